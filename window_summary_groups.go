@@ -33,9 +33,7 @@ func withLength[E any](scratch []E, n int) []E { return slices.Grow(scratch[:0],
 func (g *keyGroups[K]) number() (err error) {
 	defer panics.Into(&err)
 	g.hashes, g.numbers = withLength(g.hashes, len(g.keys)), withLength(g.numbers, len(g.keys))
-	if g.index.NeedsHashes() {
-		g.hasher.HashAll(g.keys, g.hashes)
-	}
+	g.hasher.HashAll(g.keys, g.hashes)
 	g.index.Lookup(g.keys, g.hashes, g.numbers)
 	for i, number := range g.numbers {
 		if number == keyed.Absent {

@@ -102,6 +102,18 @@ func (m *Merger) Watermark() int64 { return m.watermark }
 // other inputs that are still active.
 func (m *Merger) Merged() int64 { return m.merged }
 
+// Ceiling returns how far one input can take the watermark alone: to the least
+// watermark of the other inputs that are not silent.
+func (m *Merger) Ceiling(input int) int64 {
+	least := EndOfTime
+	for i, in := range m.inputs {
+		if i != input && !in.silent {
+			least = min(least, in.watermark)
+		}
+	}
+	return least
+}
+
 // Silent reports whether every unfinished input is silent, and for how long.
 func (m *Merger) Silent() (time.Duration, bool) { return m.silence, m.allSilent }
 

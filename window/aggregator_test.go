@@ -164,7 +164,7 @@ func TestAggregatorAgainstModel(t *testing.T) {
 	}
 }
 
-// Long runs of punctual tuples take the fast paths, which differ for dense and scattered keys.
+// Long runs of punctual tuples take the fast paths.
 func TestLongRunsAgainstModel(t *testing.T) {
 	for seed, spec := range []Spec{Interval(20), Interval(60).Every(20), Session(7)} {
 		for _, stride := range []int{1, 1_000_003} {

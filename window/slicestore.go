@@ -224,9 +224,7 @@ func (s *sliceStore[K]) onTime(slice *timeSlice[K], t int64) bool {
 }
 
 func (s *sliceStore[K]) placeInSlice(slice *timeSlice[K], keys []K, slots []agg.Slot) {
-	if slice.index.NeedsHashes() {
-		s.hasher.HashAll(keys, s.group.hashes[:])
-	}
+	s.hasher.HashAll(keys, s.group.hashes[:])
 	slice.index.Lookup(keys, s.group.hashes[:], slots)
 	for i := nextAbsent(slots, 0); i < len(slots); i = nextAbsent(slots, i+1) {
 		slots[i] = s.slotOf(slice, keys[i], s.hasher.Hash(keys[i]))
@@ -245,16 +243,6 @@ func nextAbsent(slots []agg.Slot, from int) int {
 // so without a branch, which disorder would make unpredictable.
 func (s *sliceStore[K]) placeInRecent(keys []K, times []int64, slots []agg.Slot) {
 	g, border, newer := &s.group, s.recent[1].from, 0
-	if keyed.LookupEither(&s.recent[0].index, &s.recent[1].index, border, keys, times, slots) {
-		for i := nextAbsent(slots, 0); i < len(slots); i = nextAbsent(slots, i+1) {
-			slice := s.recent[0]
-			if times[i] >= border {
-				slice = s.recent[1]
-			}
-			slots[i] = s.slotOf(slice, keys[i], s.hasher.Hash(keys[i]))
-		}
-		return
-	}
 	for i, t := range times {
 		g.positions[0][uint8(i-newer)], g.positions[1][uint8(newer)] = uint8(i), uint8(i)
 		var step int

@@ -14,10 +14,7 @@ const Absent int32 = -1
 // come from one [Hasher]. The zero value is an empty index.
 type Index[K comparable] struct {
 	buckets []bucket[K] // a power of two, at most three quarters full
-	hashed  int         // keys in the buckets
-	// dense holds, by key, the value plus one of each integer key below its length.
-	dense   []int32
-	inDense int
+	used    int
 }
 
 type bucket[K comparable] struct {
@@ -29,11 +26,11 @@ type bucket[K comparable] struct {
 func tagOf(hash uint64) uint32 { return uint32(hash>>32) | 1<<31 }
 
 // Len returns the number of keys.
-func (x *Index[K]) Len() int { return x.hashed + x.inDense }
+func (x *Index[K]) Len() int { return x.used }
 
 // Bytes returns the size of the index, without what keys point to.
 func (x *Index[K]) Bytes() int64 {
-	return int64(len(x.buckets))*int64(unsafe.Sizeof(bucket[K]{})) + 4*int64(len(x.dense))
+	return int64(len(x.buckets)) * int64(unsafe.Sizeof(bucket[K]{}))
 }
 
 // probe returns the key's bucket, or the empty one where it would go.
@@ -48,10 +45,7 @@ func (x *Index[K]) probe(key K, tag uint32) uint32 {
 
 // Get returns a key's value, or [Absent].
 func (x *Index[K]) Get(key K, hash uint64) int32 {
-	if entry := x.denseEntry(key); entry != nil {
-		return *entry - 1
-	}
-	if x.hashed == 0 {
+	if x.used == 0 {
 		return Absent
 	}
 	if b := &x.buckets[x.probe(key, tagOf(hash))]; b.tag != 0 {
@@ -62,21 +56,12 @@ func (x *Index[K]) Get(key K, hash uint64) int32 {
 
 // Put sets a key's value.
 func (x *Index[K]) Put(key K, hash uint64, value int32) {
-	if x.denseEntry(key) == nil {
-		x.makeRoom()
-	}
-	if entry := x.denseEntry(key); entry != nil {
-		if *entry == 0 {
-			x.inDense++
-		}
-		*entry = value + 1
-		return
-	}
+	x.makeRoom()
 	tag := tagOf(hash)
 	b := &x.buckets[x.probe(key, tag)]
 	if b.tag == 0 {
 		b.key, b.tag = key, tag
-		x.hashed++
+		x.used++
 	}
 	b.value = value
 }
@@ -92,17 +77,14 @@ const (
 func (x *Index[K]) makeRoom() {
 	// A small index stays sparse, as a probe past the home bucket is mispredicted.
 	size := len(x.buckets)
-	if x.hashed >= size/4*3 || size >= 64 && size < smallIndex && x.hashed >= size/sparse {
-		if x.widenDense() {
-			size = 1 << bits.Len(uint(x.hashed))
-		}
+	if x.used >= size/4*3 || size >= 64 && size < smallIndex && x.used >= size/sparse {
 		x.rehash(max(4, 2*size))
 	}
 }
 
 // Reserve makes room for n more keys.
 func (x *Index[K]) Reserve(n int) {
-	if size := 1 << bits.Len(uint((x.hashed+n)/3*4+3)); n > 0 && size > len(x.buckets) {
+	if size := 1 << bits.Len(uint((x.used+n)/3*4+3)); n > 0 && size > len(x.buckets) {
 		x.rehash(size)
 	}
 }
@@ -124,12 +106,7 @@ func (x *Index[K]) rehash(size int) {
 // Delete removes a key. It moves later keys back and leaves no tombstone, so an
 // index through which keys pass does not grow.
 func (x *Index[K]) Delete(key K, hash uint64) {
-	if entry := x.denseEntry(key); entry != nil && *entry != 0 {
-		*entry = 0
-		x.inDense--
-		return
-	}
-	if x.hashed == 0 {
+	if x.used == 0 {
 		return
 	}
 	hole, mask := x.probe(key, tagOf(hash)), uint32(len(x.buckets)-1)
@@ -142,30 +119,21 @@ func (x *Index[K]) Delete(key K, hash uint64) {
 		}
 	}
 	x.buckets[hole] = bucket[K]{}
-	x.hashed--
+	x.used--
 }
 
 // Clear removes every key. It keeps its memory unless little was in use.
 func (x *Index[K]) Clear() {
-	if x.hashed < len(x.buckets)/32 {
+	if x.used < len(x.buckets)/32 {
 		x.buckets = nil
 	}
-	if x.inDense < len(x.dense)/32 {
-		x.dense = nil
-	}
 	clear(x.buckets)
-	clear(x.dense)
-	x.hashed, x.inDense = 0, 0
+	x.used = 0
 }
 
 // All yields each key and value in no fixed order. The index must not change meanwhile.
 func (x *Index[K]) All() iter.Seq2[K, int32] {
 	return func(yield func(K, int32) bool) {
-		for at, entry := range x.dense {
-			if entry != 0 && !yield(denseKey[K](at), entry-1) {
-				return
-			}
-		}
 		for i := range x.buckets {
 			if b := &x.buckets[i]; b.tag != 0 && !yield(b.key, b.value) {
 				return

@@ -112,7 +112,7 @@ func TestIndexAgainstMap(t *testing.T) {
 	}
 }
 
-// checkIndex covers dense, sparse and mixed keys, by how keyOf spreads them.
+// checkIndex covers close, scattered and mixed keys, by how keyOf spreads them.
 func checkIndex[K comparable](t *testing.T, keys int, keyOf func(int) K) {
 	t.Helper()
 	random, hasher := rand.New(rand.NewPCG(3, 4)), NewHasher[K]()

@@ -9,27 +9,21 @@ import (
 // lookupBlock is how many keys are probed together; a byte numbers them.
 const lookupBlock = 256
 
-// NeedsHashes reports whether Lookup will look at its hashes.
-func (x *Index[K]) NeedsHashes() bool { return x.hashed > 0 }
-
 // Lookup does [Index.Get] for many keys, much faster.
 func (x *Index[K]) Lookup(keys []K, hashes []uint64, values []int32) {
-	if !x.NeedsHashes() {
-		x.lookupDense(keys, values)
+	if x.used == 0 {
+		for i := range keys {
+			values[i] = Absent
+		}
 		return
 	}
-	if len(x.buckets) <= smallIndex && x.hashed <= len(x.buckets)/sparse {
+	if len(x.buckets) <= smallIndex && x.used <= len(x.buckets)/sparse {
 		x.lookupSparse(keys, hashes, values)
 	} else {
 		for from := 0; from < len(keys); from += lookupBlock {
 			to := min(from+lookupBlock, len(keys))
 			x.findTags(hashes[from:to], values[from:to])
 			x.confirm(keys[from:to], hashes[from:to], values[from:to])
-		}
-	}
-	for n := 0; x.inDense > 0 && n < len(keys); n++ {
-		if entry := x.denseEntry(keys[n]); entry != nil {
-			values[n] = *entry - 1
 		}
 	}
 }
@@ -106,9 +100,7 @@ func (x *Index[K]) confirm(keys []K, hashes []uint64, values []int32) {
 
 // Prefetch is a hint that the key is about to be looked up.
 func (x *Index[K]) Prefetch(key K, hash uint64) {
-	if entry := x.denseEntry(key); entry != nil {
-		prefetch.Line(unsafe.Pointer(entry))
-	} else if x.hashed > 0 {
+	if x.used > 0 {
 		prefetch.Line(unsafe.Pointer(&x.buckets[tagOf(hash)&uint32(len(x.buckets)-1)]))
 	}
 }
