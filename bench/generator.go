@@ -30,9 +30,6 @@ func Generate(i, keys int64) Event {
 	}
 }
 
-// scatter maps each key to one of its own, far from its neighbours.
-func scatter(key int64) int64 { return key * -0x61C8864680B583EB }
-
 // Digest sums up a workload's output, whatever the order of its rows.
 type Digest struct {
 	Rows     int64

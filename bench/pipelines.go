@@ -45,9 +45,6 @@ func runPipeline(ctx context.Context, job Job, build func(events weir.Stream[Eve
 		for i := range events {
 			events[i] = Generate(first+int64(i), keys)
 		}
-		for i := 0; job.scattered && i < len(events); i++ {
-			events[i].Key = scatter(events[i].Key)
-		}
 	}, build)
 }
 
@@ -95,34 +92,39 @@ func keyedByTime(events weir.Stream[Event]) ops.Keyed[int64, Event] {
 func millis(n int64) time.Duration { return time.Duration(n) * time.Millisecond }
 
 func statsAggregate() agg.Aggregate[Event, stats] {
-	value := func(e Event) int64 { return e.Value }
+	return statsOf(func(e Event) int64 { return e.Value })
+}
+
+func statsOf[T any](value func(T) int64) agg.Aggregate[T, stats] {
 	return agg.Into(
-		agg.Field(func(s *stats) *int64 { return &s.Count }, agg.Count[Event]()),
+		agg.Field(func(s *stats) *int64 { return &s.Count }, agg.Count[T]()),
 		agg.Field(func(s *stats) *int64 { return &s.Sum }, agg.Sum(value)),
 		agg.Field(func(s *stats) *int64 { return &s.Max }, agg.Max(value)),
 	)
 }
 
-func intervalPipeline(size, step int64) runFunc {
-	return func(ctx context.Context, job Job) (Digest, error) {
-		return runPipeline(ctx, job, func(events weir.Stream[Event], digest *Digest) {
-			results, _ := ops.Aggregate(keyedByTime(events), window.Interval(millis(size)).Every(millis(step)), statsAggregate())
-			weir.ToFunc(results.Named("windows"), func(_ context.Context, r ops.Result[int64, stats]) error {
-				digest.Add(r.Key, r.Start.UnixMilli(), r.Value.Count, r.Value.Sum, r.Value.Max)
-				return nil
-			})
-		})
-	}
+func (in input[K]) keyedByTime(events weir.Stream[keyedEvent[K]]) ops.Keyed[K, keyedEvent[K]] {
+	timed := weir.EventTimeUnix(events, func(e keyedEvent[K]) int64 { return e.Time }, time.Millisecond, weir.Lag(millis(in.lag)))
+	return ops.KeyBy(timed.Named("time"), func(e keyedEvent[K]) K { return e.Key })
 }
 
-func sessionPipeline(gap int64) runFunc {
-	return func(ctx context.Context, job Job) (Digest, error) {
-		return runPipeline(ctx, job, func(events weir.Stream[Event], digest *Digest) {
-			results, _ := ops.Aggregate(keyedByTime(events), window.Session(millis(gap)), agg.Count[Event]())
-			weir.ToFunc(results.Named("windows"), func(_ context.Context, r ops.Result[int64, int64]) error {
-				digest.Add(r.Key, r.Start.UnixMilli(), r.End.UnixMilli()-gap, r.Value)
-				return nil
-			})
+func intervalPipeline[K comparable](ctx context.Context, job Job, in input[K], size, step int64) (Digest, error) {
+	return runGenerated(ctx, job, in.fill, func(events weir.Stream[keyedEvent[K]], digest *Digest) {
+		aggregate := statsOf(func(e keyedEvent[K]) int64 { return e.Value })
+		results, _ := ops.Aggregate(in.keyedByTime(events), window.Interval(millis(size)).Every(millis(step)), aggregate)
+		weir.ToFunc(results.Named("windows"), func(_ context.Context, r ops.Result[K, stats]) error {
+			digest.Add(in.word(r.Key), r.Start.UnixMilli(), r.Value.Count, r.Value.Sum, r.Value.Max)
+			return nil
 		})
-	}
+	})
+}
+
+func sessionPipeline[K comparable](ctx context.Context, job Job, in input[K], gap int64) (Digest, error) {
+	return runGenerated(ctx, job, in.fill, func(events weir.Stream[keyedEvent[K]], digest *Digest) {
+		results, _ := ops.Aggregate(in.keyedByTime(events), window.Session(millis(gap)), agg.Count[keyedEvent[K]]())
+		weir.ToFunc(results.Named("windows"), func(_ context.Context, r ops.Result[K, int64]) error {
+			digest.Add(in.word(r.Key), r.Start.UnixMilli(), r.End.UnixMilli()-gap, r.Value)
+			return nil
+		})
+	})
 }

@@ -36,6 +36,8 @@ func Probes() []Probe {
 		{"startup", "building, starting and stopping a small pipeline", measureStartup},
 		{"growth", "cost per event as the input grows, and with a watermark after every event", measureGrowth},
 		{"scattered", "the keyed workloads with keys spread over all of int64", measureScattered},
+		{"keys", "O1 and O2 with struct keys, scattered ids and skew", measureKeys},
+		{"rate", "CPU per event at one event a millisecond and at 1,000", measureRate},
 		{"checkpoint", "what checkpoints cost W2a, and saving and restoring a million keys", measureCheckpoints},
 	}
 }

@@ -41,22 +41,6 @@ func medianWalls(ctx context.Context, w Workload, repeats int, jobs ...Job) ([]t
 	return medians, nil
 }
 
-// measureScattered shows what is left without the index's array for small integer keys.
-func measureScattered(ctx context.Context) (figures []Figure, err error) {
-	for _, name := range []string{"W2a", "W2b", "W3", "W6s"} {
-		w, err := Find(name)
-		if err != nil {
-			return nil, err
-		}
-		walls, err := medianWalls(ctx, w, 3, Job{Events: w.Events, scattered: true}, Job{Engine: Loop, Events: w.Events, scattered: true})
-		if err != nil {
-			return nil, err
-		}
-		figures = append(figures, Figure{name + " against the loop", float64(walls[1]) / float64(walls[0]), "x"})
-	}
-	return figures, nil
-}
-
 func measureGrowth(ctx context.Context) ([]Figure, error) {
 	w2a, err := Find("W2a")
 	if err != nil {

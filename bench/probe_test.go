@@ -29,3 +29,12 @@ func TestCheckpointsChangeNoChecksum(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestOtherKeysAndRatesGiveTheLoopsAnswer(t *testing.T) {
+	if figures, err := againstLoops(t.Context(), otherKeys("O1", 1000, second, 5000)...); err != nil || len(figures) != 4 {
+		t.Errorf("keys: %v, %v", figures, err)
+	}
+	if figures, err := compareRates(t.Context(), 5000); err != nil || len(figures) != 6 {
+		t.Errorf("rates: %v, %v", figures, err)
+	}
+}

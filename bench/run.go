@@ -29,8 +29,6 @@ type Job struct {
 	CheckpointEvery time.Duration
 
 	keys int64
-	// scattered spreads the keys over all of int64. The known answers do not apply then.
-	scattered bool
 }
 
 // Measurement is the outcome of a run. Its times cover building the pipeline,
@@ -58,6 +56,9 @@ func (w Workload) Run(ctx context.Context, job Job) (Measurement, error) {
 		return Measurement{}, fmt.Errorf("events and shards must not be negative, but are %d and %d", job.Events, job.Shards)
 	}
 	job.keys = w.keys
+	if w.prepare != nil {
+		w.prepare()
+	}
 
 	var before, after runtime.MemStats
 	runtime.GC()
@@ -73,7 +74,7 @@ func (w Workload) Run(ctx context.Context, job Job) (Measurement, error) {
 	}
 
 	m := Measurement{digest, wall, cpuAfter - cpuBefore, after.Mallocs - before.Mallocs, after.TotalAlloc - before.TotalAlloc}
-	if want, ok := w.Known(job.Events); ok && !job.scattered && digest != want {
+	if want, ok := w.Known(job.Events); ok && digest != want {
 		return m, fmt.Errorf("%s on %s: %w: got %v, want %v", w.Name, job.Engine, ErrWrongAnswer, digest, want)
 	}
 	return m, nil

@@ -20,38 +20,69 @@ type Workload struct {
 	Events int64
 
 	keys       int64
+	prepare    func() // if not nil, runs before the clock starts
 	weir, loop runFunc
 	known      map[int64]Digest // by number of events
 }
 
 type runFunc func(context.Context, Job) (Digest, error)
 
+// Lengths of event time, in milliseconds.
+const (
+	second = 1000
+	minute = 60 * second
+	hour   = 60 * minute
+)
+
 // Workloads lists every workload.
 func Workloads() []Workload {
-	const second = 1000
 	return append([]Workload{{
 		Name: "W1", Description: "map, filter, map", Events: 200_000_000,
 		keys: 1000, weir: statelessPipeline, loop: statelessLoop,
 		known: map[int64]Digest{1_000_000: {749_861, 0xbac58131bd50222a}, 200_000_000: {149_999_781, 0x115e63530ac673f3}},
-	}, {
+	}, intervals(packed(1000), 10*second, 10*second, Workload{
 		Name: "W2a", Description: "tumbling 10 s windows, 1,000 keys", Events: 50_000_000,
-		keys: 1000, weir: intervalPipeline(10*second, 10*second), loop: intervalLoop(10*second, 10*second),
 		known: map[int64]Digest{1_000_000: {2000, 0xf2d9acfcd4df3cd7}, 50_000_000: {6000, 0xbd0daf286e668b0b}},
-	}, {
+	}), intervals(packed(million), 10*second, 10*second, Workload{
 		Name: "W2b", Description: "tumbling 10 s windows, a million keys", Events: 20_000_000,
-		keys: 1_000_000, weir: intervalPipeline(10*second, 10*second), loop: intervalLoop(10*second, 10*second),
 		known: map[int64]Digest{1_000_000: {748_985, 0x9d8d3c47cf302107}, 20_000_000: {2_220_950, 0xc1829ba3253b69f9}},
-	}, {
+	}), intervals(packed(10_000), 10*second, second, Workload{
 		Name: "W3", Description: "10 s windows every second, 10,000 keys", Events: 50_000_000,
-		keys: 10_000, weir: intervalPipeline(10*second, second), loop: intervalLoop(10*second, second),
 		known: map[int64]Digest{
 			1_000_000: {110_000, 0x60fef89e912b26d0}, 3_000_000: {130_000, 0xdca57e66e5fb4677}, 50_000_000: {600_000, 0xe9d8d2ec9a50ef9a},
 		},
-	}, slidingWorkload(), {
+	}), slidingWorkload(), sessions(packed(million), 2*second, Workload{
 		Name: "W6s", Description: "sessions with a 2 s gap, a million keys", Events: 5_000_000,
-		keys: 1_000_000, weir: sessionPipeline(2 * second), loop: sessionLoop(2 * second),
 		known: map[int64]Digest{1_000_000: {632_225, 0xc0898e635ce6e1d6}, 5_000_000: {1_273_115, 0x152094d65bfae5f3}},
-	}}, nexmarkWorkloads()...)
+	}), intervals(ordinary.withText(1000), minute, minute, Workload{
+		Name: "O1", Description: "tumbling 1 min windows, 1,000 text keys, an event a millisecond", Events: 10_000_000,
+		known: map[int64]Digest{1_000_000: {17_000, 0x9b951eb963597188}, 10_000_000: {167_000, 0xf8a58864b5f7880f}},
+	}), intervals(ordinary.withText(million), hour, hour, Workload{
+		Name: "O2", Description: "tumbling 1 h windows, a million text keys, an event a millisecond", Events: 10_000_000,
+		known: map[int64]Digest{1_000_000: {632_225, 0x2d7cfb1e43823b4d}, 10_000_000: {2_884_450, 0x0e622bba9fb87aa8}},
+	}), intervals(ordinary.withText(10_000), 5*minute, minute, Workload{
+		Name: "O3", Description: "5 min windows every minute, 10,000 text keys, an event a millisecond", Events: 10_000_000,
+		known: map[int64]Digest{1_000_000: {209_812, 0x7c6d6a3500301be8}, 10_000_000: {1_709_812, 0xc53052616a43ebbf}},
+	}), sessions(ordinary.withText(100_000), minute, Workload{
+		Name: "O4", Description: "sessions with a 1 min gap, 100,000 text keys, an event a millisecond", Events: 10_000_000,
+		known: map[int64]Digest{1_000_000: {560_541, 0xc021ab2b508b6792}, 10_000_000: {5_500_977, 0xa1a213a1626c926c}},
+	})}, nexmarkWorkloads()...)
+}
+
+// intervals gives w the job of a count, sum and maximum for each key and window.
+func intervals[K comparable](in input[K], size, step int64, w Workload) Workload {
+	w.prepare = in.prepare
+	w.weir = func(ctx context.Context, job Job) (Digest, error) { return intervalPipeline(ctx, job, in, size, step) }
+	w.loop = func(ctx context.Context, job Job) (Digest, error) { return intervalLoop(ctx, job, in, size, step) }
+	return w
+}
+
+// sessions gives w the job of counting each key's events by session.
+func sessions[K comparable](in input[K], gap int64, w Workload) Workload {
+	w.prepare = in.prepare
+	w.weir = func(ctx context.Context, job Job) (Digest, error) { return sessionPipeline(ctx, job, in, gap) }
+	w.loop = func(ctx context.Context, job Job) (Digest, error) { return sessionLoop(ctx, job, in, gap) }
+	return w
 }
 
 // Find returns the workload with a name, ignoring case.
