@@ -1,6 +1,8 @@
 package jetstream
 
 import (
+	"errors"
+	"os"
 	"reflect"
 	"testing"
 
@@ -20,5 +22,14 @@ func TestVersion1StateOpens(t *testing.T) {
 	lease, err := parseRecord([]byte(`{"owner":"a","claim":"b","lease":5,"finished":true,"checkpoints":[{"id":3,"chunks":[8,9]}]}`))
 	if want := (record{Owner: "a", Claim: "b", Lease: 5, Finished: true, Checkpoints: []pointer{{ID: 3, Chunks: []uint64{8, 9}}}}); err != nil || !reflect.DeepEqual(lease, want) {
 		t.Errorf("the lease is %+v, %v", lease, err)
+	}
+}
+
+func TestVersion1WriterWatermarksOpen(t *testing.T) {
+	codectest.Golden(t, "watermarks", []int64{1_700_000_000, 40})
+	saved, err := os.ReadFile("testdata/v1/watermarks.msgpack")
+	clocks := writerClocks{watermarks: make([]int64, 2)}
+	if err = errors.Join(err, clocks.Restore(saved), clocks.open()); err != nil || clocks.merger.Merged() != 40 {
+		t.Errorf("the watermark is %d, %v; want 40", clocks.merger.Merged(), err)
 	}
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/weir/weir/weirtest"
 )
 
-var update = flag.Bool("update", false, "write the golden checkpoints again; never for a format that has been released")
+var update = flag.Bool("update", false, "write the golden checkpoints that are missing")
 
 const (
 	// goldenCut is the step of the script after which the checkpoints were taken.
@@ -25,12 +25,21 @@ const (
 	goldenRows = 5
 )
 
+// goldens names the pipeline of each checkpoint in testdata/v1.
+var goldens = map[string]func(*golden){
+	"aggregates": goldenAggregates, "windows": goldenWindows, "operators": goldenOperators, "user-state": goldenUserState, "files": goldenFiles,
+	"pacing": goldenPacing, "duplicates": goldenDuplicates, "watermarks": goldenWatermarks, "long-windows": goldenLongWindows,
+	"meetings": goldenMeetings, "splits": goldenSplits,
+}
+
 // golden is one playing of the script.
 type golden struct {
 	h           *weirtest.Harness
 	p           *weir.Pipeline
 	left, right weir.Stream[event]
 	recorders   map[string]*weirtest.Recorder[event]
+	// rowsAtCut is how many rows the file sink has at the cut.
+	rowsAtCut int64
 }
 
 func (g *golden) record(name string, stream weir.Stream[event]) {
@@ -41,7 +50,7 @@ func (g *golden) record(name string, stream weir.Stream[event]) {
 }
 
 // awaitFiles waits for a file source, which a harness step does not cover.
-func (g *golden) awaitFiles(t *testing.T, done func(sink weir.OperatorReport) bool) {
+func (g *golden) awaitFiles(t testing.TB, done func(sink weir.OperatorReport) bool) {
 	for deadline := time.Now().Add(patience); ; g.h.Settle() {
 		if sink := g.h.Run().Report().Operator("file sink"); sink.Name == "" || done(sink) {
 			return
@@ -52,19 +61,32 @@ func (g *golden) awaitFiles(t *testing.T, done func(sink weir.OperatorReport) bo
 	}
 }
 
-// playGolden returns all that comes out of a pipeline. It calls atCut in mid-script.
-func playGolden(t *testing.T, build func(*golden), atCut func(*weirtest.Harness, supervisor.Store)) map[string][]weirtest.Event {
-	t.Chdir(t.TempDir())
+// writeGoldenInputs makes files longer than the connections hold, so that the cut falls in mid-file.
+func writeGoldenInputs(t *testing.T) {
 	for i, name := range []string{"a.jsonl", "b.jsonl"} {
 		var text []byte
-		for row := range 200 { // more than the connections hold, so that the cut falls in mid-file
+		for row := range 200 {
 			text = fmt.Appendf(text, "{\"ID\":%d,\"At\":%d}\n", 1000*i+row, row)
 		}
 		must(t, os.WriteFile(name, text, 0o600))
 	}
+	for i, rows := range []int{3, 1500, 1500} {
+		text := []byte("ID,At\n")
+		for row := range rows {
+			text = fmt.Appendf(text, "%d,%d\n", 10000*i+row, row*(i+1))
+		}
+		must(t, os.WriteFile(fmt.Sprintf("split%d.csv", i), text, 0o600))
+	}
+}
+
+// goldenOutcome holds, by name, all that came out of a pipeline.
+type goldenOutcome map[string][]weirtest.Event
+
+// playGolden plays the script in the current directory. It calls atCut in mid-script.
+func playGolden(t testing.TB, build func(*golden), atCut func(*weirtest.Harness, supervisor.Store)) goldenOutcome {
 	store := supervisor.Memory()
 	h := weirtest.New(t, weir.WithCheckpoints(store, 0), weir.WithActorSystem(system()), weir.WithShards(2), weir.WithBatchSize(4), weir.WithCredits(16))
-	g := &golden{h: h, recorders: map[string]*weirtest.Recorder[event]{}}
+	g := &golden{h: h, recorders: map[string]*weirtest.Recorder[event]{}, rowsAtCut: goldenRows}
 	left, right := weirtest.NewInput[event](h, "left"), weirtest.NewInput[event](h, "right")
 	h.Start(func(p *weir.Pipeline) {
 		g.p, g.left, g.right = p, inSeconds(left.Stream(p), "left time", weir.Lag(2*time.Second)), inSeconds(right.Stream(p), "right time")
@@ -79,7 +101,7 @@ func playGolden(t *testing.T, build func(*golden), atCut func(*weirtest.Harness,
 			right.Send(event{ID: step, Key: e.Key, At: int64(step)})
 		}
 		if h.Advance(time.Second); step == goldenCut {
-			g.awaitFiles(t, func(sink weir.OperatorReport) bool { return sink.In() == goldenRows })
+			g.awaitFiles(t, func(sink weir.OperatorReport) bool { return sink.In() == g.rowsAtCut })
 			h.Checkpoint()
 			atCut(h, store)
 		}
@@ -91,40 +113,56 @@ func playGolden(t *testing.T, build func(*golden), atCut func(*weirtest.Harness,
 	}
 	left.Final()
 	h.Advance(time.Minute)
-	h.Drain()
-	output := map[string][]weirtest.Event{}
+	output := goldenOutcome{}
+	for _, op := range h.Drain().Operators {
+		output["report of "+op.Name] = []weirtest.Event{weirtest.Tuple(fmt.Sprint(op.Late, op.Failed, op.Dropped, op.Strays, op.SmallestLag))}
+	}
 	for name, recorder := range g.recorders {
 		if output[name] = recorder.Events(); len(recorder.Tuples()) == 0 {
 			t.Errorf("nothing came out of %q", name)
 		}
 	}
-	if text, err := os.ReadFile("out.jsonl"); err == nil {
-		output["out.jsonl"] = []weirtest.Event{weirtest.Tuple(string(text))}
+	for _, name := range []string{"out.jsonl", "out.csv"} {
+		if text, err := os.ReadFile(name); err == nil {
+			output[name] = []weirtest.Event{weirtest.Tuple(string(text))}
+		}
 	}
 	return output
 }
 
+// resumeGolden plays the second half from a checkpoint. The first is played only for the inputs' scripts and the output so far.
+func resumeGolden(t testing.TB, build func(*golden), saved []byte) goldenOutcome {
+	return playGolden(t, build, func(h *weirtest.Harness, store supervisor.Store) {
+		if err := store.Save(t.Context(), goldenID, saved); err != nil {
+			t.Error(err)
+		}
+		if h.Kill(); h.Run().Report().Checkpoints.ResumedFrom != goldenID {
+			t.Error("the run did not resume from the golden checkpoint")
+		}
+	})
+}
+
+// openGolden returns a stored checkpoint and the outcome of an unbroken run, and moves to a directory with the inputs.
+func openGolden(t *testing.T, name string) (saved []byte, want goldenOutcome) {
+	path, err := filepath.Abs(filepath.Join("testdata", "v1", name+".weir"))
+	must(t, err)
+	t.Chdir(t.TempDir())
+	writeGoldenInputs(t)
+	want = playGolden(t, goldens[name], func(_ *weirtest.Harness, store supervisor.Store) {
+		if _, err := os.Stat(path); err != nil && *update {
+			writeGolden(t, store, path)
+		}
+	})
+	saved, err = os.ReadFile(path)
+	must(t, err)
+	return saved, want
+}
+
 func TestGoldenCheckpointsResume(t *testing.T) {
-	for name, build := range map[string]func(*golden){
-		"aggregates": goldenAggregates, "windows": goldenWindows, "operators": goldenOperators, "user-state": goldenUserState, "files": goldenFiles,
-	} {
+	for name, build := range goldens {
 		t.Run(name, func(t *testing.T) {
-			path, err := filepath.Abs(filepath.Join("testdata", "v1", name+".weir"))
-			must(t, err)
-			want := playGolden(t, build, func(_ *weirtest.Harness, store supervisor.Store) {
-				if *update {
-					writeGolden(t, store, path)
-				}
-			})
-			// The first half is played again only for the inputs' scripts and the output so far.
-			got := playGolden(t, build, func(h *weirtest.Harness, store supervisor.Store) {
-				saved, err := os.ReadFile(path)
-				must(t, err)
-				must(t, store.Save(t.Context(), goldenID, saved))
-				if h.Kill(); h.Run().Report().Checkpoints.ResumedFrom != goldenID {
-					t.Fatal("the run did not resume from the golden checkpoint")
-				}
-			})
+			saved, want := openGolden(t, name)
+			got := resumeGolden(t, build, saved)
 			for output := range want {
 				if !reflect.DeepEqual(got[output], want[output]) {
 					t.Errorf("%s is\n%v, want\n%v", output, got[output], want[output])
