@@ -341,8 +341,15 @@ func TestACommitterPublishesOnceAndOnlyWhatIsDurable(t *testing.T) {
 	same(t, published, upTo(4))
 }
 
+// A batch opens its sessions before it closes any, so each shard may have had actors for one batch more than are open.
 func TestPassingSessionsKeepActorsAndCheckpointsFlat(t *testing.T) {
-	p := newPipeline(withStore(), weir.WithShards(2))
+	for _, batch := range []int{1, 64} {
+		passSessions(t, batch, int64(2*(5+batch)))
+	}
+}
+
+func passSessions(t *testing.T, batch int, mostActors int64) {
+	p := newPipeline(withStore(), weir.WithShards(2), weir.WithBatchSize(batch))
 	feed := weir.NewFeed[int](p)
 	seconds := inSeconds(feed.Stream().Named("feed")).Named("time")
 	sessions, _ := ops.Aggregate(ops.KeyBy(seconds, func(n int) int { return n }), window.Session(5*time.Second), agg.Count[int]())
@@ -355,7 +362,7 @@ func TestPassingSessionsKeepActorsAndCheckpointsFlat(t *testing.T) {
 		}
 		noError(t, run.Checkpoint(t.Context()))
 		report := run.Report()
-		if op := report.Operator("sessions"); op.Keys != 5 || op.Partitions > 12 || op.StateBytes > 64<<10 || report.Checkpoints.Bytes > 4<<10 {
+		if op := report.Operator("sessions"); op.Keys != 5 || op.Partitions > mostActors || op.StateBytes > 64<<10 || report.Checkpoints.Bytes > 4<<10 {
 			t.Fatalf("after %d keys: a checkpoint of %d bytes, and %+v", first+round, report.Checkpoints.Bytes, op)
 		}
 	}

@@ -3,7 +3,6 @@ package weir
 import (
 	"fmt"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/weir/weir/internal/panics"
@@ -89,36 +88,22 @@ func EventTimeUnix[T any](in Stream[T], timeOf func(T) int64, unit time.Duration
 type timesFunc[T any] func(tuples []T, times []int64, done *int) error
 
 func stampTimes[T any](stream Stream[T], options []TimeOption, timesOf timesFunc[T]) Stream[T] {
-	op := NewOperator(stream.pipeline, "eventTime")
+	op := NewOperator(stream.pipeline, "eventTime").Stateless()
 	in, out := NewInput(op, "in", stream), NewOutput[T](op, "out", Preserving)
-	s := newStamper(op, options)
-	var times []int64
-	var done int
-	stamp := func(tuples []T) (err error) {
+	marks := markMaker{stamper: newStamper(op, options)}
+	stamp := func(batch *Batch[T], times []int64) (err error) {
 		defer panics.Into(&err)
-		if err = timesOf(tuples, times, &done); err == nil {
-			done = len(tuples)
+		if err = timesOf(batch.Tuples, times, &batch.Done); err == nil {
+			batch.Done = len(times)
 		}
 		return err
 	}
-	in.OnMarker(op.ForwardMarker)
-	in.OnSpan(func(tuples []T, _ []int64) error {
-		times = slices.Grow(times[:0], len(tuples))[:len(tuples)]
-		err := stamp(tuples)
-		// Room for all at once, or batches would break at every watermark.
-		out.Reserve(done)
-		for from := 0; from < done; {
-			count, advanced := s.scan(times[from:done])
-			values, valueTimes := out.Reserve(count)
-			copy(values, tuples[from:])
-			copy(valueTimes, times[from:])
-			out.Fill(count)
-			if from += count; advanced {
-				s.advance(s.Current)
-			}
-		}
-		s.publish()
-		in.Handled(done)
+	in.OnBatch(func(batch *Batch[T]) error {
+		tuples, times := out.Reserve(len(batch.Tuples))
+		err := stamp(batch, times)
+		copy(tuples, batch.Tuples[:batch.Done])
+		out.typed.FillAmong(batch.Done, marks.among(times[:batch.Done], batch.Marks))
+		marks.finish()
 		return err
 	})
 	return out.Stream()

@@ -96,11 +96,6 @@ func (s *stamper) watermark(split int) int64 {
 	return s.Splits[split].Generator.Watermark()
 }
 
-func (s *stamper) scan(times []int64) (count int, advanced bool) {
-	s.merger.Wake(s.Current)
-	return s.Splits[s.Current].Generator.Scan(times)
-}
-
 func (s *stamper) advance(split int) {
 	s.merger.Advance(split, s.watermark(split))
 	s.submit()

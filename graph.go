@@ -137,7 +137,7 @@ func (g *graph) checkOperators() {
 			}
 		}
 		for _, out := range op.outputs {
-			if source := out.sourceInput(); source != nil && len(source.inlet.OnMarker) == 0 {
+			if source := out.sourceInput(); source != nil && len(source.inlet.OnMarker) == 0 && !op.stateless {
 				g.warnings = append(g.warnings, Note{Operator: op.node.Name, Kind: NoteWarning, Text: fmt.Sprintf(
 					"output %q is Preserving, but input %q drops its window markers; forward them with OnMarker, or declare the output Free [markers-dropped]",
 					out.name, source.name)})
@@ -212,5 +212,6 @@ func (g *graph) connect() []*actors.Node {
 			g.watchForSilence(op)
 		}
 	}
+	g.chainStages()
 	return nodes
 }

@@ -18,7 +18,7 @@ type inputPort struct {
 
 	mode                              punctuation.InputMode
 	punctWindow, optional, needsTimes bool
-	handlesTuples                     bool
+	handlesTuples, takesBatches       bool
 }
 
 // Input is an input port. By default it carries data, must be connected, and is
@@ -94,7 +94,7 @@ func (in *Input[T]) Pausable() *Input[T] {
 	return in
 }
 
-// OnTuple sets the handler for each tuple. A port has this or [Input.OnSpan].
+// OnTuple sets the handler for each tuple. A port has this, [Input.OnSpan] or [Input.OnBatch].
 func (in *Input[T]) OnTuple(handler func(tuple T) error) {
 	in.claimTuples(handler != nil)
 	if in.typed.OnTuple = handler; in.keyOf != nil {
@@ -117,14 +117,21 @@ func (in *Input[T]) OnSpan(handler func(tuples []T, times []int64) error) {
 	in.claimTuples(handler != nil)
 	if in.typed.OnSpan = handler; in.keyOf != nil {
 		in.typed.OnSpan = func(tuples []T, times []int64) error {
-			for i := range tuples {
-				if err := in.checkKey(tuples[i]); err != nil {
-					return err
-				}
+			if err := in.checkKeys(tuples); err != nil {
+				return err
 			}
 			return handler(tuples, times)
 		}
 	}
+}
+
+func (in *Input[T]) checkKeys(tuples []T) error {
+	for i := range tuples {
+		if err := in.checkKey(tuples[i]); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (in *inputPort) claimTuples(ok bool) {

@@ -38,7 +38,7 @@ type Operator struct {
 	sizes      []*stateSize
 	schedules  map[TimeDomain]*schedule
 
-	startsEventTime bool
+	startsEventTime, stateless bool
 	// continues is the operator whose tuples this one takes up again outside the graph.
 	continues *Operator
 	// lag is the greatest lag of the watermarks that reach the operator or that it makes.
@@ -155,6 +155,16 @@ func inOrder(first, second func() error) func() error {
 func (op *Operator) OnWatermark(handler func(watermark int64) error) {
 	op.Require(handler != nil, "the watermark handler is nil")
 	op.node.Hooks.Watermark = append(op.node.Hooks.Watermark, func() error { return handler(op.node.Watermark()) })
+}
+
+// OnWatermarkFrom is [Operator.OnWatermark] for a handler that has nothing to do
+// until the watermark reaches what due returns, such as the end of a window. Earlier
+// watermarks may then pass inside a [Batch], without the handler. Due is asked before each batch.
+func (op *Operator) OnWatermarkFrom(due func() int64, handler func(watermark int64) error) {
+	op.OnWatermark(handler)
+	if op.Require(due != nil, "the function that says when a watermark is due is nil") {
+		op.node.Hooks.WatermarkDue = append(op.node.Hooks.WatermarkDue, due)
+	}
 }
 
 // OnEnd adds a handler that runs once all inputs have closed, before the outputs

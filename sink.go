@@ -33,10 +33,8 @@ func To[T any](stream Stream[T], sink Sink[T]) *Operator {
 func ToFunc[T any](stream Stream[T], write func(context.Context, T) error) *Operator {
 	op := NewOperator(stream.pipeline, "sink")
 	op.Require(write != nil, "the sink is nil")
-	in := NewInput(op, "in", stream)
-	in.OnSpan(func(tuples []T, _ []int64) error {
-		ctx, done := op.Context(), 0
-		defer func() { in.Handled(done) }()
+	NewInput(op, "in", stream).OnBatch(func(batch *Batch[T]) error {
+		ctx, tuples := op.Context(), batch.Tuples
 		for i := range tuples {
 			// Not for every tuple: it would cost more than a cheap sink does.
 			if i%stopCheckEvery == 0 && ctx.Err() != nil {
@@ -45,7 +43,7 @@ func ToFunc[T any](stream Stream[T], write func(context.Context, T) error) *Oper
 			if err := write(ctx, tuples[i]); err != nil {
 				return err
 			}
-			done = i + 1
+			batch.Done = i + 1
 		}
 		return nil
 	})
@@ -114,7 +112,11 @@ func ToSeq[T any](stream Stream[T]) iter.Seq[T] {
 	// The loop's tuples are copies, in two buffers used in turn: by the time it
 	// takes one, it is done with the other.
 	var buffers [2][]T
-	NewInput(op, "in", stream).OnSpan(func(tuples []T, _ []int64) error {
+	NewInput(op, "in", stream).OnBatch(func(batch *Batch[T]) error {
+		tuples := batch.Tuples
+		if len(tuples) == 0 {
+			return nil
+		}
 		buffers[0] = append(buffers[0][:0], tuples...)
 		if taken, err := offer(buffers[0]); !taken {
 			if err == nil {

@@ -38,6 +38,9 @@ type windowPort[K comparable, T, S any] struct {
 	late *Output[T]
 	// flushAtEnd flushes the partitions at the final.
 	flushAtEnd bool
+	// beforeLate sends all that precedes a late tuple. It is set by an owner
+	// that itself advances the buffer to the watermarks inside a batch.
+	beforeLate func() error
 	// settle ends each step.
 	settle func() error
 	// extraBytes is what the partitions' states point to.
@@ -96,7 +99,8 @@ func (w *windowPort[K, T, S]) attach(config window.BufferConfig[K, T, S], accept
 	if w.spec.EventTime() {
 		w.inGap, w.lateCount = op.DropCounter(droppedInGap), op.LateCounter()
 		w.in.NeedsEventTime()
-		if op.OnWatermark(w.onWatermark); w.spec.FiresLate() {
+		op.OnWatermarkFrom(w.watermarkDue, w.onWatermark)
+		if w.spec.FiresLate() {
 			op.HoldWatermarks()
 		}
 	} else {
@@ -156,10 +160,21 @@ func (w *windowPort[K, T, S]) insert(tuple T, now, eventTime int64) error {
 		return err
 	}
 	late, err := w.buffer.Insert(tuple, eventTime)
-	if late && w.late != nil {
-		w.late.SubmitAt(tuple, eventTime)
+	if !late || w.late == nil {
+		return err
 	}
+	if err == nil && w.beforeLate != nil && w.late.Connected() {
+		err = w.beforeLate()
+	}
+	w.late.SubmitAt(tuple, eventTime)
 	return err
+}
+
+func (w *windowPort[K, T, S]) watermarkDue() int64 {
+	if w.beforeLate != nil && len(w.in.op.inputs) == 1 && !w.spec.FiresLate() {
+		return punctuation.EndOfTime
+	}
+	return punctuation.BeginningOfTime
 }
 
 func (w *windowPort[K, T, S]) onWatermark(watermark int64) error {

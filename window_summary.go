@@ -1,8 +1,11 @@
 package weir
 
 import (
+	"cmp"
+
 	"github.com/weir/weir/internal/codec"
 	"github.com/weir/weir/internal/panics"
+	"github.com/weir/weir/mailbox"
 	"github.com/weir/weir/window"
 )
 
@@ -76,7 +79,7 @@ func Summarize[K comparable, T, R any](in *Input[T], out *Output[R], spec window
 	s.task = s.play
 	s.port = windowPort[K, T, *summarySlot[K, T, R]]{
 		in: in, spec: spec, late: config.Late, flushAtEnd: config.FlushAtEnd && !s.sliding,
-		settle: s.deliver, extraBytes: s.heldBytes, checkState: config.CheckPersistent, save: s.save, load: s.load,
+		settle: s.deliver, beforeLate: s.deliver, extraBytes: s.heldBytes, checkState: config.CheckPersistent, save: s.save, load: s.load,
 	}
 	if spec.EvictsPartitions() {
 		s.evicted = op.DropCounter(droppedWithPartition)
@@ -92,7 +95,7 @@ func Summarize[K comparable, T, R any](in *Input[T], out *Output[R], spec window
 		return &Summaries[K, R]{}
 	}
 	s.resetRuns()
-	in.OnSpan(s.onSpan)
+	in.OnBatch(s.onBatch)
 	op.node.Hooks.Forget = append(op.node.Hooks.Forget, s.forget)
 	if s.sliding {
 		in.OnFinal(s.countUnfired)
@@ -131,6 +134,9 @@ type summarizer[K comparable, T, R any] struct {
 	tuples  []T
 	times   []int64
 	current int
+	// The span's watermarks: the window has reached the first few, and fewer have been passed on.
+	marks           []mailbox.Mark
+	reached, passed int
 
 	summaryLog[K, T, R]
 	bulk summaryRuns[K, T, R]
@@ -152,32 +158,34 @@ type summarySlot[K comparable, T, R any] struct {
 	ended   bool
 }
 
-func (s *summarizer[K, T, R]) onSpan(tuples []T, times []int64) error {
+func (s *summarizer[K, T, R]) onBatch(batch *Batch[T]) error {
+	if len(batch.Tuples) == 0 && !s.port.spec.EventTime() {
+		return nil
+	}
 	now, err := s.port.catchUp()
 	if err != nil {
 		return err
 	}
-	s.tuples, s.times = tuples, times
+	s.tuples, s.times, s.marks = batch.Tuples, batch.Times, batch.Marks
 	var failure error
-	if s.bulk.size > 0 && len(tuples) >= minRunSpan {
-		failure = s.insertRuns(now)
+	if s.bulk.size > 0 && len(s.tuples) >= minRunSpan {
+		failure = s.insertRuns(batch, now)
 	} else {
 		failure = s.insertAll(now)
 	}
 	// The tuples before one whose key or delta function failed must not be retried with it.
-	s.port.steps += s.current
+	batch.Done, s.port.steps = s.current, s.port.steps+s.current
 	err = s.port.finish(nil)
-	s.tuples, s.times = nil, nil
-	if err != nil || failure == nil {
-		return err
-	}
-	s.port.in.Handled(s.current)
-	return failure
+	s.tuples, s.times, s.marks, s.reached, s.passed = nil, nil, nil, 0, 0
+	return cmp.Or(err, failure)
 }
 
 func (s *summarizer[K, T, R]) insertAll(now int64) (err error) {
 	defer panics.Into(&err)
-	for s.current = 0; s.current < len(s.tuples); s.current++ {
+	for s.current = 0; ; s.current++ {
+		if err := s.reach(s.current); err != nil || s.current == len(s.tuples) {
+			return err
+		}
 		var eventTime int64
 		if s.times != nil {
 			eventTime = s.times[s.current]
@@ -186,7 +194,24 @@ func (s *summarizer[K, T, R]) insertAll(now int64) (err error) {
 			return err
 		}
 	}
+}
+
+// reach takes the window to the watermarks before the span's tuple at a place.
+func (s *summarizer[K, T, R]) reach(place int) error {
+	for ; s.reached < len(s.marks) && s.marks[s.reached].At <= place; s.reached++ {
+		if err := s.port.buffer.Advance(s.marks[s.reached].Value); err != nil {
+			return err
+		}
+	}
 	return nil
+}
+
+// passMarks passes on the span's first count watermarks.
+func (s *summarizer[K, T, R]) passMarks(count int) {
+	if op := s.port.in.op; count > s.passed && !op.node.ManualWatermark {
+		op.SubmitWatermarks(s.marks[s.passed:count], 0)
+		s.passed = count
+	}
 }
 
 func (s *summarizer[K, T, R]) slotOf(p *window.Partition[K, T, *summarySlot[K, T, R]]) *summarySlot[K, T, R] {
@@ -233,6 +258,7 @@ func (s *summarizer[K, T, R]) fired(p *window.Partition[K, T, *summarySlot[K, T,
 	}
 	s.firings = append(s.firings, loggedFiring[K]{})
 	firing := &s.firings[len(s.firings)-1]
+	firing.afterMarks = s.reached
 	firing.Key, firing.Index, firing.Partial = p.Key(), p.Index(), p.Partial() || s.sliding && !p.Full()
 	if firing.Start, firing.End = p.Bounds(); firing.Start != firing.End {
 		firing.time = firing.End - 1

@@ -45,6 +45,8 @@ type loggedFiring[K comparable] struct {
 	Firing[K]
 	time     int64
 	from, to int // its results
+	// afterMarks is how many of the span's watermarks precede it.
+	afterMarks int
 }
 
 type failedEvent[K comparable] struct {
@@ -86,11 +88,13 @@ func (s *summarizer[K, T, R]) deliver() error {
 	err := s.rejectFailures()
 	for i := 0; i < len(s.firings) && err == nil; i++ {
 		firing := &s.firings[i]
+		s.passMarks(firing.afterMarks)
 		for _, result := range s.results[firing.from:firing.to] {
 			s.out.SubmitAt(result, firing.time)
 		}
 		err = s.out.Punctuate()
 	}
+	s.passMarks(s.reached)
 	// The window cannot fire again, so a failure later in the step must not take the results back.
 	s.port.in.op.node.Commit()
 	clear(s.touched)

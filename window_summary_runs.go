@@ -5,6 +5,8 @@ import (
 
 	"github.com/weir/weir/internal/keyed"
 	"github.com/weir/weir/internal/panics"
+	"github.com/weir/weir/mailbox"
+	"github.com/weir/weir/punctuation"
 )
 
 // minRunSpan is the shortest span that is worth sorting by key.
@@ -29,6 +31,7 @@ type summaryRuns[K comparable, T, R any] struct {
 	byKey   keyGroups[K]
 	runs    []slotRun[K, T, R] // one for each group
 	results []R                // one for each tuple
+	marks   []mailbox.Mark
 	task    func() error
 	// sliding is the run that task is for, and argument is that as the summary sees it.
 	sliding  *slotRun[K, T, R]
@@ -49,7 +52,7 @@ func (s *summarizer[K, T, R]) resetRuns() {
 }
 
 // insertRuns has the effect of insertAll.
-func (s *summarizer[K, T, R]) insertRuns(now int64) error {
+func (s *summarizer[K, T, R]) insertRuns(batch *Batch[T], now int64) error {
 	b := &s.bulk
 	failure := s.extractKeys()
 	if b.byKey.keys = b.byKey.keys[:s.current]; b.byKey.number() != nil {
@@ -65,11 +68,12 @@ func (s *summarizer[K, T, R]) insertRuns(now int64) error {
 	for i, group := range b.byKey.groups {
 		complete = s.insertRun(&b.runs[i], group, now) && complete
 	}
-	if complete && !s.out.outlet.MarkersRead() {
-		for i := range times {
+	if complete {
+		for i := copy(times, s.times); i < len(times); i++ {
 			times[i] = s.timeOf(i)
 		}
-		s.out.Fill(s.current)
+		batch.Done = s.current
+		s.fillRuns()
 	} else {
 		s.logRuns()
 		clear(b.results)
@@ -78,6 +82,28 @@ func (s *summarizer[K, T, R]) insertRuns(now int64) error {
 	clear(b.byKey.keys)
 	b.results, b.argument = nil, KeyRun[K, T]{}
 	return failure
+}
+
+// fillRuns submits one result for each tuple, and after each a window marker if any is read.
+func (s *summarizer[K, T, R]) fillRuns() {
+	if !s.out.outlet.MarkersRead() {
+		s.out.FillFor(nil)
+		return
+	}
+	marks, watermarks := s.bulk.marks[:0], s.marks
+	if s.port.in.op.node.ManualWatermark {
+		watermarks = nil
+	}
+	for place := 0; place <= s.current; place++ {
+		if place > 0 {
+			marks = append(marks, mailbox.Mark{Mark: punctuation.Mark{Kind: punctuation.Window}, At: place})
+		}
+		for ; len(watermarks) > 0 && watermarks[0].At <= place; watermarks = watermarks[1:] {
+			marks = append(marks, watermarks[0])
+		}
+	}
+	s.bulk.marks = marks
+	s.out.typed.FillAmong(s.current, marks)
 }
 
 // extractKeys leaves current at the tuple whose key failed, or at the span's end.
@@ -155,7 +181,8 @@ func (s *summarizer[K, T, R]) logRuns() {
 			}
 			s.record(run.slot, addEvent, place)
 		}
-		firing := loggedFiring[K]{Firing: Firing[K]{Key: run.slot.key, Partial: run.held < b.size}, time: s.timeOf(place)}
+		_ = s.reach(place) // only panes can fail at a watermark
+		firing := loggedFiring[K]{afterMarks: s.reached, Firing: Firing[K]{Key: run.slot.key, Partial: run.held < b.size}, time: s.timeOf(place)}
 		switch {
 		case firing.Partial && !s.config.FireIncomplete:
 			continue

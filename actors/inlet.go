@@ -1,8 +1,8 @@
 package actors
 
 import (
-	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 
 	"github.com/weir/weir/mailbox"
@@ -15,12 +15,17 @@ type Inlet struct {
 	Name              string
 	Control, Pausable bool
 	OnMarker, OnFinal []func() error
+	// Fusable lets the node run on the goroutine of the one that feeds this input.
+	Fusable bool
+	// Forwards lists the outputs that get the input's window markers without a handler.
+	Forwards []*Outlet
 	// Tuples counts what has been handled. Any goroutine may read it.
 	Tuples atomic.Int64
 
-	node  *Node
-	typed typedInlet
-	links []*link
+	node         *Node
+	typed        typedInlet
+	links        []*link
+	takesBatches bool
 	inletState
 }
 
@@ -42,14 +47,20 @@ const (
 	PauseAll
 )
 
+// typedInlet is all of a port that is compiled again for each tuple type.
 type typedInlet interface {
-	consume(*link) error
+	// load makes the lane's first parcel the link's head.
+	load(*link) error
+	// handleTuples gives the link's next tuples, up to end, to the handler of tuples or spans.
+	handleTuples(l *link, end int) error
+	// callBatch gives them to the handler of batches, and sets the node's open batch.
+	callBatch(l *link, end int) error
 	tupleAt(*link) any
 }
 
 // link is one connection, as its consumer sees it.
 type link struct {
-	outlet      outlet
+	outlet      *Outlet
 	inlet       *Inlet
 	convert     func(any) (any, error)
 	closesCycle bool
@@ -60,20 +71,28 @@ type link struct {
 type linkState struct {
 	merged int // the link's index in the node's merger, or -1
 	ended  bool
-	// batch is the lane's head in the inlet's type; value and mark are the next of each to handle.
-	batch       mailbox.Parcel
+	head
+}
+
+// head is the lane's first batch, in the inlet's type.
+type head struct {
+	batch mailbox.Parcel
+	count int
+	times []int64
+	marks []mailbox.Mark
+	// value and mark are the next of each to handle.
 	value, mark int
 }
 
 func (l *link) String() string {
-	from := l.outlet.port()
+	from := l.outlet
 	return fmt.Sprintf("%s.%s to %s.%s", from.node.Name, from.Name, l.inlet.node.Name, l.inlet.Name)
 }
 
 // Connect joins two ports. Where their tuple types differ, convert makes the
 // input's from the output's.
 func Connect(from *Outlet, to *Inlet, convert func(any) (any, error), closesCycle bool) {
-	l := &link{outlet: from.typed, inlet: to, convert: convert, closesCycle: closesCycle}
+	l := &link{outlet: from, inlet: to, convert: convert, closesCycle: closesCycle}
 	to.links = append(to.links, l)
 	to.node.links = append(to.node.links, l)
 }
@@ -92,7 +111,9 @@ func (in *Inlet) SetPause(pause Pause) {
 }
 
 // readsMarkers counts a pausable input in, as a marker there holds back the watermarks behind it.
-func (in *Inlet) readsMarkers() bool { return len(in.OnMarker) > 0 || in.Pausable }
+func (in *Inlet) readsMarkers() bool {
+	return len(in.OnMarker) > 0 || in.Pausable || slices.ContainsFunc(in.Forwards, (*Outlet).MarkersRead)
+}
 
 // Closed reports whether every connection of the input has ended.
 func (in *Inlet) Closed() bool { return in.closed }
@@ -106,156 +127,69 @@ func (in *Inlet) Queued() (batches, credits int) {
 	return batches, credits
 }
 
-// TypedInlet is an input port for tuples of type T. At most one of the two handlers is set.
-type TypedInlet[T any] struct {
-	Inlet
-	OnTuple func(T) error
-	// OnSpan gets tuples with no mark between them. It may report its progress
-	// with [TypedInlet.Handled].
-	OnSpan func(values []T, times []int64) error
-
-	converted *mailbox.Pool[T]
-	spanStart int
-}
-
-// NewInlet adds an input port to the node.
-func NewInlet[T any](n *Node, name string) *TypedInlet[T] {
-	in := &TypedInlet[T]{converted: mailbox.NewPool[T]()}
-	in.Name, in.node, in.typed = name, n, in
-	n.inlets = append(n.inlets, &in.Inlet)
-	return in
-}
-
-// Handled commits the first count tuples of the current span.
-func (in *TypedInlet[T]) Handled(count int) {
-	if l := in.node.culprit; l != nil && in.spanStart+count > l.value {
-		in.advance(l, in.spanStart+count)
-		in.node.Progressed()
-	}
-}
-
-func (in *TypedInlet[T]) advance(l *link, to int) {
-	in.tuples += int64(to - l.value)
-	l.value = to
-}
-
-func (in *TypedInlet[T]) tupleAt(l *link) any {
-	if b, ok := l.batch.(*mailbox.Batch[T]); ok && l.value < len(b.Values) {
-		return b.Values[l.value]
-	}
-	return nil
-}
-
 // consume works through the lane's head batch until it ends, the input pauses or credit runs out.
-func (in *TypedInlet[T]) consume(l *link) error {
-	b, err := in.head(l)
+func (in *Inlet) consume(l *link) (err error) {
+	if l.batch == nil {
+		err = in.typed.load(l)
+	}
 	for n := in.node; err == nil; {
-		end := len(b.Values)
-		if l.mark < len(b.Marks) {
-			end = b.Marks[l.mark].At
+		end := l.count
+		if l.mark < len(l.marks) {
+			end = l.marks[l.mark].At
 		}
 		switch {
-		case l.value == end && l.mark == len(b.Marks):
+		case l.value == end && l.mark == len(l.marks):
 			if l.convert != nil {
-				b.Release()
+				l.batch.Release()
 			}
-			l.batch, l.value, l.mark = nil, 0, 0
+			l.head = head{}
 			l.lane.Pop()
 			return nil
 		case n.yield:
 			return nil
 		case in.pause != Flowing && !n.retrying() &&
-			(in.pause == PauseAll || l.value < end || b.Marks[l.mark].Kind == punctuation.Window):
+			(in.pause == PauseAll || l.value < end || l.marks[l.mark].Kind == punctuation.Window):
 			l.lane.SetPaused(true)
 			return nil
-		case l.value < end:
-			err = in.handleTuples(l, b, end)
+		case in.takesBatches:
+			err = in.handleBatch(l)
+		case l.value == end:
+			err = n.takeMark(l)
 		default:
-			if err = n.handleMark(l, b.Marks[l.mark].Mark); err == nil {
-				l.mark++
+			end = min(end, l.value+n.spanLimit())
+			if in.beginTuples(l) {
+				err = in.typed.handleTuples(l, end)
 			}
 		}
 	}
 	return err
 }
 
-func (in *TypedInlet[T]) head(l *link) (*mailbox.Batch[T], error) {
-	if l.batch == nil {
-		parcel := l.lane.Head()
-		if l.convert != nil {
-			b := in.converted.Get()
-			times, marks, err := l.outlet.unpack(parcel, func(value any) error {
-				value, err := l.convert(value)
-				typed, _ := value.(T) // fails only for a nil interface, which is T's zero value
-				b.Values = append(b.Values, typed)
-				return err
-			})
-			if err != nil {
-				return nil, Fatal(fmt.Errorf("connection %v: %w", l, err))
-			}
-			b.Times, b.Marks, parcel = append(b.Times, times...), append(b.Marks, marks...), b
-		}
-		l.batch = parcel
-	}
-	b, ok := l.batch.(*mailbox.Batch[T])
-	if !ok {
-		return nil, Fatal(errors.New("connection " + l.String() + " carries another Go type than its input takes"))
-	}
-	return b, nil
-}
-
-func (in *TypedInlet[T]) handleTuples(l *link, b *mailbox.Batch[T], end int) error {
+// beginTuples starts a step on the link's next tuple. It reports false, and passes over the tuple, if that has been given up.
+func (in *Inlet) beginTuples(l *link) bool {
 	n := in.node
 	if l.merged >= 0 {
 		n.merger.Wake(l.merged)
 	}
-	if n.retrying() || n.tree.config.Fault != nil {
-		end = l.value + 1
-	}
-	timed := len(b.Times) > 0
-	if timed {
-		n.time = b.Times[l.value]
+	if len(l.times) > 0 {
+		n.time = l.times[l.value]
 	}
 	if !n.begin(l, false) {
 		in.advance(l, l.value+1)
-		return nil
+		return false
 	}
-	if in.OnSpan != nil {
-		return in.handleSpan(l, b, end)
-	}
-	for {
-		if err := in.OnTuple(b.Values[l.value]); err != nil {
-			return err
-		}
-		l.value++
-		in.tuples++
-		if l.value == end || n.yield || in.pause != Flowing {
-			return nil
-		}
-		n.Progressed()
-		if timed {
-			n.time = b.Times[l.value]
-		}
-	}
+	return true
 }
 
-func (in *TypedInlet[T]) handleSpan(l *link, b *mailbox.Batch[T], end int) error {
-	if longest := in.node.longestSpan; longest > 0 {
-		end = min(end, l.value+longest)
+func (in *Inlet) advance(l *link, to int) {
+	in.tuples += int64(to - l.value)
+	l.value = to
+}
+
+// timesUpTo returns the event times of the link's next tuples, or nil if they have none.
+func (l *link) timesUpTo(end int) []int64 {
+	if len(l.times) == 0 {
+		return nil
 	}
-	in.spanStart = l.value
-	var times []int64
-	if len(b.Times) > 0 {
-		times = b.Times[l.value:end:end]
-	}
-	if err := in.OnSpan(b.Values[l.value:end:end], times); err != nil {
-		return err
-	}
-	if in.pause == Flowing {
-		in.advance(l, end)
-	}
-	if times != nil && l.value > 0 {
-		in.node.time = b.Times[l.value-1]
-	}
-	return nil
+	return l.times[l.value:end:end]
 }

@@ -6,6 +6,15 @@ import (
 	"github.com/weir/weir/punctuation"
 )
 
+// takeMark handles the link's next mark.
+func (n *Node) takeMark(l *link) error {
+	err := n.handleMark(l, l.marks[l.mark].Mark)
+	if err == nil {
+		l.mark++
+	}
+	return err
+}
+
 // handleMark may run again for the same mark after a failure, so each part of
 // it either repeats harmlessly or records that it is done.
 func (n *Node) handleMark(l *link, mark punctuation.Mark) error {
@@ -37,7 +46,13 @@ func (n *Node) handleMarker(in *Inlet) error {
 	if !n.retrying() {
 		in.markers++
 	}
-	return n.stepEach(in.OnMarker)
+	if err := n.stepEach(in.OnMarker); err != nil {
+		return err
+	}
+	for _, out := range in.Forwards {
+		out.Mark(punctuation.Mark{Kind: punctuation.Window})
+	}
+	return nil
 }
 
 func (n *Node) handleFinal(l *link) error {
@@ -106,7 +121,7 @@ func (n *Node) passWatermark() {
 
 func (n *Node) caughtUp() bool {
 	for _, out := range n.outlets {
-		if port := out.port(); port.Timed && port.watermark < n.merger.Merged() {
+		if out.Timed && out.watermark < n.merger.Merged() {
 			return false
 		}
 	}
@@ -130,7 +145,7 @@ func (n *Node) passSplitMark(mark punctuation.Mark) {
 		return
 	}
 	for _, out := range n.outlets {
-		if out.port().CarriesSplits {
+		if out.CarriesSplits {
 			out.Mark(mark)
 		}
 	}
@@ -145,10 +160,12 @@ func (n *Node) Progress() (watermark int64, silence time.Duration, silent bool) 
 // SubmitWatermark raises the watermark of every event-time output.
 func (n *Node) SubmitWatermark(watermark int64) {
 	for _, out := range n.outlets {
-		if port := out.port(); port.Timed && watermark > port.watermark {
-			out.Mark(punctuation.Mark{Kind: punctuation.Watermark, Value: watermark})
-		}
+		out.raise(watermark)
 	}
+	n.noteSubmitted(watermark)
+}
+
+func (n *Node) noteSubmitted(watermark int64) {
 	if watermark != punctuation.EndOfTime {
 		n.time, n.submitted = max(n.time, watermark), max(n.submitted, watermark)
 	}

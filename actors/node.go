@@ -2,6 +2,7 @@ package actors
 
 import (
 	"context"
+	"math"
 	"sync/atomic"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -34,10 +35,10 @@ type Node struct {
 	box     *mailbox.Mailbox
 	pid     atomic.Pointer[actor.PID]
 	inlets  []*Inlet
-	outlets []outlet
+	outlets []*Outlet
 	links   []*link // by lane index
 	alarms  []*Alarm
-	// longestSpan, unless 0, keeps what a span handler reserves for large tuples within a batch.
+	// longestSpan keeps what a span handler reserves for large tuples within a batch.
 	longestSpan int
 	// own is the operator in its role as a shard; shards are its children, if it has several.
 	own    *Shard
@@ -63,6 +64,7 @@ type progress struct {
 
 	// submitted is the greatest finite watermark that the node has passed on.
 	submitted int64
+	batch     openBatch
 	attempts
 	timing
 }
@@ -73,6 +75,8 @@ type Hooks struct {
 	Open, Close func() error
 	// Watermark runs when the input watermark rises, before it is passed on.
 	Watermark []func() error
+	// WatermarkDue has an entry for each of those that need not run for a watermark below what it returns.
+	WatermarkDue []func() int64
 	// End runs when all inputs have closed. On a node without inputs it runs on a drain or [Node.End].
 	End []func() error
 	// Idle runs when the node has nothing more to do for now.
@@ -109,7 +113,7 @@ type Part struct {
 
 // NewNode returns a node with no ports.
 func NewNode() *Node {
-	n := &Node{}
+	n := &Node{longestSpan: math.MaxInt32}
 	n.own = newShard(n, 0)
 	n.ctx, n.call = context.Background(), 1
 	n.merger = punctuation.NewMerger(punctuation.BeginningOfTime)
@@ -124,7 +128,12 @@ func (n *Node) Context() context.Context { return n.ctx }
 func (n *Node) PID() *actor.PID { return n.pid.Load() }
 
 // Watermark returns the input watermark.
-func (n *Node) Watermark() int64 { return n.merger.Watermark() }
+func (n *Node) Watermark() int64 {
+	if n.batch.done != nil {
+		return max(n.merger.Watermark(), lastWatermark(upTo(n.batch.marks, *n.batch.done)))
+	}
+	return n.merger.Watermark()
+}
 
 // Time returns the event time of the tuple being handled.
 func (n *Node) Time() int64 { return n.time }
@@ -170,7 +179,7 @@ func (n *Node) mergeInputs(floor int64) {
 	n.merger = punctuation.NewMerger(floor)
 	for _, l := range n.links {
 		l.linkState = linkState{merged: -1, ended: l.inlet.closed}
-		if !l.lane.Control && !l.lane.ClosesCycle && (!n.Timed || l.outlet.port().Timed) {
+		if !l.lane.Control && !l.lane.ClosesCycle && (!n.Timed || l.outlet.Timed) {
 			l.merged = n.merger.Add()
 		}
 	}

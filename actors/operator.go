@@ -102,16 +102,16 @@ func (n *Node) endNow() error {
 func (n *Node) closeOutputs() {
 	busy := n.tasks > 0
 	for _, out := range n.outlets {
-		if port := out.port(); !port.Errors {
-			if !port.closed && port.scopeClosed() {
+		if !out.Errors {
+			if !out.closed && out.scopeClosed() {
 				out.Mark(punctuation.Mark{Kind: punctuation.Final})
 			}
-			busy = busy || !port.closed
+			busy = busy || !out.closed
 		}
 	}
 	// Whatever can still produce output can still fail.
 	for _, out := range n.outlets {
-		if out.port().Errors && n.ended && !busy {
+		if out.Errors && n.ended && !busy {
 			out.Mark(punctuation.Mark{Kind: punctuation.Final})
 		}
 	}
@@ -122,7 +122,7 @@ func (n *Node) finishIfDone() error {
 		return nil
 	}
 	for _, out := range n.outlets {
-		if !out.port().closed {
+		if !out.closed {
 			return nil
 		}
 	}

@@ -67,8 +67,8 @@ func (n *Node) snapshot(state *supervisor.OperatorState) error {
 func (l *link) heldPart() Part {
 	return Part{
 		Name:     heldPrefix + l.String(),
-		Snapshot: func() ([]byte, error) { return l.outlet.saveHeld(l) },
-		Restore:  func(data []byte) error { return l.outlet.restoreHeld(l, data) },
+		Snapshot: func() ([]byte, error) { return l.outlet.typed.saveHeld(l) },
+		Restore:  func(data []byte) error { return l.outlet.typed.restoreHeld(l, data) },
 	}
 }
 
@@ -78,8 +78,7 @@ func (n *Node) saveRuntime() ([]byte, error) {
 	for _, in := range n.inlets {
 		saved.Inputs[in.Name] = savedInput{in.closed, in.pause, in.tuples, in.markers}
 	}
-	for _, out := range n.outlets {
-		o := out.port()
+	for _, o := range n.outlets {
 		saved.Outputs[o.Name] = savedOutput{o.closed, o.watermark, o.Tuples.Load(), o.AfterFinal.Load(), o.forwarded}
 	}
 	for _, alarm := range n.alarms {
@@ -100,8 +99,7 @@ func (n *Node) restoreRuntime(saved savedNode) {
 		}
 	}
 	n.mergeInputs(saved.Watermark)
-	for _, out := range n.outlets {
-		o := out.port()
+	for _, o := range n.outlets {
 		s, found := saved.Outputs[o.Name]
 		if !found {
 			continue
@@ -111,10 +109,10 @@ func (n *Node) restoreRuntime(saved savedNode) {
 		o.AfterFinal.Store(s.AfterFinal)
 		// Connections keep no state: each output says again where it stands.
 		if s.Watermark != punctuation.BeginningOfTime {
-			out.Mark(punctuation.Mark{Kind: punctuation.Watermark, Value: s.Watermark})
+			o.Mark(punctuation.Mark{Kind: punctuation.Watermark, Value: s.Watermark})
 		}
 		if s.Closed {
-			out.Mark(punctuation.Mark{Kind: punctuation.Final})
+			o.Mark(punctuation.Mark{Kind: punctuation.Final})
 		}
 	}
 	for i, at := range saved.Alarms[:min(len(saved.Alarms), len(n.alarms))] {

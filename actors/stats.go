@@ -51,7 +51,7 @@ func (n *Node) publish() {
 	if n.Timed {
 		watermark := n.merger.Watermark()
 		if n.ManualWatermark && len(n.outlets) > 0 {
-			watermark = n.outlets[0].port().watermark
+			watermark = n.outlets[0].watermark
 		}
 		n.Stats.Watermark.Store(watermark)
 	}
@@ -59,14 +59,14 @@ func (n *Node) publish() {
 	if index := n.merger.Laggard(); index >= 0 {
 		for _, l := range n.links {
 			if l.merged == index {
-				laggard = l.outlet.port().node
+				laggard = l.outlet.node
 			}
 		}
 	}
 	// Where event time starts, no input has a watermark, so the node waits for any that is open.
 	for _, l := range n.links {
-		if laggard == nil && n.Timed && !l.ended && !l.outlet.port().Timed && !l.lane.Control && !l.lane.ClosesCycle {
-			laggard = l.outlet.port().node
+		if laggard == nil && n.Timed && !l.ended && !l.outlet.Timed && !l.lane.Control && !l.lane.ClosesCycle {
+			laggard = l.outlet.node
 		}
 	}
 	if n.Stats.laggard.Load() != laggard {
@@ -99,7 +99,7 @@ func (n *Node) WaitingFor() string {
 func (n *Node) producers() (ports []*Outlet) {
 	for _, l := range n.links {
 		if !l.inlet.Control && !l.closesCycle {
-			ports = append(ports, l.outlet.port())
+			ports = append(ports, l.outlet)
 		}
 	}
 	return ports

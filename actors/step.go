@@ -44,6 +44,17 @@ func (n *Node) Postpone() { n.steps-- }
 
 func (n *Node) retrying() bool { return n.failures > 0 && n.steps == n.failedStep }
 
+// stepsSingly reports whether each tuple and mark must be a step of its own.
+func (n *Node) stepsSingly() bool { return n.retrying() || n.tree.config.Fault != nil }
+
+// spanLimit returns how many tuples the next step may take.
+func (n *Node) spanLimit() int {
+	if n.stepsSingly() {
+		return 1
+	}
+	return n.longestSpan
+}
+
 // begin starts a step, and reports whether to run it.
 func (n *Node) begin(culprit *link, essential bool) bool {
 	retry := n.retrying()
@@ -162,7 +173,7 @@ func (n *Node) handle(message any) (err error) {
 	switch message := message.(type) {
 	case *mailbox.Lane:
 		l := n.links[message.Index()]
-		err = l.inlet.typed.consume(l)
+		err = l.inlet.consume(l)
 	case mailbox.Turn:
 		err = n.takeTurn()
 	case mailbox.Idle:

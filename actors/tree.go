@@ -131,12 +131,14 @@ func (t *Tree) wire() {
 	}
 	for _, n := range t.nodes {
 		for _, l := range n.links {
-			from := l.outlet.port()
-			l.lane = mailbox.Connect(from.node.box, n.box, mailbox.LaneConfig{Credits: t.config.Credits, Control: l.inlet.Control, ClosesCycle: l.closesCycle})
+			from := l.outlet
+			l.lane = mailbox.Connect(from.node.box, n.box, mailbox.LaneConfig{
+				Credits: t.config.Credits, Control: l.inlet.Control, ClosesCycle: l.closesCycle, Fusable: l.inlet.Fusable,
+			})
 			from.lanes = append(from.lanes, l.lane)
-			from.markersRead = from.markersRead || l.inlet.readsMarkers()
 		}
 	}
+	findReaders(t.nodes)
 }
 
 func (t *Tree) current() *launch { return t.launched.Load() }

@@ -27,10 +27,11 @@ func (m *Mailbox) overfills() bool {
 
 // AwaitCredit keeps memory bounded while a single call submits without end: it
 // waits while the actor has overfilled a lane. It returns false once aborted.
+// On its producer's goroutine it does not wait, as that would stop the producer's mail too.
 func (m *Mailbox) AwaitCredit() bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for !m.aborted && !m.overdraft && m.overfills() {
+	for !m.aborted && !m.overdraft && !m.lent && m.overfills() {
 		m.waitsInCall = true
 		m.uncount()
 		m.park(true)

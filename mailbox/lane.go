@@ -12,6 +12,9 @@ type LaneConfig struct {
 	// ClosesCycle marks a lane that feeds back. Credits around a cycle would
 	// deadlock, so it has no limit and is served first instead.
 	ClosesCycle bool
+	// Fusable lets the producer's goroutine serve the consumer, whenever that is
+	// idle and its last batch was quick. The consumer must never wait for the producer.
+	Fusable bool
 }
 
 // Lane is the queue of one connection. It is also the message that tells the
@@ -54,15 +57,20 @@ func (l *Lane) Exhausted() bool { return l.exhausted.Load() }
 func (l *Lane) push(parcel Parcel) {
 	m := l.consumer
 	m.mu.Lock()
-	defer m.mu.Unlock()
 	l.parcels.push(parcel)
 	l.length.Store(int32(l.parcels.size))
-	if l.parcels.size >= l.Credits && !l.ClosesCycle {
+	// Batches that queued behind a fused consumer would leave the cache, and keep it on its own goroutine.
+	if (l.parcels.size >= l.Credits || l.fuses()) && !l.ClosesCycle {
 		l.exhausted.Store(true)
 	}
-	if m.canServe(l, m.OutOfCredit()) {
+	switch {
+	case !m.canServe(l, m.OutOfCredit()):
+	case l.fuses() && m.canLend():
+		m.serveHere()
+	default:
 		m.wakeForWork()
 	}
+	m.mu.Unlock()
 }
 
 // Head returns the first parcel. Only the consumer calls it, on a lane that it was handed.
@@ -78,7 +86,7 @@ func (l *Lane) Pop() {
 	l.consumer.mu.Lock()
 	parcel := l.parcels.pop()
 	l.length.Store(int32(l.parcels.size))
-	replenished := l.parcels.size <= l.Credits/2 && l.exhausted.Load()
+	replenished := l.parcels.size <= l.Credits/2 && l.exhausted.Load() && (l.parcels.size == 0 || !l.fuses())
 	if replenished {
 		l.exhausted.Store(false)
 	}

@@ -52,6 +52,9 @@ type Mailbox struct {
 	blocked      time.Duration
 	blockedSince time.Time
 
+	// cheap says that the last batch from a fusable lane was quick, and lent that its producer is serving the actor.
+	cheap, lent bool
+
 	parked  bool
 	counted bool // whether activity counts this mailbox as busy
 }
@@ -198,7 +201,7 @@ func (m *Mailbox) run() {
 		case system:
 			m.life.invokeSystem(message)
 		default:
-			m.life.invokeUser(message)
+			m.invoke(message)
 		}
 	}
 }
@@ -319,7 +322,11 @@ func (m *Mailbox) park(backpressure bool) {
 	m.mu.Unlock()
 	<-m.wake
 	m.mu.Lock()
-	if backpressure {
+	m.endBlocked()
+}
+
+func (m *Mailbox) endBlocked() {
+	if !m.blockedSince.IsZero() {
 		m.blocked += time.Since(m.blockedSince)
 		m.blockedSince, m.feltBackpressure = time.Time{}, true
 	}

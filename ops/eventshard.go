@@ -22,7 +22,8 @@ type eventShard[K comparable, T, R any] struct {
 	// capped says that no partition has been released since the resident cap was met.
 	capped bool
 
-	// The shard's tuples of the current span. With one shard, positions is empty.
+	// The shard's tuples of the current run. With one shard, positions is empty and they start at first.
+	first      int
 	keys       []K
 	tuples     []T
 	times      []int64
@@ -49,7 +50,7 @@ type eventShard[K comparable, T, R any] struct {
 
 // foldException is a tuple that is late, in a gap, or has failed.
 type foldException struct {
-	position  int // in the span
+	position  int // in the batch
 	placement window.Placement
 	err       error
 }
@@ -146,7 +147,7 @@ func (s *eventShard[K, T, R]) retry(cause error) error {
 
 func (s *eventShard[K, T, R]) position(i int) int {
 	if len(s.positions) == 0 {
-		return i
+		return s.first + i
 	}
 	return int(s.positions[i])
 }

@@ -9,12 +9,14 @@ import (
 	"github.com/weir/weir"
 	"github.com/weir/weir/internal/keyed"
 	"github.com/weir/weir/internal/panics"
+	"github.com/weir/weir/mailbox"
+	"github.com/weir/weir/punctuation"
 	"github.com/weir/weir/window"
 )
 
 // Waking a shard's goroutine takes about as long as this much work.
 const (
-	parallelTuples = 256    // in a span,
+	parallelTuples = 256    // in a run,
 	parallelPanes  = 50_000 // with so much state that most tuples miss the cache
 )
 
@@ -35,6 +37,8 @@ type eventWindows[K comparable, T, R any] struct {
 	keys       []K
 	hashes     []uint64
 	exceptions []foldException
+	// watermarks are those of the batch that the windows have yet to see.
+	watermarks []mailbox.Mark
 }
 
 func aggregateByEventTime[K comparable, T, R any](a aggregation[K, T, R]) (err error) {
@@ -57,8 +61,8 @@ func aggregateByEventTime[K comparable, T, R any](a aggregation[K, T, R]) (err e
 	if a.spec.FiresLate() {
 		a.op.HoldWatermarks()
 	}
-	a.in.OnSpan(w.onSpan)
-	a.op.OnWatermark(w.onWatermark)
+	a.in.OnBatch(w.onBatch)
+	a.op.OnWatermarkFrom(func() int64 { return punctuation.EndOfTime }, w.onWatermark) // onBatch deals with those that it gets
 	a.op.Persist("windows", w)
 	a.op.OnExplain(w.explain)
 	return nil
@@ -68,27 +72,54 @@ func (w *eventWindows[K, T, R]) shardOf(key K) *eventShard[K, T, R] {
 	return w.shards[keyed.Shard(w.hasher.Hash(key), len(w.shards))]
 }
 
-func (w *eventWindows[K, T, R]) onSpan(tuples []T, times []int64) error {
-	if len(times) != len(tuples) {
+// onBatch folds tuples ahead of the watermarks before them wherever that changes
+// nothing, and then fires once for all those watermarks.
+func (w *eventWindows[K, T, R]) onBatch(batch *weir.Batch[T]) error {
+	if len(batch.Times) != len(batch.Tuples) {
 		return weir.Fatal(errors.New("a tuple came without an event time"))
 	}
-	n, keyErr := w.extractKeys(tuples)
-	w.scatter(tuples[:n], times[:n])
-	for settled := 0; settled < n; {
+	n, keyErr := w.extractKeys(batch.Tuples)
+	w.watermarks = batch.Marks
+	for more := true; more; more = batch.Done < n {
+		end := w.firstAffected(batch.Times[:n])
+		if err := w.foldRun(batch, batch.Done, end); err != nil {
+			return err
+		}
+		if err := w.fireBefore(end); err != nil {
+			return err
+		}
+		batch.Done = end
+	}
+	return cmp.Or(w.reportSize(), keyErr)
+}
+
+// firstAffected returns the place of the first tuple that must wait for the watermarks before it, or the end.
+func (w *eventWindows[K, T, R]) firstAffected(times []int64) int {
+	marks, windows := w.watermarks, w.shards[0].windows
+	if len(marks) == 0 || windows.Unaffected(marks[len(marks)-1].Value) == punctuation.BeginningOfTime {
+		return len(times)
+	}
+	var watermark int64
+	for i := marks[0].At; i < len(times); i++ {
+		for len(marks) > 0 && marks[0].At <= i {
+			watermark, marks = marks[0].Value, marks[1:]
+		}
+		if times[i] < watermark && times[i] < windows.Unaffected(watermark) {
+			return i
+		}
+	}
+	return len(times)
+}
+
+func (w *eventWindows[K, T, R]) foldRun(batch *weir.Batch[T], from, to int) (err error) {
+	w.scatter(batch, from, to)
+	for from < to && err == nil {
 		w.work = w.fold
-		if err := w.runner.Run(n-settled >= parallelTuples && w.panes >= parallelPanes); err != nil {
-			return err
-		}
-		var err error
-		if settled, err = w.settle(tuples[:n], times); err != nil {
-			return err
+		if err = w.runner.Run(to-from >= parallelTuples && w.panes >= parallelPanes); err == nil {
+			from, err = w.divert(batch, to)
 		}
 	}
-	w.in.Handled(n)
-	if err := w.reportSize(); err != nil {
-		return err
-	}
-	return keyErr
+	return err
 }
 
 // extractKeys fills in w.keys, up to the tuple whose key function fails.
@@ -105,12 +136,12 @@ func (w *eventWindows[K, T, R]) extractKeys(tuples []T) (n int, err error) {
 	return n, nil
 }
 
-// scatter gives each shard its tuples. A single shard reads the span in place.
-func (w *eventWindows[K, T, R]) scatter(tuples []T, times []int64) {
-	keys := w.keys[:len(tuples)]
+// scatter gives each shard its part of a run of the batch. A single shard reads it in place.
+func (w *eventWindows[K, T, R]) scatter(batch *weir.Batch[T], from, to int) {
+	keys, tuples, times := w.keys[from:to], batch.Tuples[from:to], batch.Times[from:to]
 	if len(w.shards) == 1 {
 		s := w.shards[0]
-		s.keys, s.tuples, s.times, s.folded = keys, tuples, times, 0
+		s.keys, s.tuples, s.times, s.first, s.folded = keys, tuples, times, from, 0
 		return
 	}
 	for _, s := range w.shards {
@@ -121,22 +152,22 @@ func (w *eventWindows[K, T, R]) scatter(tuples []T, times []int64) {
 	for i, hash := range w.hashes {
 		s := w.shards[keyed.Shard(hash, len(w.shards))]
 		s.keys, s.tuples = append(s.keys, keys[i]), append(s.tuples, tuples[i])
-		s.times, s.positions = append(s.times, times[i]), append(s.positions, int32(i))
+		s.times, s.positions = append(s.times, times[i]), append(s.positions, int32(from+i))
 	}
 }
 
-// settle passes on the late and failed tuples in order of arrival, up to the
-// first that stopped a shard, and returns how many tuples are done with.
-func (w *eventWindows[K, T, R]) settle(tuples []T, times []int64) (settled int, err error) {
-	settled, w.exceptions = len(tuples), w.exceptions[:0]
+// divert passes on the late and failed tuples in order of arrival, up to the first
+// that stopped a shard or else the end of the run, and returns the place after that.
+func (w *eventWindows[K, T, R]) divert(batch *weir.Batch[T], end int) (int, error) {
+	w.exceptions = w.exceptions[:0]
 	for _, s := range w.shards {
 		if s.stoppedFolding() {
-			settled = min(settled, s.exceptions[len(s.exceptions)-1].position+1)
+			end = min(end, s.exceptions[len(s.exceptions)-1].position+1)
 		}
 	}
 	for _, s := range w.shards {
 		taken := 0
-		for taken < len(s.exceptions) && s.exceptions[taken].position < settled {
+		for taken < len(s.exceptions) && s.exceptions[taken].position < end {
 			taken++
 		}
 		w.exceptions = append(w.exceptions, s.exceptions[:taken]...)
@@ -146,104 +177,30 @@ func (w *eventWindows[K, T, R]) settle(tuples []T, times []int64) (settled int, 
 		slices.SortFunc(w.exceptions, func(a, b foldException) int { return cmp.Compare(a.position, b.position) })
 	}
 	for _, e := range w.exceptions {
-		switch {
-		case e.err != nil:
-			return settled, w.in.Reject(tuples[e.position], e.err)
-		case e.placement == window.InGap:
-			w.gapCount.Add(1)
-		default:
-			w.late.SubmitAt(tuples[e.position], times[e.position])
-			w.lateCount.Add(1)
+		if err := w.divertOne(batch, e); err != nil {
+			return end, err
 		}
 	}
-	return settled, nil
+	return end, nil
 }
 
-// onWatermark merges the shards' firings, a bounded number at a time.
-func (w *eventWindows[K, T, R]) onWatermark(watermark int64) error {
-	for _, s := range w.shards {
-		s.windows.Advance(watermark)
-		s.exhausted, s.quota = false, firstQuota
-	}
-	var current Result[K, R] // holds the bounds of the window whose results are leaving
-	var start, end int64
-	unmarked := false
-	for runs := 0; ; {
-		s, waiting := w.earliest()
-		if waiting {
-			w.work, runs = w.fire, runs+1
-			if err := w.runner.Run(runs > 1); err != nil {
-				return err
-			}
-			continue
-		}
-		if s == nil {
-			break
-		}
-		f := &s.firings[s.taken]
-		s.taken++
-		if f.Start != start || f.End != end {
-			if err := w.endWindow(&unmarked); err != nil {
-				return err
-			}
-			start, end, current = f.Start, f.End, w.resultOf(f.Firing)
-			w.echo(f.Firing)
-		}
-		if f.err != nil {
-			if err := weir.RejectFiring(w.op, f.Key, current.Start, current.End, f.err); err != nil {
-				return err
-			}
-			continue
-		}
-		current.Key, current.Value, unmarked = f.Key, f.value, true
-		w.out.SubmitAt(current, end-1)
-	}
-	if err := w.endWindow(&unmarked); err != nil {
-		return err
-	}
-	if w.spec.FiresLate() {
-		w.op.SubmitWatermark(w.shards[0].windows.ResultWatermark())
-	}
-	return w.reportSize()
-}
-
-// earliest returns the shard whose firing leaves next, or nil if none has one.
-// It reports true if some shard must fire more before that can be told.
-func (w *eventWindows[K, T, R]) earliest() (earliest *eventShard[K, T, R], waiting bool) {
-	for _, s := range w.shards {
-		switch {
-		case s.taken < len(s.firings):
-			if earliest == nil || w.before(&s.firings[s.taken].Firing, &earliest.firings[earliest.taken].Firing) {
-				earliest = s
-			}
-		case !s.exhausted:
-			return nil, true
-		}
-	}
-	return earliest, false
-}
-
-func (w *eventWindows[K, T, R]) before(a, b *window.Firing[K]) bool {
-	if order := cmp.Or(cmp.Compare(a.End, b.End), cmp.Compare(a.Start, b.Start)); order != 0 {
-		return order < 0
-	}
-	return w.compare(a.Key, b.Key) < 0
-}
-
-func (w *eventWindows[K, T, R]) endWindow(unmarked *bool) error {
-	if !*unmarked {
+func (w *eventWindows[K, T, R]) divertOne(batch *weir.Batch[T], e foldException) error {
+	if e.err == nil && e.placement == window.InGap {
+		w.gapCount.Add(1)
 		return nil
 	}
-	*unmarked = false
-	return w.out.Punctuate()
-}
-
-func (w *eventWindows[K, T, R]) echo(firing window.Firing[K]) {
-	if len(w.shards) > 1 && w.spec.FiresLate() {
-		for _, s := range w.shards {
-			s.windows.Echo(firing)
+	// It keeps its place among the watermarks, and among the firings that fail.
+	if e.err != nil || w.late.Connected() {
+		if err := w.fireBefore(e.position); err != nil {
+			return err
 		}
 	}
+	if e.err != nil {
+		return w.in.Reject(batch.Tuples[e.position], e.err)
+	}
+	w.late.SubmitAt(batch.Tuples[e.position], batch.Times[e.position])
+	w.lateCount.Add(1)
+	return nil
 }
 
 func (w *eventWindows[K, T, R]) resultOf(f window.Firing[K]) Result[K, R] {

@@ -15,19 +15,21 @@ func preserving[T, U any](stream weir.Stream[T], kind string) (*weir.Operator, *
 	return op, in, weir.NewOutput[U](op, "out", weir.Preserving)
 }
 
+// stateless is [preserving] for an operator that keeps nothing from one tuple to the next.
+func stateless[T, U any](stream weir.Stream[T], kind string) (*weir.Operator, *weir.Input[T], *weir.Output[U]) {
+	op := weir.NewOperator(stream.Pipeline(), kind).Stateless()
+	return op, weir.NewInput(op, "in", stream), weir.NewOutput[U](op, "out", weir.Preserving)
+}
+
 // Map turns each tuple into another, which keeps its event time.
 func Map[T, U any](stream weir.Stream[T], transform func(T) U) weir.Stream[U] {
-	op, in, out := preserving[T, U](stream, "map")
+	op, in, out := stateless[T, U](stream, "map")
 	op.Require(transform != nil, "the function is nil")
-	in.OnSpan(func(tuples []T, times []int64) error {
-		results, resultTimes := out.Reserve(len(tuples))
-		copy(resultTimes, times)
-		done := 0
-		defer func() {
-			out.Fill(done)
-			in.Handled(done)
-		}()
-		mapInto(results, tuples, transform, &done)
+	in.OnBatch(func(batch *weir.Batch[T]) error {
+		results, times := out.Reserve(len(batch.Tuples))
+		copy(times, batch.Times)
+		defer out.FillFor(nil)
+		mapInto(results, batch.Tuples, transform, &batch.Done)
 		return nil
 	})
 	return out.Stream()
@@ -45,40 +47,62 @@ func mapInto[T, U any](results []U, tuples []T, transform func(T) U, done *int) 
 	}
 }
 
+// sieve passes on some of a batch's results.
+type sieve[U any] struct {
+	out      *weir.Output[U]
+	filtered weir.Counter
+	// verdicts says of each tuple whether it has a result, and before how many results precede it.
+	verdicts []bool
+	before   []int32
+}
+
+func newSieve[U any](op *weir.Operator, out *weir.Output[U]) *sieve[U] {
+	return &sieve[U]{out: out, filtered: op.DropCounter("filtered")}
+}
+
+func (s *sieve[U]) reserve(count int) (results []U, times []int64, verdicts []bool) {
+	s.verdicts, s.before = slices.Grow(s.verdicts[:0], count)[:count], slices.Grow(s.before[:0], count+1)[:count+1]
+	results, times = s.out.Reserve(count)
+	return results, times, s.verdicts
+}
+
+// fill submits those of the first done candidates that are to be kept. They may lie in results already.
+func (s *sieve[U]) fill(results, candidates []U, resultTimes, times []int64, done int) {
+	kept := compact(results, candidates, s.verdicts[:done], s.before)
+	if resultTimes != nil {
+		for i, t := range times[:done] {
+			resultTimes[s.before[i]] = t
+		}
+	}
+	s.out.FillFor(s.before)
+	s.filtered.Add(done - kept)
+}
+
 // compact copies the values that are to be kept, and returns how many. Each is written,
 // and the next overwrites it unless it is kept: a branch on the verdict would be mispredicted.
-func compact[T any](results, values []T, verdicts []bool) (kept int) {
-	values = values[:len(verdicts)]
+func compact[T any](results, values []T, verdicts []bool, before []int32) (kept int) {
+	values, before = values[:len(verdicts)], before[:len(verdicts)+1]
 	for i, keep := range verdicts {
 		step := 0
 		if keep {
 			step = 1
 		}
-		results[kept], kept = values[i], kept+step
+		results[kept], before[i] = values[i], int32(kept)
+		kept += step
 	}
+	before[len(verdicts)] = int32(kept)
 	return kept
 }
 
 // Filter keeps the tuples for which keep is true, and counts the others as dropped.
 func Filter[T any](stream weir.Stream[T], keep func(T) bool) weir.Stream[T] {
-	op, in, out := preserving[T, T](stream, "filter")
+	op, in, out := stateless[T, T](stream, "filter")
 	op.Require(keep != nil, "the function is nil")
-	filtered := op.DropCounter("filtered")
-	var verdicts []bool
-	in.OnSpan(func(tuples []T, times []int64) error {
-		results, resultTimes := out.Reserve(len(tuples))
-		done := 0
-		defer func() {
-			kept := compact(results, tuples, verdicts[:done])
-			if resultTimes != nil {
-				compact(resultTimes, times, verdicts[:done])
-			}
-			out.Fill(kept)
-			filtered.Add(done - kept)
-			in.Handled(done)
-		}()
-		verdicts = slices.Grow(verdicts[:0], len(tuples))[:len(tuples)]
-		mapInto(verdicts, tuples, keep, &done)
+	s := newSieve(op, out)
+	in.OnBatch(func(batch *weir.Batch[T]) error {
+		results, times, verdicts := s.reserve(len(batch.Tuples))
+		defer func() { s.fill(results, batch.Tuples, times, batch.Times, batch.Done) }()
+		mapInto(verdicts, batch.Tuples, keep, &batch.Done)
 		return nil
 	})
 	return out.Stream()
@@ -87,35 +111,30 @@ func Filter[T any](stream weir.Stream[T], keep func(T) bool) weir.Stream[T] {
 // FilterMap is [Filter] and [Map] in one operator: it keeps the results for which
 // convert also returns true, and counts the other tuples as dropped.
 func FilterMap[T, U any](stream weir.Stream[T], convert func(T) (U, bool)) weir.Stream[U] {
-	op, in, out := preserving[T, U](stream, "filterMap")
+	op, in, out := stateless[T, U](stream, "filterMap")
 	op.Require(convert != nil, "the function is nil")
-	filtered := op.DropCounter("filtered")
-	in.OnSpan(func(tuples []T, times []int64) error {
-		results, resultTimes := out.Reserve(len(tuples))
-		done, kept := 0, 0
-		defer func() {
-			out.Fill(kept)
-			filtered.Add(done - kept)
-			in.Handled(done)
-		}()
-		for i := range tuples {
-			if result, keep := convert(tuples[i]); keep {
-				if results[kept] = result; resultTimes != nil {
-					resultTimes[kept] = times[i]
-				}
-				kept++
-			}
-			done = i + 1
-		}
+	s := newSieve(op, out)
+	in.OnBatch(func(batch *weir.Batch[T]) error {
+		results, times, verdicts := s.reserve(len(batch.Tuples))
+		defer func() { s.fill(results, results, times, batch.Times, batch.Done) }()
+		filterMapInto(results, verdicts, batch.Tuples, convert, &batch.Done)
 		return nil
 	})
 	return out.Stream()
 }
 
+func filterMapInto[T, U any](results []U, verdicts []bool, tuples []T, convert func(T) (U, bool), done *int) {
+	results, verdicts = results[:len(tuples)], verdicts[:len(tuples)]
+	for i := range tuples {
+		results[i], verdicts[i] = convert(tuples[i])
+		*done = i + 1
+	}
+}
+
 // FilterWithRest is [Filter] with a second output, "rest", for the tuples that
 // are not kept. Markers go to both.
 func FilterWithRest[T any](stream weir.Stream[T], keep func(T) bool) (kept, rest weir.Stream[T]) {
-	op, in, out := preserving[T, T](stream, "filter")
+	op, in, out := stateless[T, T](stream, "filter")
 	op.Require(keep != nil, "the function is nil")
 	others := newSideOutput[T](op, "rest", weir.Preserving, "filtered")
 	in.OnTuple(func(tuple T) error {
@@ -182,7 +201,7 @@ func Punctor[T any](stream weir.Stream[T], position MarkerPosition, when func(T)
 // FlatMap turns each tuple into any number of others, which keep its event time.
 // If expand returns an error, what it emitted is taken back and the tuple is tried again.
 func FlatMap[T, U any](stream weir.Stream[T], expand func(tuple T, emit func(U)) error) weir.Stream[U] {
-	op, in, out := preserving[T, U](stream, "flatMap")
+	op, in, out := stateless[T, U](stream, "flatMap")
 	op.Require(expand != nil, "the function is nil")
 	emit := out.Submit
 	in.OnTuple(func(tuple T) error { return expand(tuple, emit) })
@@ -195,13 +214,13 @@ func Union[T any](first weir.Stream[T], others ...weir.Stream[T]) weir.Stream[T]
 	op := weir.NewOperator(first.Pipeline(), "union")
 	out := weir.NewOutput[T](op, "out", weir.Free)
 	for i, stream := range append([]weir.Stream[T]{first}, others...) {
-		weir.NewInput(op, "in"+strconv.Itoa(i), stream).OnSpan(func(tuples []T, times []int64) error {
-			results, resultTimes := out.Reserve(len(tuples))
-			copy(results, tuples)
-			for j := copy(resultTimes, times); j < len(resultTimes); j++ {
-				resultTimes[j] = op.EventTime()
+		weir.NewInput(op, "in"+strconv.Itoa(i), stream).OnBatch(func(batch *weir.Batch[T]) error {
+			results, times := out.Reserve(len(batch.Tuples))
+			batch.Done = copy(results, batch.Tuples)
+			for j := copy(times, batch.Times); j < len(times); j++ {
+				times[j] = op.EventTime()
 			}
-			out.Fill(len(tuples))
+			out.FillFor(nil)
 			return nil
 		})
 	}

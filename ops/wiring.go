@@ -11,15 +11,14 @@ import (
 // maxNumberedPorts keeps a mistyped count from exhausting memory while building.
 const maxNumberedPorts = 4096
 
-// fanOut starts an operator whose input, "in", passes its markers to the outputs
+// fanOut starts a stateless operator whose input, "in", passes its markers to the outputs
 // "out0", "out1" and so on. A count that is refused still gives one to build on.
 func fanOut[T, U any](stream weir.Stream[T], kind string, count int) (*weir.Operator, *weir.Input[T], []*weir.Output[U], []weir.Stream[U]) {
-	op := weir.NewOperator(stream.Pipeline(), kind)
+	op := weir.NewOperator(stream.Pipeline(), kind).Stateless()
 	if !op.Require(count >= 1 && count <= maxNumberedPorts, "it needs from 1 to %d outputs, not %d", maxNumberedPorts, count) {
 		count = 1
 	}
 	in := weir.NewInput(op, "in", stream)
-	in.OnMarker(op.ForwardMarker)
 	outs, streams := make([]*weir.Output[U], count), make([]weir.Stream[U], count)
 	for i := range outs {
 		outs[i] = weir.NewOutput[U](op, "out"+strconv.Itoa(i), weir.Preserving)

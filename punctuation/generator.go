@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 )
 
@@ -53,35 +54,62 @@ func (g *Generator) SetRule(rule Rule) {
 // Scan observes times in order and stops just after the first that advances
 // the watermark. It returns how many it observed, and whether that happened.
 func (g *Generator) Scan(times []int64) (n int, advanced bool) {
-	due := g.due()
-	for n < len(times) {
-		if g.suspects == 0 && g.newest != BeginningOfTime && g.newest < due {
-			// newest only grows, so the limit errs on the side of stopping early.
-			n += g.acceptBelow(times[n:], min(due, g.jumpLimit()))
-			if n == len(times) {
-				break
-			}
-		}
+	for due := g.due(); n < len(times); {
 		g.observe(times[n])
-		n++
-		if g.newest >= due && g.release() {
+		if n++; g.newest >= due && g.release() {
 			return n, true
 		}
 	}
 	return n, false
 }
 
-// acceptBelow accepts the leading times that are below limit and counts them.
-// It is the hot loop; its only branch is the exit.
-func (g *Generator) acceptBelow(times []int64, limit int64) int {
-	newest, back := g.newest, uint64(g.furthestBack)
-	n := 0
+// Rise is a watermark that comes just after the first Count times of a run.
+type Rise struct {
+	Count     int
+	Watermark int64
+}
+
+// ScanAll observes all the times, and appends each watermark that they bring.
+// It is much faster than [Generator.Scan].
+func (g *Generator) ScanAll(times []int64, rises []Rise) []Rise {
+	for n := 0; n < len(times); {
+		if g.suspects == 0 && g.newest != BeginningOfTime && g.newest < g.due() {
+			rises, n = g.acceptOrdinary(times, n, rises)
+		}
+		if n < len(times) {
+			_, advanced := g.Scan(times[n : n+1])
+			if n++; advanced {
+				rises = append(rises, Rise{n, g.watermark})
+			}
+		}
+	}
+	return rises
+}
+
+// acceptOrdinary accepts times from a place on, up to one that is near the end of
+// time or may be a stray. It is the hot loop. Whether a time brings a watermark
+// cannot be predicted, so it always writes one, and then keeps it or not.
+func (g *Generator) acceptOrdinary(times []int64, n int, rises []Rise) ([]Rise, int) {
+	gap, first := int64(max(g.rule.MinimumGap, 1)), len(rises)
+	newest, back, due, limit := g.newest, uint64(g.furthestBack), g.due(), min(g.jumpLimit(), EndOfTime-gap)
+	rises = slices.Grow(rises, len(times)-n)[:first+len(times)-n]
+	end := first
 	for ; n < len(times) && times[n] < limit; n++ {
-		newest = max(newest, times[n])
-		back = max(back, uint64(newest-times[n])) // exact even where int64 wraps
+		t := times[n]
+		newest = max(newest, t)
+		back = max(back, uint64(newest-t)) // exact even where int64 wraps
+		rises[end] = Rise{n + 1, t}
+		next, kept := t+gap, end+1
+		if t >= due {
+			due, end = next, kept
+		}
+	}
+	for i := first; i < end; i++ {
+		rises[i].Watermark -= int64(g.rule.Lag)
+		g.watermark = rises[i].Watermark
 	}
 	g.newest, g.furthestBack = newest, int64(min(back, math.MaxInt64))
-	return n
+	return rises[:end], n
 }
 
 // observe applies the stray guard to one time.

@@ -219,9 +219,9 @@ func TestPassingKeysLeaveNothingBehind(t *testing.T) {
 	if testing.Short() || underRaceDetector() {
 		keys = 100_000
 	}
-	const readings = 5
+	const readings, batch = 5, 256
 	// Small batches, as the heap keeps as many as were ever in flight at once.
-	p := weir.New("keys", weir.WithCheckpoints(supervisor.Memory(), 0), weir.WithShards(2), weir.WithBatchSize(256))
+	p := weir.New("keys", weir.WithCheckpoints(supervisor.Memory(), 0), weir.WithShards(2), weir.WithBatchSize(batch))
 	feed, sessions := weir.NewFeed[event](p), int64(0)
 	weir.ToFunc(count(inSeconds(feed.Stream().Named("in"), "time"), window.Session(5*time.Second)), func(_ context.Context, e event) error {
 		sessions += e.Count
@@ -242,8 +242,8 @@ func TestPassingKeysLeaveNothingBehind(t *testing.T) {
 		if firstHeap == 0 {
 			firstHeap, firstBytes = heap, bytes
 		}
-		// Six keys are live at once, in either shard. Queues may fill further, and counters grow by a few bytes.
-		if heap > firstHeap+1<<20 || actors < 1 || actors > 14 || bytes > firstBytes+200 {
+		// Six keys and one batch of them are live at once, in either shard. Queues may fill further, and counters grow by a few bytes.
+		if heap > firstHeap+1<<20 || actors < 1 || actors > 2*(6+batch) || bytes > firstBytes+200 {
 			t.Errorf("after %d keys, something has grown", n)
 		}
 	}

@@ -1,0 +1,59 @@
+package mailbox
+
+import "time"
+
+// cheapBatch is how long a consumer may take over a batch and still be served on
+// its producer's goroutine. Beyond it a core of its own is worth the handover.
+const cheapBatch = 250 * time.Microsecond
+
+// fuses reports whether the lane's consumer is to run on its producer's goroutine for now.
+func (l *Lane) fuses() bool { return l.Fusable && l.consumer.cheap }
+
+// canLend reports whether the mailbox's own goroutine is waiting between two messages.
+func (m *Mailbox) canLend() bool { return m.parked && !m.waitsInCall && !m.needsOwnGoroutine() }
+
+// needsOwnGoroutine is true of all that belongs to the actor's supervision.
+func (m *Mailbox) needsOwnGoroutine() bool {
+	return m.stopped || m.aborted || m.departures.size > 0 || m.system.size > 0 || m.life.suspended
+}
+
+// serveHere does the actor's work on the caller's goroutine, while its own stays
+// parked. So a batch passes a chain of stages in one core's cache, and each stage
+// is still an actor with its own mailbox and supervisor. The lock is held.
+func (m *Mailbox) serveHere() {
+	m.parked, m.lent = false, true
+	m.endBlocked()
+	m.wakeForWork()
+	for !m.needsOwnGoroutine() {
+		message := m.pick()
+		if message == nil {
+			break
+		}
+		m.mu.Unlock()
+		m.invoke(message)
+		m.mu.Lock()
+	}
+	m.parked, m.lent = true, false
+	if m.needsOwnGoroutine() || m.reads.size > 0 {
+		m.unpark()
+		return
+	}
+	m.uncount()
+	if m.OutOfCredit() {
+		m.blockedSince = time.Now()
+	}
+}
+
+// invoke runs the actor on user mail, and notes what a batch from a fusable lane cost.
+func (m *Mailbox) invoke(message any) {
+	if lane, ok := message.(*Lane); !ok || !lane.Fusable {
+		m.life.invokeUser(message)
+		return
+	}
+	began := time.Now()
+	m.life.invokeUser(message)
+	cheap := time.Since(began) < cheapBatch
+	m.mu.Lock()
+	m.cheap = cheap
+	m.mu.Unlock()
+}

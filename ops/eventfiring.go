@@ -1,0 +1,124 @@
+package ops
+
+import (
+	"cmp"
+	"sort"
+
+	"github.com/weir/weir"
+	"github.com/weir/weir/mailbox"
+	"github.com/weir/weir/window"
+)
+
+func (w *eventWindows[K, T, R]) onWatermark(watermark int64) error {
+	if err := w.fireUpTo(watermark, nil); err != nil {
+		return err
+	}
+	if w.spec.FiresLate() {
+		w.op.SubmitWatermark(w.shards[0].windows.ResultWatermark())
+	}
+	return w.reportSize()
+}
+
+// fireBefore deals with the batch's watermarks that lie before the tuple at a place.
+func (w *eventWindows[K, T, R]) fireBefore(place int) error {
+	count := sort.Search(len(w.watermarks), func(i int) bool { return w.watermarks[i].At > place })
+	if count == 0 {
+		return nil
+	}
+	reached := w.watermarks[:count]
+	w.watermarks = w.watermarks[count:]
+	return w.fireUpTo(reached[count-1].Value, reached)
+}
+
+// fireUpTo merges the shards' firings, a bounded number at a time. Each of the
+// watermarks on the way is passed on after the windows that it closes.
+func (w *eventWindows[K, T, R]) fireUpTo(watermark int64, onTheWay []mailbox.Mark) error {
+	delay := w.shards[0].windows.ResultDelay()
+	for _, s := range w.shards {
+		s.windows.Advance(watermark)
+		s.exhausted, s.quota = false, firstQuota
+	}
+	var current Result[K, R] // holds the bounds of the window whose results are leaving
+	var start, end int64
+	unmarked := false
+	for runs := 0; ; {
+		s, waiting := w.earliest()
+		if waiting {
+			w.work, runs = w.fire, runs+1
+			if err := w.runner.Run(runs > 1); err != nil {
+				return err
+			}
+			continue
+		}
+		if s == nil {
+			break
+		}
+		f := &s.firings[s.taken]
+		s.taken++
+		if f.Start != start || f.End != end {
+			if err := w.endWindow(&unmarked); err != nil {
+				return err
+			}
+			passed := 0
+			for passed < len(onTheWay) && onTheWay[passed].Value < f.End {
+				passed++
+			}
+			if passed > 0 {
+				w.op.SubmitWatermarks(onTheWay[:passed], delay)
+			}
+			onTheWay = onTheWay[passed:]
+			start, end, current = f.Start, f.End, w.resultOf(f.Firing)
+			w.echo(f.Firing)
+		}
+		if f.err != nil {
+			if err := weir.RejectFiring(w.op, f.Key, current.Start, current.End, f.err); err != nil {
+				return err
+			}
+			continue
+		}
+		current.Key, current.Value, unmarked = f.Key, f.value, true
+		w.out.SubmitAt(current, end-1)
+	}
+	err := w.endWindow(&unmarked)
+	w.op.SubmitWatermarks(onTheWay, delay)
+	return err
+}
+
+// earliest returns the shard whose firing leaves next, or nil if none has one.
+// It reports true if some shard must fire more before that can be told.
+func (w *eventWindows[K, T, R]) earliest() (earliest *eventShard[K, T, R], waiting bool) {
+	for _, s := range w.shards {
+		switch {
+		case s.taken < len(s.firings):
+			if earliest == nil || w.before(&s.firings[s.taken].Firing, &earliest.firings[earliest.taken].Firing) {
+				earliest = s
+			}
+		case !s.exhausted:
+			return nil, true
+		}
+	}
+	return earliest, false
+}
+
+func (w *eventWindows[K, T, R]) before(a, b *window.Firing[K]) bool {
+	if order := cmp.Or(cmp.Compare(a.End, b.End), cmp.Compare(a.Start, b.Start)); order != 0 {
+		return order < 0
+	}
+	return w.compare(a.Key, b.Key) < 0
+}
+
+func (w *eventWindows[K, T, R]) endWindow(unmarked *bool) error {
+	if !*unmarked {
+		return nil
+	}
+	*unmarked = false
+	return w.out.Punctuate()
+}
+
+func (w *eventWindows[K, T, R]) echo(firing window.Firing[K]) {
+	if len(w.shards) > 1 && w.spec.FiresLate() {
+		for _, s := range w.shards {
+			s.windows.Echo(firing)
+		}
+	}
+}
