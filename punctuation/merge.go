@@ -6,6 +6,12 @@ import "time"
 // are not silent. Its zero value is not ready; use [NewMerger].
 type Merger struct {
 	inputs []mergedInput
+	// active has the watermarks of the inputs that are not silent.
+	active leastTree
+	// Of each unfinished input that is silent, silences has for how long, and
+	// silentFlipped the complement of its watermark, whose least is the greatest.
+	silences, silentFlipped leastTree
+	silentInputs            int
 	// merged <= watermark. They differ by what silence has added.
 	merged, watermark int64
 
@@ -19,28 +25,42 @@ type Merger struct {
 
 type mergedInput struct {
 	watermark int64
-	silent    bool
-	silence   time.Duration
+	// silent is never set on an input that has finished.
+	silent bool
 }
 
 // NewMerger returns a merger with no inputs whose watermark never falls below floor.
 func NewMerger(floor int64) *Merger {
-	return &Merger{merged: BeginningOfTime, watermark: floor}
+	return &Merger{merged: BeginningOfTime, watermark: floor, active: newLeastTree(), silences: newLeastTree(), silentFlipped: newLeastTree()}
 }
 
 // Add adds an input, which holds the watermark back until it is heard from, and returns its index.
 func (m *Merger) Add() int {
 	m.inputs = append(m.inputs, mergedInput{watermark: BeginningOfTime})
+	count := len(m.inputs)
+	m.active, m.silences, m.silentFlipped = m.active.withRoom(count), m.silences.withRoom(count), m.silentFlipped.withRoom(count)
+	m.active.set(count-1, BeginningOfTime)
 	m.allSilent = false
-	return len(m.inputs) - 1
+	return count - 1
 }
 
 // Advance records an input's watermark, which also ends its silence. A lower
 // watermark than the input's last is ignored.
 func (m *Merger) Advance(input int, watermark int64) {
 	in := &m.inputs[input]
-	in.watermark, in.silent = max(in.watermark, watermark), false
+	in.watermark = max(in.watermark, watermark)
+	if m.silentInputs > 0 {
+		m.advanceAmidSilence(input)
+		return
+	}
+	m.active.set(input, in.watermark)
+	m.merged = max(m.merged, m.active.least())
+	m.watermark = max(m.watermark, m.merged)
+}
+
+func (m *Merger) advanceAmidSilence(input int) {
 	wasSilent := m.allSilent
+	m.activate(input)
 	m.merge()
 	if m.allSilent && !wasSilent {
 		m.excused, m.silence = m.silence, 0
@@ -50,40 +70,49 @@ func (m *Merger) Advance(input int, watermark int64) {
 
 // Wake ends an input's silence.
 func (m *Merger) Wake(input int) {
-	if in := &m.inputs[input]; in.silent {
-		in.silent, m.allSilent = false, false
+	if m.inputs[input].silent {
+		m.activate(input)
+		m.allSilent = false
+	}
+}
+
+func (m *Merger) activate(input int) {
+	in := &m.inputs[input]
+	m.active.set(input, in.watermark)
+	if in.silent {
+		in.silent = false
+		m.silentInputs--
+		m.silences.set(input, EndOfTime)
+		m.silentFlipped.set(input, EndOfTime)
 	}
 }
 
 // Silence records that an input has had nothing to send for a while.
 func (m *Merger) Silence(input int, length time.Duration) {
-	in := &m.inputs[input]
-	in.silent, in.silence = true, length
+	if in := &m.inputs[input]; in.watermark != EndOfTime {
+		if !in.silent {
+			in.silent = true
+			m.silentInputs++
+			m.active.set(input, EndOfTime)
+			m.silentFlipped.set(input, ^in.watermark)
+		}
+		m.silences.set(input, int64(length))
+	}
 	m.merge()
 	m.settle()
 }
 
 func (m *Merger) merge() {
-	least, greatestSilent := EndOfTime, BeginningOfTime
-	shortest, anySilent := time.Duration(EndOfTime), false
-	for _, in := range m.inputs {
-		if in.silent && in.watermark != EndOfTime {
-			anySilent = true
-			greatestSilent, shortest = max(greatestSilent, in.watermark), min(shortest, in.silence)
-		} else {
-			least = min(least, in.watermark)
-		}
-	}
-	if least != EndOfTime || !anySilent {
+	if least := m.active.least(); least != EndOfTime || m.silentInputs == 0 {
 		m.merged, m.allSilent = max(m.merged, least), false
 		return
 	}
 	// The greatest, so that the order in which inputs fell silent does not matter.
-	m.merged = max(m.merged, greatestSilent)
+	m.merged = max(m.merged, ^m.silentFlipped.least())
 	if !m.allSilent {
 		m.allSilent, m.base, m.excused = true, max(m.watermark, m.merged), 0
 	}
-	m.silence = max(shortest-m.excused, 0)
+	m.silence = max(time.Duration(m.silences.least())-m.excused, 0)
 }
 
 func (m *Merger) settle() {
@@ -104,26 +133,15 @@ func (m *Merger) Merged() int64 { return m.merged }
 
 // Ceiling returns how far one input can take the watermark alone: to the least
 // watermark of the other inputs that are not silent.
-func (m *Merger) Ceiling(input int) int64 {
-	least := EndOfTime
-	for i, in := range m.inputs {
-		if i != input && !in.silent {
-			least = min(least, in.watermark)
-		}
-	}
-	return least
-}
+func (m *Merger) Ceiling(input int) int64 { return m.active.leastWithout(input) }
 
 // Silent reports whether every unfinished input is silent, and for how long.
 func (m *Merger) Silent() (time.Duration, bool) { return m.silence, m.allSilent }
 
 // Laggard returns the input that holds the watermark back, or -1 if none does.
 func (m *Merger) Laggard() int {
-	laggard, least := -1, EndOfTime
-	for i, in := range m.inputs {
-		if !in.silent && in.watermark < least {
-			laggard, least = i, in.watermark
-		}
+	if m.active.least() == EndOfTime {
+		return -1
 	}
-	return laggard
+	return m.active.placeOfLeast()
 }
