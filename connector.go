@@ -37,6 +37,8 @@ type Fetch[T any] struct {
 	// Order lists the open splits, the one furthest behind in event time first.
 	// A source reads from the first that has something. One that always waits
 	// for Order[0], as finished files can, interleaves the same way in every run.
+	// Once a source has passed over a split, or if there is an [IdleTimeout], the
+	// splits of a slow stream take turns at the front. Read must not change the list.
 	Order []int
 	// Split is the index of the split that was read. It starts as Order[0].
 	Split int

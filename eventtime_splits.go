@@ -20,7 +20,32 @@ type stamper struct {
 	merger *punctuation.Merger
 
 	strays, smallestLag *atomic.Int64
+	tally               splitTally
 	stamperProgress
+}
+
+// splitTally sums up a stamper's splits as they change, so that nothing has to visit them all.
+type splitTally struct {
+	strays      int64
+	smallestLag time.Duration
+	splits      []talliedSplit
+	// unanswered lists the splits that the source has not heard of since they changed.
+	unanswered []int
+}
+
+type talliedSplit struct {
+	strays     int64
+	unanswered bool
+}
+
+func (t *splitTally) note(split int, generator *punctuation.Generator) {
+	tallied := &t.splits[split]
+	t.strays += generator.Strays() - tallied.strays
+	t.smallestLag = max(t.smallestLag, generator.SmallestLag())
+	if !tallied.unanswered {
+		t.unanswered = append(t.unanswered, split)
+	}
+	*tallied = talliedSplit{strays: generator.Strays(), unanswered: true}
 }
 
 // stamperProgress is the stored part of a stamper.
@@ -49,7 +74,7 @@ func newStamper(op *Operator, options []TimeOption) *stamper {
 	})
 	op.OnEnd(func() error {
 		for i := range s.Splits {
-			s.Splits[i].Generator.Settle()
+			s.settle(i)
 		}
 		s.publish()
 		if s.source != nil && s.source.guide == s {
@@ -83,10 +108,19 @@ func (s *stamper) grow(count int) {
 	for range s.Splits {
 		s.merger.Add()
 	}
+	s.tally = splitTally{splits: make([]talliedSplit, len(s.Splits))}
 	for i := range s.Splits {
 		s.merger.Advance(i, s.watermark(i))
+		s.tally.note(i, &s.Splits[i].Generator)
 	}
 	s.publish()
+}
+
+func (s *stamper) settle(split int) (advanced bool) {
+	generator := &s.Splits[split].Generator
+	advanced = generator.Settle()
+	s.tally.note(split, generator)
+	return advanced
 }
 
 func (s *stamper) watermark(split int) int64 {
@@ -126,7 +160,7 @@ func (s *stamper) signal(mark punctuation.Mark) {
 	case punctuation.SplitStart:
 		s.Current = split
 	case punctuation.SplitEnd:
-		s.Splits[split].Generator.Settle()
+		s.settle(split)
 		s.Splits[split].Ended = true
 		s.advance(split)
 	case punctuation.SplitTurn:
@@ -142,7 +176,7 @@ func (s *stamper) silence(split int, length time.Duration) {
 	if s.idleTimeout == 0 || length < s.idleTimeout {
 		return
 	}
-	if s.Splits[split].Generator.Settle() {
+	if s.settle(split) {
 		s.merger.Advance(split, s.watermark(split))
 	}
 	s.merger.Silence(split, length)
@@ -153,23 +187,20 @@ func (s *stamper) answerTurn() {
 	if s.source.guide != s {
 		return
 	}
-	newest := make([]int64, len(s.Splits))
-	for i := range s.Splits {
-		newest[i] = s.Splits[i].Generator.Newest()
+	reached := make([]splitReach, len(s.tally.unanswered))
+	for i, split := range s.tally.unanswered {
+		reached[i] = splitReach{split, s.Splits[split].Generator.Newest()}
+		s.tally.splits[split].unanswered = false
 	}
-	s.source.endTurn(newest)
+	s.tally.unanswered = s.tally.unanswered[:0]
+	s.source.endTurn(reached)
 }
 
-// publish updates the figures that reports read.
+// publish updates the figures that reports read. It must follow every scan of the current split.
 func (s *stamper) publish() {
-	var strays int64
-	var smallestLag time.Duration
-	for i := range s.Splits {
-		generator := &s.Splits[i].Generator
-		strays, smallestLag = strays+generator.Strays(), max(smallestLag, generator.SmallestLag())
-	}
-	s.strays.Store(strays)
-	s.smallestLag.Store(int64(smallestLag))
+	s.tally.note(s.Current, &s.Splits[s.Current].Generator)
+	s.strays.Store(s.tally.strays)
+	s.smallestLag.Store(int64(s.tally.smallestLag))
 	if s.source == nil || len(s.Splits) == 1 {
 		return
 	}

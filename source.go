@@ -159,11 +159,10 @@ func (d *sourceDriver[T]) read(ctx context.Context) (count int, err error) {
 		node.End()
 		return len(f.Values), nil
 	}
-	if f.Behind {
-		splits.silence.countedTo = node.Now()
-	}
 	if err == nil {
-		splits.listened(order, f.Split, heard)
+		splits.listened(reading{offered: order, split: f.Split, heard: heard, behind: f.Behind})
+	} else if f.Behind {
+		splits.silence.excuse()
 	}
 	return len(f.Values), err
 }

@@ -1,7 +1,6 @@
 package weir
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -19,7 +18,7 @@ const turnLength = 1024
 //
 // Event time is only known further down. So after each turn the source waits to
 // hear how far the splits have come, which makes the order of reading a function
-// of the data alone.
+// of the data alone. Only a turn that drags on is cut short by the clock; see [splitTracker.listened].
 type splitTracker struct {
 	out      *outputPort
 	splitter Splitter
@@ -27,7 +26,11 @@ type splitTracker struct {
 	guide   *stamper
 	names   atomic.Pointer[[]string]
 	silence silenceWatch
-	order   []int // the splits that have not ended, furthest behind first; nil if stale
+	ranking splitRanking
+	// ended counts the splits whose end has been announced.
+	ended int
+	// live says that the source has passed over a split, so its order depends on timing.
+	live bool
 
 	splitProgress
 }
@@ -80,50 +83,35 @@ func (t *splitTracker) discover() {
 	}
 	if count > len(t.Splits) {
 		t.Splits = append(t.Splits, slices.Repeat([]split{{Newest: punctuation.BeginningOfTime}}, count-len(t.Splits))...)
-		t.order = nil
+		t.ranking.valid = false
 		t.mark(punctuation.SplitCount, 0, int64(count))
 	}
 }
 
 // prepare returns the splits to offer to Read, and how many tuples it may return.
 func (t *splitTracker) prepare(batchSize int) (order []int, room int) {
-	if t.discover(); t.order == nil {
-		t.rank()
+	t.discover()
+	t.ranking.update(t.Splits, t.end)
+	if t.timed() {
+		t.silence.beforeRead()
 	}
-	t.silence.beforeRead()
 	t.out.op.node.Commit()
 	if t.takesTurns() {
-		return t.order, min(batchSize, turnLength-t.TurnUsed)
+		return t.ranking.order, min(batchSize, turnLength-t.TurnUsed)
 	}
-	return t.order, batchSize
+	return t.ranking.order, batchSize
 }
+
+func (t *splitTracker) timed() bool { return t.live || t.silence.timeout > 0 }
 
 func (t *splitTracker) takesTurns() bool {
-	open := 0
-	for i := 0; i < len(t.Splits) && open < 2 && t.guide != nil && !t.Unguided; i++ {
-		if !t.Splits[i].Ended {
-			open++
-		}
-	}
-	return open > 1
-}
-
-func (t *splitTracker) rank() {
-	order := make([]int, 0, len(t.Splits))
-	for i, s := range t.Splits {
-		if !s.Ended {
-			order = append(order, i)
-		}
-	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(t.Splits[a].Newest, t.Splits[b].Newest) })
-	for len(order) > 0 && t.Splits[order[0]].Exhausted {
-		t.end(order[0])
-		order = order[1:]
-	}
-	t.order = slices.DeleteFunc(order, func(i int) bool { return t.Splits[i].Exhausted })
+	return t.guide != nil && !t.Unguided && len(t.Splits)-t.ended > 1
 }
 
 func (t *splitTracker) end(split int) {
+	if !t.Splits[split].Ended {
+		t.ended++
+	}
 	t.Splits[split].Ended = true
 	t.mark(punctuation.SplitEnd, split, 0)
 }
@@ -148,7 +136,8 @@ func (t *splitTracker) leave(tuples int, exhausted bool) {
 		}
 	}
 	if exhausted {
-		t.Splits[t.Current].Exhausted, t.order = true, nil
+		t.Splits[t.Current].Exhausted = true
+		t.ranking.changed(t.Current)
 		// A source may learn of an end with the last tuple or only on the next
 		// Read. At the end of a turn that would show, so both wait for the next.
 		if !t.Awaiting {
@@ -157,18 +146,45 @@ func (t *splitTracker) leave(tuples int, exhausted bool) {
 	}
 }
 
-func (t *splitTracker) listened(order []int, split int, heard bool) {
-	t.silence.afterRead(order, split, heard, len(t.Splits))
+// listened comes after a Read that did not fail.
+//
+// The ranking is as old as the turn, and a slow stream takes minutes over one.
+// So once a turn drags, the split that was read goes to the back: then none with
+// tuples is starved, and one without is passed over and so found silent. That is
+// only for a source whose results depend on timing anyway.
+func (t *splitTracker) listened(read reading) {
+	t.live = t.live || read.heard && len(read.offered) > 0 && read.split != read.offered[0]
+	if !t.timed() {
+		return
+	}
+	t.silence.afterRead(read, len(t.Splits))
+	switch {
+	case !t.live && !t.takesTurns():
+		t.silence.beginTurn()
+	case t.silence.turnDrags():
+		t.ranking.rotate(read)
+	}
 }
 
-// endTurn is called by the guide, in its own actor, with each split's newest event time.
-func (t *splitTracker) endTurn(newest []int64) {
+// splitReach is the newest event time of a split.
+type splitReach struct {
+	split  int
+	newest int64
+}
+
+// endTurn is called by the guide, in its own actor, with the splits that have moved.
+func (t *splitTracker) endTurn(reached []splitReach) {
 	node := t.out.op.node
 	node.Post(func() {
-		for i := range min(len(newest), len(t.Splits)) {
-			t.Splits[i].Newest = newest[i]
+		for _, r := range reached {
+			if r.split < len(t.Splits) && t.Splits[r.split].Newest != r.newest {
+				t.Splits[r.split].Newest = r.newest
+				t.ranking.changed(r.split)
+			}
 		}
-		t.Awaiting, t.order = false, nil
+		t.Awaiting = false
+		t.ranking.beginTurn()
+		t.silence.beginTurn()
 		node.Mailbox().RequestTurn()
 	})
 }
@@ -184,6 +200,12 @@ func (t *splitTracker) Snapshot() ([]byte, error) { return codec.Marshal(t.split
 
 // Restore implements [Persistent].
 func (t *splitTracker) Restore(snapshot []byte) error {
-	t.order = nil
-	return codec.Unmarshal(snapshot, &t.splitProgress)
+	err := codec.Unmarshal(snapshot, &t.splitProgress)
+	t.ranking, t.ended = splitRanking{}, 0
+	for _, s := range t.Splits {
+		if s.Ended {
+			t.ended++
+		}
+	}
+	return err
 }
