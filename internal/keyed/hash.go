@@ -5,9 +5,12 @@
 package keyed
 
 import (
+	"encoding/binary"
 	"hash/maphash"
 	"math/bits"
+	"math/rand/v2"
 	"reflect"
+	"slices"
 	"unsafe"
 )
 
@@ -22,79 +25,150 @@ func hasNaN[K comparable](key K) bool {
 	return key != same
 }
 
-type hashPath uint8
-
-const (
-	hashAny hashPath = iota
-	hashWord
-	hashHalfWord
-	hashString
-)
-
 // Hasher hashes keys. Each has a random seed, so input cannot be made to
 // collide, and nothing that is saved or emitted may depend on a hash.
 type Hasher[K comparable] struct {
-	path hashPath
-	salt uint64
-	seed maphash.Seed
+	// fields make up a key of strings and integers. Any other has none, and goes to package maphash.
+	fields []hashedField
+	seed   maphash.Seed
+}
+
+// hashedField is a string, or 1, 2, 4 or 8 bytes of integers, with secrets of its own.
+type hashedField struct {
+	leaf
+	start, mask uint64
 }
 
 // NewHasher returns a hasher with a new seed.
 func NewHasher[K comparable]() Hasher[K] {
 	h := Hasher[K]{seed: maphash.MakeSeed()}
-	h.salt = maphash.String(h.seed, "")
-	t := reflect.TypeFor[K]()
-	switch kind := leafKindOf(t); {
-	case kind == leafString:
-		h.path = hashString
-	case kind != leafSigned && kind != leafUnsigned:
-	case t.Size() == 8:
-		h.path = hashWord
-	case t.Size() == 4:
-		h.path = hashHalfWord
+	leaves, flat := flatten(reflect.TypeFor[K](), 0, nil)
+	if !flat || slices.ContainsFunc(leaves, func(l leaf) bool { return l.kind == leafFloat }) {
+		return h
+	}
+	for _, l := range leaves {
+		// Neighbours of one size pair up, so that [16]byte is two words.
+		for len(h.fields) > 0 && l.kind != leafString && l.size < 8 {
+			last := h.fields[len(h.fields)-1]
+			if last.size != l.size || last.offset+last.size != l.offset {
+				break
+			}
+			l.offset, l.size, h.fields = last.offset, 2*l.size, h.fields[:len(h.fields)-1]
+		}
+		h.fields = append(h.fields, hashedField{l, rand.Uint64(), rand.Uint64()})
 	}
 	return h
 }
 
 // Hash returns a key's hash. Like a map, it panics on an interface that holds
 // something that cannot be compared.
-func (h *Hasher[K]) Hash(key K) uint64 {
-	switch h.path {
-	case hashWord:
-		return mix(*(*uint64)(unsafe.Pointer(&key)) ^ h.salt)
-	case hashHalfWord:
-		return mix(uint64(*(*uint32)(unsafe.Pointer(&key))) ^ h.salt)
-	case hashString:
-		return maphash.String(h.seed, *(*string)(unsafe.Pointer(&key)))
-	default:
+func (h *Hasher[K]) Hash(key K) (hash uint64) {
+	if len(h.fields) == 0 {
 		if hasNaN(key) {
 			return maphash.Bytes(h.seed, encode(key))
 		}
 		return maphash.Comparable(h.seed, key)
 	}
+	for i := range h.fields {
+		var part [1]uint64
+		if field := &h.fields[i]; field.kind == leafString {
+			field.hashTexts(part[:], unsafe.Pointer(&key), 0)
+		} else {
+			part[0] = mix(field.word(unsafe.Pointer(&key)) ^ field.start)
+		}
+		hash = combine(hash, part[0])
+	}
+	return hash
 }
 
 // HashAll puts the hash of each key in hashes, which must be as long.
 func (h *Hasher[K]) HashAll(keys []K, hashes []uint64) {
 	hashes = hashes[:len(keys)]
-	if h.path == hashWord {
-		salt := h.salt
-		for i := range keys {
-			hashes[i] = mix(*(*uint64)(unsafe.Pointer(&keys[i])) ^ salt)
+	if len(h.fields) == 0 || len(keys) == 0 {
+		for i, key := range keys {
+			hashes[i] = h.Hash(key)
 		}
 		return
 	}
-	for i, key := range keys {
-		hashes[i] = h.Hash(key)
+	stride := unsafe.Sizeof(keys[0])
+	h.fields[0].hashAll(hashes, unsafe.Pointer(&keys[0]), stride)
+	for from := 0; len(h.fields) > 1 && from < len(keys); from += lookupBlock {
+		var parts [lookupBlock]uint64
+		block := hashes[from:min(from+lookupBlock, len(keys))]
+		for f := 1; f < len(h.fields); f++ {
+			h.fields[f].hashAll(parts[:len(block)], unsafe.Pointer(&keys[from]), stride)
+			for i, part := range parts[:len(block)] {
+				block[i] = combine(block[i], part)
+			}
+		}
 	}
 }
+
+// combine adds a field's hash to that of the fields before it, which is zero if there are none.
+func combine(hash, part uint64) uint64 { return bits.RotateLeft64(hash, 23)*spread + part }
+
+// hashAll hashes the field of as many keys as there are hashes.
+func (f *hashedField) hashAll(hashes []uint64, keys unsafe.Pointer, stride uintptr) {
+	switch l, start := f.leaf, f.start; {
+	case l.kind == leafString:
+		f.hashTexts(hashes, keys, stride)
+	case l.size == 8:
+		for i := range hashes {
+			hashes[i] = mix(load64(keys, int(l.offset)) ^ start)
+			l.offset += stride
+		}
+	default:
+		for i := range hashes {
+			hashes[i] = mix(l.word(keys) ^ start)
+			l.offset += stride
+		}
+	}
+}
+
+// hashTexts takes sixteen bytes to a multiplication. Both factors are masked by
+// a secret, so no input can aim at making one zero.
+func (f *hashedField) hashTexts(hashes []uint64, keys unsafe.Pointer, stride uintptr) {
+	offset, mask := f.offset, f.mask
+	for i := range hashes {
+		text, hash := *(*string)(unsafe.Add(keys, offset)), f.start
+		switch p, n := unsafe.Pointer(unsafe.StringData(text)), len(text); {
+		case n > 16:
+			hash = fold(load64(p, 0)^mask, load64(p, 8)^hash)
+			for at := 32; at < n; at += 16 {
+				hash = fold(load64(p, at-16)^mask, load64(p, at-8)^hash)
+			}
+			hash = fold(load64(p, n-16)^mask, load64(p, n-8)^hash)
+		case n >= 8:
+			hash = fold(load64(p, 0)^mask, load64(p, n-8)^hash)
+		case n >= 4:
+			hash = fold(load32(p, 0)^mask, load32(p, n-4)^hash)
+		case n > 0:
+			hash = fold((uint64(text[0])<<8|uint64(text[n/2]))^mask, uint64(text[n-1])^hash)
+		}
+		hashes[i] = (hash + uint64(len(text))) * spread
+		offset += stride
+	}
+}
+
+func load64(p unsafe.Pointer, offset int) uint64 {
+	return binary.NativeEndian.Uint64((*[8]byte)(unsafe.Add(p, offset))[:])
+}
+
+func load32(p unsafe.Pointer, offset int) uint64 {
+	return uint64(binary.NativeEndian.Uint32((*[4]byte)(unsafe.Add(p, offset))[:]))
+}
+
+func fold(a, b uint64) uint64 {
+	high, low := bits.Mul64(a, b)
+	return high ^ low
+}
+
+// spread carries a word's low bits into its high ones, which an [Index] uses.
+const spread = 0xBF58476D1CE4E5B9
+
+func mix(word uint64) uint64 { return fold(word, 0x9E3779B97F4A7C15) * spread }
 
 // Shard maps a hash to one of n shards, by bits that an [Index] does not use.
 func Shard(hash uint64, n int) int {
 	return int(uint64(uint32(hash)) * uint64(n) >> 32)
-}
-
-func mix(word uint64) uint64 {
-	high, low := bits.Mul64(word, 0x9E3779B97F4A7C15)
-	return (high ^ low) * 0xBF58476D1CE4E5B9
 }

@@ -4,6 +4,8 @@ import (
 	"iter"
 	"math/bits"
 	"unsafe"
+
+	"github.com/weir/weir/internal/hugepage"
 )
 
 // Absent is the value of a key that an [Index] does not hold.
@@ -15,6 +17,7 @@ const Absent int32 = -1
 type Index[K comparable] struct {
 	buckets []bucket[K] // a power of two, at most three quarters full
 	used    int
+	texts   Texts[K] // empty while the keys' strings are likely to stay in the cache
 }
 
 type bucket[K comparable] struct {
@@ -91,7 +94,10 @@ func (x *Index[K]) Reserve(n int) {
 
 func (x *Index[K]) rehash(size int) {
 	old, mask := x.buckets, uint32(size-1)
-	x.buckets = make([]bucket[K], size)
+	x.buckets = hugepage.Make[bucket[K]](size)
+	if size > smallIndex {
+		x.texts = TextsOf[K]()
+	}
 	for _, b := range old {
 		if b.tag != 0 {
 			i := b.tag & mask
@@ -109,16 +115,20 @@ func (x *Index[K]) Delete(key K, hash uint64) {
 	if x.used == 0 {
 		return
 	}
-	hole, mask := x.probe(key, tagOf(hash)), uint32(len(x.buckets)-1)
-	if x.buckets[hole].tag == 0 {
-		return
+	if place := x.probe(key, tagOf(hash)); x.buckets[place].tag != 0 {
+		x.vacate(place)
 	}
-	for i := (hole + 1) & mask; x.buckets[i].tag != 0; i = (i + 1) & mask {
-		if (i-x.buckets[i].tag)&mask >= (i-hole)&mask {
-			x.buckets[hole], hole = x.buckets[i], i
+}
+
+// vacate empties a bucket.
+func (x *Index[K]) vacate(hole uint32) {
+	buckets, mask := x.buckets, uint32(len(x.buckets)-1)
+	for i := (hole + 1) & mask; buckets[i].tag != 0; i = (i + 1) & mask {
+		if (i-buckets[i].tag)&mask >= (i-hole)&mask {
+			buckets[hole], hole = buckets[i], i
 		}
 	}
-	x.buckets[hole] = bucket[K]{}
+	buckets[hole] = bucket[K]{}
 	x.used--
 }
 

@@ -145,10 +145,3 @@ func checkIndex[K comparable](t *testing.T, keys int, keyOf func(int) K) {
 		t.Errorf("All gave %d keys, want %d", len(all), len(model))
 	}
 }
-
-func BenchmarkSortMillion(b *testing.B) {
-	keys, sorter := rand.New(rand.NewPCG(5, 6)).Perm(1_000_000), NewSorter[int]()
-	for b.Loop() {
-		sorter.Order(keys)
-	}
-}

@@ -23,6 +23,9 @@ func (x *Index[K]) Lookup(keys []K, hashes []uint64, values []int32) {
 		for from := 0; from < len(keys); from += lookupBlock {
 			to := min(from+lookupBlock, len(keys))
 			x.findTags(hashes[from:to], values[from:to])
+			for _, offset := range x.texts.offsets {
+				x.touchTexts(values[from:to], offset)
+			}
 			x.confirm(keys[from:to], hashes[from:to], values[from:to])
 		}
 	}
@@ -81,6 +84,20 @@ func passesBy(tag, wanted uint32) int {
 	// Every tag but that of an empty bucket has its top bit set.
 	differs := tag ^ wanted
 	return int((differs | -differs) & tag >> 31)
+}
+
+// touchTexts loads both ends of a string in the key of each bucket. A loop that
+// only loads overlaps more cache misses than one that compares.
+//
+//go:noinline
+func (x *Index[K]) touchTexts(places []int32, offset uintptr) (sum byte) {
+	buckets := x.buckets
+	for _, place := range places {
+		if text := *(*string)(unsafe.Add(unsafe.Pointer(&buckets[place].key), offset)); text != "" {
+			sum += text[0] + text[len(text)-1]
+		}
+	}
+	return sum
 }
 
 // confirm replaces each place from findTags with the key's value.

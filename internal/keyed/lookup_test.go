@@ -1,7 +1,6 @@
 package keyed
 
 import (
-	"fmt"
 	"math/rand/v2"
 	"testing"
 )
@@ -28,28 +27,5 @@ func TestLookupEqualsGet(t *testing.T) {
 				t.Fatalf("%d keys: key %d gives %d, want %d", count, key, values[i], want)
 			}
 		}
-	}
-}
-
-func BenchmarkLookup(b *testing.B) {
-	for _, count := range []int{1000, 10_000, 1_000_000} {
-		random, hasher := rand.New(rand.NewPCG(1, 1)), NewHasher[int64]()
-		var index Index[int64]
-		held, keys := make([]int64, count), make([]int64, 1<<20)
-		for i := range held {
-			held[i] = random.Int64()
-			index.Put(held[i], hasher.Hash(held[i]), int32(i))
-		}
-		for i := range keys {
-			keys[i] = held[random.IntN(count)]
-		}
-		b.Run(fmt.Sprint(count, " keys"), func(b *testing.B) {
-			hashes, values := make([]uint64, 256), make([]int32, 256)
-			for i := 0; i < b.N; i += len(values) {
-				block := keys[i%len(keys):][:len(values)]
-				hasher.HashAll(block, hashes)
-				index.Lookup(block, hashes, values)
-			}
-		})
 	}
 }

@@ -86,6 +86,20 @@ func flatten(t reflect.Type, offset uintptr, leaves []leaf) (_ []leaf, flat bool
 
 func (l leaf) text(key unsafe.Pointer) string { return *(*string)(unsafe.Add(key, l.offset)) }
 
+// word returns the bits of an integer.
+func (l leaf) word(key unsafe.Pointer) uint64 {
+	switch p := unsafe.Add(key, l.offset); l.size {
+	case 8:
+		return *(*uint64)(p)
+	case 4:
+		return uint64(*(*uint32)(p))
+	case 2:
+		return uint64(*(*uint16)(p))
+	default:
+		return uint64(*(*uint8)(p))
+	}
+}
+
 // rank maps a number to an unsigned one of the same order.
 func (l leaf) rank(key unsafe.Pointer) uint64 {
 	p := unsafe.Add(key, l.offset)
@@ -95,17 +109,7 @@ func (l leaf) rank(key unsafe.Pointer) uint64 {
 		}
 		return rankFloat(*(*float64)(p))
 	}
-	var word uint64
-	switch l.size {
-	case 8:
-		word = *(*uint64)(p)
-	case 4:
-		word = uint64(*(*uint32)(p))
-	case 2:
-		word = uint64(*(*uint16)(p))
-	default:
-		word = uint64(*(*uint8)(p))
-	}
+	word := l.word(key)
 	if l.kind == leafSigned {
 		word ^= 1 << (8*l.size - 1)
 	}

@@ -2,10 +2,12 @@ package keyed
 
 import (
 	"encoding/binary"
+	"math"
 	"math/bits"
 	"reflect"
-	"slices"
 	"unsafe"
+
+	"github.com/weir/weir/internal/hugepage"
 )
 
 // Sorter sorts keys in the order of [Compare], by radix on one field at a time.
@@ -16,6 +18,7 @@ type Sorter[K comparable] struct {
 
 	order, spareOrder []int32
 	ranks, spareRanks []uint64
+	counts            []int32 // a stack, with a part for each level of groupRanks
 }
 
 // NewSorter returns a sorter for keys of type K.
@@ -46,7 +49,7 @@ func (s *Sorter[K]) Order(keys []K) []int32 {
 
 func resize[E any](s []E, n int) []E {
 	if cap(s) < n {
-		return make([]E, n, n+n/8)
+		return hugepage.Make[E](n + n/8)[:n]
 	}
 	return s[:n]
 }
@@ -55,20 +58,24 @@ func resize[E any](s []E, n int) []E {
 // them, so that a string sorts before a longer one that starts with it.
 const textStep = 7
 
+func rankText(text string) uint64 {
+	if len(text) > textStep {
+		return binary.BigEndian.Uint64([]byte(text[:8]))&^0xff | textStep
+	}
+	var word [8]byte
+	word[textStep] = byte(copy(word[:], text))
+	return binary.BigEndian.Uint64(word[:])
+}
+
 // refine sorts order[from:to], whose keys agree before byte skip of leaves[0].
 func (s *Sorter[K]) refine(keys []K, from, to int, leaves []leaf, skip int) {
 	for to-from > 1 && len(leaves) > 0 {
-		l, order, ranks := leaves[0], s.order[from:to], s.ranks[from:to]
-		for i, position := range order {
-			if key := unsafe.Pointer(&keys[position]); l.kind == leafString {
-				var word [8]byte
-				word[textStep] = byte(copy(word[:textStep], l.text(key)[skip:]))
-				ranks[i] = binary.BigEndian.Uint64(word[:])
-			} else {
-				ranks[i] = l.rank(key)
-			}
+		l := leaves[0]
+		s.rank(keys, s.order[from:to], s.ranks[from:to], l, skip)
+		if to-from > fewRanks {
+			s.groupRanks(from, to)
 		}
-		sortRanks(ranks, order, s.spareRanks[from:to], s.spareOrder[from:to])
+		insertionSort(s.ranks[from:to], s.order[from:to])
 		if l.kind != leafString && len(leaves) == 1 {
 			return
 		}
@@ -94,44 +101,122 @@ func (s *Sorter[K]) refine(keys []K, from, to int, leaves []leaf, skip int) {
 	}
 }
 
-// sortRanks sorts ranks stably and moves order with them.
-func sortRanks(ranks []uint64, order []int32, spareRanks []uint64, spareOrder []int32) {
-	const radixFrom = 48
-	if len(ranks) < radixFrom {
-		for i := 1; i < len(ranks); i++ {
-			rank, position, j := ranks[i], order[i], i
+// rank gives the key at each position its rank by one leaf.
+func (s *Sorter[K]) rank(keys []K, positions []int32, ranks []uint64, l leaf, skip int) {
+	switch ranks = ranks[:len(positions)]; {
+	case l.kind == leafString:
+		for i, position := range positions {
+			ranks[i] = rankText(l.text(unsafe.Pointer(&keys[position]))[skip:])
+		}
+		if len(ranks) >= manyTexts {
+			condense(ranks)
+		}
+	case l.kind == leafSigned && l.size == 8:
+		for i, position := range positions {
+			ranks[i] = load64(unsafe.Pointer(&keys[position]), int(l.offset)) ^ signBit
+		}
+	default:
+		for i, position := range positions {
+			ranks[i] = l.rank(unsafe.Pointer(&keys[position]))
+		}
+	}
+}
+
+// condense renumbers the characters in ranks of text, leaving out those that do
+// not occur. Ids use few characters, and would otherwise crowd into few groups.
+func condense(ranks []uint64) {
+	var codes [256]uint64
+	for _, r := range ranks {
+		codes[r>>56], codes[byte(r>>48)], codes[byte(r>>40)], codes[byte(r>>32)] = 1, 1, 1, 1
+		codes[byte(r>>24)], codes[byte(r>>16)], codes[byte(r>>8)] = 1, 1, 1
+	}
+	var base uint64
+	for character, occurs := range &codes {
+		codes[character], base = base, base+occurs
+	}
+	for i, r := range ranks {
+		number := ((codes[r>>56]*base+codes[byte(r>>48)])*base+codes[byte(r>>40)])*base + codes[byte(r>>32)]
+		number = ((number*base+codes[byte(r>>24)])*base+codes[byte(r>>16)])*base + codes[byte(r>>8)]
+		ranks[i] = number<<8 | r&0xff
+	}
+}
+
+const (
+	// manyTexts is from how many ranks condense pays.
+	manyTexts = 128
+	// fewRanks is up to how many ranks are left to an insertion sort.
+	fewRanks = 16
+	// widestDigit keeps the counts of one pass in the nearest cache.
+	widestDigit = 12
+)
+
+// groupRanks splits ranks[from:to] by their leading bits, stably, until each
+// group is few or all alike. The groups are then in order.
+func (s *Sorter[K]) groupRanks(from, to int) {
+	ranks, order := s.ranks[from:to], s.order[from:to]
+	least, greatest := bounds(ranks)
+	if least == greatest {
+		return
+	}
+	shift := max(bits.Len64(greatest-least)-min(bits.Len(uint(len(ranks)))+1, widestDigit), 0)
+	base := len(s.counts)
+	s.counts = append(s.counts, make([]int32, (greatest-least)>>shift+1)...)
+	ends := s.counts[base:]
+	largest := findStarts(ends, ranks, least, shift)
+	scatter(ends, ranks, order, s.spareRanks[from:to], s.spareOrder[from:to], least, shift)
+	copy(ranks, s.spareRanks[from:to])
+	copy(order, s.spareOrder[from:to])
+	if start := int32(0); largest > fewRanks && shift > 0 {
+		for _, end := range ends {
+			if end-start > fewRanks {
+				s.groupRanks(from+int(start), from+int(end))
+			}
+			start = end
+		}
+	}
+	s.counts = s.counts[:base]
+}
+
+func bounds(ranks []uint64) (least, greatest uint64) {
+	least = math.MaxUint64
+	for _, rank := range ranks {
+		least, greatest = min(least, rank), max(greatest, rank)
+	}
+	return least, greatest
+}
+
+// findStarts turns zeros into the place where each digit's ranks will start.
+func findStarts(starts []int32, ranks []uint64, least uint64, shift int) (largest int32) {
+	for _, rank := range ranks {
+		starts[(rank-least)>>(shift&63)]++
+	}
+	var total int32
+	for digit, count := range starts {
+		starts[digit], total, largest = total, total+count, max(largest, count)
+	}
+	return largest
+}
+
+// scatter moves each rank and its position to the next place for its digit.
+func scatter(next []int32, ranks []uint64, order []int32, toRanks []uint64, toOrder []int32, least uint64, shift int) {
+	order, toOrder = order[:len(ranks)], toOrder[:len(toRanks)]
+	for i, rank := range ranks {
+		digit := (rank - least) >> (shift & 63)
+		at := next[digit]
+		next[digit], toRanks[at], toOrder[at] = at+1, rank, order[i]
+	}
+}
+
+// insertionSort sorts ranks stably and moves order with them.
+func insertionSort(ranks []uint64, order []int32) {
+	order = order[:len(ranks)]
+	for i := 1; i < len(ranks); i++ {
+		if rank := ranks[i]; ranks[i-1] > rank {
+			position, j := order[i], i
 			for ; j > 0 && ranks[j-1] > rank; j-- {
 				ranks[j], order[j] = ranks[j-1], order[j-1]
 			}
 			ranks[j], order[j] = rank, position
 		}
-		return
-	}
-	least, varying := slices.Min(ranks), uint64(0)
-	for _, rank := range ranks {
-		varying |= rank - least
-	}
-	swapped := false
-	for varying != 0 {
-		shift := bits.TrailingZeros64(varying) & 63
-		varying &^= 0xff << shift
-		var next [256]int32
-		for _, rank := range ranks {
-			next[byte((rank-least)>>shift)]++
-		}
-		var total int32
-		for digit, count := range &next {
-			next[digit], total = total, total+count
-		}
-		for i, rank := range ranks {
-			at := &next[byte((rank-least)>>shift)]
-			spareRanks[*at], spareOrder[*at] = rank, order[i]
-			*at++
-		}
-		ranks, spareRanks, order, spareOrder, swapped = spareRanks, ranks, spareOrder, order, !swapped
-	}
-	if swapped {
-		copy(spareRanks, ranks)
-		copy(spareOrder, order)
 	}
 }

@@ -1,0 +1,110 @@
+package keyed
+
+import (
+	"fmt"
+	"hash/maphash"
+	"math/rand/v2"
+	"strings"
+	"testing"
+)
+
+func drawID(r *rand.Rand) string {
+	return fmt.Sprintf("%08x-%04x-%04x-%04x-%012x", r.Uint32(), r.IntN(1<<16), r.IntN(1<<16), r.IntN(1<<16), r.Int64N(1<<48))
+}
+
+func drawMany[K any](count int, draw func(*rand.Rand) K) []K {
+	random, keys := rand.New(rand.NewPCG(1, 1)), make([]K, count)
+	for i := range keys {
+		keys[i] = draw(random)
+	}
+	return keys
+}
+
+// eachBlock gives work one block of keys at a time, b.N keys in all.
+func eachBlock[K any](b *testing.B, keys []K, work func(block []K)) {
+	for i := 0; i < b.N; i += lookupBlock {
+		work(keys[i%len(keys):][:lookupBlock])
+	}
+}
+
+func benchmarkHash[K comparable](b *testing.B, name string, draw func(*rand.Rand) K) {
+	keys, hasher, hashes := drawMany(1024, draw), NewHasher[K](), make([]uint64, lookupBlock)
+	b.Run(name+"/HashAll", func(b *testing.B) { eachBlock(b, keys, func(block []K) { hasher.HashAll(block, hashes) }) })
+	b.Run(name+"/maphash", func(b *testing.B) {
+		eachBlock(b, keys, func(block []K) {
+			for i, key := range block {
+				hashes[i] = maphash.Comparable(hasher.seed, key)
+			}
+		})
+	})
+}
+
+func BenchmarkHash(b *testing.B) {
+	type textAndNumber struct {
+		text   string
+		number int
+	}
+	benchmarkHash(b, "int", (*rand.Rand).Int64)
+	benchmarkHash(b, "id", drawID)
+	benchmarkHash(b, "two ints", func(r *rand.Rand) [2]int { return [2]int{r.Int(), r.Int()} })
+	benchmarkHash(b, "id and int", func(r *rand.Rand) textAndNumber { return textAndNumber{drawID(r), r.Int()} })
+}
+
+// benchmarkIndex looks up what copy makes of the keys, and adds them as a window does.
+func benchmarkIndex[K comparable](b *testing.B, name string, draw func(*rand.Rand) K, copy func(K) K) {
+	for _, count := range []int{1 << 10, 10 << 10, 1 << 20} {
+		b.Run(fmt.Sprintf("%s/%d", name, count), func(b *testing.B) {
+			held, hasher := drawMany(count, draw), NewHasher[K]()
+			hashes, values := make([]uint64, lookupBlock), make([]int32, lookupBlock)
+			var index Index[K]
+			enter := func(block []K) {
+				hasher.HashAll(block, hashes)
+				index.Lookup(block, hashes, values)
+				for i, value := range values {
+					if value == Absent {
+						index.Put(block[i], hashes[i], int32(i))
+					}
+				}
+			}
+			b.Run("grow", func(b *testing.B) {
+				eachBlock(b, held, func(block []K) {
+					if &block[0] == &held[0] {
+						index = Index[K]{}
+					}
+					enter(block)
+				})
+			})
+			keys := drawMany(4*count, func(r *rand.Rand) K { return held[r.IntN(count)] })[:min(4*count, 1<<20)]
+			for i := range keys {
+				index.Put(keys[i], hasher.Hash(keys[i]), 0)
+				keys[i] = copy(keys[i])
+			}
+			b.Run("find", func(b *testing.B) { eachBlock(b, keys, enter) })
+		})
+	}
+}
+
+func BenchmarkIndex(b *testing.B) {
+	benchmarkIndex(b, "int", (*rand.Rand).Int64, func(key int64) int64 { return key })
+	benchmarkIndex(b, "id", drawID, func(key string) string { return key })
+	benchmarkIndex(b, "copied id", drawID, strings.Clone)
+}
+
+func benchmarkSort[K comparable](b *testing.B, name string, draw func(*rand.Rand) K) {
+	for _, count := range []int{1000, 1_000_000} {
+		b.Run(fmt.Sprintf("%s/%d", name, count), func(b *testing.B) {
+			keys, sorter := drawMany(max(count, 20_000), draw), NewSorter[K]()
+			rand.New(rand.NewPCG(5, 6)).Shuffle(len(keys), func(i, j int) { keys[i], keys[j] = keys[j], keys[i] })
+			for i := 0; b.Loop(); i += count {
+				sorter.Order(keys[i%len(keys):][:count])
+			}
+			b.ReportMetric(float64(b.Elapsed())/float64(b.N*count), "ns/key")
+		})
+	}
+}
+
+func BenchmarkSort(b *testing.B) {
+	benchmarkSort(b, "small int", func(r *rand.Rand) int { return r.IntN(1_000_000) })
+	benchmarkSort(b, "int", (*rand.Rand).Int64)
+	benchmarkSort(b, "id", drawID)
+}
