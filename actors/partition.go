@@ -25,11 +25,17 @@ type Partitions[K comparable] struct {
 // residents has an entry in each list for every handle but 0, the pooled actor's.
 // The lists are apart so that holding a partition does not fetch its actor.
 type residents[K comparable] struct {
-	byKey    keyed.Index[K]
-	keys     []K
-	holds    []int32
+	byKey    keyed.Directory
+	tenants  []tenant[K]
 	children []*child
 	vacant   []int32
+}
+
+// tenant is the key that an actor serves.
+type tenant[K comparable] struct {
+	key   K
+	tag   keyed.Tag
+	holds int32
 }
 
 // callEach says that an actor is to run task for next, and go on until end.
@@ -48,16 +54,19 @@ func NewPartitions[K comparable](shard *Shard) *Partitions[K] {
 
 // Acquire returns the handle of the key's actor, which it keeps until each Acquire is released.
 func (p *Partitions[K]) Acquire(key K) int32 {
-	hash := p.hasher.Hash(key)
-	handle := p.byKey.Get(key, hash)
-	if handle == keyed.Absent {
-		if handle = p.vacancy(); handle == 0 {
-			return 0
+	tag := keyed.TagOf(p.hasher.Hash(key))
+	p.byKey.Reserve(1)
+	place, handle := p.byKey.Seek(tag, tag.Home())
+	for ; handle != keyed.Absent; place, handle = p.byKey.Seek(tag, place+1) {
+		if t := &p.tenants[handle-1]; keyed.Equal(t.key, key) {
+			t.holds++
+			return handle
 		}
-		p.byKey.Put(key, hash, handle)
-		p.keys[handle-1] = key
 	}
-	p.holds[handle-1]++
+	if handle = p.vacancy(); handle != 0 {
+		p.byKey.Add(place, tag, handle)
+		p.tenants[handle-1] = tenant[K]{key, tag, 1}
+	}
 	return handle
 }
 
@@ -75,9 +84,8 @@ func (p *Partitions[K]) vacancy() int32 {
 	if len(p.children) >= limit {
 		return 0
 	}
-	var none K
 	c := &child{nursery: p.shard.pooled.nursery}
-	p.children, p.keys, p.holds = append(p.children, c), append(p.keys, none), append(p.holds, 0)
+	p.children, p.tenants = append(p.children, c), append(p.tenants, tenant[K]{})
 	// A key that is restored before its shard has started gets its actor with its first task.
 	if p.shard.ctx != nil {
 		c.spawn()
@@ -90,12 +98,17 @@ func (p *Partitions[K]) Release(handle int32) {
 	if handle == 0 {
 		return
 	}
-	if p.holds[handle-1]--; p.holds[handle-1] == 0 {
-		var none K
-		key := p.keys[handle-1]
-		p.byKey.Delete(key, p.hasher.Hash(key))
-		p.keys[handle-1], p.vacant = none, append(p.vacant, handle)
+	t := &p.tenants[handle-1]
+	t.holds--
+	if t.holds != 0 {
+		return
 	}
+	place, found := p.byKey.Seek(t.tag, t.tag.Home())
+	for found != handle {
+		place, found = p.byKey.Seek(t.tag, place+1)
+	}
+	p.byKey.Remove(place)
+	*t, p.vacant = tenant[K]{}, append(p.vacant, handle)
 }
 
 func (p *Partitions[K]) actor(handle int32) *child {

@@ -2,10 +2,8 @@ package window
 
 import (
 	"slices"
-	"unsafe"
 
 	"github.com/weir/weir/internal/keyed"
-	"github.com/weir/weir/internal/prefetch"
 	"github.com/weir/weir/punctuation"
 )
 
@@ -23,9 +21,10 @@ func (s *sessionStore[K]) advance(watermark int64) {
 // closeAll prepares for every session to fire. No key will be looked up again, and
 // one pass in memory order sets each timer right, where early ones would each miss the cache.
 func (s *sessionStore[K]) closeAll() {
-	s.roots = keyed.Index[K]{}
+	s.roots = keyed.Directory{}
+	s.roots.Reserve(0)
 	s.timers.clear()
-	s.forest.sweep(func(id int32, open *session) { s.timers.add(open.end, id) })
+	s.forest.sweep(func(id int32, open *session[K]) { s.timers.add(open.end, id) })
 }
 
 // closeSome takes the timers a step towards the watermark, so that closing a
@@ -45,17 +44,13 @@ func (s *sessionStore[K]) closeSome() {
 		}
 		switch open := s.forest.at(id); {
 		case open.slot == keyed.Absent:
-			s.forest.release(id)
+			s.forest.release(id, open)
 		case open.end > now:
 			s.timers.add(open.end, id)
 		default:
-			s.due, s.dueKeys = append(s.due, id), append(s.dueKeys, sessionOrder[K]{end: open.end, start: open.start})
-			prefetch.Line(unsafe.Pointer(s.forest.key(id)))
-			s.pool.table.Warm(unsafe.Slice(&open.slot, 1))
+			s.due, s.dueKeys = append(s.due, id), append(s.dueKeys, sessionOrder[K]{open.end, open.start, open.key})
+			s.roots.Prefetch(open.tag)
 		}
-	}
-	for i, id := range s.due {
-		s.dueKeys[i].key = *s.forest.key(id)
 	}
 	s.order = s.sorter.Order(s.dueKeys)
 }
@@ -76,32 +71,29 @@ func (s *sessionStore[K]) next(block *firingBlock[K]) bool {
 	}
 	s.order = s.order[len(positions):]
 	indexed := s.roots.Len() > 0
-	for i := 0; indexed && i < len(positions); i++ {
-		key := s.dueKeys[positions[i]].key
-		s.hashes[i] = s.hasher.Hash(key)
-		s.roots.Prefetch(key, s.hashes[i])
-	}
-	for i := 0; indexed && i < len(positions); i++ {
-		s.forest.prefetch(s.roots.Get(s.dueKeys[positions[i]].key, s.hashes[i]))
-	}
-	for i, position := range positions {
-		id, key := s.due[position], s.dueKeys[position].key
+	for _, position := range positions {
+		id := s.due[position]
 		closed := s.forest.at(id)
 		block.parts = closed.appendParts(block.parts)
-		block.add(Firing[K]{Key: key, Start: closed.start, End: closed.end})
+		block.add(Firing[K]{Key: closed.key, Start: closed.start, End: closed.end})
 		if indexed {
-			s.unlink(key, s.hashes[i], id)
+			s.unlink(id, closed)
 		}
-		s.forest.release(id)
+		s.forest.release(id, closed)
 	}
 	s.parts = append(s.parts, block.parts...)
 	return true
 }
 
-func (s *sessionStore[K]) unlink(key K, hash uint64, id int32) {
-	if root := s.forest.remove(s.roots.Get(key, hash), id); root == keyed.Absent {
-		s.roots.Delete(key, hash)
+func (s *sessionStore[K]) unlink(id int32, closed *session[K]) {
+	place, root := s.roots.Seek(closed.tag, closed.tag.Home())
+	if root != id {
+		at := s.find(closed.key, closed.tag, place)
+		place, root = at.place, at.root
+	}
+	if root == id && closed.left == keyed.Absent && closed.right == keyed.Absent {
+		s.roots.Remove(place)
 	} else {
-		s.roots.Put(key, hash, root)
+		s.roots.Set(place, s.forest.remove(root, id))
 	}
 }

@@ -12,7 +12,7 @@ func (s *sessionStore[K]) save(state *savedWindows[K]) []agg.Slot {
 	state.Starts, state.Ends = make([]int64, 0, n), make([]int64, 0, n)
 	for id := range s.forest.made {
 		if open := s.forest.at(id); open.slot != keyed.Absent {
-			state.SessionKeys, state.TwoParts = append(state.SessionKeys, *s.forest.key(id)), append(state.TwoParts, open.earlier != keyed.Absent)
+			state.SessionKeys, state.TwoParts = append(state.SessionKeys, open.key), append(state.TwoParts, open.earlier != keyed.Absent)
 			state.Starts, state.Ends = append(state.Starts, open.start), append(state.Ends, open.end)
 			slots = open.appendParts(slots)
 		}
@@ -27,7 +27,7 @@ func (s *sessionStore[K]) load(state *savedWindows[K], slots []agg.Slot, keep fu
 	}
 	for i, key := range state.SessionKeys {
 		if at := i + prefetchStride; at < n {
-			s.roots.Prefetch(state.SessionKeys[at], s.hasher.Hash(state.SessionKeys[at]))
+			s.roots.Prefetch(keyed.TagOf(s.hasher.Hash(state.SessionKeys[at])))
 		}
 		parts := 1
 		if state.TwoParts[i] {
@@ -36,7 +36,7 @@ func (s *sessionStore[K]) load(state *savedWindows[K], slots []agg.Slot, keep fu
 		if len(slots) < parts {
 			return errInconsistentWindows
 		}
-		open := session{start: state.Starts[i], end: state.Ends[i], slot: slots[parts-1], earlier: keyed.Absent}
+		open := session[K]{key: key, start: state.Starts[i], end: state.Ends[i], slot: slots[parts-1], earlier: keyed.Absent}
 		if parts == 2 {
 			open.earlier = slots[0]
 		}
@@ -44,7 +44,7 @@ func (s *sessionStore[K]) load(state *savedWindows[K], slots []agg.Slot, keep fu
 			for _, slot := range slots[:parts] {
 				s.pool.table.Free(slot)
 			}
-		} else if !s.reopen(key, open) {
+		} else if !s.reopen(open) {
 			return errInconsistentWindows
 		}
 		slots = slots[parts:]
@@ -56,17 +56,17 @@ func (s *sessionStore[K]) load(state *savedWindows[K], slots []agg.Slot, keep fu
 }
 
 // reopen adds a saved session, unless it could not have been open.
-func (s *sessionStore[K]) reopen(key K, open session) bool {
-	hash := s.hasher.Hash(key)
-	root := s.roots.Get(key, hash)
-	before := s.forest.lastBefore(root, open.end)
+func (s *sessionStore[K]) reopen(open session[K]) bool {
+	at := s.treeOf(open.key, s.hasher.Hash(open.key))
+	before := s.forest.lastBefore(at.root, open.end)
 	if reservedTime(open.start) || open.end <= s.watermark || open.end < addClamped(open.start, s.gap) ||
 		before != keyed.Absent && s.forest.at(before).end > open.start {
 		return false
 	}
-	s.begin(key, hash, root, open)
-	if s.pool.own(open.slot, key); open.earlier != keyed.Absent {
-		s.pool.own(open.earlier, key)
+	s.begin(open.key, at, open.start, open.end, open.slot).earlier = open.earlier
+	s.pool.own(open.slot, open.key)
+	if open.earlier != keyed.Absent {
+		s.pool.own(open.earlier, open.key)
 	}
 	return true
 }

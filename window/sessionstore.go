@@ -17,7 +17,8 @@ type sessionStore[K comparable] struct {
 	hasher     keyed.Hasher[K]
 	watermark  int64
 
-	roots  keyed.Index[K]
+	roots  keyed.Directory // of each key's tree
+	texts  keyed.Texts[K]
 	forest sessionForest[K]
 	timers timerWheel
 
@@ -30,16 +31,48 @@ type sessionStore[K comparable] struct {
 	parts   []agg.Slot // of the block that is firing
 
 	hashes [foldChunk]uint64 // scratch
+	places [foldChunk]keyed.Place
 }
 
-// prefetchStride is how many sessions' work outlasts a cache miss.
-const prefetchStride = 8
+const (
+	// prefetchStride is how many sessions' work outlasts a cache miss.
+	prefetchStride = 8
+	// cachedSessions is up to how many sessions are likely to stay in the cache.
+	cachedSessions = 1 << 12
+)
 
 func newSessionStore[K comparable](spec Spec, pool *slotPool[K], hasher keyed.Hasher[K], watermark int64) *sessionStore[K] {
-	return &sessionStore[K]{
+	s := &sessionStore[K]{
 		gap: int64(spec.gap), dropBehind: spec.dropBehind, pool: pool, hasher: hasher, watermark: watermark,
-		timers: timerWheel{present: wheelTime(watermark)}, sorter: keyed.NewSorter[sessionOrder[K]](),
+		timers: timerWheel{present: wheelTime(watermark)}, sorter: keyed.NewSorter[sessionOrder[K]](), texts: keyed.TextsOf[K](),
 	}
+	s.roots.Reserve(0)
+	return s
+}
+
+// tree is where a key's sessions are, or would go if root is absent.
+type tree struct {
+	tag   keyed.Tag
+	place keyed.Place
+	root  int32
+}
+
+// find looks for a key's tree, from a place where the search for its tag may start.
+func (s *sessionStore[K]) find(key K, tag keyed.Tag, from keyed.Place) tree {
+	for {
+		place, root := s.roots.Seek(tag, from)
+		if root == keyed.Absent || s.forest.at(root).key == key || keyed.Equal(s.forest.at(root).key, key) {
+			return tree{tag, place, root}
+		}
+		from = place + 1
+	}
+}
+
+// treeOf finds a key's tree, with room to add it.
+func (s *sessionStore[K]) treeOf(key K, hash uint64) tree {
+	s.roots.Reserve(1)
+	tag := keyed.TagOf(hash)
+	return s.find(key, tag, tag.Home())
 }
 
 // neighbours returns the sessions that a tuple's own window overlaps. There are
@@ -65,7 +98,7 @@ func (s *sessionStore[K]) neighbours(root int32, t int64) (earlier, later int32,
 }
 
 func (s *sessionStore[K]) peek(key K, hash uint64, t int64) (agg.Slot, Placement, error) {
-	earlier, later, placement := s.neighbours(s.roots.Get(key, hash), t)
+	earlier, later, placement := s.neighbours(s.treeOf(key, hash).root, t)
 	if later == keyed.Absent || placement == TooLate {
 		return keyed.Absent, placement, nil
 	}
@@ -80,7 +113,7 @@ func (s *sessionStore[K]) peek(key K, hash uint64, t int64) (agg.Slot, Placement
 }
 
 // combineParts leaves a session with one accumulator, so that it can merge again.
-func (s *sessionStore[K]) combineParts(open *session) error {
+func (s *sessionStore[K]) combineParts(open *session[K]) error {
 	if open.earlier == keyed.Absent {
 		return nil
 	}
@@ -92,55 +125,62 @@ func (s *sessionStore[K]) combineParts(open *session) error {
 	return nil
 }
 
-func (s *sessionStore[K]) placeOne(key K, hash uint64, t int64) { s.join(key, hash, t) }
+func (s *sessionStore[K]) placeOne(key K, hash uint64, t int64) { s.join(key, s.treeOf(key, hash), t) }
 
-// place keeps four tuples in progress, a stride apart: it fetches the index
-// entry of the last, the session of the next and the child of the next, and
-// joins the first. By then what that needs is in the cache.
+// place keeps three tuples in progress, a stride apart: it fetches the session
+// of the last and the key's text of the next, and joins the first.
 func (s *sessionStore[K]) place(keys []K, times []int64, slots []agg.Slot, placements []Placement) int {
-	hashes, roots, n := s.hashes[:], slots, len(keys)
+	n := len(keys)
+	hashes, places, cold := s.hashes[:n], s.places[:n], s.forest.made > cachedSessions
 	s.hasher.HashAll(keys, hashes)
-	for i := -3 * prefetchStride; i < n; i++ {
-		if at := i + 3*prefetchStride; at < n {
-			s.roots.Prefetch(keys[at], hashes[at])
+	s.roots.Reserve(n)
+	s.roots.Starts(hashes, places)
+	for i := 0; cold && i < min(n, 2*prefetchStride); i++ {
+		s.forest.prefetch(s.roots.At(places[i]))
+	}
+	clear(placements)
+	for i, key := range keys {
+		if cold && i+2*prefetchStride < n {
+			s.forest.prefetch(s.roots.At(places[i+2*prefetchStride]))
+			s.texts.Prefetch(&s.forest.at(s.roots.At(places[i+prefetchStride])).key)
 		}
-		if at := i + 2*prefetchStride; at >= 0 && at < n {
-			roots[at] = s.roots.Get(keys[at], hashes[at])
-			s.forest.prefetch(roots[at])
+		at, t := s.find(key, keyed.TagOf(hashes[i]), places[i]), times[i]
+		// Most tuples are on time, and open their key's only session or join its root.
+		if end := t + s.gap; t > s.watermark && end > t {
+			if at.root == keyed.Absent {
+				slots[i] = s.pool.take(key)
+				s.begin(key, at, t, end, slots[i])
+				continue
+			}
+			if open := s.forest.at(at.root); open.right == keyed.Absent && open.start <= t && t < open.end {
+				slots[i], open.end = open.slot, max(open.end, end)
+				continue
+			}
 		}
-		if at := i + prefetchStride; at >= 0 && at < n && roots[at] != keyed.Absent {
-			root := s.forest.at(roots[at])
-			s.forest.prefetch(max(root.left, root.right))
+		joined := !reservedTime(t)
+		if joined {
+			slots[i], placements[i], joined = s.join(key, at, t)
 		}
-		if i < 0 {
-			continue
-		}
-		ok := !reservedTime(times[i])
-		if ok {
-			slots[i], placements[i], ok = s.join(keys[i], hashes[i], times[i])
-		}
-		if !ok {
-			return i
-		}
-		if done := i + 1; done%prefetchStride == 0 {
-			s.pool.table.Warm(slots[done-prefetchStride : done])
+		if !joined {
+			n = i
+			break
 		}
 	}
+	s.pool.table.Warm(slots[:n])
 	return n
 }
 
 // join opens, extends or merges sessions for a tuple. It reports false, having
 // done nothing, if sessions must combine their parts first.
-func (s *sessionStore[K]) join(key K, hash uint64, t int64) (agg.Slot, Placement, bool) {
-	root := s.roots.Get(key, hash)
-	earlier, later, placement := s.neighbours(root, t)
+func (s *sessionStore[K]) join(key K, at tree, t int64) (agg.Slot, Placement, bool) {
+	earlier, later, placement := s.neighbours(at.root, t)
 	if placement == TooLate {
 		return keyed.Absent, placement, true
 	}
 	end := addClamped(t, s.gap)
 	if later == keyed.Absent {
 		slot := s.pool.take(key)
-		s.begin(key, hash, root, session{start: t, end: end, slot: slot, earlier: keyed.Absent})
+		s.begin(key, at, t, end, slot)
 		return slot, placement, true
 	}
 	open := s.forest.at(later)
@@ -149,28 +189,33 @@ func (s *sessionStore[K]) join(key K, hash uint64, t int64) (agg.Slot, Placement
 		if open.earlier != keyed.Absent || absorbed.earlier != keyed.Absent {
 			return keyed.Absent, placement, false
 		}
-		s.roots.Put(key, hash, s.forest.remove(root, earlier))
+		s.roots.Set(at.place, s.forest.remove(at.root, earlier))
 		open.start, open.earlier, absorbed.slot = absorbed.start, absorbed.slot, keyed.Absent
 	}
 	open.start, open.end = min(open.start, t), max(open.end, end)
 	return open.slot, placement, true
 }
 
-func (s *sessionStore[K]) begin(key K, hash uint64, root int32, open session) {
-	id := s.forest.new(key, open)
-	s.roots.Put(key, hash, s.forest.insert(root, id))
-	s.timers.add(open.end, id)
+func (s *sessionStore[K]) begin(key K, at tree, start, end int64, slot agg.Slot) *session[K] {
+	id, open := s.forest.new()
+	open.key, open.tag, open.start, open.end, open.slot = key, at.tag, start, end, slot
+	if at.root == keyed.Absent {
+		s.roots.Add(at.place, at.tag, id)
+	} else {
+		s.roots.Set(at.place, s.forest.insert(at.root, id))
+	}
+	s.timers.add(end, id)
+	return open
 }
 
 func (s *sessionStore[K]) open(key K, yield func(Firing[K], []agg.Slot) bool) {
-	s.forest.walk(s.roots.Get(key, s.hasher.Hash(key)), func(open *session) bool {
+	s.forest.walk(s.treeOf(key, s.hasher.Hash(key)).root, func(open *session[K]) bool {
 		return yield(Firing[K]{Key: key, Start: open.start, End: open.end}, open.appendParts(nil))
 	})
 }
 
 func (s *sessionStore[K]) size() AggregatorSize {
 	const timerBytes = 12
-	var key K
-	bytes := s.roots.Bytes() + int64(s.forest.len())*int64(unsafe.Sizeof(session{})+unsafe.Sizeof(key)+timerBytes)
+	bytes := s.roots.Bytes() + int64(s.forest.len())*int64(unsafe.Sizeof(session[K]{})+timerBytes)
 	return AggregatorSize{Keys: s.roots.Len(), Panes: s.forest.len(), Bytes: bytes}
 }

@@ -8,17 +8,19 @@ import (
 	"github.com/weir/weir/window/agg"
 )
 
-// session is one key's open window. Its key is kept apart, so that it takes half a cache line.
-type session struct {
+// session is one key's open window.
+type session[K comparable] struct {
+	key        K
 	start, end int64
 	// slot takes new tuples; it is absent once the session has merged into
 	// another. earlier, unless absent, is that of a session that this one
 	// absorbed: combining them waits for the result, so a merge cannot fail.
 	slot, earlier agg.Slot
 	left, right   int32
+	tag           keyed.Tag
 }
 
-func (s *session) appendParts(parts []agg.Slot) []agg.Slot {
+func (s *session[K]) appendParts(parts []agg.Slot) []agg.Slot {
 	if s.earlier != keyed.Absent {
 		parts = append(parts, s.earlier)
 	}
@@ -30,8 +32,7 @@ func (s *session) appendParts(parts []agg.Slot) []agg.Slot {
 // a great many sessions open, which arrive in any order.
 type sessionForest[K comparable] struct {
 	// Pointers to arrays would cost a cache miss for each nil check.
-	chunks      [][]session
-	keys        [][]K
+	chunks      [][]session[K]
 	made, freed int32
 	// lastFreed starts a list of the freed sessions, linked by left.
 	lastFreed int32
@@ -39,49 +40,46 @@ type sessionForest[K comparable] struct {
 
 const sessionChunk = 1024
 
-func (f *sessionForest[K]) at(id int32) *session {
+func (f *sessionForest[K]) at(id int32) *session[K] {
 	return &f.chunks[uint32(id)/sessionChunk][uint32(id)%sessionChunk]
 }
 
-func (f *sessionForest[K]) key(id int32) *K {
-	return &f.keys[uint32(id)/sessionChunk][uint32(id)%sessionChunk]
-}
-
-// prefetch is a hint that a session, unless absent, is about to be used.
+// prefetch is a hint that a session is about to be used.
 func (f *sessionForest[K]) prefetch(id int32) {
-	if id != keyed.Absent {
-		prefetch.Line(unsafe.Pointer(f.at(id)))
-	}
+	s := f.at(id)
+	prefetch.Line(unsafe.Pointer(s))
+	prefetch.Line(unsafe.Pointer(&s.tag))
 }
 
 func (f *sessionForest[K]) len() int { return int(f.made - f.freed) }
 
-func (f *sessionForest[K]) new(key K, s session) (id int32) {
+// new returns a session that has no key, no slot and no children.
+func (f *sessionForest[K]) new() (id int32, s *session[K]) {
 	if f.freed > 0 {
-		id = f.lastFreed
-		f.lastFreed, f.freed = f.at(id).left, f.freed-1
+		id, s = f.lastFreed, f.at(f.lastFreed)
+		f.lastFreed, f.freed = s.left, f.freed-1
 	} else {
 		if id, f.made = f.made, f.made+1; id%sessionChunk == 0 {
-			f.chunks, f.keys = append(f.chunks, make([]session, sessionChunk)), append(f.keys, make([]K, sessionChunk))
+			f.chunks = append(f.chunks, make([]session[K], sessionChunk))
 		}
+		s = f.at(id)
 	}
-	s.left, s.right = keyed.Absent, keyed.Absent
-	*f.at(id), *f.key(id) = s, key
-	return id
+	s.slot, s.earlier, s.left, s.right = keyed.Absent, keyed.Absent, keyed.Absent, keyed.Absent
+	return id, s
 }
 
-func (f *sessionForest[K]) release(id int32) {
+func (f *sessionForest[K]) release(id int32, s *session[K]) {
 	var none K
-	*f.at(id), *f.key(id) = session{slot: keyed.Absent, left: f.lastFreed}, none
+	s.key, s.slot, s.left = none, keyed.Absent, f.lastFreed
 	f.lastFreed, f.freed = id, f.freed+1
 }
 
 // sweep visits the open sessions, and releases those that have merged into another.
-func (f *sessionForest[K]) sweep(visit func(int32, *session)) {
+func (f *sessionForest[K]) sweep(visit func(int32, *session[K])) {
 	f.freed = 0 // a released session looks like a merged one, so the list is made anew
 	for id := range f.made {
 		if s := f.at(id); s.slot == keyed.Absent {
-			f.release(id)
+			f.release(id, s)
 		} else {
 			visit(id, s)
 		}
@@ -112,9 +110,6 @@ func (f *sessionForest[K]) lastBefore(root int32, t int64) int32 {
 
 // insert adds a lone session to a tree and returns the new root.
 func (f *sessionForest[K]) insert(root, id int32) int32 {
-	if root == keyed.Absent {
-		return id
-	}
 	before, after := f.split(root, f.at(id).start)
 	return f.join(f.join(before, id), after)
 }
@@ -162,7 +157,7 @@ func (f *sessionForest[K]) join(before, after int32) int32 {
 }
 
 // walk yields a tree's sessions by start, and reports whether it reached the end.
-func (f *sessionForest[K]) walk(root int32, yield func(*session) bool) bool {
+func (f *sessionForest[K]) walk(root int32, yield func(*session[K]) bool) bool {
 	if root == keyed.Absent {
 		return true
 	}
