@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"runtime/debug"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -188,6 +190,34 @@ func TestARestartKeepsMailAndRetriesTheFailedMessageFirst(t *testing.T) {
 		r.expect("a1", "started", "a1", "mail", "b1", "a2", "idle")
 	})
 }
+
+func TestAQuickConsumerIsServedByItsProducer(t *testing.T) {
+	inRig(t, []mailbox.LaneConfig{{Credits: 4, Fusable: true}}, func(r *rig) {
+		var fused []string
+		r.before = func(note string, _ any) bool {
+			if note != "idle" && calledFrom("(*Lane).push") {
+				fused = append(fused, note)
+			}
+			if note == "slow" {
+				time.Sleep(time.Second)
+			}
+			return true
+		}
+		for _, value := range []string{"first", "second", "slow", "after slow", "again"} {
+			r.send(r.in[0], value)
+			time.Sleep(2 * time.Second)
+			r.expect(value, "idle")
+		}
+		if want := []string{"second", "slow", "again"}; !slices.Equal(fused, want) {
+			t.Errorf("the producer served %q, want %q", fused, want)
+		}
+		if err := r.activity.Wait(t.Context()); err != nil || r.in[0].Exhausted() {
+			t.Errorf("the consumer is still busy: %v", err)
+		}
+	})
+}
+
+func calledFrom(function string) bool { return strings.Contains(string(debug.Stack()), function) }
 
 func TestACallThatOverfillsALaneWaits(t *testing.T) {
 	for name, free := range map[string]func(*rig){

@@ -18,6 +18,8 @@ import (
 // watermarksAfter returns the watermark after each time, scanning in batches.
 func watermarksAfter(t *testing.T, g *Generator, times []int64, batch int) []int64 {
 	t.Helper()
+	bulk := *g
+	inBulk := watermarksInBulk(&bulk, times, batch)
 	var after []int64
 	for len(times) > 0 {
 		before := g.Watermark()
@@ -27,6 +29,23 @@ func watermarksAfter(t *testing.T, g *Generator, times []int64, batch int) []int
 		}
 		after = append(append(after, slices.Repeat([]int64{before}, n-1)...), g.Watermark())
 		times = times[n:]
+	}
+	if !slices.Equal(inBulk, after) || bulk != *g {
+		t.Fatalf("ScanAll gave %v and left %+v; Scan gave %v and left %+v", inBulk, bulk, after, *g)
+	}
+	return after
+}
+
+func watermarksInBulk(g *Generator, times []int64, batch int) (after []int64) {
+	for run := range slices.Chunk(times, batch) {
+		watermark := g.Watermark()
+		rises := g.ScanAll(run, nil)
+		for i := range run {
+			if len(rises) > 0 && rises[0].Count == i+1 && rises[0].Watermark > watermark {
+				watermark, rises = rises[0].Watermark, rises[1:]
+			}
+			after = append(after, watermark)
+		}
 	}
 	return after
 }
