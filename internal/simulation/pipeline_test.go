@@ -54,6 +54,7 @@ func (r *trial) build(p *weir.Pipeline, s *stage, in weir.Stream[event]) {
 	if s.windowPlan == (windowPlan{}) {
 		r.attend(s, out.Operator())
 	}
+	r.tap(s, "out", out)
 	for _, next := range s.next {
 		r.build(p, next, out)
 	}
@@ -160,6 +161,7 @@ func (r *trial) window(s *stage, in weir.Stream[event]) (results weir.Stream[eve
 		results = ops.Map(fired, flatten)
 	}
 	if r.attend(s, late.Operator()); s.readsLate {
+		r.tap(s, "late", late)
 		collect(r, s, s.name+" late", late, func(e event) event { return e })
 	}
 	return results

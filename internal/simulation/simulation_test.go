@@ -42,11 +42,12 @@ func TestSimulation(t *testing.T) {
 		workers         sync.WaitGroup
 		mu              sync.Mutex
 		seen            = map[string]int{}
+		released        = openRecord(t)
 	)
 	for range 2 * runtime.GOMAXPROCS(0) {
 		workers.Go(func() {
 			for seed := first + taken.Add(1) - 1; seed <= last && failures.Load() < 5; seed = first + taken.Add(1) - 1 {
-				covered, err := simulate(seed)
+				covered, err := simulate(seed, released)
 				if err != nil {
 					failures.Add(1)
 					t.Errorf("seed %d (replay with -seed %[1]d): %v", seed, err)
@@ -84,16 +85,20 @@ func mustCover() []string {
 }
 
 // simulate checks one seed, and returns what it covered.
-func simulate(seed uint64) (map[string]int, error) {
+func simulate(seed uint64, released *record) (map[string]int, error) {
 	p := newPlan(seed)
 	want, r := runModel(p), newTrial(p, false)
 	err := check(r, want)
+	if err == nil {
+		err = released.check(seed, r.transcript())
+	}
 	// The model cannot say how floats are rounded, but a run without trouble can.
 	if err == nil && seed%4 == 0 {
 		calm := newTrial(p, true)
 		if err = check(calm, want); err != nil {
 			err = fmt.Errorf("without trouble: %w", err)
 		}
+		err = errors.Join(err, released.check(seed, calm.transcript()))
 		for name, output := range calm.outputs {
 			err = errors.Join(err, compare(name+", to the last bit", *r.outputs[name], *output, 0))
 		}

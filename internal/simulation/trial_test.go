@@ -35,6 +35,7 @@ type trial struct {
 	outputs  map[string]*[]event
 	drafts   map[string]*[][]event
 	history  []string
+	heard    sync.Map // by tap, its digest
 
 	run    *weir.Run
 	kill   func()
