@@ -27,7 +27,7 @@ type follower struct {
 	idle func(bool)
 }
 
-func (f *follower) bind(ctx context.Context) { f.ctx = ctx }
+func (f *follower) bind(ctx context.Context, idle func(bool)) { f.ctx, f.idle = ctx, idle }
 
 func (f *follower) Close() error { return nil }
 

@@ -2,6 +2,7 @@ package file
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
@@ -43,13 +44,21 @@ type input struct {
 	reader io.Reader
 	// rotated is where the file that a restored position is in has been moved, if it has.
 	rotated string
-	// peeked is a pipe that was looked at before the run; spent says that it was ever read.
-	peeked       *stream
-	peekedLayout *layout
-	spent        bool
+	// stream is the text, if it has been opened. Spent says that a pipe was ever read.
+	stream *stream
+	spent  bool
+	// surveyed is the layout that was found before the run.
+	surveyed *layout
+	// seen is a regular file as it was when last measured or opened.
+	seen os.FileInfo
+	// closable says that the file may be closed and opened again during the run, and wasClosed that it has been.
+	closable, wasClosed bool
+	// unverified says that it has changed since the text that was read of it was last checked.
+	unverified bool
 
 	bytesRead, size atomic.Int64
-	idle            atomic.Bool
+	// idle says that it waits for a writer, and changing that a closable file has had one during the run.
+	idle, changing atomic.Bool
 }
 
 // isPipe reports whether the input can be read only once.
@@ -75,6 +84,9 @@ func (in *input) measure() error {
 		if info.IsDir() {
 			return fmt.Errorf("%s is a directory, not a file", in.name)
 		}
+		if info.Mode().IsRegular() {
+			in.see(info)
+		}
 	}
 	if info != nil && info.Mode().IsRegular() {
 		in.size.Store(info.Size())
@@ -82,7 +94,44 @@ func (in *input) measure() error {
 	return nil
 }
 
-func (in *input) openPipe(ctx context.Context, req *request) (*stream, error) {
+// see notes the state of a regular file, and reports whether it differs from the last.
+func (in *input) see(now os.FileInfo) (changed bool) {
+	before := in.seen
+	in.seen = now
+	changed = before == nil || !os.SameFile(before, now) || before.Size() != now.Size() || !before.ModTime().Equal(now.ModTime())
+	if changed {
+		in.surveyed = nil
+	}
+	return changed
+}
+
+// forgetSurvey has a file surveyed again. A pipe cannot be.
+func (in *input) forgetSurvey() {
+	if in.stream == nil {
+		in.surveyed = nil
+	}
+}
+
+func (in *input) closeStream() {
+	if in.stream != nil {
+		in.stream.close()
+		in.stream = nil
+	}
+}
+
+// setAside closes a file that is to be read further. Compressed text cannot be
+// entered in the middle, so its decoder is kept, but only from the second time:
+// files that follow each other in time are each set aside once, near their start.
+func (in *input) setAside() {
+	if in.stream != nil && !in.stream.seekable() && in.wasClosed {
+		in.stream.detach()
+	} else {
+		in.closeStream()
+	}
+	in.wasClosed = true
+}
+
+func (in *input) openPipe(ctx context.Context, req *request, idle func(bool)) (*stream, error) {
 	if in.spent {
 		return nil, ErrNotReplayable
 	}
@@ -94,7 +143,7 @@ func (in *input) openPipe(ctx context.Context, req *request) (*stream, error) {
 		f, err := os.Open(in.name)
 		return f, func() { _ = f.Close() }, err
 	})
-	return startStream(ctx, req, &stream{live: live, raw: countingReader{live, &in.bytesRead}})
+	return startStream(ctx, req, &stream{live: live, raw: &countingReader{live, &in.bytesRead}}, idle)
 }
 
 // openFile opens a regular file apart from the run: it is not followed and adds no progress.
@@ -103,52 +152,99 @@ func openFile(req *request, path string) (*stream, error) {
 	if err != nil {
 		return nil, err
 	}
-	return startStream(context.Background(), req, &stream{file: f, raw: countingReader{f, new(atomic.Int64)}})
+	return startStream(context.Background(), req, &stream{file: f, raw: &countingReader{f, new(atomic.Int64)}}, nil)
 }
 
-// open opens the input for the run, at a position that has been verified.
-func (in *input) open(ctx context.Context, req *request, path string, from position, wake func()) (*stream, error) {
-	if in.isPipe() {
-		return in.openPipe(ctx, req)
+// open makes the input's stream ready to be read at a position.
+func (in *input) open(ctx context.Context, req *request, path string, from position, idle func(bool)) (err error) {
+	switch {
+	case in.closable, in.stream == nil && !in.isPipe():
+		err = in.openAt(ctx, req, path, from, idle)
+	case in.stream == nil:
+		in.stream, err = in.openPipe(ctx, req, idle)
+	default:
+		in.stream.live.bind(ctx, idle)
 	}
-	in.bytesRead.Store(0)
+	return err
+}
+
+func (in *input) openAt(ctx context.Context, req *request, path string, from position, idle func(bool)) error {
 	f, err := os.Open(path)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	st := &stream{file: f, raw: countingReader{f, &in.bytesRead}}
+	changed, err := in.recognise(f)
+	if err != nil {
+		return errors.Join(err, f.Close())
+	}
+	if in.stream != nil && !changed {
+		return in.stream.attach(f)
+	}
+	in.closeStream()
+	in.bytesRead.Store(0)
+	st := &stream{file: f, raw: &countingReader{f, &in.bytesRead}}
 	seek := func(offset int64) error {
 		_, err := f.Seek(offset, io.SeekStart)
 		return err
 	}
 	if req.Follow {
-		tail := &follower{file: f, path: in.name, idle: func(idle bool) {
-			if in.idle.Swap(idle) != idle {
-				wake()
-			}
-		}}
+		tail := &follower{file: f, path: in.name}
 		st.live, st.raw.Reader, seek = tail, tail, tail.seek
 	}
-	if st, err = startStream(ctx, req, st); err != nil || from.Offset == 0 {
-		return st, err
+	if st, err = startStream(ctx, req, st, idle); err != nil {
+		return err
 	}
-	if st.text.Start < 0 {
-		err = copyText(ctx, io.Discard, st, from.Offset)
-	} else {
+	switch {
+	case from.Offset == 0:
+	case in.unverified || !st.seekable():
+		err = skipVerified(ctx, st, from)
+	default:
 		err = seek(st.text.Start + from.Offset)
 		in.bytesRead.Store(st.text.Start + from.Offset)
 		st.text.Reader = st.raw
 	}
 	if err != nil {
 		st.close()
-		return nil, err
+		return err
 	}
-	return st, nil
+	in.stream, in.unverified = st, false
+	return nil
 }
 
-func startStream(ctx context.Context, req *request, st *stream) (_ *stream, err error) {
+// recognise reports whether a closable file was written to while it was closed, and refuses one that has lost rows.
+func (in *input) recognise(f *os.File) (changed bool, err error) {
+	now, err := f.Stat()
+	switch {
+	case err != nil:
+		return false, err
+	case !in.closable:
+		in.see(now)
+		return false, nil
+	case !os.SameFile(in.seen, now):
+		return false, errors.New("another file has taken its name since the run began")
+	case now.Size() < in.seen.Size():
+		return false, fmt.Errorf("it was cut from %d to %d bytes during the run", in.seen.Size(), now.Size())
+	}
+	if changed = in.see(now); changed {
+		in.unverified = true
+		in.changing.Store(true)
+	}
+	return changed, nil
+}
+
+// skipVerified reads past the text before a position, which must be as it was.
+func skipVerified(ctx context.Context, st *stream, to position) error {
+	sum := crc32.NewIEEE()
+	err := copyText(ctx, sum, st, to.Offset)
+	if errors.Is(err, io.EOF) || err == nil && (sum.Sum32() != to.Sum || to.MidLine && st.lineGoesOn()) {
+		return errors.New("the text up to here has changed since it was read")
+	}
+	return err
+}
+
+func startStream(ctx context.Context, req *request, st *stream, idle func(bool)) (_ *stream, err error) {
 	if st.live != nil {
-		st.live.bind(ctx)
+		st.live.bind(ctx, idle)
 	}
 	if st.text, err = textio.Open(st.raw, req.Encoding); err != nil {
 		st.close()

@@ -17,6 +17,9 @@ type pipe struct {
 	head   pipeChunk
 	closed chan struct{}
 	done   chan struct{}
+	idle   func(bool)
+	// credit is how much longer it may keep the source waiting before it is idle.
+	credit time.Duration
 
 	mu sync.Mutex
 	// interruptible is the reader, if it has deadlines.
@@ -31,6 +34,9 @@ type pipeChunk struct {
 const (
 	pipeChunkSize = 64 << 10
 	pipeQueue     = 4
+	// pipeCredit is the most credit that a pipe has, and what pipeChunkSize bytes earn it.
+	// So a file that is piped in keeps its turn, and a trickle holds no other input up.
+	pipeCredit = time.Second
 )
 
 // newPipe starts reading. Opening happens on the goroutine too, as a named pipe waits for its writer.
@@ -84,23 +90,44 @@ func readSome(r io.Reader, into []byte) (n int, err error) {
 	return n, err
 }
 
-func (p *pipe) bind(ctx context.Context) { p.ctx = ctx }
+func (p *pipe) bind(ctx context.Context, idle func(bool)) {
+	p.ctx, p.idle, p.credit = ctx, idle, pipeCredit
+}
 
 func (p *pipe) Read(into []byte) (int, error) {
 	if len(p.head.data) == 0 && p.head.err == nil {
-		select {
-		case p.head = <-p.chunks:
-		case <-p.ctx.Done():
-			return 0, p.ctx.Err()
+		if err := p.await(); err != nil {
+			return 0, err
 		}
 	}
 	n := copy(into, p.head.data)
 	p.head.data = p.head.data[n:]
+	p.credit = min(p.credit+time.Duration(n)*pipeCredit/pipeChunkSize, pipeCredit)
 	return n, p.head.err
 }
 
+func (p *pipe) await() error {
+	deadline := time.Now().Add(p.credit)
+	ready := p.ready(deadline)
+	if p.credit = max(time.Until(deadline), 0); ready {
+		return nil
+	}
+	p.idle(true)
+	defer p.idle(false)
+	select {
+	case p.head = <-p.chunks:
+		return nil
+	case <-p.ctx.Done():
+		return p.ctx.Err()
+	}
+}
+
 func (p *pipe) ready(deadline time.Time) bool {
-	if len(p.head.data) > 0 || p.head.err != nil || len(p.chunks) > 0 {
+	if len(p.head.data) > 0 || p.head.err != nil {
+		return true
+	}
+	if len(p.chunks) > 0 {
+		p.head = <-p.chunks
 		return true
 	}
 	wait := time.Until(deadline)

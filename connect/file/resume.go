@@ -101,11 +101,10 @@ func verify(req *request, path string, at position) (more bool, err error) {
 	case sum.Sum32() != at.Sum:
 		return false, fmt.Errorf("%s %w: the %d lines (%d bytes) already read are different", path, ErrChanged, at.Lines, at.Offset)
 	}
-	next := st.fill(nil, 1, 0)
-	if at.MidLine && len(next) > 0 && next[0] != '\r' && next[0] != '\n' {
+	if at.MidLine && st.lineGoesOn() {
 		return false, fmt.Errorf("%s %w: line %d, the last one read, has become longer", path, ErrChanged, at.Lines+1)
 	}
-	return !st.ended() || len(next) > 0, nil
+	return len(st.fill(nil, 1, 0)) > 0 || !st.ended(), nil
 }
 
 // findRotated returns the file beside path that holds the text before at, or

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"math"
 	"os"
 	"runtime"
 	"slices"
@@ -33,14 +34,19 @@ type Source[T any] struct {
 	fault  error
 	splits []*split[T]
 	names  []string
-	// blockSize overrides the size of blocks, for tests.
-	blockSize int
+	// blockSize and mostOpen override the constants, for tests.
+	blockSize, mostOpen int
 
 	run     context.Context
 	stop    context.CancelFunc
-	running sync.WaitGroup
-	// news holds a token when a block may have become ready.
-	news chan struct{}
+	parsing sync.WaitGroup
+	shop    *workshop[T]
+	// rota is nil if all files stay open.
+	rota *rota[T]
+	// finished says that every input is a file that is not followed.
+	finished bool
+	// unended is the index of the first split that may not have ended.
+	unended int
 }
 
 // Project reads only the given fields of each row, and makes a T of them. It
@@ -69,6 +75,9 @@ func Rows(paths ...string) *Source[typesys.Row] {
 // With applies the options and returns s.
 func (s *Source[T]) With(options ...Option) *Source[T] {
 	s.req.readSettings = option.Apply(s.req.readSettings, options)
+	for _, sp := range s.splits {
+		sp.forgetSurvey()
+	}
 	return s
 }
 
@@ -114,59 +123,69 @@ func (s *Source[T]) Open(ctx context.Context) error {
 	if err := s.check(); err != nil {
 		return err
 	}
+	files := 0
 	for _, sp := range s.splits {
 		if err := sp.measure(); err != nil && sp.rotated == "" {
 			return err
 		}
+		if s.req.Follow {
+			sp.forgetSurvey()
+		} else if sp.seen != nil {
+			files++
+		}
 	}
-	parsers := make([]*parser[T], min(runtime.GOMAXPROCS(0), mostParsers))
-	for i := range parsers {
-		parsers[i] = isolate(parser[T]{req: &s.req, decode: s.newDecoder()})
-	}
-	depth := max(3, (4*len(parsers)+4)/len(s.splits))
-	blockSize := cmp.Or(s.blockSize, min(max(blockBudget/depth/len(s.splits), smallestBlock), largestBlock))
-	work := make(chan *block[T], depth*len(s.splits))
-
 	s.run, s.stop = context.WithCancel(ctx)
-	s.news = make(chan struct{}, 1)
-	for i := range parsers {
-		s.running.Go(func() { parsers[i].run(s.run, work, s.wake) })
+	s.finished, s.unended, s.rota = files == len(s.splits), 0, nil
+
+	parsers := min(runtime.GOMAXPROCS(0), mostParsers)
+	// Open files share the budget evenly, unless a rota deals it out.
+	open, sharing := len(s.splits), len(s.splits)
+	if most := cmp.Or(s.mostOpen, mostOpen); files > most {
+		s.rota = &rota[T]{ctx: s.run, most: most, ahead: min(2*parsers+2, most)}
+		open, sharing = open-files+most, open-files+1
+	}
+	depth := max(3, (4*parsers+4)/sharing)
+	shop := &workshop[T]{
+		req: &s.req, depth: depth - 1, blockSize: cmp.Or(s.blockSize, min(max(blockBudget/depth/sharing, smallestBlock), largestBlock)),
+		work: make(chan *block[T], depth*open), news: make(chan struct{}, 1),
+	}
+	s.shop = shop
+	for range parsers {
+		p := isolate(parser[T]{req: &s.req, decode: s.newDecoder()})
+		s.parsing.Go(func() { p.run(s.run, shop.work, shop.wake) })
 	}
 	for _, sp := range s.splits {
-		sp.free, sp.ordered = make(chan *block[T], depth), make(chan *block[T], depth)
-		for range depth {
-			sp.free <- newBlock[T](sp.name)
-		}
-		f := &feeder[T]{split: sp, req: &s.req, blockSize: blockSize, work: work, wake: s.wake, at: sp.start}
-		peeked, path := sp.peeked, cmp.Or(sp.rotated, sp.name)
-		sp.peeked = nil
-		s.running.Go(func() { f.run(s.run, peeked, path) })
+		s.startSplit(sp)
 	}
 	return nil
 }
 
-func (s *Source[T]) wake() {
-	select {
-	case s.news <- struct{}{}:
+func (s *Source[T]) startSplit(sp *split[T]) {
+	sp.feeder = &feeder[T]{workshop: s.shop, input: &sp.input, path: cmp.Or(sp.rotated, sp.name), at: sp.start}
+	sp.closable = s.rota != nil && sp.seen != nil
+	switch {
+	case !sp.closable:
+		sp.feeder.allow(math.MaxInt64)
+		sp.feeder.start(s.run)
+	case sp.ended:
+		sp.bytesRead.Store(sp.size.Load())
 	default:
+		sp.bytesRead.Store(min(sp.start.Offset, sp.size.Load()))
 	}
 }
 
 // Read hands over the next rows of the input that is furthest behind. It waits
 // for that one, so that several files interleave alike in every run.
 func (s *Source[T]) Read(ctx context.Context, fetch *weir.Fetch[T]) error {
+	fetch.Behind = s.finished
 	for {
-		index := s.choose(fetch.Order)
+		index, upcoming := s.choose(fetch.Order)
 		if index < 0 {
 			return io.EOF
 		}
 		sp := s.splits[index]
 		fetch.Split = index
-		err := io.EOF
-		if !sp.ended {
-			err = sp.take(fetch)
-		}
-		switch {
+		switch err := s.take(sp, upcoming, fetch); {
 		case err == io.EOF: //nolint:errorlint // only the bare error is an end
 			return s.endSplit(sp, fetch)
 		case err != nil:
@@ -175,8 +194,10 @@ func (s *Source[T]) Read(ctx context.Context, fetch *weir.Fetch[T]) error {
 			return nil
 		}
 		select {
-		case <-s.news:
+		case <-s.shop.news:
 		case <-ctx.Done():
+			// While one input is waited for, nothing shows that the others are silent.
+			fetch.Behind = s.finished || len(s.splits) > 1 && !sp.waitsForInput()
 			return ctx.Err()
 		case <-s.run.Done():
 			return s.run.Err()
@@ -184,50 +205,61 @@ func (s *Source[T]) Read(ctx context.Context, fetch *weir.Fetch[T]) error {
 	}
 }
 
-// choose returns the split to read, or -1 if all have ended. Only a followed
-// file with nothing to give loses its turn.
-func (s *Source[T]) choose(order []int) int {
-	for _, index := range order {
-		if sp := s.splits[index]; !sp.idle.Load() || sp.current != nil || len(sp.ordered) > 0 {
-			return index
+func (s *Source[T]) take(sp *split[T], upcoming []int, fetch *weir.Fetch[T]) error {
+	if sp.ended {
+		return io.EOF
+	}
+	if s.rota != nil {
+		s.rota.visit(sp, upcoming, s.splits)
+		defer s.rota.prolong()
+	}
+	return sp.take(fetch)
+}
+
+// choose returns the split to read, or -1 if all have ended, and those after it.
+// Only a followed file or a slow pipe with nothing to give loses its turn, and
+// not even that pipe if markers are to part one input from the next.
+func (s *Source[T]) choose(order []int) (index int, upcoming []int) {
+	if len(order) == 0 {
+		return s.firstUnended(), nil
+	}
+	place := 0
+	if s.req.Follow || !s.req.Markers {
+		place = max(slices.IndexFunc(order, func(index int) bool { return !s.splits[index].waitsForInput() }), 0)
+	}
+	return order[place], order[place+1:]
+}
+
+func (s *Source[T]) firstUnended() int {
+	for ; s.unended < len(s.splits); s.unended++ {
+		if !s.splits[s.unended].ended {
+			return s.unended
 		}
 	}
-	if len(order) > 0 {
-		return order[0]
-	}
-	return slices.IndexFunc(s.splits, func(sp *split[T]) bool { return !sp.ended })
+	return -1
 }
 
 func (s *Source[T]) endSplit(sp *split[T], fetch *weir.Fetch[T]) error {
 	fetch.SplitEnded, fetch.Marker = true, s.req.Markers && !sp.ended
-	sp.release()
-	if sp.ended = true; s.choose(nil) < 0 {
+	if sp.release(); s.rota != nil {
+		s.rota.forget(sp)
+	}
+	if sp.ended = true; s.firstUnended() < 0 {
 		return io.EOF
 	}
 	return nil
-}
-
-// release drops the blocks of a split whose feeder has finished with them.
-func (sp *split[T]) release() {
-	sp.start = sp.position()
-	sp.last, sp.current = nil, nil
-	for len(sp.free) > 0 {
-		<-sp.free
-	}
 }
 
 // Close stops reading and closes the files.
 func (s *Source[T]) Close() error {
 	if s.stop != nil {
 		s.stop()
-		s.running.Wait()
+		s.parsing.Wait()
 	}
 	for _, sp := range s.splits {
-		if sp.peeked != nil {
-			sp.peeked.close()
-		}
 		sp.release()
-		sp.peeked, sp.free, sp.ordered = nil, nil, nil
+		sp.feeder = nil
 	}
+	s.shop = nil
 	return nil
 }

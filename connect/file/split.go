@@ -1,10 +1,7 @@
 package file
 
 import (
-	"cmp"
-	"context"
-	"errors"
-	"io"
+	"slices"
 
 	"github.com/weir/weir"
 )
@@ -12,12 +9,12 @@ import (
 // split is an input with the blocks on their way from it to Read.
 type split[T any] struct {
 	input
-	// Blocks go round: free, then ordered while they are parsed, then current.
-	free, ordered chan *block[T]
-	current       *block[T]
-	// start is where the next run begins; during a run, current says how far it got.
+	// feeder is set during a run.
+	feeder  *feeder[T]
+	current *block[T]
+	// start is the place after the last row handed over, unless last is set.
 	start position
-	// last is the used-up block that marks the position until another is parsed.
+	// last is the block that rows were last taken from. It marks the position until another is parsed.
 	last  *block[T]
 	ended bool
 }
@@ -30,16 +27,25 @@ func (sp *split[T]) position() position {
 	return sp.last.from.after(sp.last.text[:sp.last.textTaken])
 }
 
+// offset is the Offset of position, without the work on the rest.
+func (sp *split[T]) offset() int64 {
+	if sp.last == nil {
+		return sp.start.Offset
+	}
+	return sp.last.from.Offset + int64(sp.last.textTaken)
+}
+
+// waitsForInput reports whether the split has nothing to give until somebody writes more.
+func (sp *split[T]) waitsForInput() bool {
+	return sp.idle.Load() && sp.current == nil && len(sp.feeder.ordered) == 0
+}
+
 // peekBlock returns the block to take rows from, or nil if it is not ready.
 func (sp *split[T]) peekBlock() *block[T] {
 	if sp.current == nil {
-		select {
-		case sp.current = <-sp.ordered:
-		default:
-			return nil
-		}
+		sp.current = sp.feeder.next()
 	}
-	if !sp.current.parsed.Load() {
+	if sp.current == nil || !sp.current.parsed.Load() {
 		return nil
 	}
 	return sp.current
@@ -54,7 +60,7 @@ func (sp *split[T]) take(fetch *weir.Fetch[T]) error {
 			break
 		}
 		if sp.last != b && sp.last != nil {
-			sp.free <- sp.last
+			sp.feeder.recycle(sp.last)
 		}
 		if sp.last = b; !b.take(fetch) {
 			break
@@ -67,99 +73,42 @@ func (sp *split[T]) take(fetch *weir.Fetch[T]) error {
 	return nil
 }
 
-// feeder is a split's goroutine, which cuts its text into blocks.
-type feeder[T any] struct {
-	*split[T]
-	req       *request
-	blockSize int
-	work      chan<- *block[T]
-	wake      func()
-	at        position
+// halt stops the feeder and takes back what it had read ahead, so that it can start again from there.
+func (sp *split[T]) halt() {
+	f := sp.feeder
+	if f == nil || !f.running() {
+		return
+	}
+	f.stop()
+	sp.start = sp.position()
+	var ahead []*block[T]
+	if sp.current != nil {
+		ahead = append(ahead, sp.current)
+	}
+	for b := f.next(); b != nil; b = f.next() {
+		ahead = append(ahead, b)
+	}
+	if len(ahead) > 0 {
+		f.at = ahead[0].from.after(ahead[0].text[:ahead[0].textTaken])
+	}
+	if sp.stream != nil && !sp.stream.seekable() {
+		var texts [][]byte
+		for _, b := range ahead {
+			texts = append(texts, b.text[b.textTaken:])
+		}
+		sp.stream.putBack(slices.Concat(texts...))
+	}
+	if sp.last != nil && sp.last != sp.current {
+		f.recycle(sp.last)
+	}
+	for _, b := range ahead {
+		f.recycle(b)
+	}
+	sp.last, sp.current = nil, nil
 }
 
-func (f *feeder[T]) run(ctx context.Context, st *stream, path string) {
-	for {
-		err := f.feed(ctx, st, path)
-		if ctx.Err() != nil {
-			return
-		}
-		ended := errors.Is(err, io.EOF)
-		again := ended && f.req.Follow && !f.isPipe()
-		switch {
-		case again:
-			// The empty block moves the position off a file that may soon be gone.
-			f.at, st, path, err = position{Previous: cmp.Or(f.at.Layout, f.at.Previous)}, nil, f.name, nil
-		case !ended:
-			err = f.located(f.at.Lines, err)
-		}
-		b := f.borrow(ctx)
-		if b == nil {
-			return
-		}
-		b.from, b.err = f.at, err
-		b.parsed.Store(true)
-		f.ordered <- b
-		if f.wake(); !again {
-			return
-		}
-	}
-}
-
-// feed reads one file to its end, which it returns as io.EOF.
-func (f *feeder[T]) feed(ctx context.Context, st *stream, path string) (err error) {
-	lay := cmp.Or(f.at.Layout, f.peekedLayout)
-	if st == nil {
-		if st, err = f.open(ctx, f.req, path, f.at, f.wake); err != nil {
-			return err
-		}
-	} else {
-		st.live.bind(ctx)
-	}
-	defer st.close()
-	if lay == nil {
-		if lay, err = f.sniff(ctx, f.req, st, f.at.Previous); err != nil {
-			return err
-		}
-	} else if err := lay.checkColumns(f.req, f.name); err != nil {
-		return err
-	}
-	if f.at.Layout == nil {
-		f.at.Layout = lay
-		f.at = f.at.after(st.fill(nil, lay.Start, 0))
-	}
-	records := newRecord(f.req, lay, f.name).scanner
-	for {
-		b := f.borrow(ctx)
-		if b == nil {
-			return ctx.Err()
-		}
-		if b.text, err = st.next(b.text, f.blockSize, lay.Newline, records); err != nil {
-			if len(lay.Columns) == 0 && f.at.Offset == 0 {
-				f.at.Layout = nil // an empty file decides nothing about what it may grow into
-			}
-			f.free <- b
-			return err
-		}
-		b.from, f.at = f.at, f.at.after(b.text)
-		f.ordered <- b
-		select {
-		case f.work <- b:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-}
-
-// borrow waits for a free block, or returns nil when the run is over.
-func (f *feeder[T]) borrow(ctx context.Context) *block[T] {
-	select {
-	case b := <-f.free:
-		if cap(b.text) > 2*f.blockSize {
-			b = newBlock[T](f.name)
-		}
-		b.reset()
-		return b
-	case <-ctx.Done():
-		return nil
-	}
+// release frees all that the split holds but its position.
+func (sp *split[T]) release() {
+	sp.halt()
+	sp.closeStream()
 }

@@ -30,8 +30,8 @@ type liveReader interface {
 	io.ReadCloser
 	// ready reports whether Read can return at once, waiting for that until the deadline.
 	ready(deadline time.Time) bool
-	// bind makes ctx interrupt every wait from now on.
-	bind(ctx context.Context)
+	// bind makes ctx interrupt every wait from now on, and tells idle when waiting for a writer starts and stops.
+	bind(ctx context.Context, idle func(bool))
 }
 
 // stream is the text of one file or pipe, handed out in whole records.
@@ -39,7 +39,7 @@ type stream struct {
 	// file is set for a regular file, and live for a pipe or a followed file.
 	file *os.File
 	live liveReader
-	raw  countingReader
+	raw  *countingReader
 	text *textio.Reader
 	// pending[taken:] was read and given back.
 	pending []byte
@@ -53,7 +53,7 @@ type countingReader struct {
 	count *atomic.Int64
 }
 
-func (c countingReader) Read(p []byte) (int, error) {
+func (c *countingReader) Read(p []byte) (int, error) {
 	n, err := c.Reader.Read(p)
 	c.count.Add(int64(n))
 	return n, err
@@ -70,6 +70,35 @@ func (st *stream) close() {
 	if st.file != nil {
 		_ = st.file.Close()
 	}
+}
+
+// seekable reports whether a place in the text can be found in the raw bytes.
+func (st *stream) seekable() bool { return st.text.Start >= 0 }
+
+// detach closes the file and keeps all else, for attach to go on with the file opened anew.
+func (st *stream) detach() {
+	if st.file != nil {
+		_ = st.file.Close()
+		st.file = nil
+	}
+}
+
+func (st *stream) attach(f *os.File) error {
+	st.file, st.raw.Reader = f, f
+	_, err := f.Seek(st.raw.count.Load(), io.SeekStart)
+	return err
+}
+
+// putBack makes text, which it keeps, the next to be read.
+func (st *stream) putBack(text []byte) {
+	st.pending, st.taken = append(text, st.pending[st.taken:]...), 0
+}
+
+// lineGoesOn reports whether there is more text before the next line end.
+func (st *stream) lineGoesOn() bool {
+	next := st.fill(nil, 1, 0)
+	st.unread(next)
+	return len(next) > 0 && next[0] != '\r' && next[0] != '\n'
 }
 
 // drained reports whether nothing is left to read, and ended whether that is the text's proper end.

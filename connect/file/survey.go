@@ -5,7 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"slices"
+	"sync"
+	"sync/atomic"
 
 	"github.com/weir/weir/internal/timeparse"
 	"github.com/weir/weir/typesys"
@@ -76,8 +79,8 @@ func surveySample(req *request, sample string, final, full bool) (*survey, error
 	if !final {
 		body = body[:s.record.scanner.cut(body)]
 	}
-	marks, seen := make([]markEvidence, len(lay.Marks)), map[string]bool{}
-	var quoted markEvidence
+	marks, seen := make([]markSurvey, len(lay.Marks)), map[string]bool{}
+	var quoted markSurvey
 	for body != "" {
 		size, _, err := s.record.scanner.scan(body, s.record)
 		if body = body[size:]; s.record.text == "" {
@@ -104,7 +107,11 @@ func surveySample(req *request, sample string, final, full bool) (*survey, error
 	if quoted.comma {
 		lay.TextMark = typesys.DecimalUnknown
 	}
-	lay.chooseMarks(req.Decimal, marks)
+	evidence := make([]markEvidence, len(marks))
+	for i := range marks {
+		evidence[i] = marks[i].markEvidence
+	}
+	lay.chooseMarks(req.Decimal, evidence)
 	return s, nil
 }
 
@@ -174,28 +181,48 @@ func lookAhead(ctx context.Context, req *request, path string, lay *layout, r *R
 }
 
 // peek returns an input's layout before the run. A pipe stays open for the run.
-func (in *input) peek(ctx context.Context, req *request) (lay *layout, err error) {
-	if in.peeked != nil {
-		return in.peekedLayout, nil
+func (in *input) peek(ctx context.Context, req *request) (_ *layout, err error) {
+	if in.stream != nil {
+		return in.surveyed, nil
 	}
-	if err := in.measure(); err != nil {
-		return nil, err
+	if err := in.measure(); err != nil || in.surveyed != nil && in.seen != nil {
+		return in.surveyed, err
 	}
 	var st *stream
 	if in.isPipe() {
-		st, err = in.openPipe(ctx, req)
+		st, err = in.openPipe(ctx, req, func(bool) {})
 	} else {
 		st, err = openFile(req, in.name)
 	}
 	if err != nil {
 		return nil, in.located(0, err)
 	}
-	if lay, err = in.sniff(ctx, req, st, nil); err != nil || st.file != nil {
+	if in.surveyed, err = in.sniff(ctx, req, st, nil); err != nil || st.file != nil {
 		st.close()
-		return lay, in.located(0, err)
+		return in.surveyed, in.located(0, err)
 	}
-	in.peeked, in.peekedLayout = st, lay
-	return lay, nil
+	in.stream = st
+	return in.surveyed, nil
+}
+
+// peekFiles surveys the regular files on all cores. It stops at a fault, which a later peek meets again.
+func (s *Source[T]) peekFiles(ctx context.Context) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	var next atomic.Int64
+	var surveying sync.WaitGroup
+	for range min(runtime.GOMAXPROCS(0), mostParsers, len(s.splits)) {
+		surveying.Go(func() {
+			for i := next.Add(1); i <= int64(len(s.splits)) && ctx.Err() == nil; i = next.Add(1) {
+				if sp := s.splits[i-1]; !sp.isPipe() {
+					if _, err := sp.peek(ctx, &s.req); err != nil {
+						stop()
+					}
+				}
+			}
+		})
+	}
+	surveying.Wait()
 }
 
 // located makes an error name the input, and the line after the given number of whole lines.
@@ -223,6 +250,7 @@ func (s *Source[T]) Columns(ctx context.Context) ([]string, error) {
 	if err := s.check(); err != nil {
 		return nil, err
 	}
+	s.peekFiles(ctx)
 	var columns []string
 	seen := map[string]bool{}
 	layouts := make([]*layout, len(s.splits))
@@ -252,12 +280,12 @@ func (s *Source[T]) Columns(ctx context.Context) ([]string, error) {
 func (s *Source[T]) findLater(ctx context.Context, field int, layouts []*layout, missing *ColumnError) error {
 	for i, split := range s.splits {
 		open := s.req.Follow
-		if split.peeked != nil {
-			open = split.peeked.err == nil
+		if split.stream != nil {
+			open = split.stream.err == nil
 		}
 		// A name close to one that is there is taken for a slip, even if more rows may come.
 		found := open && missing.Nearest == ""
-		if !found && split.peeked == nil {
+		if !found && split.stream == nil {
 			r := newRecord(&s.req, layouts[i], "")
 			err := lookAhead(ctx, &s.req, split.name, layouts[i], r, func() bool {
 				found = r.values[field].Kind() != typesys.KindAbsent

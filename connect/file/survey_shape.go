@@ -1,0 +1,60 @@
+package file
+
+import "strings"
+
+// markSurvey gathers a column's [markEvidence]. What a number shows depends
+// only on its shape, and a column has few shapes, so it looks at each once.
+type markSurvey struct {
+	markEvidence
+	seen [16]uint64
+}
+
+// The classes of byte in a shape, which take three bits each. Zero is a byte that no number has.
+const (
+	shapeZero = iota + 1
+	shapeDigit
+	shapePoint
+	shapeComma
+	shapePlus
+	shapeMinus
+	// shapeRare may be in a number, which then has no shape.
+	shapeRare
+
+	longestShape = 64 / 3
+)
+
+var shapeClasses = func() (classes [256]uint8) {
+	for class, members := range []string{shapeZero: "0", shapeDigit: "123456789", shapePoint: ".", shapeComma: ",",
+		shapePlus: "+", shapeMinus: "-", shapeRare: "−eE '’\u00a0\u202f"} {
+		for _, member := range []byte(members) {
+			classes[member] = uint8(class)
+		}
+	}
+	return classes
+}()
+
+func (m *markSurvey) add(cell string) {
+	if cell == "" || shapeClasses[cell[0]] == 0 || strings.IndexByte(cell, '.') < 0 && strings.IndexByte(cell, ',') < 0 {
+		return
+	}
+	shape, shapeless := uint64(0), len(cell) > longestShape
+	for i := range len(cell) {
+		class := shapeClasses[cell[i]]
+		if class == 0 {
+			return
+		}
+		// A zero differs from other digits only where it may lead the number.
+		if class == shapeZero && shape != 0 && shape&7 < shapePlus {
+			class = shapeDigit
+		}
+		shape, shapeless = shape<<3|uint64(class), shapeless || class == shapeRare
+	}
+	if !shapeless {
+		slot := &m.seen[shape*0x9e3779b97f4a7c15>>60]
+		if *slot == shape {
+			return
+		}
+		*slot = shape
+	}
+	m.markEvidence.add(cell)
+}
