@@ -49,6 +49,11 @@ type Fetch[T any] struct {
 	Behind bool
 }
 
+// heard reports whether the Read brought anything.
+func (f *Fetch[T]) heard() bool {
+	return len(f.Values) > 0 || len(f.Unreadable) > 0 || f.Marker || f.SplitEnded
+}
+
 // Unreadable is a piece of input that a source could not make into a tuple.
 type Unreadable struct {
 	// Input names the file, subject or topic.

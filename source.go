@@ -38,6 +38,9 @@ func From[T any](p *Pipeline, source Source[T]) Stream[T] {
 	if committer, ok := source.(Committer); ok {
 		op.OnCommit(func() error { return committer.Commit(op.Context()) })
 	}
+	if own, ok := source.(driven[T]); ok {
+		own.drivenBy(d)
+	}
 	queue, _ := source.(queued)
 	if backlogged, ok := source.(Backlogged); ok {
 		queue = backlogQueue{backlogged}
@@ -143,12 +146,12 @@ func (d *sourceDriver[T]) read(ctx context.Context) (count int, err error) {
 		f.Split = order[0]
 	}
 
-	err = d.callRead(ctx)
+	err = callRead(ctx, d.source, f)
 	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
 		err = nil
 	}
 	d.ended = errors.Is(err, io.EOF)
-	heard := len(f.Values) > 0 || len(f.Unreadable) > 0 || f.Marker || f.SplitEnded
+	heard := f.heard()
 	if heard {
 		if failure := d.submit(reserved); failure != nil {
 			return 0, failure
@@ -167,9 +170,9 @@ func (d *sourceDriver[T]) read(ctx context.Context) (count int, err error) {
 	return len(f.Values), err
 }
 
-func (d *sourceDriver[T]) callRead(ctx context.Context) (err error) {
+func callRead[T any](ctx context.Context, source Source[T], fetch *Fetch[T]) (err error) {
 	defer panics.Into(&err)
-	return d.source.Read(ctx, &d.fetch)
+	return source.Read(ctx, fetch)
 }
 
 func (d *sourceDriver[T]) submit(reserved []T) error {
