@@ -70,7 +70,9 @@ type firingBlock[K comparable] struct {
 	firings []Firing[K]
 	parts   []agg.Slot
 	ends    []int // where each firing's parts end
-	taken   int
+	// long is empty, or has for each firing the history that its parts only stand for, if any.
+	long  []int32
+	taken int
 }
 
 // add adds the firing whose parts were just appended.
@@ -124,7 +126,7 @@ func newAggregator[K comparable, T, R any](spec Spec, aggregate agg.Aggregate[T,
 	if spec.kind == KindSession {
 		a.windows = newSessionStore(spec, a.pool, a.hasher, watermark)
 	} else {
-		a.windows = newSliceStore(spec, a.pool, a.hasher, watermark)
+		a.windows = newSliceStore(spec, a.pool, a.hasher, watermark, a.table.KeepsValues())
 	}
 	return a
 }
@@ -229,7 +231,7 @@ func (a *Aggregator[K, T, R]) Next() (firing Firing[K], ok bool) {
 
 func (a *Aggregator[K, T, R]) nextBlock() bool {
 	b := &a.block
-	b.firings, b.parts, b.ends, b.taken = b.firings[:0], b.parts[:0], b.ends[:0], 0
+	b.firings, b.parts, b.ends, b.long, b.taken = b.firings[:0], b.parts[:0], b.ends[:0], b.long[:0], 0
 	for a.firingsWait() {
 		if !a.firing {
 			a.watermark = a.target
@@ -244,10 +246,15 @@ func (a *Aggregator[K, T, R]) nextBlock() bool {
 }
 
 // Result computes the value of the firing that [Aggregator.Next] just returned.
-// It changes nothing, so after a failure it may be called again or left out.
+// It changes no window, so after a failure it may be called again or left out.
 func (a *Aggregator[K, T, R]) Result() (result R, err error) {
 	if !a.firing {
 		return result, errors.New("window: Result needs a firing from Next")
+	}
+	b := &a.block
+	if i := b.taken - 1; i >= 0 && i < len(b.long) && b.long[i] != keyed.Absent {
+		store := a.windows.(*sliceStore[K]) // no other fills long
+		return a.table.Result(store.longParts(b.long[i], b.firings[i].pane)...)
 	}
 	return a.table.Result(a.parts...)
 }

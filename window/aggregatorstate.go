@@ -134,7 +134,7 @@ func (s *sliceStore[K]) load(state *savedWindows[K], slots []agg.Slot, keep func
 		}
 		slice := s.byID[sliceID(first, last)]
 		if slice == nil {
-			slice = s.newSlice(saved.At)
+			slice = s.newSlice(first, last)
 		}
 		if s.enterAll(slice, keys, kept); slice.index.Len() != len(slice.keys) {
 			return errInconsistentWindows
@@ -163,10 +163,10 @@ func (s *sliceStore[K]) enterAll(slice *timeSlice[K], keys []K, slots []agg.Slot
 	slice.index.Reserve(len(keys))
 	slice.keys, slice.slots = slices.Grow(slice.keys, len(keys)), slices.Grow(slice.slots, len(keys))
 	for chunk := range slices.Chunk(keys, foldChunk) {
-		s.hasher.HashAll(chunk, s.group.hashes[:])
-		slice.index.Lookup(chunk, s.group.hashes[:], s.group.slots[:]) // only warms
+		s.hasher.HashAll(chunk, s.chunk.hashes[:])
+		slice.index.Lookup(chunk, s.chunk.hashes[:], s.chunk.slots[:]) // only warms
 		for i, key := range chunk {
-			s.enter(slice, key, s.group.hashes[i], slots[i])
+			s.enter(slice, key, s.chunk.hashes[i], slots[i])
 			s.pool.own(slots[i], key)
 		}
 		slots = slots[len(chunk):]

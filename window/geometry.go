@@ -45,9 +45,11 @@ func (g paneGeometry) start(pane int64) int64 { return g.border(pane, 0) }
 // end returns the first instant after a pane.
 func (g paneGeometry) end(pane int64) int64 { return g.border(pane, g.size) }
 
-// slice returns the longest span [from, to) around t that no pane's border cuts.
-func (g paneGeometry) slice(t int64) (from, to int64) {
-	first, last := g.panes(t)
+// overlaps reports whether a time can lie in several panes.
+func (g paneGeometry) overlaps() bool { return g.size > g.step }
+
+// between returns the span [from, to) of the times for which panes gives first and last. No pane's border cuts it.
+func (g paneGeometry) between(first, last int64) (from, to int64) {
 	return max(g.start(last), g.end(first-1)), min(g.start(addClamped(last, 1)), g.end(first))
 }
 

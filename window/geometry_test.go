@@ -26,7 +26,7 @@ func TestGeometryAgainstBigNumbers(t *testing.T) {
 			return n.Int64()
 		}
 		first, last := g.panes(at)
-		from, to := g.slice(at)
+		from, to := g.between(g.panes(at))
 		if border(last, 0) > at || border(last+1, 0) <= at || border(first, size) <= at || border(first-1, size) > at ||
 			g.start(first) != border(first, 0) || g.end(last) != border(last, size) || from > at || to <= at {
 			t.Fatalf("%+v: time %d is in panes %d to %d and slice [%d, %d)", g, at, first, last, from, to)

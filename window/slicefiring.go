@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"sort"
 
 	"github.com/weir/weir/internal/keyed"
 	"github.com/weir/weir/window/agg"
@@ -22,20 +21,19 @@ type sliceRound[K comparable] struct {
 	cursor      int64   // the first pane that may be newly complete
 	wasUnclosed int64
 
-	// The pane that is firing. One of a single slice, or a late one, lists its
-	// entries in time order, and in order the positions of those that have not fired, by key.
+	// The pane that is firing. One that overlaps no other, or a late one, has keys
+	// beside their slots or the ids of their histories, and in order the positions of
+	// those that have not fired. Any other has the ids of those, in order, in active.
 	firing Firing[K]
 	keys   []K
-	slots  []agg.Slot
+	values []int32
 	order  []int32
-	// Any other has its entries in merged, where so many keys are left to fire.
-	merged *paneEntries[K]
-	left   int
+	active []int32
 
-	sorter    *keyed.Sorter[K]
-	panes     paneSorter[K]
-	lateKeys  []K
-	lateSlots []agg.Slot
+	sorter     *keyed.Sorter[K]
+	lateKeys   []K
+	lateValues []int32
+	parts      []agg.Slot // scratch
 }
 
 func (s *sliceStore[K]) advance(watermark int64) {
@@ -49,44 +47,71 @@ func (s *sliceStore[K]) advance(watermark int64) {
 
 func (s *sliceStore[K]) next(block *firingBlock[K]) bool {
 	r := &s.round
-	for len(r.order) == 0 && r.left == 0 {
-		if !s.nextPane() {
-			s.closePanes()
-			return false
+	for len(block.parts) < foldChunk && (len(r.order) > 0 || len(r.active) > 0 || s.nextPane()) {
+		if len(r.active) > 0 {
+			s.fireActive(block)
+		} else {
+			s.fireOrdered(block)
 		}
 	}
-	if r.left > 0 {
-		r.nextMerged(block)
-		return true
+	if len(block.firings) == 0 {
+		s.closePanes()
 	}
-	n := min(len(r.order), foldChunk)
-	keys, slots := s.group.keys[:n], s.group.slots[:n]
-	for i, position := range r.order[:n] {
-		keys[i], slots[i] = r.keys[position], r.slots[position]
-	}
-	firing := r.firing
-	firing.Key = keys[0]
-	for i, key := range keys {
-		if !keyed.Equal(key, firing.Key) {
-			block.add(firing)
-			firing.Key = key
-		}
-		block.parts = append(block.parts, slots[i])
-	}
-	for r.order = r.order[n:]; len(r.order) > 0 && keyed.Equal(r.keys[r.order[0]], firing.Key); r.order = r.order[1:] {
-		block.parts = append(block.parts, r.slots[r.order[0]])
-	}
-	block.add(firing)
-	return true
+	return len(block.firings) > 0
 }
 
-func (r *sliceRound[K]) nextMerged(block *firingBlock[K]) {
-	for firing := r.firing; r.left > 0 && len(block.parts) < foldChunk; r.left-- {
-		position := len(r.merged.keys) - r.left
-		from, to := r.merged.of(int32(position))
-		firing.Key, block.parts = r.merged.keys[position], append(block.parts, r.merged.slots[from:to]...)
+func (s *sliceStore[K]) fireOrdered(block *firingBlock[K]) {
+	r := &s.round
+	n := min(len(r.order), foldChunk-len(block.parts))
+	// A loop of its own lets the cache misses overlap.
+	keys, values := s.chunk.keys[:n], s.chunk.slots[:n]
+	for i, position := range r.order[:n] {
+		keys[i], values[i] = r.keys[position], r.values[position]
+	}
+	r.order = r.order[n:]
+	firing := r.firing
+	for i, value := range values {
+		if s.geometry.overlaps() {
+			s.appendRun(block, value, s.histories.all[value].run().in(firing.pane))
+		} else {
+			block.parts = append(block.parts, value)
+		}
+		firing.Key = keys[i]
 		block.add(firing)
 	}
+}
+
+func (s *sliceStore[K]) fireActive(block *firingBlock[K]) {
+	r := &s.round
+	for firing := r.firing; len(r.active) > 0 && len(block.parts) < foldChunk; r.active = r.active[1:] {
+		id := r.active[0]
+		run := s.histories.all[id].run().in(firing.pane)
+		s.appendRun(block, id, run)
+		// Equal keys can differ, as 0 and -0 do. A pane has its own first tuple's.
+		firing.Key = run[0].key()
+		block.add(firing)
+		s.histories.retain(id, firing.pane)
+	}
+}
+
+// appendRun adds the parts of a firing. Of a long run it adds only the last, and leaves the rest to longParts.
+func (s *sliceStore[K]) appendRun(block *firingBlock[K], id int32, run entryRun[K]) {
+	if len(run) <= s.mergedInTurn {
+		id = keyed.Absent
+	} else {
+		run = run[len(run)-1:]
+	}
+	block.parts, block.long = run.appendSlots(block.parts), append(block.long, id)
+}
+
+// longParts returns a few accumulators that make up a history's part of a pane. It runs the aggregate's merge.
+func (s *sliceStore[K]) longParts(id int32, pane int64) []agg.Slot {
+	h := &s.histories.all[id]
+	if h.merges == nil {
+		h.merges = &mergeTree[K]{table: s.pool.table}
+	}
+	s.round.parts = h.merges.appendParts(s.round.parts[:0], h.run().in(pane), 0)
+	return s.round.parts
 }
 
 // nextPane moves the round to the next pane that is due. It jumps from slice to
@@ -106,8 +131,8 @@ func (s *sliceStore[K]) nextPane() bool {
 			return false
 		}
 		pane = max(r.cursor, rest[0].first)
+		s.gather(pane, rest[0])
 		r.cursor = pane + 1
-		s.gather(s.slicesOf(pane))
 	}
 	r.firing = s.describe(pane, s.fired[pane].count)
 	if s.fired[pane].watermark == s.watermark && r.firing.Index > 0 { // echoed already
@@ -127,29 +152,43 @@ func (s *sliceStore[K]) countFiring(pane int64) {
 	}
 }
 
-func (s *sliceStore[K]) gather(run []*timeSlice[K]) {
+func (s *sliceStore[K]) gather(pane int64, first *timeSlice[K]) {
 	r := &s.round
-	if len(run) == 1 {
-		r.keys, r.slots, r.order = run[0].keys, run[0].slots, r.sorter.Order(run[0].keys)
-		return
+	if s.geometry.overlaps() {
+		s.listThrough(pane)
+		r.active = s.histories.takeActive(r.sorter)
+	} else {
+		r.keys, r.values, r.order = first.keys, first.slots, r.sorter.Order(first.keys)
 	}
-	r.merged = r.panes.sort(run, r.sorter)
-	r.left = len(r.merged.keys)
+}
+
+// listThrough brings the histories up to a complete pane.
+func (s *sliceStore[K]) listThrough(pane int64) {
+	hs := &s.histories
+	for all := s.inOrder(); hs.slices < len(all) && all[hs.slices].first <= pane; {
+		hs.list(all[hs.slices], max(s.round.cursor, pane), &s.hasher)
+	}
+	hs.unlisted = max(hs.unlisted, pane+1)
 }
 
 func (s *sliceStore[K]) gatherLate(pane int64) {
-	r, run := &s.round, s.slicesOf(pane)
-	keys, slots := r.lateKeys[:0], r.lateSlots[:0]
+	r, index := &s.round, &s.noSlice.index
+	if s.geometry.overlaps() {
+		s.listThrough(pane)
+		index = &s.histories.ids
+	} else if slice := s.byID[sliceID(pane, pane)]; slice != nil {
+		index = &slice.index
+	}
+	keys, values := r.lateKeys[:0], r.lateValues[:0]
 	for key := range s.lateKeys[pane].All() {
-		hash := s.hasher.Hash(key)
-		for _, slice := range run {
-			if slot := slice.index.Get(key, hash); slot != keyed.Absent {
-				keys, slots = append(keys, key), append(slots, slot)
-			}
+		// Only a damaged checkpoint has a late key that is not in its pane.
+		value := index.Get(key, s.hasher.Hash(key))
+		if value != keyed.Absent && (!s.geometry.overlaps() || len(s.histories.all[value].run().in(pane)) > 0) {
+			keys, values = append(keys, key), append(values, value)
 		}
 	}
 	delete(s.lateKeys, pane)
-	r.keys, r.slots, r.lateKeys, r.lateSlots, r.order = keys, slots, keys, slots, r.sorter.Order(keys)
+	r.keys, r.values, r.lateKeys, r.lateValues, r.order = keys, values, keys, values, r.sorter.Order(keys)
 }
 
 // inOrder returns every slice by time.
@@ -175,18 +214,13 @@ func (s *sliceStore[K]) inOrder() []*timeSlice[K] {
 // slicesFrom returns the slices of a pane and of all later ones.
 func (s *sliceStore[K]) slicesFrom(pane int64) []*timeSlice[K] {
 	all := s.inOrder()
-	return all[sort.Search(len(all), func(i int) bool { return all[i].last >= pane }):]
-}
-
-func (s *sliceStore[K]) slicesOf(pane int64) []*timeSlice[K] {
-	rest := s.slicesFrom(pane)
-	return rest[:sort.Search(len(rest), func(i int) bool { return rest[i].first > pane })]
+	return all[gallop(len(all), func(i int) bool { return all[i].last >= pane }):]
 }
 
 // closePanes drops the slices and counts that only closed panes needed.
 func (s *sliceStore[K]) closePanes() {
 	r := &s.round
-	if r.keys, r.slots = nil, nil; r.wasUnclosed == s.unclosed {
+	if r.keys, r.values = nil, nil; r.wasUnclosed == s.unclosed {
 		return
 	}
 	if uint64(s.unclosed-r.wasUnclosed) < uint64(len(s.fired)) {
@@ -202,46 +236,32 @@ func (s *sliceStore[K]) closePanes() {
 	}
 }
 
-func (s *sliceStore[K]) drop(slice *timeSlice[K]) {
-	s.pool.freeAll(slice.slots)
-	delete(s.byID, sliceID(slice.first, slice.last))
-	s.entries -= len(slice.keys)
-	if len(slice.keys) == s.fullest {
-		s.fullest = 0
-	}
-	for i, recent := range s.recent {
-		if recent == slice {
-			s.recent[i] = &timeSlice[K]{from: slice.from, to: slice.from}
-		} else {
-			s.fullest = max(s.fullest, len(recent.keys))
-		}
-	}
-	if len(slice.keys) >= cap(slice.keys)/8 {
-		slice.index.Clear()
-		clear(slice.keys)
-		slice.keys, slice.slots = slice.keys[:0], slice.slots[:0]
-		s.spare = slice
-	}
-}
-
+// open merges as a firing would, but keeps nothing: tuples that are on time do not look for what they spoil.
 func (s *sliceStore[K]) open(key K, yield func(Firing[K], []agg.Slot) bool) {
-	var holders []*timeSlice[K]
-	var slots []agg.Slot
+	var rest entryRun[K]
 	hash := s.hasher.Hash(key)
 	for _, slice := range s.inOrder() {
 		if slot := slice.index.Get(key, hash); slot != keyed.Absent {
-			holders, slots = append(holders, slice), append(slots, slot)
+			rest = append(rest, sliceEntry[K]{slice: slice, slot: slot})
 		}
 	}
-	for pane := s.unclosed; len(holders) > 0; {
-		if holders[0].last < pane {
-			holders, slots = holders[1:], slots[1:]
+	merges := mergeTree[K]{table: s.pool.table}
+	defer merges.release()
+	var parts []agg.Slot
+	for pane := s.unclosed; len(rest) > 0; {
+		if rest[0].slice.last < pane {
+			rest = rest[1:]
 			continue
 		}
-		pane = max(pane, holders[0].first)
+		pane = max(pane, rest[0].slice.first)
+		if run := rest[:gallop(len(rest), func(i int) bool { return rest[i].slice.first > pane })]; len(run) <= s.mergedInTurn {
+			parts = run.appendSlots(parts[:0])
+		} else {
+			parts = merges.appendParts(parts[:0], run, 0)
+		}
 		firing := s.describe(pane, s.fired[pane].count)
 		firing.Key = key
-		if !yield(firing, slots[:sort.Search(len(holders), func(i int) bool { return holders[i].first > pane })]) {
+		if !yield(firing, parts) {
 			return
 		}
 		pane++

@@ -19,6 +19,8 @@ type timeSlice[K comparable] struct {
 	index keyed.Index[K]
 	keys  []K // in order of arrival, beside their slots
 	slots []agg.Slot
+	// histories has the id of each key's history, once the slice is listed in those.
+	histories []int32
 }
 
 func (s *timeSlice[K]) contains(t int64) bool { return s.from <= t && t < s.to }
@@ -31,8 +33,10 @@ type sliceStore[K comparable] struct {
 	geometry   paneGeometry
 	discardAge int64
 	dropBehind bool
-	pool       *slotPool[K]
-	hasher     keyed.Hasher[K]
+	// mergedInTurn is up to how many of a key's slices are merged without a mergeTree.
+	mergedInTurn int
+	pool         *slotPool[K]
+	hasher       keyed.Hasher[K]
 
 	watermark  int64
 	incomplete int64 // the first pane that ends after the watermark
@@ -40,34 +44,38 @@ type sliceStore[K comparable] struct {
 	nextChange int64 // the least watermark that moves either of them
 	earliest   int64 // a tuple before this is too late, whatever its panes
 
-	byID     map[[2]int64]*timeSlice[K]
-	sorted   []*timeSlice[K]
-	unsorted []*timeSlice[K] // made since the last sort, as input may run backwards
-	recent   [2]*timeSlice[K]
-	spare    *timeSlice[K]
-	entries  int // keys, summed over the slices
-	fullest  int
+	byID      map[[2]int64]*timeSlice[K]
+	sorted    []*timeSlice[K]
+	unsorted  []*timeSlice[K]  // made since the last sort, as input may run backwards
+	recent    [2]*timeSlice[K] // the last to be found or made, or noSlice
+	noSlice   *timeSlice[K]    // contains no time
+	spares    []*timeSlice[K]
+	spareRoom int // the keys that they have room for
+	entries   int // keys, summed over the slices
+	fullest   int
+
+	histories keyHistories[K] // empty unless panes overlap
 
 	lateKeys map[int64]*keyed.Index[K] // by complete pane, the keys that must fire again
 	fired    map[int64]firedPane       // by complete pane that is not closed
 	round    sliceRound[K]
 
-	group struct { // the tuples of a chunk that lie in one slice
-		positions [2][foldChunk]uint8
-		keys      [foldChunk]K
-		hashes    [foldChunk]uint64
-		slots     [foldChunk]agg.Slot
-	}
+	chunk chunkScratch[K]
 }
 
-func newSliceStore[K comparable](spec Spec, pool *slotPool[K], hasher keyed.Hasher[K], watermark int64) *sliceStore[K] {
+func newSliceStore[K comparable](spec Spec, pool *slotPool[K], hasher keyed.Hasher[K], watermark int64, keepsValues bool) *sliceStore[K] {
 	s := &sliceStore[K]{
 		geometry: newPaneGeometry(spec), discardAge: int64(spec.discardAge), dropBehind: spec.dropBehind,
 		pool: pool, hasher: hasher, nextChange: punctuation.BeginningOfTime,
 		byID: map[[2]int64]*timeSlice[K]{}, lateKeys: map[int64]*keyed.Index[K]{}, fired: map[int64]firedPane{},
 	}
-	s.recent = [2]*timeSlice[K]{{}, {}}
-	s.round.sorter, s.round.panes = keyed.NewSorter[K](), newPaneSorter[K]()
+	s.noSlice = &timeSlice[K]{}
+	s.recent = [2]*timeSlice[K]{s.noSlice, s.noSlice}
+	s.round.sorter, s.histories, s.mergedInTurn = keyed.NewSorter[K](), newKeyHistories[K](), fewSlices
+	// Merged lists would only be copies of the slices' own.
+	if keepsValues {
+		s.mergedInTurn = math.MaxInt
+	}
 	s.setWatermark(watermark)
 	return s
 }
@@ -89,97 +97,92 @@ func (s *sliceStore[K]) setWatermark(watermark int64) {
 	}
 }
 
-// locate returns the slice of a tuple that joins a window, or nil if it has none yet.
-func (s *sliceStore[K]) locate(t int64) (slice *timeSlice[K], placement Placement) {
-	var first, last int64
-	if slice = s.recent[1]; !slice.contains(t) {
-		slice = s.recent[0]
-	}
-	if slice.contains(t) {
-		first, last = slice.first, slice.last
-	} else {
-		first, last = s.geometry.panes(t)
-		slice = s.byID[sliceID(first, last)]
-	}
-	switch {
-	case t < s.earliest:
-		return nil, TooLate
-	case first > last:
-		return nil, InGap
-	case last < s.unclosed:
-		return nil, TooLate
-	case first < s.unclosed:
-		return slice, PartlyLate
-	default:
-		return slice, Placed
-	}
+// sliceSpan is a span of time whose tuples all have the same placement and slice.
+type sliceSpan struct {
+	from, to    int64
+	first, last int64
+	placement   Placement
 }
 
-func (s *sliceStore[K]) newSlice(t int64) *timeSlice[K] {
-	slice := s.spare
-	if s.spare = nil; slice == nil {
+// locate returns the span around a time, with its slice if that takes tuples and has been made.
+func (s *sliceStore[K]) locate(t int64) (span sliceSpan, slice *timeSlice[K]) {
+	if t < s.earliest {
+		return sliceSpan{from: punctuation.BeginningOfTime, to: s.earliest, placement: TooLate}, nil
+	}
+	if slice = s.recent[0]; !slice.contains(t) {
+		slice = s.recent[1]
+	}
+	if !slice.contains(t) {
+		span.first, span.last = s.geometry.panes(t)
+		if slice = s.byID[sliceID(span.first, span.last)]; slice != nil {
+			s.remember(slice)
+		}
+	}
+	if slice == nil {
+		span.from, span.to = s.geometry.between(span.first, span.last)
+	} else {
+		span = sliceSpan{from: slice.from, to: slice.to, first: slice.first, last: slice.last}
+	}
+	switch span.from = max(span.from, s.earliest); {
+	case span.first > span.last:
+		span.placement = InGap
+	case span.last < s.unclosed:
+		span.placement, slice = TooLate, nil
+	case span.first < s.unclosed:
+		span.placement = PartlyLate
+	}
+	return span, slice
+}
+
+func (s *sliceStore[K]) remember(slice *timeSlice[K]) {
+	s.recent = [2]*timeSlice[K]{slice, s.recent[0]}
+}
+
+func (s *sliceStore[K]) newSlice(first, last int64) (slice *timeSlice[K]) {
+	if top := len(s.spares) - 1; top >= 0 {
+		slice, s.spares[top], s.spares = s.spares[top], nil, s.spares[:top]
+		s.spareRoom -= slice.room()
+	} else {
 		slice = &timeSlice[K]{}
 	}
-	slice.first, slice.last = s.geometry.panes(t)
-	slice.from, slice.to = s.geometry.slice(t)
+	slice.first, slice.last = first, last
+	slice.from, slice.to = s.geometry.between(first, last)
 	slice.from = max(slice.from, punctuation.BeginningOfTime+1)
-	s.byID[sliceID(slice.first, slice.last)] = slice
+	s.byID[sliceID(first, last)] = slice
 	s.unsorted = append(s.unsorted, slice)
+	s.remember(slice)
 	return slice
 }
 
-func (s *sliceStore[K]) peek(key K, hash uint64, t int64) (agg.Slot, Placement, error) {
-	slice, placement := s.locate(t)
-	if slice == nil {
-		return keyed.Absent, placement, nil
-	}
-	return slice.index.Get(key, hash), placement, nil
-}
+// spareLimit is for how many keys dropped slices may keep room, if there are several.
+const spareLimit = 1 << 15
 
-func (s *sliceStore[K]) placeOne(key K, hash uint64, t int64) { s.placeAnywhere(key, hash, t) }
+// room counts the slice itself as a few keys.
+func (s *timeSlice[K]) room() int { return cap(s.keys) + 8 }
 
-func (s *sliceStore[K]) placeAnywhere(key K, hash uint64, t int64) (agg.Slot, Placement) {
-	slice, placement := s.locate(t)
-	if !placement.joins() {
-		return keyed.Absent, placement
+// drop removes the oldest slice.
+func (s *sliceStore[K]) drop(slice *timeSlice[K]) {
+	s.histories.drop(slice, &s.hasher)
+	s.pool.freeAll(slice.slots)
+	delete(s.byID, sliceID(slice.first, slice.last))
+	s.entries -= len(slice.keys)
+	if len(slice.keys) == s.fullest {
+		s.fullest = 0
 	}
-	if slice == nil {
-		slice = s.newSlice(t)
+	for _, newest := range s.sorted[max(len(s.sorted)-2, 1):] {
+		s.fullest = max(s.fullest, len(newest.keys))
 	}
-	s.remember(slice)
-	for pane := max(slice.first, s.unclosed); pane <= slice.last && pane < s.incomplete; pane++ {
-		s.markLate(pane, key, hash)
+	for i, recent := range s.recent {
+		if recent == slice {
+			s.recent[i] = s.noSlice
+		}
 	}
-	return s.slotOf(slice, key, hash), placement
-}
-
-// remember makes a slice recent, if it can beside the one that it follows.
-func (s *sliceStore[K]) remember(slice *timeSlice[K]) {
-	switch older, newer := s.recent[0], s.recent[1]; {
-	case slice == older || slice == newer:
-	case slice.from == older.to:
-		s.recent[1] = slice
-	case slice.from > newer.from:
-		s.recent = [2]*timeSlice[K]{newer, slice}
-	default:
-		s.recent[0] = slice
+	if len(slice.keys) >= cap(slice.keys)/8 && (len(s.spares) == 0 || s.spareRoom+slice.room() <= spareLimit) {
+		slice.index.Clear()
+		clear(slice.keys)
+		slice.keys, slice.slots, slice.histories = slice.keys[:0], slice.slots[:0], slice.histories[:0]
+		s.spares, s.spareRoom = append(s.spares, slice), s.spareRoom+slice.room()
 	}
-}
-
-func (s *sliceStore[K]) markLate(pane int64, key K, hash uint64) {
-	if s.lateKeys[pane] == nil {
-		s.lateKeys[pane] = &keyed.Index[K]{}
-	}
-	s.lateKeys[pane].Put(key, hash, 0)
-}
-
-func (s *sliceStore[K]) slotOf(slice *timeSlice[K], key K, hash uint64) agg.Slot {
-	slot := slice.index.Get(key, hash)
-	if slot == keyed.Absent {
-		slot = s.pool.take(key)
-		s.enter(slice, key, hash, slot)
-	}
-	return slot
 }
 
 func (s *sliceStore[K]) enter(slice *timeSlice[K], key K, hash uint64, slot agg.Slot) {
@@ -192,81 +195,10 @@ func (s *sliceStore[K]) enter(slice *timeSlice[K], key K, hash uint64, slot agg.
 	s.fullest = max(s.fullest, len(slice.keys))
 }
 
-// place is fast for tuples that are on time and lie in the two recent slices.
-func (s *sliceStore[K]) place(keys []K, times []int64, slots []agg.Slot, placements []Placement) int {
-	least, greatest := punctuation.EndOfTime, punctuation.BeginningOfTime
-	for _, t := range times {
-		least, greatest = min(least, t), max(greatest, t)
-	}
-	older, newer := s.recent[0], s.recent[1]
-	switch {
-	case s.onTime(newer, least) && greatest < newer.to:
-		s.placeInSlice(newer, keys, slots)
-	case s.onTime(older, least) && greatest < older.to:
-		s.placeInSlice(older, keys, slots)
-	case s.onTime(older, least) && older.to == newer.from && greatest < newer.to:
-		s.placeInRecent(keys, times, slots)
-	default:
-		for i, t := range times {
-			if reservedTime(t) {
-				return i
-			}
-			slots[i], placements[i] = s.placeAnywhere(keys[i], s.hasher.Hash(keys[i]), t)
-		}
-		return len(times)
-	}
-	clear(placements)
-	return len(times)
-}
-
-func (s *sliceStore[K]) onTime(slice *timeSlice[K], t int64) bool {
-	return slice.contains(t) && t >= s.earliest && slice.first >= s.incomplete
-}
-
-func (s *sliceStore[K]) placeInSlice(slice *timeSlice[K], keys []K, slots []agg.Slot) {
-	s.hasher.HashAll(keys, s.group.hashes[:])
-	slice.index.Lookup(keys, s.group.hashes[:], slots)
-	for i := nextAbsent(slots, 0); i < len(slots); i = nextAbsent(slots, i+1) {
-		slots[i] = s.slotOf(slice, keys[i], s.hasher.Hash(keys[i]))
-	}
-}
-
-// nextAbsent is a loop of its own, as one with calls in it keeps its variables in memory.
-func nextAbsent(slots []agg.Slot, from int) int {
-	for from < len(slots) && slots[from] != keyed.Absent {
-		from++
-	}
-	return from
-}
-
-// placeInRecent splits a chunk at the border between the recent slices. It does
-// so without a branch, which disorder would make unpredictable.
-func (s *sliceStore[K]) placeInRecent(keys []K, times []int64, slots []agg.Slot) {
-	g, border, newer := &s.group, s.recent[1].from, 0
-	for i, t := range times {
-		g.positions[0][uint8(i-newer)], g.positions[1][uint8(newer)] = uint8(i), uint8(i)
-		var step int
-		if t >= border {
-			step = 1
-		}
-		newer += step
-	}
-	for side, n := range [2]int{len(times) - newer, newer} {
-		positions := g.positions[side][:n]
-		for i, position := range positions {
-			g.keys[i] = keys[position]
-		}
-		s.placeInSlice(s.recent[side], g.keys[:n], g.slots[:n])
-		for i, position := range positions {
-			slots[position] = g.slots[i]
-		}
-	}
-}
-
 // size counts what is in use rather than allocated, so that it takes constant time.
 func (s *sliceStore[K]) size() AggregatorSize {
 	var key K
 	perEntry := 3*unsafe.Sizeof(key) + 20 // two buckets and the lists
 	bytes := int64(s.entries)*int64(perEntry) + int64(len(s.byID))*int64(unsafe.Sizeof(timeSlice[K]{})+64)
-	return AggregatorSize{Keys: min(s.fullest, s.entries), Panes: s.entries, Bytes: bytes}
+	return AggregatorSize{Keys: min(s.fullest, s.entries), Panes: s.entries, Bytes: bytes + s.histories.bytes()}
 }

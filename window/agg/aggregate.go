@@ -35,9 +35,10 @@ type Aggregate[T, R any] struct {
 type traits struct {
 	err error
 	// layout names the accumulators in order, to recognise saved state.
-	layout     []string
-	saveChecks []func() error
-	custom     bool
+	layout      []string
+	saveChecks  []func() error
+	custom      bool
+	keepsValues bool
 }
 
 func (t *traits) include(part traits) {
@@ -45,6 +46,7 @@ func (t *traits) include(part traits) {
 	t.layout = append(t.layout, part.layout...)
 	t.saveChecks = append(t.saveChecks, part.saveChecks...)
 	t.custom = t.custom || part.custom
+	t.keepsValues = t.keepsValues || part.keepsValues
 }
 
 // inherited returns the traits of a, with the fault of a zero Aggregate.

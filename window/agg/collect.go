@@ -66,6 +66,8 @@ func collect[T, V any](name string, value func(T) V) Aggregate[T, []V] {
 		merge:   (*collection[V]).merge,
 		result:  (*collection[V]).oldestFirst,
 		size:    (*collection[V]).size,
+
+		keepsValues: true,
 	}.aggregate()
 }
 

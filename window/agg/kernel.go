@@ -24,6 +24,8 @@ type kernel[T, V, A, R any] struct {
 	size func(acc *A) int64
 	// bounded marks one of those that stays about as small as one value.
 	bounded bool
+	// keepsValues marks one that holds every value.
+	keepsValues bool
 	// blind marks an extract that does nothing and need not be called.
 	blind bool
 	// fold is add over a batch, without a call per value.
@@ -38,8 +40,9 @@ func (k kernel[T, V, A, R]) aggregate() Aggregate[T, R] {
 	}
 	return Aggregate[T, R]{
 		traits: traits{
-			layout:     []string{fmt.Sprintf("%s(%v)", k.name, reflect.TypeFor[V]())},
-			saveChecks: []func() error{k.checkPersistent},
+			layout:      []string{fmt.Sprintf("%s(%v)", k.name, reflect.TypeFor[V]())},
+			saveChecks:  []func() error{k.checkPersistent},
+			keepsValues: k.keepsValues,
 		},
 		columns: func(to *columns[T], readers *[]rowReader, out *R) {
 			c := &kernelColumn[T, V, A, R]{kernel: &k, out: out}

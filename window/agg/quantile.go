@@ -31,6 +31,8 @@ func ExactQuantile[T any, N Number](value func(T) N, q float64) Aggregate[T, flo
 		merge:   func(dst, src *[]N) { *dst = append(*dst, *src...) },
 		result:  func(values *[]N) (float64, error) { return interpolate(slices.Clone(*values), q), nil },
 		size:    func(values *[]N) int64 { return int64(len(*values)) * sizeFor[N]() },
+
+		keepsValues: true,
 	}.aggregate()
 }
 

@@ -1,0 +1,64 @@
+package window
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"github.com/weir/weir/window/agg"
+)
+
+// BenchmarkTextKeys folds one tuple for each millisecond in batches, as the operator does. An op is a tuple.
+func BenchmarkTextKeys(b *testing.B) {
+	type totals struct{ Count, Sum, Max int64 }
+	itself := func(v int64) int64 { return v }
+	aggregate := agg.Into(
+		agg.Field(func(t *totals) *int64 { return &t.Count }, agg.Count[int64]()),
+		agg.Field(func(t *totals) *int64 { return &t.Sum }, agg.Sum(itself)),
+		agg.Field(func(t *totals) *int64 { return &t.Max }, agg.Max(itself)))
+	for _, c := range []struct {
+		name     string
+		spec     Spec
+		keys     int
+		disorder time.Duration
+	}{
+		{"minute", Interval(time.Minute), 1000, 20 * time.Millisecond},
+		{"hour", Interval(time.Hour), 1_000_000, 20 * time.Millisecond},
+		{"hopping", Interval(5 * time.Minute).Every(time.Minute), 10_000, 20 * time.Millisecond},
+		{"hopping-wide", Interval(5 * time.Minute).Every(time.Minute), 300_000, 20 * time.Millisecond},
+		{"second", Interval(time.Second), 100, 20 * time.Millisecond},
+		{"100ms", Interval(100 * time.Millisecond), 10, 20 * time.Millisecond},
+		{"10ms", Interval(10 * time.Millisecond), 1000, 20 * time.Millisecond},
+		{"disorder", Interval(time.Second), 100, 5 * time.Second},
+		{"shuffled", Interval(time.Second), 10, 1000 * time.Second},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			r, names := rand.New(rand.NewPCG(1, 2)), make([]string, c.keys)
+			for i := range names {
+				names[i] = fmt.Sprintf("%016x-%019x", r.Uint64(), r.Uint64())
+			}
+			a, err := NewAggregator[string](c.spec, aggregate)
+			const batch = 4096
+			keys, values, times, placements := make([]string, batch), make([]int64, batch), make([]int64, batch), make([]Placement, batch)
+			var spent time.Duration // stopping the benchmark's own timer would empty the caches
+			for now := int64(0); now < int64(b.N)*1e6 && err == nil; {
+				for i := range batch {
+					now += 1e6
+					keys[i], values[i], times[i] = names[r.IntN(len(names))], r.Int64N(1000), now-r.Int64N(int64(c.disorder))
+				}
+				began := time.Now()
+				_, err = a.AddAll(keys, values, times, placements)
+				a.Advance(now - int64(c.disorder))
+				for _, more := a.Next(); more && err == nil; _, more = a.Next() {
+					_, err = a.Result()
+				}
+				spent += time.Since(began)
+			}
+			b.ReportMetric(float64(spent)/float64(b.N), "ns/op")
+			if err != nil {
+				b.Fatal(err)
+			}
+		})
+	}
+}
