@@ -21,19 +21,18 @@ type sliceRound[K comparable] struct {
 	cursor      int64   // the first pane that may be newly complete
 	wasUnclosed int64
 
-	// The pane that is firing. One that overlaps no other, or a late one, has keys
-	// beside their slots or the ids of their histories, and in order the positions of
-	// those that have not fired. Any other has the ids of those, in order, in active.
+	// The pane that is firing. One that overlaps no other, or a late one, has in listed
+	// its keys beside their slots or the ids of their histories, and in order the positions
+	// of those that have not fired. Any other has those keys and ids, in order, in active.
 	firing Firing[K]
-	keys   []K
-	values []int32
+	listed keyList[K]
 	order  []int32
-	active []int32
+	active keyList[K]
 
-	sorter     *keyed.Sorter[K]
-	lateKeys   []K
-	lateValues []int32
-	parts      []agg.Slot // scratch
+	sorter *keyed.Sorter[K]
+	// Scratch.
+	late  keyList[K]
+	parts []agg.Slot
 }
 
 func (s *sliceStore[K]) advance(watermark int64) {
@@ -47,8 +46,8 @@ func (s *sliceStore[K]) advance(watermark int64) {
 
 func (s *sliceStore[K]) next(block *firingBlock[K]) bool {
 	r := &s.round
-	for len(block.parts) < foldChunk && (len(r.order) > 0 || len(r.active) > 0 || s.nextPane()) {
-		if len(r.active) > 0 {
+	for len(block.parts) < foldChunk && (len(r.order) > 0 || len(r.active.keys) > 0 || s.nextPane()) {
+		if len(r.active.keys) > 0 {
 			s.fireActive(block)
 		} else {
 			s.fireOrdered(block)
@@ -66,7 +65,7 @@ func (s *sliceStore[K]) fireOrdered(block *firingBlock[K]) {
 	// A loop of its own lets the cache misses overlap.
 	keys, values := s.chunk.keys[:n], s.chunk.slots[:n]
 	for i, position := range r.order[:n] {
-		keys[i], values[i] = r.keys[position], r.values[position]
+		keys[i], values[i] = r.listed.keys[position], r.listed.values[position]
 	}
 	r.order = r.order[n:]
 	firing := r.firing
@@ -82,16 +81,21 @@ func (s *sliceStore[K]) fireOrdered(block *firingBlock[K]) {
 }
 
 func (s *sliceStore[K]) fireActive(block *firingBlock[K]) {
-	r := &s.round
-	for firing := r.firing; len(r.active) > 0 && len(block.parts) < foldChunk; r.active = r.active[1:] {
-		id := r.active[0]
-		run := s.histories.all[id].run().in(firing.pane)
+	r, hs := &s.round, &s.histories
+	firing, n := r.firing, min(len(r.active.keys), foldChunk/4)
+	hs.warm(r.active.values[:n])
+	for i, id := range r.active.values[:n] {
+		run := hs.all[id].run().in(firing.pane)
 		s.appendRun(block, id, run)
-		// Equal keys can differ, as 0 and -0 do. A pane has its own first tuple's.
-		firing.Key = run[0].key()
+		// A pane spells a key as its own first tuple did, whatever panes came before.
+		if firing.Key = r.active.keys[i]; hs.spelt {
+			firing.Key = run[0].key()
+		}
 		block.add(firing)
-		s.histories.retain(id, firing.pane)
+		r.active.keys[i] = *new(K)
+		hs.retain(firing.Key, id, firing.pane)
 	}
+	r.active = keyList[K]{r.active.keys[n:], r.active.values[n:]}
 }
 
 // appendRun adds the parts of a firing. Of a long run it adds only the last, and leaves the rest to longParts.
@@ -158,7 +162,7 @@ func (s *sliceStore[K]) gather(pane int64, first *timeSlice[K]) {
 		s.listThrough(pane)
 		r.active = s.histories.takeActive(r.sorter)
 	} else {
-		r.keys, r.values, r.order = first.keys, first.slots, r.sorter.Order(first.keys)
+		r.listed, r.order = keyList[K]{first.keys, first.slots}, r.sorter.Order(first.keys)
 	}
 }
 
@@ -179,16 +183,16 @@ func (s *sliceStore[K]) gatherLate(pane int64) {
 	} else if slice := s.byID[sliceID(pane, pane)]; slice != nil {
 		index = &slice.index
 	}
-	keys, values := r.lateKeys[:0], r.lateValues[:0]
+	r.late = r.late.emptied()
 	for key := range s.lateKeys[pane].All() {
 		// Only a damaged checkpoint has a late key that is not in its pane.
 		value := index.Get(key, s.hasher.Hash(key))
 		if value != keyed.Absent && (!s.geometry.overlaps() || len(s.histories.all[value].run().in(pane)) > 0) {
-			keys, values = append(keys, key), append(values, value)
+			r.late.add(key, value)
 		}
 	}
 	delete(s.lateKeys, pane)
-	r.keys, r.values, r.lateKeys, r.lateValues, r.order = keys, values, keys, values, r.sorter.Order(keys)
+	r.listed, r.order = r.late, r.sorter.Order(r.late.keys)
 }
 
 // inOrder returns every slice by time.
@@ -220,7 +224,7 @@ func (s *sliceStore[K]) slicesFrom(pane int64) []*timeSlice[K] {
 // closePanes drops the slices and counts that only closed panes needed.
 func (s *sliceStore[K]) closePanes() {
 	r := &s.round
-	if r.keys, r.values = nil, nil; r.wasUnclosed == s.unclosed {
+	if r.listed = (keyList[K]{}); r.wasUnclosed == s.unclosed {
 		return
 	}
 	if uint64(s.unclosed-r.wasUnclosed) < uint64(len(s.fired)) {

@@ -2,10 +2,13 @@ package window
 
 import (
 	"math"
+	"reflect"
 	"slices"
 	"unsafe"
 
+	"github.com/weir/weir/internal/footprint"
 	"github.com/weir/weir/internal/keyed"
+	"github.com/weir/weir/internal/prefetch"
 	"github.com/weir/weir/window/agg"
 )
 
@@ -76,6 +79,19 @@ func (h *keyHistory[K]) insert(entry sliceEntry[K]) {
 	}
 }
 
+func (h *keyHistory[K]) dropOldest() (wasLast bool) {
+	h.merges.forget(h.entries[h.dropped].slice)
+	h.entries[h.dropped] = sliceEntry[K]{}
+	if h.dropped++; int(h.dropped) < len(h.entries) {
+		return false
+	}
+	if cap(h.entries) > fewSlices {
+		h.entries = nil
+	}
+	*h = keyHistory[K]{entries: h.entries[:0]}
+	return true
+}
+
 // keyHistories arranges the slices of overlapping panes by key. A slice is listed
 // once, when its first pane fires, so a pane costs no time for the slices that it
 // shares with the pane before. None of this is saved.
@@ -89,16 +105,47 @@ type keyHistories[K comparable] struct {
 	entries  int
 
 	// active has the keys with a listed entry in a pane that has yet to fire.
-	active  []int32
-	inOrder bool
+	active, spare keyList[K]
+	inOrder       bool
+	// spelt says that equal keys can differ, as 0 and -0 do.
+	spelt bool
 
-	// Scratch.
-	keys   []K
-	spare  []int32
-	hashes [foldChunk]uint64
+	hashes [foldChunk]uint64 // scratch
 }
 
-func newKeyHistories[K comparable]() keyHistories[K] { return keyHistories[K]{unlisted: math.MinInt64} }
+// keyList has keys beside a number for each.
+type keyList[K comparable] struct {
+	keys   []K
+	values []int32
+}
+
+func (l *keyList[K]) add(key K, value int32) {
+	l.keys, l.values = append(l.keys, key), append(l.values, value)
+}
+
+func (l keyList[K]) emptied() keyList[K] { return keyList[K]{l.keys[:0], l.values[:0]} }
+
+func newKeyHistories[K comparable]() keyHistories[K] {
+	return keyHistories[K]{unlisted: math.MinInt64, spelt: footprint.HoldsKind(reflect.TypeFor[K](),
+		reflect.Float32, reflect.Float64, reflect.Complex64, reflect.Complex128, reflect.Interface)}
+}
+
+// warm is a hint that some histories are about to be used. It skips absent ids.
+func (hs *keyHistories[K]) warm(ids []int32) {
+	const cachedHistories = 1 << 12
+	if len(hs.all) <= cachedHistories {
+		return
+	}
+	for _, id := range ids {
+		prefetch.Line(unsafe.Pointer(&hs.all[max(id, 0)]))
+	}
+	for _, id := range ids {
+		if run := hs.all[max(id, 0)].run(); len(run) > 0 {
+			prefetch.Line(unsafe.Pointer(&run[0]))
+			prefetch.Line(unsafe.Pointer(&run[len(run)-1]))
+		}
+	}
+}
 
 func (hs *keyHistories[K]) lists(slice *timeSlice[K]) bool { return slice.first < hs.unlisted }
 
@@ -115,6 +162,7 @@ func (hs *keyHistories[K]) list(slice *timeSlice[K], upcoming int64, hasher *key
 		hashes := hs.hashes[:len(keys)]
 		hasher.HashAll(keys, hashes)
 		hs.ids.Lookup(keys, hashes, ids)
+		hs.warm(ids[:len(keys)])
 		for i, key := range keys {
 			if ids[i] == keyed.Absent {
 				ids[i] = hs.newID()
@@ -123,7 +171,8 @@ func (hs *keyHistories[K]) list(slice *timeSlice[K], upcoming int64, hasher *key
 			h := &hs.all[ids[i]]
 			h.insert(sliceEntry[K]{slice, int32(from + i), slice.slots[from+i]})
 			if !h.active && slice.last >= upcoming {
-				h.active, hs.active, hs.inOrder = true, append(hs.active, ids[i]), false
+				h.active, hs.inOrder = true, false
+				hs.active.add(key, ids[i])
 			}
 		}
 	}
@@ -139,55 +188,57 @@ func (hs *keyHistories[K]) newID() int32 {
 	return int32(len(hs.all) - 1)
 }
 
-// takeActive returns the active keys in order. The caller gives each to retain, in that order.
-func (hs *keyHistories[K]) takeActive(sorter *keyed.Sorter[K]) []int32 {
+// takeActive returns the active keys in order, with their ids. The caller gives each to retain, in that order.
+func (hs *keyHistories[K]) takeActive(sorter *keyed.Sorter[K]) keyList[K] {
 	if !hs.inOrder {
-		for _, id := range hs.active {
-			hs.keys = append(hs.keys, hs.all[id].run()[0].key())
+		sorted := hs.spare.emptied()
+		for _, position := range sorter.Order(hs.active.keys) {
+			sorted.add(hs.active.keys[position], hs.active.values[position])
 		}
-		sorted := hs.spare[:0]
-		for _, position := range sorter.Order(hs.keys) {
-			sorted = append(sorted, hs.active[position])
-		}
-		clear(hs.keys)
-		hs.keys, hs.active, hs.spare, hs.inOrder = hs.keys[:0], sorted, hs.active, true
+		clear(hs.active.keys)
+		hs.active, hs.spare, hs.inOrder = sorted, hs.active, true
 	}
 	taken := hs.active
-	hs.active = hs.active[:0]
+	hs.active = taken.emptied()
 	return taken
 }
 
 // retain keeps a key active if it has an entry in a pane after the one that is firing.
-func (hs *keyHistories[K]) retain(id int32, firing int64) {
+func (hs *keyHistories[K]) retain(key K, id int32, firing int64) {
 	h := &hs.all[id]
 	if h.active = h.entries[len(h.entries)-1].slice.last > firing; h.active {
-		hs.active = append(hs.active, id)
+		hs.active.add(key, id)
 	}
 }
 
 // drop removes the oldest slice.
 func (hs *keyHistories[K]) drop(slice *timeSlice[K], hasher *keyed.Hasher[K]) {
 	hs.slices, hs.entries = hs.slices-min(len(slice.histories), 1), hs.entries-len(slice.histories)
-	for i, id := range slice.histories {
-		h := &hs.all[id]
-		h.merges.forget(slice)
-		h.entries[h.dropped] = sliceEntry[K]{}
-		if h.dropped++; int(h.dropped) < len(h.entries) {
-			continue
+	for from := 0; from < len(slice.histories); from += foldChunk {
+		ids, gone := slice.histories[from:min(from+foldChunk, len(slice.histories))], hs.spare.keys[:0]
+		hs.warm(ids)
+		for i, id := range ids {
+			if hs.all[id].dropOldest() {
+				gone, hs.vacant = append(gone, slice.keys[from+i]), append(hs.vacant, id)
+			}
 		}
-		if cap(h.entries) > fewSlices {
-			h.entries = nil
+		hashes := hs.hashes[:len(gone)]
+		hasher.HashAll(gone, hashes)
+		for i, key := range gone {
+			hs.ids.Prefetch(key, hashes[i])
 		}
-		*h = keyHistory[K]{entries: h.entries[:0]}
-		hs.ids.Delete(slice.keys[i], hasher.Hash(slice.keys[i]))
-		hs.vacant = append(hs.vacant, id)
+		for i, key := range gone {
+			hs.ids.Delete(key, hashes[i])
+		}
+		clear(gone)
+		hs.spare.keys = gone
 	}
 }
 
 // bytes leaves out the accumulators of the merge trees, which their table counts.
 func (hs *keyHistories[K]) bytes() int64 {
 	var key K
-	perKey := unsafe.Sizeof(keyHistory[K]{}) + 2*unsafe.Sizeof(key) + 24 // two buckets and the lists
+	perKey := unsafe.Sizeof(keyHistory[K]{}) + 4*unsafe.Sizeof(key) + 24 // two buckets and the lists
 	perEntry := unsafe.Sizeof(sliceEntry[K]{}) + 4 + unsafe.Sizeof(mergedGroup{})/(groupFanOut-1)
 	return int64(hs.ids.Len())*int64(perKey) + int64(hs.entries)*int64(perEntry)
 }
