@@ -2,10 +2,13 @@ package actors
 
 import (
 	"fmt"
+	"reflect"
+	"unsafe"
 
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/weir/weir/internal/keyed"
+	"github.com/weir/weir/internal/prefetch"
 )
 
 // Partitions gives the keys of one shard their actors, up to the resident cap.
@@ -19,7 +22,6 @@ type Partitions[K comparable] struct {
 	// each is the [Partitions.CallEach] in progress, and runEach its task for one actor.
 	each    callEach
 	runEach func() error
-	touched int // keeps the loads of warm from being optimised away
 }
 
 // residents has an entry in each list for every handle but 0, the pooled actor's.
@@ -160,20 +162,26 @@ func (e *callEach) run() error {
 	return nil
 }
 
-// warm loads what a message to each actor will touch, so that the cache misses overlap.
+// warm fetches what a message to each actor will touch, and the Release that
+// tends to follow, so that the cache misses overlap.
 func (p *Partitions[K]) warm(handles []int32) {
-	touched := 0
 	for _, handle := range handles {
-		if c := p.actor(handle); c.box != nil && c.err == nil {
-			touched++
+		if handle != 0 {
+			c := p.children[handle-1]
+			prefetch.Lines(unsafe.Pointer(c), unsafe.Pointer(&c.err))
+			prefetch.Line(unsafe.Pointer(&p.tenants[handle-1].holds))
 		}
 	}
 	for _, handle := range handles {
-		if c := p.actor(handle); c.box != nil && !c.box.HasMail() && c.ctx.Self() != nil && c.ctx.ActorSystem() != nil {
-			touched++
+		if handle != 0 && p.children[handle-1].ctx != nil {
+			c := p.children[handle-1]
+			prefetch.Line(unsafe.Pointer(c.box))
+			// Proto.Actor does not export the struct behind its context.
+			context := reflect.ValueOf(c.ctx).UnsafePointer()
+			prefetch.Lines(context, unsafe.Add(context, reflect.TypeOf(c.ctx).Elem().Size()-1))
+			p.byKey.Prefetch(p.tenants[handle-1].tag)
 		}
 	}
-	p.touched = touched
 }
 
 // Retry is Call for a task whose first attempt ran elsewhere and failed with cause.

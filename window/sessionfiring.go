@@ -36,15 +36,15 @@ func (s *sessionStore[K]) closeSome() {
 	s.due, s.dueKeys = expired[:0], slices.Grow(s.dueKeys[:0], len(expired))
 	const ahead = 2 * prefetchStride
 	for _, id := range expired[:min(ahead, len(expired))] {
-		s.forest.prefetch(id)
+		s.forest.at(id).prefetch()
 	}
 	for i, id := range expired {
 		if i+ahead < len(expired) {
-			s.forest.prefetch(expired[i+ahead])
+			s.forest.at(expired[i+ahead]).prefetch()
 		}
 		switch open := s.forest.at(id); {
 		case open.slot == keyed.Absent:
-			s.forest.release(id, open)
+			s.forest.release(id)
 		case open.end > now:
 			s.timers.add(open.end, id)
 		default:
@@ -79,7 +79,7 @@ func (s *sessionStore[K]) next(block *firingBlock[K]) bool {
 		if indexed {
 			s.unlink(id, closed)
 		}
-		s.forest.release(id, closed)
+		s.forest.release(id)
 	}
 	s.parts = append(s.parts, block.parts...)
 	return true

@@ -131,17 +131,17 @@ func (s *sessionStore[K]) placeOne(key K, hash uint64, t int64) { s.join(key, s.
 // of the last and the key's text of the next, and joins the first.
 func (s *sessionStore[K]) place(keys []K, times []int64, slots []agg.Slot, placements []Placement) int {
 	n := len(keys)
-	hashes, places, cold := s.hashes[:n], s.places[:n], s.forest.made > cachedSessions
+	hashes, places, cold := s.hashes[:n], s.places[:n], len(s.forest.sessions) > cachedSessions
 	s.hasher.HashAll(keys, hashes)
 	s.roots.Reserve(n)
 	s.roots.Starts(hashes, places)
 	for i := 0; cold && i < min(n, 2*prefetchStride); i++ {
-		s.forest.prefetch(s.roots.At(places[i]))
+		s.forest.at(s.roots.At(places[i])).prefetch()
 	}
 	clear(placements)
 	for i, key := range keys {
 		if cold && i+2*prefetchStride < n {
-			s.forest.prefetch(s.roots.At(places[i+2*prefetchStride]))
+			s.forest.at(s.roots.At(places[i+2*prefetchStride])).prefetch()
 			s.texts.Prefetch(&s.forest.at(s.roots.At(places[i+prefetchStride])).key)
 		}
 		at, t := s.find(key, keyed.TagOf(hashes[i]), places[i]), times[i]
@@ -197,8 +197,10 @@ func (s *sessionStore[K]) join(key K, at tree, t int64) (agg.Slot, Placement, bo
 }
 
 func (s *sessionStore[K]) begin(key K, at tree, start, end int64, slot agg.Slot) *session[K] {
-	id, open := s.forest.new()
+	id := s.forest.new()
+	open := s.forest.at(id)
 	open.key, open.tag, open.start, open.end, open.slot = key, at.tag, start, end, slot
+	open.earlier, open.left, open.right = keyed.Absent, keyed.Absent, keyed.Absent
 	if at.root == keyed.Absent {
 		s.roots.Add(at.place, at.tag, id)
 	} else {

@@ -1,8 +1,10 @@
 package window
 
 import (
+	"slices"
 	"unsafe"
 
+	"github.com/weir/weir/internal/hugepage"
 	"github.com/weir/weir/internal/keyed"
 	"github.com/weir/weir/internal/prefetch"
 	"github.com/weir/weir/window/agg"
@@ -31,55 +33,45 @@ func (s *session[K]) appendParts(parts []agg.Slot) []agg.Slot {
 // treap by start. Most trees have one node, but with a long lag a key may have
 // a great many sessions open, which arrive in any order.
 type sessionForest[K comparable] struct {
-	// Pointers to arrays would cost a cache miss for each nil check.
-	chunks      [][]session[K]
-	made, freed int32
-	// lastFreed starts a list of the freed sessions, linked by left.
-	lastFreed int32
+	sessions []session[K]
+	free     []int32
 }
 
-const sessionChunk = 1024
-
-func (f *sessionForest[K]) at(id int32) *session[K] {
-	return &f.chunks[uint32(id)/sessionChunk][uint32(id)%sessionChunk]
-}
+func (f *sessionForest[K]) at(id int32) *session[K] { return &f.sessions[id] }
 
 // prefetch is a hint that a session is about to be used.
-func (f *sessionForest[K]) prefetch(id int32) {
-	s := f.at(id)
-	prefetch.Line(unsafe.Pointer(s))
-	prefetch.Line(unsafe.Pointer(&s.tag))
-}
+func (s *session[K]) prefetch() { prefetch.Lines(unsafe.Pointer(s), unsafe.Pointer(&s.tag)) }
 
-func (f *sessionForest[K]) len() int { return int(f.made - f.freed) }
+func (f *sessionForest[K]) len() int { return len(f.sessions) - len(f.free) }
 
-// new returns a session that has no key, no slot and no children.
-func (f *sessionForest[K]) new() (id int32, s *session[K]) {
-	if f.freed > 0 {
-		id, s = f.lastFreed, f.at(f.lastFreed)
-		f.lastFreed, f.freed = s.left, f.freed-1
-	} else {
-		if id, f.made = f.made, f.made+1; id%sessionChunk == 0 {
-			f.chunks = append(f.chunks, make([]session[K], sessionChunk))
-		}
-		s = f.at(id)
+// new returns the number of a session for the caller to fill in. It may move the others.
+func (f *sessionForest[K]) new() int32 {
+	if last := len(f.free) - 1; last >= 0 {
+		f.at(f.free[max(last-prefetchStride, 0)]).prefetch()
+		id := f.free[last]
+		f.free = f.free[:last]
+		return id
 	}
-	s.slot, s.earlier, s.left, s.right = keyed.Absent, keyed.Absent, keyed.Absent, keyed.Absent
-	return id, s
+	id := len(f.sessions)
+	if id == cap(f.sessions) {
+		f.sessions = append(hugepage.Make[session[K]](max(4, 2*id))[:0], f.sessions...)
+	}
+	f.sessions = f.sessions[:id+1]
+	return int32(id)
 }
 
-func (f *sessionForest[K]) release(id int32, s *session[K]) {
+func (f *sessionForest[K]) release(id int32) {
 	var none K
-	s.key, s.slot, s.left = none, keyed.Absent, f.lastFreed
-	f.lastFreed, f.freed = id, f.freed+1
+	s := f.at(id)
+	s.key, s.slot, f.free = none, keyed.Absent, append(f.free, id)
 }
 
 // sweep visits the open sessions, and releases those that have merged into another.
 func (f *sessionForest[K]) sweep(visit func(int32, *session[K])) {
-	f.freed = 0 // a released session looks like a merged one, so the list is made anew
-	for id := range f.made {
+	f.free = slices.Grow(f.free[:0], len(f.sessions)) // a released session looks like a merged one, so the list is made anew
+	for id := range int32(len(f.sessions)) {
 		if s := f.at(id); s.slot == keyed.Absent {
-			f.release(id, s)
+			f.release(id)
 		} else {
 			visit(id, s)
 		}

@@ -25,8 +25,7 @@ func TextsOf[K comparable]() (texts Texts[K]) {
 func (t Texts[K]) Prefetch(key *K) {
 	for _, offset := range t.offsets {
 		if text := *(*string)(unsafe.Add(unsafe.Pointer(key), offset)); text != "" {
-			prefetch.Line(unsafe.Pointer(unsafe.StringData(text)))
-			prefetch.Line(unsafe.Pointer(unsafe.StringData(text[len(text)-1:])))
+			prefetch.Lines(unsafe.Pointer(unsafe.StringData(text)), unsafe.Pointer(unsafe.StringData(text[len(text)-1:])))
 		}
 	}
 }

@@ -10,3 +10,8 @@ import "unsafe"
 //
 //go:noescape
 func Line(address unsafe.Pointer)
+
+// Lines is Line for two addresses, such as the ends of a small record, in one call.
+//
+//go:noescape
+func Lines(first, second unsafe.Pointer)

@@ -6,3 +6,6 @@ import "unsafe"
 
 // Line does nothing on this architecture.
 func Line(unsafe.Pointer) {}
+
+// Lines does nothing on this architecture.
+func Lines(_, _ unsafe.Pointer) {}

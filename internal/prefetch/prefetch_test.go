@@ -9,6 +9,7 @@ func TestLineChangesNothingAndNeverFaults(t *testing.T) {
 	value := 7
 	Line(unsafe.Pointer(&value))
 	Line(nil)
+	Lines(nil, unsafe.Pointer(&value))
 	if value != 7 {
 		t.Errorf("the value became %d", value)
 	}
