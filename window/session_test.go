@@ -3,12 +3,41 @@ package window
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/weir/weir/punctuation"
 	"github.com/weir/weir/window/agg"
 )
+
+// Among this many keys some share a tag, and the sessions fill more than one chunk.
+func TestManySessionsAgainstASort(t *testing.T) {
+	const keyCount, perKey, gap = 200_000, 2, 50
+	random, a := rand.New(rand.NewPCG(1, 3)), newSums(t, Session(gap), true)
+	var keys []int
+	var times []int64
+	var want []eventRow
+	for range keyCount {
+		key, first := random.Int(), random.Int64N(1000)
+		second := first + random.Int64N(2*gap)
+		keys, times = append(keys, key, key), append(times, first, second)
+		if second < first+gap {
+			want = append(want, eventRow{End: second + gap, Start: first, Key: key, Sum: first + second})
+		} else {
+			want = append(want, eventRow{End: first + gap, Start: first, Key: key, Sum: first}, eventRow{End: second + gap, Start: second, Key: key, Sum: second})
+		}
+	}
+	random.Shuffle(keyCount*perKey, func(i, j int) { keys[i], keys[j], times[i], times[j] = keys[j], keys[i], times[j], times[i] })
+	if n, err := a.AddAll(keys, times, times, make([]Placement, len(keys))); err != nil || a.Size().Keys != keyCount {
+		t.Fatalf("added %d tuples, with %+v: %v", n, a.Size(), err)
+	}
+	got := append(fireAll(t, 800, a), fireAll(t, punctuation.EndOfTime, a)...)
+	slices.SortFunc(want, compareEventRows)
+	if !slices.Equal(got, want) {
+		t.Errorf("the %d sessions differ from the %d wanted", len(got), len(want))
+	}
+}
 
 // benchmarkSessions feeds an aggregator as an operator does: a batch, and then its last watermark.
 func benchmarkSessions[K comparable](b *testing.B, held []K, events int, spacing, lag, gap time.Duration) {

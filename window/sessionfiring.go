@@ -75,7 +75,10 @@ func (s *sessionStore[K]) next(block *firingBlock[K]) bool {
 		id := s.due[position]
 		closed := s.forest.at(id)
 		block.parts = closed.appendParts(block.parts)
-		block.add(Firing[K]{Key: closed.key, Start: closed.start, End: closed.end})
+		// Filled in place: a firing built on the stack is copied only once every earlier store is done.
+		block.add(Firing[K]{})
+		firing := &block.firings[len(block.firings)-1]
+		firing.Key, firing.Start, firing.End = closed.key, closed.start, closed.end
 		if indexed {
 			s.unlink(id, closed)
 		}

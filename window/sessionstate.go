@@ -10,8 +10,8 @@ func (s *sessionStore[K]) save(state *savedWindows[K]) []agg.Slot {
 	slots := make([]agg.Slot, 0, n)
 	state.SessionKeys, state.TwoParts = make([]K, 0, n), make([]bool, 0, n)
 	state.Starts, state.Ends = make([]int64, 0, n), make([]int64, 0, n)
-	for id := range s.forest.sessions {
-		if open := &s.forest.sessions[id]; open.slot != keyed.Absent {
+	for id := range s.forest.made {
+		if open := s.forest.at(id); open.slot != keyed.Absent {
 			state.SessionKeys, state.TwoParts = append(state.SessionKeys, open.key), append(state.TwoParts, open.earlier != keyed.Absent)
 			state.Starts, state.Ends = append(state.Starts, open.start), append(state.Ends, open.end)
 			slots = open.appendParts(slots)

@@ -127,23 +127,38 @@ func (s *sessionStore[K]) combineParts(open *session[K]) error {
 
 func (s *sessionStore[K]) placeOne(key K, hash uint64, t int64) { s.join(key, s.treeOf(key, hash), t) }
 
-// place keeps three tuples in progress, a stride apart: it fetches the session
-// of the last and the key's text of the next, and joins the first.
+// place keeps four tuples in progress, a stride apart: it fetches the directory
+// entry of the last, the session of the next and the key's text of the next,
+// and joins the first. By then what that needs is in the cache.
 func (s *sessionStore[K]) place(keys []K, times []int64, slots []agg.Slot, placements []Placement) int {
 	n := len(keys)
-	hashes, places, cold := s.hashes[:n], s.places[:n], len(s.forest.sessions) > cachedSessions
+	hashes, places, ahead := s.hashes[:n], s.places[:n], 0
 	s.hasher.HashAll(keys, hashes)
 	s.roots.Reserve(n)
-	s.roots.Starts(hashes, places)
-	for i := 0; cold && i < min(n, 2*prefetchStride); i++ {
-		s.forest.at(s.roots.At(places[i])).prefetch()
+	for i, hash := range hashes {
+		places[i] = keyed.TagOf(hash).Home()
+	}
+	if s.forest.made > cachedSessions {
+		ahead = 3 * prefetchStride
 	}
 	clear(placements)
-	for i, key := range keys {
-		if cold && i+2*prefetchStride < n {
-			s.forest.at(s.roots.At(places[i+2*prefetchStride])).prefetch()
-			s.texts.Prefetch(&s.forest.at(s.roots.At(places[i+prefetchStride])).key)
+	for i := -ahead; i < n; i++ {
+		if ahead > 0 {
+			if next := i + 3*prefetchStride; next < n {
+				s.roots.Prefetch(keyed.TagOf(hashes[next]))
+			}
+			if next := i + 2*prefetchStride; uint(next) < uint(n) {
+				places[next], _ = s.roots.Seek(keyed.TagOf(hashes[next]), places[next])
+				s.forest.at(s.roots.At(places[next])).prefetch()
+			}
+			if next := i + prefetchStride; uint(next) < uint(n) && s.texts.Any() {
+				s.texts.Prefetch(&s.forest.at(s.roots.At(places[next])).key)
+			}
+			if i < 0 {
+				continue
+			}
 		}
+		key := keys[i]
 		at, t := s.find(key, keyed.TagOf(hashes[i]), places[i]), times[i]
 		// Most tuples are on time, and open their key's only session or join its root.
 		if end := t + s.gap; t > s.watermark && end > t {

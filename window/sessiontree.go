@@ -33,16 +33,23 @@ func (s *session[K]) appendParts(parts []agg.Slot) []agg.Slot {
 // treap by start. Most trees have one node, but with a long lag a key may have
 // a great many sessions open, which arrive in any order.
 type sessionForest[K comparable] struct {
-	sessions []session[K]
-	free     []int32
+	// Only the first chunk doubles, so a million sessions leave little garbage.
+	chunks [][]session[K]
+	made   int32
+	free   []int32
 }
 
-func (f *sessionForest[K]) at(id int32) *session[K] { return &f.sessions[id] }
+// sessionChunk makes a chunk span several huge pages.
+const sessionChunk = 1 << 17
+
+func (f *sessionForest[K]) at(id int32) *session[K] {
+	return &f.chunks[uint32(id)/sessionChunk][uint32(id)%sessionChunk]
+}
 
 // prefetch is a hint that a session is about to be used.
 func (s *session[K]) prefetch() { prefetch.Lines(unsafe.Pointer(s), unsafe.Pointer(&s.tag)) }
 
-func (f *sessionForest[K]) len() int { return len(f.sessions) - len(f.free) }
+func (f *sessionForest[K]) len() int { return int(f.made) - len(f.free) }
 
 // new returns the number of a session for the caller to fill in. It may move the others.
 func (f *sessionForest[K]) new() int32 {
@@ -52,12 +59,18 @@ func (f *sessionForest[K]) new() int32 {
 		f.free = f.free[:last]
 		return id
 	}
-	id := len(f.sessions)
-	if id == cap(f.sessions) {
-		f.sessions = append(hugepage.Make[session[K]](max(4, 2*id))[:0], f.sessions...)
+	switch {
+	case f.made == 0:
+		f.chunks = [][]session[K]{make([]session[K], 4)}
+	case f.made%sessionChunk == 0:
+		f.chunks = append(f.chunks, hugepage.Make[session[K]](sessionChunk))
+	case int(f.made) == len(f.chunks[0]):
+		doubled := hugepage.Make[session[K]](2 * int(f.made))
+		copy(doubled, f.chunks[0])
+		f.chunks[0] = doubled
 	}
-	f.sessions = f.sessions[:id+1]
-	return int32(id)
+	f.made++
+	return f.made - 1
 }
 
 func (f *sessionForest[K]) release(id int32) {
@@ -68,8 +81,8 @@ func (f *sessionForest[K]) release(id int32) {
 
 // sweep visits the open sessions, and releases those that have merged into another.
 func (f *sessionForest[K]) sweep(visit func(int32, *session[K])) {
-	f.free = slices.Grow(f.free[:0], len(f.sessions)) // a released session looks like a merged one, so the list is made anew
-	for id := range int32(len(f.sessions)) {
+	f.free = slices.Grow(f.free[:0], int(f.made)) // a released session looks like a merged one, so the list is made anew
+	for id := range f.made {
 		if s := f.at(id); s.slot == keyed.Absent {
 			f.release(id)
 		} else {

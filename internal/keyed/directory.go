@@ -40,16 +40,9 @@ func (d *Directory) bucket(place Place) *bucket[struct{}] {
 	return &d.index.buckets[int(place)&(len(d.index.buckets)-1)]
 }
 
-// Home returns the place where the search for a tag starts.
+// Home returns the place where the search for a tag starts. One that was
+// stopped may go on from its place, also after an Add.
 func (t Tag) Home() Place { return Place(t) }
-
-// Starts finds a later start than Home for each hash's search, with the cache misses overlapped.
-func (d *Directory) Starts(hashes []uint64, places []Place) {
-	for from := 0; from < len(hashes); from += lookupBlock {
-		to := min(from+lookupBlock, len(hashes))
-		d.index.findTags(hashes[from:to], places[from:to])
-	}
-}
 
 // Seek returns the first entry with a tag at or after a place. If there is none,
 // the number is [Absent] and the place is where Add would put it.

@@ -12,6 +12,8 @@ import (
 	"reflect"
 	"slices"
 	"unsafe"
+
+	"github.com/weir/weir/internal/prefetch"
 )
 
 // Equal reports whether two keys are the same.
@@ -107,11 +109,18 @@ func (h *Hasher[K]) HashAll(keys []K, hashes []uint64) {
 // combine adds a field's hash to that of the fields before it, which is zero if there are none.
 func combine(hash, part uint64) uint64 { return bits.RotateLeft64(hash, 23)*spread + part }
 
+// textBlock is how many strings are fetched together, so that their cache misses overlap.
+const textBlock = 64
+
 // hashAll hashes the field of as many keys as there are hashes.
 func (f *hashedField) hashAll(hashes []uint64, keys unsafe.Pointer, stride uintptr) {
 	switch l, start := f.leaf, f.start; {
 	case l.kind == leafString:
-		f.hashTexts(hashes, keys, stride)
+		for from := 0; from < len(hashes); from += textBlock {
+			block, first := hashes[from:min(from+textBlock, len(hashes))], unsafe.Add(keys, uintptr(from)*stride)
+			prefetch.Texts((*string)(unsafe.Add(first, l.offset)), stride, len(block))
+			f.hashTexts(block, first, stride)
+		}
 	case l.size == 8:
 		for i := range hashes {
 			hashes[i] = mix(load64(keys, int(l.offset)) ^ start)

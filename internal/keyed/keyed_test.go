@@ -69,6 +69,21 @@ func TestKeyTypes(t *testing.T) {
 	checkKeys(t, func(*rand.Rand) struct{} { return struct{}{} }, func(_, _ struct{}) int { return 0 })
 	checkKeys(t, func(r *rand.Rand) time.Time { return time.Unix(r.Int64N(9)-4, r.Int64N(9)).UTC() }, time.Time.Compare)
 
+	type padded struct {
+		small uint8
+		bytes [3]uint8
+		_     int32
+		flag  uint8
+		wide  int64
+		text  string
+	}
+	checkKeys(t, func(r *rand.Rand) padded {
+		return padded{small: uint8(r.IntN(2)), bytes: [3]uint8{2: uint8(r.IntN(2))}, flag: uint8(r.IntN(2)), wide: r.Int64N(3) - 1, text: drawText(r)}
+	}, func(a, b padded) int {
+		return cmp.Or(cmp.Compare(a.small, b.small), slices.Compare(a.bytes[:], b.bytes[:]), cmp.Compare(a.flag, b.flag), cmp.Compare(a.wide, b.wide), cmp.Compare(a.text, b.text))
+	})
+	checkKeys(t, drawID, cmp.Compare)
+
 	type record struct {
 		text string
 		pair [2]int16

@@ -21,11 +21,12 @@ func TextsOf[K comparable]() (texts Texts[K]) {
 	return texts
 }
 
+// Any reports whether a key has a string.
+func (t Texts[K]) Any() bool { return len(t.offsets) > 0 }
+
 // Prefetch is a hint that a key is about to be compared.
 func (t Texts[K]) Prefetch(key *K) {
 	for _, offset := range t.offsets {
-		if text := *(*string)(unsafe.Add(unsafe.Pointer(key), offset)); text != "" {
-			prefetch.Lines(unsafe.Pointer(unsafe.StringData(text)), unsafe.Pointer(unsafe.StringData(text[len(text)-1:])))
-		}
+		prefetch.Texts((*string)(unsafe.Add(unsafe.Pointer(key), offset)), 0, 1)
 	}
 }
