@@ -23,6 +23,9 @@ type encoder[T any] struct {
 	row     *typesys.Row
 	parts   []part
 	cells   cells
+
+	// names is the latest row's list, and keys holds each of those as JSON, with its colon.
+	names, keys []string
 }
 
 // part is a leaf of the encoder's scratch value.
@@ -56,7 +59,7 @@ func newEncoder[T any](f format, options writeSettings) (*encoder[T], error) {
 	for _, l := range leaves {
 		p := part{name: l.name(), value: fieldAt(whole, l.index), get: getterFor(l.typ)}
 		for _, name := range l.path[:min(len(l.path), len(l.index))] {
-			p.keys = append(p.keys, string(jsonscan.AppendQuoted(nil, name))+":")
+			p.keys = append(p.keys, jsonKey(name))
 		}
 		for _, index := range l.omitIfZero {
 			p.omitIfZero = append(p.omitIfZero, fieldAt(whole, index))
@@ -112,7 +115,7 @@ func appendKeys(dst []byte, previous, next []string) []byte {
 
 func (e *encoder[T]) appendRow(dst []byte, row typesys.Row) ([]byte, error) {
 	if e.format != formatCSV {
-		return row.AppendJSON(dst), nil
+		return e.appendObject(dst, row), nil
 	}
 	if e.columns == nil {
 		e.columns = row.Names()
@@ -133,6 +136,33 @@ func (e *encoder[T]) appendRow(dst []byte, row typesys.Row) ([]byte, error) {
 	}
 	return dst, nil
 }
+
+// appendObject is [typesys.Row.AppendJSON], but quotes a list of names only once for the rows that share it.
+func (e *encoder[T]) appendObject(dst []byte, row typesys.Row) []byte {
+	names := row.Names()
+	if len(names) == 0 || len(names) != len(e.names) || &names[0] != &e.names[0] {
+		e.names, e.keys = names, e.keys[:0]
+		return row.AppendJSON(dst)
+	}
+	for _, name := range names[len(e.keys):] {
+		e.keys = append(e.keys, jsonKey(name))
+	}
+	dst = append(dst, '{')
+	start := len(dst)
+	for i, key := range e.keys {
+		v := row.At(i)
+		if v.Kind() == typesys.KindAbsent {
+			continue
+		}
+		if len(dst) > start {
+			dst = append(dst, ',')
+		}
+		dst = v.AppendJSON(append(dst, key...))
+	}
+	return append(dst, '}')
+}
+
+func jsonKey(name string) string { return string(jsonscan.AppendQuoted(nil, name)) + ":" }
 
 func (e *encoder[T]) appendHeader(dst []byte) []byte {
 	for i, name := range e.columns {
@@ -157,6 +187,9 @@ func (e *encoder[T]) appendCell(dst []byte, column int, v typesys.Value) []byte 
 
 // runsAsFormula reports whether a spreadsheet would evaluate text. A signed number it would only read.
 func runsAsFormula(text string) bool {
+	if text == "" || text[0] > '-' && text[0] != '=' && text[0] != '@' {
+		return false
+	}
 	trimmed := strings.TrimLeft(text, " ")
 	if trimmed == "" {
 		return false

@@ -17,10 +17,13 @@ type jsonScanner struct {
 	fields []Field
 	layout *layout
 	mark   typesys.DecimalMark
-	// expected holds the members of earlier rows by their place.
-	expected []member
-	known    map[string]*member
-	detours  []detour
+	// expected holds the members of earlier rows by their place, and patterns theirs.
+	expected []*member
+	patterns []pattern
+	// spans has one for each field, and a last for the values that no field wants.
+	spans   []span
+	known   map[string]*member
+	detours []detour
 	// unescaped holds the latest record's strings that had escapes.
 	unescaped []byte
 	// names is shared by consecutive rows that have the same.
@@ -28,7 +31,10 @@ type jsonScanner struct {
 }
 
 func newJSONScanner(req *request, lay *layout) *jsonScanner {
-	return isolate(jsonScanner{fields: req.fields, layout: lay, mark: cmp.Or(req.Decimal, lay.TextMark), known: map[string]*member{}})
+	return isolate(jsonScanner{
+		fields: req.fields, layout: lay, mark: cmp.Or(req.Decimal, lay.TextMark),
+		spans: isolated[span](len(req.fields) + 1), known: map[string]*member{},
+	})
 }
 
 func (j *jsonScanner) cut(s string) int {
@@ -123,15 +129,14 @@ func (j *jsonScanner) object(s string, values []typesys.Value) error {
 	return j.finish(s, i, place, values)
 }
 
-// begin clears the values and reads the plain members that start s.
+// begin reads the plain members that start s, and leaves the other fields absent.
 func (j *jsonScanner) begin(s string, values []typesys.Value) (i, place int) {
-	for i := range values {
-		// A loop that only zeroes would be compiled to a call, which is slower for so few.
-		if values[i].Kind() != typesys.KindAbsent {
-			values[i] = typesys.Value{}
-		}
+	i, place = readPlain(s, 0, j.patterns, j.spans)
+	spans := j.spans[:len(values)]
+	for field := range values {
+		values[field] = j.takeSpan(s, &spans[field])
 	}
-	return j.plainMembers(s, 0, 0, values)
+	return i, place
 }
 
 // finish reads the rest of the object s, from the member at offset i and the given place.
@@ -141,7 +146,12 @@ func (j *jsonScanner) finish(s string, i, place int, values []typesys.Value) err
 		if i = j.anyMember(s, i, place, values); i < 0 {
 			return jsonscan.Explain(s, i)
 		}
-		i, place = j.plainMembers(s, i, place+1, values)
+		i, place = j.plainMembers(s, i, place+1)
+		for field := range values {
+			if at := &j.spans[field]; at.kind != typesys.KindAbsent {
+				values[field] = j.takeSpan(s, at)
+			}
+		}
 	}
 	if len(j.detours) > 0 {
 		j.takeDetours(values, false)
@@ -154,7 +164,7 @@ func (j *jsonScanner) finish(s string, i, place int, values []typesys.Value) err
 func (j *jsonScanner) anyMember(s string, i, place int, values []typesys.Value) int {
 	var m *member
 	if place < len(j.expected) && strings.HasPrefix(s[i:], j.expected[place].lead) {
-		m = &j.expected[place]
+		m = j.expected[place]
 	} else if m = j.readMember(s[i:], place); m == nil {
 		return jsonscan.Invalid
 	}

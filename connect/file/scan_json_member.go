@@ -10,15 +10,11 @@ import (
 // member is one spelling of what lies between two values, such as `,"key":`.
 type member struct {
 	lead string
-	// words and masks hold the first 32 bytes of lead.
-	words, masks [4]uint64
 	// field is the field with exactly this name, or -1.
 	field int
 	// indirect lists the fields that may be found here by case, spaces or nesting.
 	indirect []route
-	// direct says that the fast path may read it: it has no indirect
-	// fields, and lead fits words and has no line end.
-	direct bool
+	pattern  pattern
 }
 
 // route leads from a member to a field: the member itself, or rest within it.
@@ -79,19 +75,15 @@ func (j *jsonScanner) readMember(s string, place int) *member {
 		j.known[m.lead] = m
 	}
 	if place < len(j.expected) {
-		j.expected[place] = *m
+		j.expected[place], j.patterns[place] = m, m.pattern
 	} else if place == len(j.expected) && place < mostMembers {
-		j.expected = append(j.expected, *m)
+		j.expected, j.patterns = append(j.expected, m), append(j.patterns, m.pattern)
 	}
 	return m
 }
 
 func (j *jsonScanner) newMember(lead, name string) *member {
 	m := &member{lead: strings.Clone(lead), field: -1}
-	for i := range min(len(lead), 8*len(m.words)) {
-		m.words[i/8] |= uint64(lead[i]) << (i % 8 * 8)
-		m.masks[i/8] |= 0xff << (i % 8 * 8)
-	}
 	for i, field := range j.fields {
 		if field.Name == name && m.field < 0 {
 			m.field = i
@@ -106,6 +98,20 @@ func (j *jsonScanner) newMember(lead, name string) *member {
 			}
 		}
 	}
-	m.direct = m.indirect == nil && len(lead) <= 8*len(m.words) && !strings.ContainsAny(lead, "\r\n")
+	m.pattern = j.patternOf(m)
 	return m
+}
+
+func (j *jsonScanner) patternOf(m *member) pattern {
+	p := pattern{size: len(m.lead), span: m.field}
+	if m.indirect != nil || p.size > len(p.lead) || strings.ContainsAny(m.lead, "\r\n") {
+		return pattern{lead: [32]byte{1}} // with an empty mask it matches nothing
+	}
+	if m.field < 0 {
+		p.span = len(j.fields)
+	}
+	for i := range p.size {
+		p.lead[i], p.mask[i] = m.lead[i], 0xff
+	}
+	return p
 }

@@ -10,8 +10,6 @@ import (
 	"math/bits"
 	"strings"
 	"unsafe"
-
-	"github.com/weir/weir/internal/jsonscan"
 )
 
 // ErrQuote reports a line that was given up.
@@ -90,23 +88,27 @@ func (c *Scanner) lineEnd(s string) int { return strings.IndexByte(s, c.Newline)
 // start, for [Scanner.Cell]. It returns the line's size with its line end, or 0 if it
 // has a quote or is near the end of s.
 func (c *Scanner) Locate(s string) int {
-	end := strings.IndexByte(s, c.Newline)
-	if c.Padded || end < 0 || end+64 > len(s) || strings.IndexByte(s[:end], '"') >= 0 {
+	if c.Padded {
 		return 0
 	}
 	starts := append(c.Starts[:0], 0)
-	for i := 0; i < end; i += 64 {
-		hits := find(s[i:i+64], c.Delimiter)
-		if end-i < 64 {
-			hits &= 1<<((end-i)&63) - 1
+	for i := 0; i+stride <= len(s); i += stride {
+		delimiters, stops := classify(s[i:], c.Delimiter, c.Newline)
+		// The loop turns once for each cell, which is predictable.
+		for delimiters &= stops ^ (stops - 1); delimiters != 0; delimiters &= delimiters - 1 {
+			starts = append(starts, i+1+bits.TrailingZeros64(delimiters))
 		}
-		for ; hits != 0; hits &= hits - 1 {
-			starts = append(starts, i+1+bits.TrailingZeros64(hits))
+		if stops == 0 {
+			continue
 		}
+		end, last := i+bits.TrailingZeros64(stops), starts[len(starts)-1]
+		if s[end] == '"' {
+			break
+		}
+		c.Starts = append(starts, last+len(TrimLineEnd(s[last:end]))+1)
+		return end + 1
 	}
-	last := starts[len(starts)-1]
-	c.Starts = append(starts, last+len(TrimLineEnd(s[last:end]))+1)
-	return end + 1
+	return 0
 }
 
 // Cell returns a cell of the line that Locate has read from s.
@@ -121,21 +123,6 @@ func (c *Scanner) FillCells(s string) {
 		cells = append(cells, c.Cell(s, column))
 	}
 	c.Cells = cells
-}
-
-// find has a bit for each of 64 bytes that is b. It takes eight at a time and never
-// branches, so the caller's loop turns once for each cell, which is predictable.
-func find(s string, b byte) uint64 {
-	const ones, lows, gather = 0x0101010101010101, 0x7f7f7f7f7f7f7f7f, 0x0002040810204081
-	wanted := ones * uint64(b)
-	eight := func(w uint64) uint64 {
-		w ^= wanted
-		return ^(w&lows + lows | w | lows) * gather >> 56
-	}
-	_ = s[63]
-	return eight(jsonscan.Word(s)) | eight(jsonscan.Word(s[8:16]))<<8 | eight(jsonscan.Word(s[16:24]))<<16 |
-		eight(jsonscan.Word(s[24:32]))<<24 | eight(jsonscan.Word(s[32:40]))<<32 | eight(jsonscan.Word(s[40:48]))<<40 |
-		eight(jsonscan.Word(s[48:56]))<<48 | eight(jsonscan.Word(s[56:64]))<<56
 }
 
 // TrimLineEnd drops the line feeds and carriage returns that end s.
@@ -270,20 +257,4 @@ func (c *Scanner) Cut(s string) int {
 		}
 		done += size
 	}
-}
-
-// AppendCell appends a cell, quoted if it needs to be.
-func AppendCell(dst []byte, cell string, delimiter byte) []byte {
-	needsQuotes := cell != "" && (cell[0] == ' ' || cell[len(cell)-1] == ' ')
-	for i := 0; i < len(cell) && !needsQuotes; i++ {
-		// Spreadsheets split at semicolons and tabs too, depending on their language.
-		b := cell[i]
-		needsQuotes = b == delimiter || b == '"' || b == '\n' || b == '\r' || b == ';' || b == '\t' || b == ','
-	}
-	if !needsQuotes {
-		return append(dst, cell...)
-	}
-	dst = append(dst, '"')
-	dst = append(dst, strings.ReplaceAll(cell, `"`, `""`)...)
-	return append(dst, '"')
 }

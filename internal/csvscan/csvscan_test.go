@@ -84,3 +84,43 @@ func FuzzAppendCell(f *testing.F) {
 		}
 	})
 }
+
+func TestClassifyAgreesWithALoop(t *testing.T) {
+	random := rand.New(rand.NewPCG(2, 2))
+	for range 5000 {
+		text := []byte(strings.Repeat("a", stride))
+		for range random.IntN(8) {
+			text[random.IntN(stride)] = ",;\n\r\"\xac\x00-"[random.IntN(8)]
+		}
+		delimiter, newline := ",;"[random.IntN(2)], "\n\r"[random.IntN(2)]
+		var wantDelimiters, wantStop uint64
+		for i, b := range slices.Backward(text) {
+			switch b {
+			case delimiter:
+				wantDelimiters |= 1 << i
+			case newline, '"':
+				wantStop = 1 << i
+			}
+		}
+		for _, f := range []func(string, byte, byte) (uint64, uint64){classify, classifyByWords} {
+			if delimiters, stops := f(string(text), delimiter, newline); delimiters != wantDelimiters || stops&-stops != wantStop {
+				t.Fatalf("%q gives %b and %b", text, delimiters, stops)
+			}
+		}
+	}
+}
+
+func TestEachSpecialByteNeedsQuotesAnywhere(t *testing.T) {
+	for size := 1; size < 12; size++ {
+		for at := range size {
+			for b := range 256 {
+				cell := []byte(strings.Repeat("a", size))
+				cell[at] = byte(b)
+				want := strings.IndexByte("|\"\n\r;\t,", byte(b)) >= 0 || b == ' ' && (at == 0 || at == size-1)
+				if got := needsQuotes(string(cell), '|'); got != want {
+					t.Fatalf("%q: got %t", cell, got)
+				}
+			}
+		}
+	}
+}

@@ -57,6 +57,9 @@ func AppendUnquoted(dst []byte, quoted string) []byte {
 
 // AppendQuoted appends s as a JSON string. Bytes that are not UTF-8 become U+FFFD.
 func AppendQuoted(dst []byte, s string) []byte {
+	if plainASCII(s) {
+		return append(append(append(dst, '"'), s...), '"')
+	}
 	if !utf8.ValidString(s) {
 		s = strings.ToValidUTF8(s, "\uFFFD")
 	}
@@ -73,6 +76,24 @@ func AppendQuoted(dst []byte, s string) []byte {
 		}
 		s = s[i+1:]
 	}
+}
+
+// plainASCII reports whether s can stand between quotes as it is, without a look at its encoding.
+func plainASCII(s string) bool {
+	if len(s) < 8 {
+		for i := range len(s) {
+			if b := s[i]; b-' ' >= utf8.RuneSelf-' ' || b == '"' || b == '\\' {
+				return false
+			}
+		}
+		return true
+	}
+	last := Word(s[len(s)-8:])
+	found := NotPlain(last) | last
+	for ; len(s) > 8; s = s[8:] {
+		found |= NotPlain(Word(s)) | Word(s)
+	}
+	return found&highs == 0
 }
 
 // AppendCompact appends a valid value without the space between its parts.

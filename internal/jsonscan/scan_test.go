@@ -54,3 +54,17 @@ func TestDepthLimit(t *testing.T) {
 		t.Fatalf("got %v", err)
 	}
 }
+
+func TestPlainASCIISeesEachByteAnywhere(t *testing.T) {
+	for size := 1; size < 26; size++ {
+		for at := range size {
+			for b := range 256 {
+				text := bytes.Repeat([]byte("a"), size)
+				text[at] = byte(b)
+				if got := plainASCII(string(text)); got != (b >= ' ' && b < utf8.RuneSelf && b != '"' && b != '\\') {
+					t.Fatalf("%q: got %t", text, got)
+				}
+			}
+		}
+	}
+}

@@ -8,6 +8,8 @@ type minuteCache struct {
 	wall       int64
 	offset     int64
 	hasOffset  bool
+	// inRange says that every instant of the minute fits, taken as UTC.
+	inRange bool
 }
 
 // iso is the fast path for 2006-01-02T15:04:05 with any fraction and offset.
@@ -22,7 +24,12 @@ func (p *Parser) iso(s string) (int64, bool) {
 		if !ok {
 			return 0, false
 		}
-		*cache = minuteCache{head: head, tail: tail, wall: wall}
+		*cache = minuteCache{head: head, tail: tail, wall: wall, inRange: -limit < wall && wall+60 < limit}
+	}
+	if len(s) == 24 && cache.inRange {
+		if millis, ok := utcMillis(jsonscan.Word(s[16:])); ok {
+			return cache.wall*1e9 + millis*1e6, true
+		}
 	}
 	tens, units := s[17]-'0', s[18]-'0'
 	if tens > 5 || units > 9 {
@@ -52,6 +59,19 @@ func (p *Parser) iso(s string) (int64, bool) {
 	}
 	t, err := nanoseconds(cache.wall+int64(second)-offset, int64(nanos))
 	return t, err == nil
+}
+
+// utcMillis reads :05.000Z, the commonest end of a time, as milliseconds into the minute.
+func utcMillis(word uint64) (int64, bool) {
+	const (
+		least = 0x5a_30_30_30_2e_30_30_3a // :00.000Z
+		// headroom takes a byte to 0x80 if it is further from least than in :59.999Z.
+		headroom = 0x7f_76_76_76_7f_76_7a_7f
+		highs    = 0x8080808080808080
+	)
+	digits := word ^ least
+	pairs := digits*10 + digits>>8 // each digit with the next
+	return int64(pairs>>8&0xff*1000 + pairs>>32&0xff*10 + digits>>48), (digits+headroom|digits)&highs == 0
 }
 
 func isoMinute(s string) (int64, bool) {

@@ -194,9 +194,10 @@ func (p *Parser) offsetOfWall(wall int64) int64 {
 	return before
 }
 
-// nanoseconds leaves out the last second at each end, as the extremes stand for the infinities.
+// limit bounds a time's seconds. It leaves out the last at each end, as the extremes stand for the infinities.
+const limit = math.MaxInt64 / 1_000_000_000
+
 func nanoseconds(seconds, nanos int64) (int64, error) {
-	const limit = math.MaxInt64 / 1_000_000_000
 	if seconds >= limit || seconds <= -limit {
 		return 0, ErrRange
 	}

@@ -2,10 +2,13 @@ package timeparse
 
 import (
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"testing"
 	"time"
 	_ "time/tzdata"
+
+	"github.com/weir/weir/internal/jsonscan"
 )
 
 func newParser(t *testing.T, format, zone string) Parser {
@@ -159,5 +162,25 @@ func TestDottedDatesWaitForOneThatShowsTheOrder(t *testing.T) {
 	}
 	if s.Add("03.14.2025"); s.Undecided() || s.Habits().Order != MonthFirst {
 		t.Errorf("got %+v", s.Habits())
+	}
+}
+
+func TestUTCMillisAgreesWithTheLibrary(t *testing.T) {
+	check := func(end string) {
+		want, err := time.Parse("2006-01-02T15:04:05.000Z", "1970-01-01T00:00"+end)
+		valid := err == nil && end[3] == '.' && isDigit(end[4]) // the library also takes a comma and a sign
+		if got, ok := utcMillis(jsonscan.Word(end)); ok != valid || ok && got != want.UnixMilli() {
+			t.Fatalf("%q gives %d, %t", end, got, ok)
+		}
+	}
+	for millis := range 61_000 {
+		check(fmt.Sprintf(":%02d.%03dZ", millis/1000, millis%1000))
+	}
+	for at := range 8 {
+		for b := range 256 {
+			end := []byte(":59.999Z")
+			end[at] = byte(b)
+			check(string(end))
+		}
 	}
 }
