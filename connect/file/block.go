@@ -2,6 +2,7 @@ package file
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -57,13 +58,7 @@ func (b *block[T]) reset() {
 }
 
 // spare returns the place of the next value, so that it is decoded where it will lie.
-func (b *block[T]) spare() *T {
-	n := len(b.values)
-	if n == cap(b.values) {
-		b.values = slices.Grow(b.values, 1)
-	}
-	return &b.values[:n+1][n]
-}
+func (b *block[T]) spare() *T { return &b.values[:len(b.values)+1][len(b.values)] }
 
 // take moves rows to fetch in their order, and reports whether the block is used up.
 func (b *block[T]) take(fetch *weir.Fetch[T]) bool {
@@ -128,11 +123,30 @@ func (p *parser[T]) parse(b *block[T]) {
 	b.stale = 0
 	p.record.line, p.next, p.breaks = b.from.Lines+1, 0, 0
 	for isUTF8 := utf8.Valid(b.text); p.next < len(b.text); {
+		b.values = slices.Grow(b.values, 1)
 		p.parseRest(b, isUTF8)
+		p.finishDeferred(b) // before the values move
 	}
 }
 
-// parseRest decodes up to the end of the block or the decoder's first panic.
+// finishDeferred calls what the decoder gave to [Record.Defer]. If that fails, no row of the block leaves.
+func (p *parser[T]) finishDeferred(b *block[T]) {
+	finish := p.record.deferred
+	if finish == nil {
+		return
+	}
+	defer func() {
+		if recovered := recover(); recovered != nil {
+			clear(b.values)
+			b.values, b.ends, b.faults, p.next = b.values[:0], b.ends[:0], nil, len(b.text)
+			b.err = fmt.Errorf("%s: finishing the rows from line %d: %w", b.input, b.from.Lines+1, panics.Capture(recovered))
+		}
+	}()
+	p.record.deferred = nil
+	finish()
+}
+
+// parseRest decodes up to the end of the block, the capacity of its values or the decoder's first panic.
 func (p *parser[T]) parseRest(b *block[T], isUTF8 bool) {
 	defer func() {
 		if recovered := recover(); recovered != nil {
@@ -140,7 +154,7 @@ func (p *parser[T]) parseRest(b *block[T], isUTF8 bool) {
 		}
 	}()
 	r, text := p.record, view(b.text)
-	for p.next < len(text) {
+	for p.next < len(text) && len(b.values) < cap(b.values) {
 		r.line += int64(p.breaks)
 		start := p.next
 		p.next = len(text) // so that a panic in the scanner cannot repeat

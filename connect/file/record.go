@@ -24,11 +24,12 @@ type Record struct {
 	// scanner filled the record.
 	scanner  scanner
 	interned *intern.Cache
+	deferred func()
 }
 
 // Decoder fills in a tuple, which starts as zero, from a record. It must not keep
-// either pointer. An error makes the row unreadable, unless it is about an
-// ambiguous date or number, which ends the run.
+// either pointer, except as [Record.Defer] allows. An error makes the row unreadable,
+// unless it is about an ambiguous date or number, which ends the run.
 type Decoder[T any] func(r *Record, tuple *T) error
 
 // scanner finds the records of one format.
@@ -119,6 +120,12 @@ func (r *Record) fault(field int, err error) error {
 
 // Row returns the whole row with its origin. It allocates.
 func (r *Record) Row() typesys.Row { return r.scanner.row(r.text).WithOrigin(r.input, r.line) }
+
+// Defer lets a decoder finish several tuples together, as lookups in a large table are faster
+// so. It may keep the pointer to a tuple that it returns without an error until finish is called.
+// That happens between records, on the decoder's goroutine and before the tuple leaves. Only the
+// latest function is called, once. A panic in it ends the run.
+func (r *Record) Defer(finish func()) { r.deferred = finish }
 
 // Text returns the row as written, in UTF-8 and without its line end.
 func (r *Record) Text() string { return r.text }

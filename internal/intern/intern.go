@@ -9,7 +9,7 @@ import (
 )
 
 // Cache maps texts to lasting strings. Its size and its probing are bounded, so a
-// column of unique ids costs copies but no growth. The zero value is ready, and
+// column of unique ids costs copies but no growth, and little else. The zero value is ready, and
 // is for one goroutine at a time.
 type Cache struct {
 	// Spell, if set, makes what stands for a text in place of its copy. It must not keep the text.
@@ -22,6 +22,11 @@ type Cache struct {
 
 	long      map[string]string
 	longBytes int
+
+	// hits and misses count since the cache last started again.
+	hits, misses int
+	// resting is how many more texts go past the cache.
+	resting int
 }
 
 // spelling holds all of a short text and its size, so that a lookup visits no other memory.
@@ -39,10 +44,15 @@ const (
 	// A full cache starts again.
 	mostShort     = 1 << 15
 	mostLongBytes = 4 << 20
+	// restPerMiss is how many texts go past a cache that did not pay, for each that it missed.
+	restPerMiss = 32
 )
 
 // Get returns the lasting string for s, and keeps no reference to s.
 func (c *Cache) Get(s string) string {
+	if c.Skip() {
+		return c.spell(s)
+	}
 	size := len(s)
 	wanted := spelling{tail: uint64(size+1) << 56}
 	switch {
@@ -59,11 +69,21 @@ func (c *Cache) Get(s string) string {
 		nearby := c.nearby(wanted)
 		for i := range nearby {
 			if e := &nearby[i]; e.spelling == wanted {
+				c.hits++
 				return e.value
 			}
 		}
 	}
 	return c.addShort(entry{wanted, c.spell(s)})
+}
+
+// Skip reports whether the next text is to go past the cache, and if so counts it.
+func (c *Cache) Skip() bool {
+	if c.resting == 0 {
+		return false
+	}
+	c.resting--
+	return true
 }
 
 func (c *Cache) spell(s string) string {
@@ -85,10 +105,11 @@ func (c *Cache) nearby(s spelling) *[mostProbes]entry {
 
 // addShort keeps a small table sparse, so that the first probe nearly always hits.
 func (c *Cache) addShort(added entry) string {
-	if c.shortCount++; c.shortCount > mostShort {
-		clear(c.short)
-		c.shortCount = 1
+	if c.shortCount == mostShort {
+		c.startAgain()
 	}
+	c.shortCount++
+	c.misses++
 	if 8*c.shortCount > len(c.short) && len(c.short) < 2*mostShort {
 		old, size := c.short, uint(bits.Len(uint(8*c.shortCount)))
 		c.short, c.shift = make([]entry, 1<<size+mostProbes), 64-size
@@ -115,16 +136,37 @@ func (c *Cache) getLong(s string) string {
 	const entryOverhead = 64
 	value, ok := c.long[s]
 	if ok {
+		c.hits++
 		return value
 	}
 	value = c.spell(s)
-	if c.longBytes += len(s) + len(value) + entryOverhead; c.long == nil || c.longBytes > mostLongBytes {
-		c.long, c.longBytes = map[string]string{}, len(s)+len(value)
+	size := len(s) + len(value) + entryOverhead
+	if c.longBytes+size > mostLongBytes {
+		c.startAgain()
 	}
-	if c.Spell == nil {
-		c.long[value] = value
-	} else {
-		c.long[strings.Clone(s)] = value
+	if c.long == nil {
+		c.long = map[string]string{}
 	}
+	c.longBytes += size
+	c.misses++
+	c.long[lasting(s, value)] = value
 	return value
+}
+
+// lasting returns a copy of s. It takes that from value if it can, as it mostly can.
+func lasting(s, value string) string {
+	if at := strings.Index(value, s); at >= 0 {
+		return value[at:][:len(s)]
+	}
+	return strings.Clone(s)
+}
+
+// startAgain empties a full cache. A miss costs several times as much as a copy,
+// so a cache that missed more often than it hit rests before it tries again.
+func (c *Cache) startAgain() {
+	if c.hits < c.misses {
+		c.resting = restPerMiss * c.misses
+	}
+	clear(c.short)
+	c.long, c.shortCount, c.longBytes, c.hits, c.misses = nil, 0, 0, 0, 0
 }

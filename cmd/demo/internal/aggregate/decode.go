@@ -6,7 +6,9 @@ import (
 	"github.com/weir/weir/cmd/demo/internal/expr"
 	"github.com/weir/weir/cmd/demo/internal/rowkey"
 	"github.com/weir/weir/connect/file"
+	"github.com/weir/weir/internal/intern"
 	"github.com/weir/weir/typesys"
+	"github.com/weir/weir/window"
 )
 
 // tuple is all that travels of a row.
@@ -42,16 +44,33 @@ type decoder struct {
 	input     int
 	keepRows  bool
 	keys      *rowkey.Maker
+	flushKeys func()
 	extractor *expr.Extractor[head]
 	withTime  []typesys.Value // scratch
 }
 
-func (q *query) newDecoder(inputs []string, keepRows bool) file.Decoder[tuple] {
+// keyTable returns the table in which the decoders share their keys. It is nil where windows close
+// one by one, as a key that stayed would keep its long-gone neighbours in memory.
+func (j *job) keyTable() *intern.Table {
+	switch spec := j.query.spec; {
+	case !spec.EventTime():
+		return nil
+	case !j.given("lag"):
+		return intern.NewTable(intern.Forever)
+	case spec.Kind() == window.KindSession:
+		return nil
+	default:
+		return intern.NewTable(uint64(spec.Lifetime()) + uint64(j.lag))
+	}
+}
+
+func (q *query) newDecoder(inputs []string, keepRows bool, keys *intern.Table) file.Decoder[tuple] {
 	d := &decoder{
 		query: q, inputs: inputs, keepRows: keepRows,
-		keys:      rowkey.NewMaker(q.keyFields),
+		keys:      rowkey.NewMaker(q.keyFields, keys),
 		extractor: expr.NewExtractor[head](q.aggregates),
 	}
+	d.flushKeys = d.keys.Flush
 	return d.decode
 }
 
@@ -78,9 +97,13 @@ func (d *decoder) decode(r *file.Record, t *tuple) (err error) {
 	if len(d.inputs) > 1 && d.inputs[d.input] != r.Input() {
 		d.input = slices.Index(d.inputs, r.Input())
 	}
-	t.Head.key, t.Head.origin = d.keys.Of(values), origin(d.input)<<lineBits|origin(r.Line())
+	t.Head.origin = origin(d.input)<<lineBits | origin(r.Line())
 	if d.keepRows {
 		t.KeepRow(r.Row())
+	}
+	waits := d.keys.Fill(&t.Head.key, values, t.Head.time)
+	if waits {
+		r.Defer(d.flushKeys)
 	}
 	return nil
 }

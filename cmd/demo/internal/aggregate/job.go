@@ -61,8 +61,9 @@ func newJob(f *flags, stdout, stderr io.Writer) (_ *job, err error) {
 		return nil, err
 	}
 	options.Markers = spec.Eviction().Kind() == window.PolicyPunct
+	keys := j.keyTable()
 	j.source = file.Project(j.query.inputFields(), func() file.Decoder[tuple] {
-		return j.query.newDecoder(j.source.Splits(), f.late != "" && f.given("lag"))
+		return j.query.newDecoder(j.source.Splits(), f.late != "" && f.given("lag"), keys)
 	}, f.inputs...).With(options.ForSource()...)
 	return j, nil
 }
@@ -85,6 +86,7 @@ func (j *job) run(interrupt context.Context) error {
 			j.say("warning: the first rows have no field %q; it is missing until one has it", name)
 		}
 	}
+	cli.PaceCollector()
 	ctx := context.WithoutCancel(interrupt)
 	p, results := j.build()
 	page, err := ui.Serve(ctx, j.ui, p, j.stderr)

@@ -8,12 +8,12 @@ import (
 	"github.com/weir/weir/cmd/demo/internal/output"
 	"github.com/weir/weir/cmd/demo/internal/ui"
 	"github.com/weir/weir/connect/live"
-	"github.com/weir/weir/typesys"
 )
 
-func (j *job) resultSink() weir.Sink[typesys.Row] {
+func (j *job) resultSink() weir.Sink[line] {
 	options := output.Options{Columns: j.query.columns, RawText: j.rawCSV}
-	return output.Target{Format: j.format, Path: j.out, Stdout: j.stdout, Options: options, Live: j.mayWait()}.Sink()
+	target := output.Target{Format: j.format, Path: j.out, Stdout: j.stdout, Options: options, Live: j.mayWait()}
+	return output.SinkOf(target, (&rowMaker{query: j.query}).row)
 }
 
 // mayWait reports whether some input may keep the run waiting, so that results must not wait for more.

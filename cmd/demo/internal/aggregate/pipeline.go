@@ -23,6 +23,8 @@ const (
 	opResults = "results"
 )
 
+const residentKeys = 64
+
 // build makes the job's pipeline, and returns it with the stream of results, before --having and --top.
 func (j *job) build() (*weir.Pipeline, weir.Stream[result]) {
 	p := weir.New("aggregate", j.pipelineOptions()...)
@@ -49,8 +51,8 @@ func (j *job) build() (*weir.Pipeline, weir.Stream[result]) {
 }
 
 func (j *job) pipelineOptions() []weir.Option {
-	// Nothing here can succeed on a second attempt.
-	options := []weir.Option{weir.WithPolicy(supervisor.Policy{Attempts: 1})}
+	// Nothing here can succeed on a second attempt, so a key gains little from an actor of its own.
+	options := []weir.Option{weir.WithPolicy(supervisor.Policy{Attempts: 1}), weir.WithResidentCap(residentKeys)}
 	if j.shards > 0 {
 		options = append(options, weir.WithShards(j.shards))
 	}
@@ -67,29 +69,28 @@ func (j *job) timeOptions() []weir.TimeOption {
 	return []weir.TimeOption{weir.Lag(j.lag), weir.MaxJump(j.maxJump), weir.IdleTimeout(j.idle)}
 }
 
-// finish applies --having and --top, and makes rows. As in SQL the filter comes first, unless it reads the rank.
-func (q *query) finish(results weir.Stream[result]) weir.Stream[typesys.Row] {
-	maker := &rowMaker{query: q}
-	var rows weir.Stream[typesys.Row]
+// finish applies --having and --top, and makes lines. As in SQL the filter comes first, unless it reads the rank.
+func (q *query) finish(results weir.Stream[result]) weir.Stream[line] {
+	maker := &lineMaker{query: q}
+	var lines weir.Stream[line]
 	if q.top == 0 {
-		rows = ops.Map(results, func(r result) typesys.Row { return maker.row(r, 0) }).Named("format")
+		lines = ops.Map(results, maker.unranked).Named("format")
 	} else {
 		if q.having != nil && !q.havingRank {
-			unranked := &rowMaker{query: q}
-			results = having(q, results, func(r result) typesys.Row { return unranked.row(r, 0) })
+			results = having(q, results, (&lineMaker{query: q}).unranked)
 		}
-		ranked := ops.TopNFunc(results, q.top, q.compareRanks).Named("top")
-		rows = ops.Map(ranked, func(r ops.Ranked[key, []typesys.Value]) typesys.Row { return maker.row(r.Result, r.Rank) }).Named("format")
+		lines = ops.Map(ops.TopNFunc(results, q.top, q.compareRanks).Named("top"), maker.ranked).Named("format")
 	}
 	if q.having != nil && (q.top == 0 || q.havingRank) {
-		rows = having(q, rows, func(row typesys.Row) typesys.Row { return row })
+		lines = having(q, lines, func(l line) line { return l })
 	}
-	return rows
+	return lines
 }
 
-func having[T any](q *query, results weir.Stream[T], rowOf func(T) typesys.Row) weir.Stream[T] {
+func having[T any](q *query, results weir.Stream[T], lineOf func(T) line) weir.Stream[T] {
+	rows := &rowMaker{query: q}
 	return ops.FlatMap(results, func(r T, emit func(T)) error {
-		matches, err := q.having.Match(rowOf(r))
+		matches, err := q.having.Match(rows.row(lineOf(r)))
 		if err != nil {
 			return weir.Fatal(fmt.Errorf("--having: %w", err))
 		}

@@ -47,6 +47,8 @@ type query struct {
 // result is one key's aggregates in one window.
 type result = ops.Result[key, []typesys.Value]
 
+type ranked = ops.Ranked[key, []typesys.Value]
+
 func compileQuery(f *flags, spec window.Spec, options cli.Reading) (q *query, err error) {
 	scope := &expr.Scope{Zone: options.Zone, TimeFormat: options.TimeFormat, TimeField: f.time, TimeIsParsed: true}
 	q = &query{zone: options.Zone, scope: scope, timeField: noField, aggregates: expr.NewAggregates(scope), top: f.top}
@@ -140,27 +142,6 @@ func (q *query) inputFields() []file.Field {
 		fields[i] = file.Field{Name: name, Time: i == q.timeField}
 	}
 	return fields
-}
-
-// rowMaker turns results into output rows. It spells a window's bounds once for all its keys.
-type rowMaker struct {
-	*query
-	start, end time.Time
-	bounds     []typesys.Value
-}
-
-func (m *rowMaker) row(r result, rank int) typesys.Row {
-	if m.spec.EventTime() && (m.bounds == nil || !r.Start.Equal(m.start) || !r.End.Equal(m.end)) {
-		m.start, m.end, m.bounds = r.Start, r.End, []typesys.Value{expr.TimeValue(r.Start, m.zone), expr.TimeValue(r.End, m.zone)}
-	}
-	values := append(make([]typesys.Value, 0, len(m.columns)), m.bounds...)
-	if m.top > 0 {
-		values = append(values, typesys.IntValue(int64(rank)))
-	}
-	for text := range r.Key.Fields {
-		values = append(values, typesys.TextValue(text))
-	}
-	return typesys.NewRow(m.columns, append(values, r.Value...))
 }
 
 // score returns the value by which a result is ranked.

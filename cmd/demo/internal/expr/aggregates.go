@@ -86,9 +86,19 @@ func (a *Aggregates) Measure(field string) (slot int, err error) {
 	}))), err
 }
 
-// columnValues computes the output columns from the results of the calls.
+// columnsAreCalls reports whether the results of the calls are the output columns as they stand.
+func (a *Aggregates) columnsAreCalls() bool {
+	for i, column := range a.columns {
+		if column.name == "" || column.index != i {
+			return false
+		}
+	}
+	return len(a.columns) == len(a.calls.items)
+}
+
+// columnValues computes the output columns from the results of the calls, in the room behind those.
 func (a *Aggregates) columnValues(folded []typesys.Value) ([]typesys.Value, error) {
-	in := append(make(fields, 0, len(folded)+len(a.columns)), folded...)
+	in := fields(folded)
 	for i, column := range a.columns {
 		v, err := column.value(in)
 		if err != nil {

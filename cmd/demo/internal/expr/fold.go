@@ -31,23 +31,56 @@ func Fold[H any](a *Aggregates) agg.Aggregate[Tuple[H], []typesys.Value] {
 		allTotals = append(allTotals, foldTotals[H](slot, a.calls.items))
 	}
 	type parts struct {
-		Totals []totals
-		Others []typesys.Value
+		Totals few[totals]
+		Others few[typesys.Value]
 	}
+	columnsAreCalls := a.columnsAreCalls()
 	return agg.Map(agg.Into(
-		agg.Field(func(p *parts) *[]totals { return &p.Totals }, agg.All(allTotals...)),
-		agg.Field(func(p *parts) *[]typesys.Value { return &p.Others }, agg.All(others...)),
+		agg.Field(func(p *parts) *few[totals] { return &p.Totals }, foldEach(allTotals)),
+		agg.Field(func(p *parts) *few[typesys.Value] { return &p.Others }, foldEach(others)),
 	), func(p parts) ([]typesys.Value, error) {
-		folded := make([]typesys.Value, len(places))
-		for i, c := range a.calls.items {
-			if c.readsTotals() {
-				folded[i] = p.Totals[places[i]].result(c.function).Value()
+		room := len(places)
+		if !columnsAreCalls {
+			room += len(a.columns)
+		}
+		folded := make([]typesys.Value, len(places), room)
+		for i, place := range places {
+			if c := &a.calls.items[i]; c.readsTotals() {
+				folded[i] = p.Totals.at(place).result(c.function).Value()
 			} else {
-				folded[i] = p.Others[places[i]]
+				folded[i] = *p.Others.at(place)
 			}
+		}
+		if columnsAreCalls {
+			return folded, nil
 		}
 		return a.columnValues(folded)
 	})
+}
+
+// few is a list that needs no memory of its own while it is short.
+type few[E any] struct {
+	first [2]E
+	rest  []E
+}
+
+func (f *few[E]) at(i int) *E {
+	if i < len(f.first) {
+		return &f.first[i]
+	}
+	return &f.rest[i-len(f.first)]
+}
+
+// foldEach is [agg.All] without an allocation for each result. It saves the same state.
+func foldEach[T, R any](aggregates []agg.Aggregate[T, R]) agg.Aggregate[T, few[R]] {
+	var fields []agg.Binding[T, few[R]]
+	for i := range min(len(aggregates), len(few[R]{}.first)) {
+		fields = append(fields, agg.Field(func(f *few[R]) *R { return &f.first[i] }, aggregates[i]))
+	}
+	if rest := aggregates[len(fields):]; len(rest) > 0 || len(fields) == 0 { // Into needs a field
+		fields = append(fields, agg.Field(func(f *few[R]) *[]R { return &f.rest }, agg.All(rest...)))
+	}
+	return agg.Into(fields...)
 }
 
 func (c call) readsTotals() bool {
@@ -82,22 +115,23 @@ func foldTotals[H any](slot int, calls []call) agg.Aggregate[Tuple[H], totals] {
 }
 
 func foldSubtotals[N int64 | float64](wanted func(function string) bool) agg.Aggregate[N, subtotals[N]] {
+	value := itself[N] // one function value, so that it runs once for all the parts
 	parts := []agg.Binding[N, subtotals[N]]{agg.Field(func(s *subtotals[N]) *int64 { return &s.Count }, agg.Count[N]())}
 	if wanted("sum") {
-		parts = append(parts, agg.Field(func(s *subtotals[N]) *N { return &s.Sum }, agg.Sum(itself[N])))
+		parts = append(parts, agg.Field(func(s *subtotals[N]) *N { return &s.Sum }, agg.Sum(value)))
 	}
 	if wanted("min") {
-		parts = append(parts, agg.Field(func(s *subtotals[N]) *N { return &s.Min }, agg.Min(itself[N])))
+		parts = append(parts, agg.Field(func(s *subtotals[N]) *N { return &s.Min }, agg.Min(value)))
 	}
 	if wanted("max") {
-		parts = append(parts, agg.Field(func(s *subtotals[N]) *N { return &s.Max }, agg.Max(itself[N])))
+		parts = append(parts, agg.Field(func(s *subtotals[N]) *N { return &s.Max }, agg.Max(value)))
 	}
 	return agg.Into(parts...)
 }
 
 func itself[V any](v V) V { return v }
 
-func (t totals) result(function string) Number {
+func (t *totals) result(function string) Number {
 	ofInts, ofFloats, combine := intOf(t.Ints.Sum), floatOf(t.Floats.Sum), operation(add)
 	switch function {
 	case "count":

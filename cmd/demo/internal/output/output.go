@@ -70,7 +70,9 @@ type Target struct {
 }
 
 // Sink returns a sink that writes there.
-func (t Target) Sink() weir.Sink[typesys.Row] {
+func (t Target) Sink() weir.Sink[typesys.Row] { return t.sink() }
+
+func (t Target) sink() rowSink {
 	sink := file.CSVSink[typesys.Row](t.Path)
 	switch t.Format {
 	case Table:

@@ -6,9 +6,8 @@ import (
 	"math"
 	"strconv"
 	"strings"
-	"unsafe"
 
-	"github.com/weir/weir/internal/intern"
+	"github.com/weir/weir/internal/jsonscan"
 	"github.com/weir/weir/typesys"
 )
 
@@ -39,16 +38,24 @@ func appendKeyField(dst []byte, text string) []byte {
 		}
 		// The length puts in order the ids that are too long for a float to tell apart.
 		dst = binary.BigEndian.AppendUint16(binary.BigEndian.AppendUint64(append(dst, classNumber), rank), uint16(min(len(text), math.MaxUint16)))
-	case text < "0":
+	case text == "" || text[0] < '0':
 		dst = append(dst, classBeforeDigits)
 	default:
 		dst = append(dst, classAfterDigits)
 	}
-	return append(append(dst, strings.ReplaceAll(text, "\x00", "\x00\xff")...), 0, 0)
+	if strings.IndexByte(text, 0) >= 0 {
+		text = strings.ReplaceAll(text, "\x00", "\x00\xff")
+	}
+	return append(append(dst, text...), 0, 0)
 }
 
 // keyNumber reads plain decimals only: neither NaN nor hexadecimal ids.
 func keyNumber(text string) (float64, bool) {
+	// Where the first letter of an id comes is hard to predict, so eight bytes are tested at once for any above 9.
+	const aboveNine, highs = 0x4646464646464646, 0x8080808080808080
+	if len(text) >= 8 && (jsonscan.Word(text)+aboveNine)&highs != 0 {
+		return 0, false
+	}
 	for i := range len(text) {
 		if c := text[i]; c-'0' > 9 && c != '.' && (i > 0 || c != '-' && c != '+') {
 			return 0, false
@@ -66,11 +73,20 @@ func (k Key) Fields(yield func(string) bool) {
 			start += numberPrefix
 		}
 		var text string
-		text, rest, _ = strings.Cut(rest[start:], "\x00\x00")
-		if !yield(strings.ReplaceAll(text, "\x00\xff", "\x00")) {
+		text, rest = cutText(rest[start:])
+		if !yield(text) {
 			return
 		}
 	}
+}
+
+// cutText reads the text that starts s.
+func cutText(s string) (text, rest string) {
+	if end := strings.IndexByte(s, 0); end >= 0 && strings.HasPrefix(s[end+1:], "\x00") {
+		return s[:end], s[end+2:]
+	}
+	text, rest, _ = strings.Cut(s, "\x00\x00")
+	return strings.ReplaceAll(text, "\x00\xff", "\x00"), rest
 }
 
 // String is how errors and the live page show the key.
@@ -89,54 +105,4 @@ func Of(row typesys.Row, names []string) Key {
 		spelled = appendKeyField(spelled, row.Get(name).String())
 	}
 	return Key(spelled)
-}
-
-// Maker remembers recent keys, so that one that repeats costs no allocation. Keys
-// have memory of their own, and so keep no block of input alive.
-type Maker struct {
-	fields []int
-	// recent finds a key by its lone field, or by each field after its size.
-	recent          intern.Cache
-	joined, spelled []byte
-}
-
-// NewMaker returns a maker of keys from the values at the given indexes. It is for one goroutine at a time.
-func NewMaker(fields []int) *Maker {
-	m := &Maker{fields: fields}
-	m.recent.Spell = m.spell
-	return m
-}
-
-// Of returns the key of a row's values.
-func (m *Maker) Of(values []typesys.Value) Key {
-	if len(m.fields) == 1 {
-		return Key(m.recent.Get(values[m.fields[0]].String()))
-	}
-	return m.ofSeveral(values)
-}
-
-func (m *Maker) ofSeveral(values []typesys.Value) Key {
-	if len(m.fields) == 0 {
-		return ""
-	}
-	m.joined = m.joined[:0]
-	for _, field := range m.fields {
-		text := values[field].String()
-		m.joined = append(binary.AppendUvarint(m.joined, uint64(len(text))), text...)
-	}
-	return Key(m.recent.Get(unsafe.String(unsafe.SliceData(m.joined), len(m.joined)))) // Get keeps no reference
-}
-
-// spell makes the key that recent lacks.
-func (m *Maker) spell(lookup string) string {
-	m.spelled = m.spelled[:0]
-	if len(m.fields) == 1 {
-		m.spelled = appendKeyField(m.spelled, lookup)
-		return string(m.spelled)
-	}
-	for rest := m.joined; len(rest) > 0; {
-		size, start := binary.Uvarint(rest)
-		m.spelled, rest = appendKeyField(m.spelled, string(rest[start:][:size])), rest[start:][size:]
-	}
-	return string(m.spelled)
 }

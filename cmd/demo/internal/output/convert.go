@@ -1,0 +1,44 @@
+package output
+
+import (
+	"context"
+
+	"github.com/weir/weir"
+	"github.com/weir/weir/connect/file"
+	"github.com/weir/weir/typesys"
+)
+
+// SinkOf returns the target's sink for values that rowOf makes rows of. No sink
+// reads a row's values after it has written them, so rowOf may reuse their memory.
+func SinkOf[T any](t Target, rowOf func(T) typesys.Row) weir.Sink[T] {
+	rows := t.sink()
+	converted := &converter[T]{rows, rowOf}
+	if saved, ok := rows.(*file.Sink[typesys.Row]); ok {
+		return persistentConverter[T]{converted, saved}
+	}
+	return converted
+}
+
+type rowSink interface {
+	weir.Sink[typesys.Row]
+	weir.Flusher
+}
+
+type converter[T any] struct {
+	rowSink
+	rowOf func(T) typesys.Row
+}
+
+func (c *converter[T]) Write(ctx context.Context, value T) error {
+	return c.rowSink.Write(ctx, c.rowOf(value))
+}
+
+type checkedPersistent interface {
+	weir.Persistent
+	CheckPersistent() error
+}
+
+type persistentConverter[T any] struct {
+	*converter[T]
+	checkedPersistent
+}
