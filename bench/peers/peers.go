@@ -10,9 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strconv"
-	"strings"
 
 	"github.com/weir/weir/bench"
 )
@@ -22,6 +20,11 @@ var ErrAbsent = errors.New("not installed")
 
 //go:embed Workloads.java
 var flinkJob []byte
+
+// FlinkHas reports whether the Flink job has a workload.
+func FlinkHas(workload string) bool {
+	return bytes.Contains(flinkJob, []byte(`case "`+workload+`" ->`))
+}
 
 // Flink is the DataStream job, compiled against one Flink distribution.
 type Flink struct{ dir, jars string }
@@ -69,24 +72,3 @@ func ParseFlink(output []byte) (m bench.Measurement, err error) {
 	}
 	return m, nil
 }
-
-// DuckDB returns the command that answers W5 over a .jsonl or .csv file, with a
-// thread for each core, and writes the rows to output as JSON Lines.
-func DuckDB(ctx context.Context, input, output string) (*exec.Cmd, error) {
-	program, err := exec.LookPath("duckdb")
-	if err != nil {
-		return nil, fmt.Errorf("duckdb is %w: it is not on PATH", ErrAbsent)
-	}
-	// Given the types, DuckDB does not have to sample the file.
-	reader := "read_json(%s, format='newline_delimited', columns={ts: 'TIMESTAMP', key: 'VARCHAR', value: 'BIGINT'})"
-	if filepath.Ext(input) == ".csv" {
-		reader = "read_csv(%s, header=true, auto_detect=false, columns={ts: 'TIMESTAMP', key: 'VARCHAR', value: 'BIGINT', id: 'BIGINT', region: 'VARCHAR', ok: 'BOOLEAN'})"
-	}
-	query := fmt.Sprintf(`SET threads=%d; SET preserve_insertion_order=false; COPY (
-		SELECT key, strftime(epoch_ms(pane * 10000), '%%Y-%%m-%%dT%%H:%%M:%%SZ') AS window_start, count, sum, max
-		FROM (SELECT key, epoch_ms(ts) // 10000 AS pane, count(*) AS count, sum(value)::BIGINT AS sum, max(value) AS max FROM %s GROUP BY ALL)
-		) TO %s (FORMAT json)`, runtime.GOMAXPROCS(0), fmt.Sprintf(reader, sqlText(input)), sqlText(output))
-	return exec.CommandContext(ctx, program, "-c", query), nil
-}
-
-func sqlText(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }

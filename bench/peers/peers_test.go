@@ -26,3 +26,11 @@ func TestAbsentPeers(t *testing.T) {
 		t.Error(flinkErr, duckErr)
 	}
 }
+
+func TestFlinkHas(t *testing.T) {
+	for name, want := range map[string]bool{"W1": true, "W2a": true, "W2b": true, "W3": true, "W4": true, "W5": true, "W6s": true, "W2": false, "O1": false, "q1": false} {
+		if FlinkHas(name) != want {
+			t.Errorf("%s: want %t", name, want)
+		}
+	}
+}

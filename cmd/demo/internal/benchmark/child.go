@@ -22,17 +22,17 @@ func (s *settings) childArguments(w workload, engine bench.Engine, events int64)
 		"--checkpoint-every", time.Duration(s.checkpointEvery).String(), "--cpu-profile", s.cpuProfile, "--heap-profile", s.heapProfile}
 }
 
-// runHere prints a [bench.Measurement]. For W5 it holds only the allocations;
+// runHere prints a [bench.Measurement]. For a job on files it holds only the allocations;
 // the parent times the whole process, as it does DuckDB's.
 func (s *settings) runHere(cmd *cobra.Command, w workload) error {
 	var m bench.Measurement
 	err := s.profile(func() (err error) {
-		if w.extension == "" {
+		if w.files == nil {
 			m, err = w.Run(cmd.Context(), bench.Job{Engine: bench.Engine(s.engine), Events: cmp.Or(s.events, w.Events), Shards: s.shards, CheckpointEvery: time.Duration(s.checkpointEvery)})
 			return err
 		}
-		// The parent starts this process in the folder of W5's files.
-		args := aggregateArguments(inputName+w.extension, outputName)
+		// The parent starts this process in the folder of the job's files.
+		args := w.files.arguments()
 		if s.shards > 0 {
 			args = append(args, "--shards", strconv.Itoa(s.shards))
 		}

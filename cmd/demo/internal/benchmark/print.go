@@ -35,13 +35,14 @@ func (p *printer) add(r run) error {
 			Rows            int64        `json:"rows"`
 			Checksum        string       `json:"checksum"`
 			Seconds         float64      `json:"seconds"`
+			CPUSeconds      float64      `json:"cpu_seconds"`
 			EventsPerSecond float64      `json:"events_per_second"`
 			CPUPerEvent     float64      `json:"cpu_ns_per_event"`
 			Allocations     uint64       `json:"allocations,omitempty"`
 			AllocatedBytes  uint64       `json:"allocated_bytes,omitempty"`
 			PeakMemory      int64        `json:"peak_memory_bytes,omitempty"`
 			Parallelism     int          `json:"parallelism,omitempty"`
-		}{r.workload, r.engine, r.events, r.Rows, fmt.Sprintf("%016x", r.Checksum), r.Wall.Seconds(),
+		}{r.workload, r.engine, r.events, r.Rows, fmt.Sprintf("%016x", r.Checksum), r.Wall.Seconds(), r.CPU.Seconds(),
 			r.eventsPerSecond(), r.cpuPerEvent(), r.Allocations, r.AllocatedBytes, r.peakMemory, r.parallelism})
 	}
 	i := slices.IndexFunc(p.series, func(runs []run) bool { return runs[0].workload == r.workload && runs[0].engine == r.engine })
@@ -57,7 +58,7 @@ func (p *printer) table() error {
 		return nil
 	}
 	table := tabwriter.NewWriter(p.out, 0, 0, 2, ' ', tabwriter.AlignRight)
-	fmt.Fprintln(table, "workload\tengine\tevents\tM events/s\tWeir's ratio\tCPU ns/event\tallocs/event\tpeak MB\trows\tchecksum\t")
+	fmt.Fprintln(table, "workload\tengine\tevents\tM events/s\tWeir's ratio\twall s\tCPU s\tCPU ns/event\tallocs/event\tpeak MB\trows\tchecksum\t")
 	var weir run
 	var notes strings.Builder
 	for _, runs := range p.series {
@@ -80,8 +81,8 @@ func (p *printer) table() error {
 		if r.peakMemory > 0 {
 			peak = fmt.Sprintf("%.0f", float64(r.peakMemory)/1e6)
 		}
-		fmt.Fprintf(table, "%s\t%s\t%d\t%.2f\t%s\t%.1f\t%s\t%s\t%d\t%016x\t\n",
-			r.workload, r.engine, r.events, r.eventsPerSecond()/1e6, ratio, r.cpuPerEvent(), allocations, peak, r.Rows, r.Checksum)
+		fmt.Fprintf(table, "%s\t%s\t%d\t%.2f\t%s\t%.3f\t%.3f\t%.1f\t%s\t%s\t%d\t%016x\t\n",
+			r.workload, r.engine, r.events, r.eventsPerSecond()/1e6, ratio, r.Wall.Seconds(), r.CPU.Seconds(), r.cpuPerEvent(), allocations, peak, r.Rows, r.Checksum)
 	}
 	if err := table.Flush(); err != nil || notes.Len() == 0 {
 		return err

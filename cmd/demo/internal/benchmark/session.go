@@ -23,7 +23,7 @@ import (
 // The files in a session's folder.
 const (
 	inputName  = "events"
-	outputName = "results.jsonl"
+	outputName = "results"
 	stateName  = "state"
 )
 
@@ -58,15 +58,19 @@ func (s *session) cleanUp() {
 
 func (s *session) measure(ctx context.Context, w workload, report func(run) error) error {
 	events := cmp.Or(s.events, w.Events)
-	if err := s.prepare(w, events); err != nil {
-		return err
-	}
 	engines := slices.DeleteFunc(slices.Clone(w.engines), func(engine bench.Engine) bool {
 		if s.engine != "" {
 			return string(engine) != s.engine
 		}
 		return !s.peers && (engine == flink || engine == duckDB)
 	})
+	if i := slices.Index(engines, flink); i >= 0 && !peers.FlinkHas(w.Name) {
+		fmt.Fprintf(s.log, "%s: skipping: the Flink job does not have this workload\n", w.Name)
+		engines = slices.Delete(engines, i, i+1)
+	}
+	if err := s.prepare(w, events); err != nil {
+		return err
+	}
 	absent, answers := map[bench.Engine]bool{}, answers{}
 	for range s.repeats {
 		for _, engine := range engines {
@@ -122,15 +126,15 @@ func (s *session) prepare(w workload, events int64) (err error) {
 			}
 		}
 	}
-	if w.extension == "" {
+	if w.files == nil {
 		return nil
 	}
-	file, err := os.Create(filepath.Join(s.dir, inputName+w.extension))
+	file, err := os.Create(filepath.Join(s.dir, w.files.Input))
 	if err != nil {
 		return err
 	}
 	// Synced, so that writing it back does not run beside a measurement.
-	return errors.Join(writeInput(file, events, w.extension), file.Sync(), file.Close())
+	return errors.Join(w.files.writeInput(file, events), file.Sync(), file.Close())
 }
 
 func (s *session) runOnce(ctx context.Context, w workload, engine bench.Engine, events int64) (r run, err error) {
@@ -148,21 +152,20 @@ func (s *session) runOnce(ctx context.Context, w workload, engine bench.Engine, 
 	}
 	output, err := s.execute(cmd, &r)
 	if wall, cpu := r.Wall, r.CPU; err == nil && engine != duckDB {
-		if err = json.Unmarshal(output, &r.Measurement); w.extension != "" {
+		if err = json.Unmarshal(output, &r.Measurement); w.files != nil {
 			r.Wall, r.CPU = wall, cpu
 		}
 	}
-	if err == nil && w.extension != "" {
-		results := filepath.Join(s.dir, outputName)
-		r.Digest, err = digestOutput(results)
-		err = errors.Join(err, os.Remove(results), os.RemoveAll(filepath.Join(s.dir, stateName)))
+	if err == nil && w.files != nil {
+		r.Digest, err = w.files.digestOutput(s.dir)
+		err = errors.Join(err, os.Remove(filepath.Join(s.dir, w.files.Output)), os.RemoveAll(filepath.Join(s.dir, stateName)))
 	}
 	return r, err
 }
 
 func (s *session) command(ctx context.Context, w workload, engine bench.Engine, events int64) (*exec.Cmd, error) {
 	if engine == duckDB {
-		return peers.DuckDB(ctx, inputName+w.extension, outputName)
+		return w.files.DuckDB(ctx)
 	}
 	self, err := os.Executable()
 	return exec.CommandContext(ctx, self, s.childArguments(w, engine, events)...), err

@@ -1,96 +1,70 @@
 package benchmark
 
 import (
-	"bufio"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"io"
-	"os"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/weir/weir/bench"
+	"github.com/weir/weir/bench/peers"
 )
 
-// workload is one of package bench's, or W5, which goes through "demo aggregate".
+// workload is one of package bench's, or one that goes through "demo aggregate".
 type workload struct {
 	bench.Workload
 	engines []bench.Engine
-	// extension is that of W5's input file; it is empty for the others.
-	extension string
+	// files is nil for those of package bench.
+	files *fileJob
 }
 
 func workloads() (all []workload) {
 	for _, w := range bench.Workloads() {
 		engines := w.Engines()
-		// The Flink job has the workloads that have a loop.
 		if slices.Contains(engines, bench.Loop) {
 			engines = append(engines, flink)
 		}
 		all = append(all, workload{Workload: w, engines: engines})
 	}
-	const events = 5_000_000
-	return append(all,
-		workload{bench.Workload{Name: "W5", Description: "W2a over a JSON Lines file, through demo aggregate", Events: events}, []bench.Engine{bench.Weir, duckDB, flink}, ".jsonl"},
-		workload{bench.Workload{Name: "W5csv", Description: "the same rows as CSV", Events: events}, []bench.Engine{bench.Weir, duckDB}, ".csv"})
+	return append(all, fileWorkloads()...)
+}
+
+func fileWorkloads() []workload {
+	const (
+		million         = 1_000_000
+		csvIn, jsonIn   = inputName + ".csv", inputName + ".jsonl"
+		csvOut, jsonOut = outputName + ".csv", outputName + ".jsonl"
+	)
+	define := func(name, description string, job fileJob, more ...bench.Engine) workload {
+		return workload{bench.Workload{Name: name, Description: description, Events: 5 * million}, append([]bench.Engine{bench.Weir, duckDB}, more...), &job}
+	}
+	known := func(rows1, rows5 int64, checksum1, checksum5 uint64) map[int64]bench.Digest {
+		return map[int64]bench.Digest{million: {Rows: rows1, Checksum: checksum1}, 5 * million: {Rows: rows5, Checksum: checksum5}}
+	}
+	w5 := fileJob{
+		Question: peers.Question{Input: jsonIn, Output: jsonOut, Wide: true, Window: 10 * time.Second, Max: true},
+		keys:     1000, event: bench.Generate, lag: "500ms", known: known(2000, 2000, 0xf2d9acfcd4df3cd7, 0x300a0078fccdaa7f),
+	}
+	w5csv, w5ms := w5, w5
+	w5csv.Input = csvIn
+	w5ms.event, w5ms.lag, w5ms.known = ordinaryEvent, "20ms", known(100_006, 499_988, 0x5e86d7487561b6a9, 0x9ec31f9bc7d001de)
+	return []workload{
+		define("W5", "W2a over a JSON Lines file, through demo aggregate", w5, flink),
+		define("W5csv", "the same rows as CSV", w5csv),
+		define("W5ms", "W5 with one row a millisecond", w5ms),
+		define("W5keys", "count and sum of a million 36-byte keys in one window, from CSV to CSV", fileJob{
+			Question: peers.Question{Input: csvIn, Output: csvOut, Window: 24 * time.Hour},
+			keys:     million, event: ordinaryEvent, known: known(632_225, 993_001, 0xc038bc1b08de0502, 0x83fa1945095026ec),
+		}),
+		define("W5keyslag", "the same rows in 1 h windows with --lag, to JSON Lines", fileJob{
+			Question: peers.Question{Input: csvIn, Output: jsonOut, Window: time.Hour},
+			keys:     million, event: ordinaryEvent, lag: "20ms", known: known(632_225, 1_828_005, 0xc8703466a2d1cf8c, 0x738ee3665fa84d20),
+		}),
+	}
 }
 
 func (w workload) known(events int64) (bench.Digest, bool) {
-	if w.extension == "" {
+	if w.files == nil {
 		return w.Known(events)
 	}
-	checksum, ok := map[int64]uint64{1_000_000: 0xf2d9acfcd4df3cd7, 5_000_000: 0x300a0078fccdaa7f}[events]
-	return bench.Digest{Rows: 2000, Checksum: checksum}, ok
-}
-
-// aggregateArguments asks "demo aggregate" W5's question.
-func aggregateArguments(input, output string) []string {
-	return []string{input, "--time", "ts", "--lag", "500ms", "--window", "10s", "--by", "key",
-		"--agg", "count=count()", "--agg", "sum=sum(value)", "--agg", "max=max(value)", "--out", output}
-}
-
-// writeInput writes W5's events as JSON Lines or CSV.
-func writeInput(to io.Writer, events int64, extension string) error {
-	out := bufio.NewWriterSize(to, 1<<20)
-	line := `{"ts":"%s","key":"k%d","value":%d,"id":%d,"region":"region-%d","ok":%t}` + "\n"
-	if extension == ".csv" {
-		line = "%s,k%d,%d,%d,region-%d,%t\n"
-		fmt.Fprintln(out, "ts,key,value,id,region,ok")
-	}
-	for i := range events {
-		e := bench.Generate(i, 1000)
-		if _, err := fmt.Fprintf(out, line, time.UnixMilli(e.Time).UTC().Format("2006-01-02T15:04:05.000Z"), e.Key, e.Value, i, i%8, i%10 != 0); err != nil {
-			return err
-		}
-	}
-	return out.Flush()
-}
-
-// digestOutput takes the checksum of W5's results from their file.
-func digestOutput(path string) (digest bench.Digest, err error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return digest, err
-	}
-	defer file.Close()
-	for rows := json.NewDecoder(file); ; {
-		var row struct {
-			Start           time.Time `json:"window_start"`
-			Key             string
-			Count, Sum, Max int64
-		}
-		if err := rows.Decode(&row); errors.Is(err, io.EOF) {
-			return digest, nil
-		} else if err != nil {
-			return digest, fmt.Errorf("%s: %w", path, err)
-		}
-		key, err := strconv.ParseInt(strings.TrimPrefix(row.Key, "k"), 10, 64)
-		if err != nil {
-			return digest, fmt.Errorf("%s: %w", path, err)
-		}
-		digest.Add(key, row.Start.UnixMilli(), row.Count, row.Sum, row.Max)
-	}
+	digest, ok := w.files.known[events]
+	return digest, ok
 }
