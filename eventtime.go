@@ -99,9 +99,9 @@ func stampTimes[T any](stream Stream[T], options []TimeOption, timesOf timesFunc
 		return err
 	}
 	in.OnBatch(func(batch *Batch[T]) error {
-		tuples, times := out.Reserve(len(batch.Tuples))
+		_, times := out.Reserve(len(batch.Tuples))
 		err := stamp(batch, times)
-		copy(tuples, batch.Tuples[:batch.Done])
+		out.typed.Relay(in.typed)
 		out.typed.FillAmong(batch.Done, marks.among(times[:batch.Done], batch.Marks))
 		marks.finish()
 		return err

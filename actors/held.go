@@ -28,7 +28,7 @@ func (o *TypedOutlet[T]) saveHeld(l *link) ([]byte, error) {
 	firstValue, firstMark := l.value, l.mark
 	for _, parcel := range l.lane.Parcels() {
 		b := parcel.(*mailbox.Batch[T]) // the port's lanes carry nothing else
-		saved := heldBatch[T]{Values: b.Values[firstValue:], Times: b.Times[min(firstValue, len(b.Times)):]}
+		saved := heldBatch[T]{Values: b.Values[min(firstValue, len(b.Values)):], Times: b.Times[min(firstValue, len(b.Times)):]}
 		for _, mark := range b.Marks[firstMark:] {
 			saved.Marks = append(saved.Marks, heldMark{mark.At - firstValue, mark.Kind, mark.Split, mark.Value})
 		}

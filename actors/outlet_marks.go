@@ -46,10 +46,11 @@ func (o *Outlet) raise(watermark int64) {
 	if !o.wants(watermark) {
 		return
 	}
-	o.prepare(0)
-	if o.watermark = watermark; len(o.lanes) > 0 {
+	if len(o.lanes) > 0 {
+		o.prepare(0)
 		o.marks = append(o.marks, mailbox.Mark{Mark: punctuation.Mark{Kind: punctuation.Watermark, Value: watermark}, At: o.count})
 	}
+	o.watermark = watermark
 }
 
 // raiseEach is raise for each watermark among marks, less a delay. With no tuple

@@ -85,6 +85,20 @@ func (o *TypedOutlet[T]) Fill(count int) {
 	}
 }
 
+// Relay puts the tuples that the input's batch has done in the reserved room. If
+// they are all of a batch that nothing else reads, it takes their memory instead of copying them.
+func (o *TypedOutlet[T]) Relay(in *TypedInlet[T]) {
+	tuples, b := in.batch.Tuples[:in.batch.Done], o.batch
+	if len(tuples) == 0 {
+		return
+	}
+	if whole := o.node.culprit.batch.(*mailbox.Batch[T]); o.count == 0 && len(tuples) == len(whole.Values) && !whole.Shared() {
+		b.Values, whole.Values = whole.Values[:0], b.Values
+	} else {
+		copy(b.Values[o.count:o.count+len(tuples)], tuples)
+	}
+}
+
 // FillFor is [TypedOutlet.Fill] for the results of the tuples that the node's
 // batch has done, with its marks in their places. Before says how many results
 // precede each of those tuples and the next; nil means one result for each.
@@ -118,7 +132,10 @@ func (o *TypedOutlet[T]) sendBatch() {
 	// The next batch is likely to be as long. Clearing it takes its memory back from
 	// the core that last read it much faster than writing tuple by tuple would.
 	b.Values, b.Times = slices.Grow(b.Values, o.count), slices.Grow(b.Times, times)
-	clear(b.Values[:o.count])
+	if len(o.lanes) > 0 && !o.lanes[0].Fusable {
+		clear(b.Values[:o.count])
+		clear(b.Times[:times])
+	}
 }
 
 func (o *TypedOutlet[T]) unpack(parcel mailbox.Parcel, each func(any) error) ([]int64, []mailbox.Mark, error) {

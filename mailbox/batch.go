@@ -44,6 +44,9 @@ func (b *Batch[T]) Truncate(values, marks int) {
 	b.Values, b.Times, b.Marks = b.Values[:values], b.Times[:min(values, len(b.Times))], b.Marks[:marks]
 }
 
+// Shared reports whether more than one reader has yet to release the batch.
+func (b *Batch[T]) Shared() bool { return b.readers.Load() > 1 }
+
 // Send hands the batch to every lane. They share it; the last to release it returns it to its pool.
 func (b *Batch[T]) Send(lanes []*Lane) {
 	b.readers.Store(int32(len(lanes)))

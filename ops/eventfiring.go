@@ -19,9 +19,13 @@ func (w *eventWindows[K, T, R]) onWatermark(watermark int64) error {
 	return w.reportSize()
 }
 
+func (w *eventWindows[K, T, R]) watermarksBefore(place int) int {
+	return sort.Search(len(w.watermarks), func(i int) bool { return w.watermarks[i].At > place })
+}
+
 // fireBefore deals with the batch's watermarks that lie before the tuple at a place.
 func (w *eventWindows[K, T, R]) fireBefore(place int) error {
-	count := sort.Search(len(w.watermarks), func(i int) bool { return w.watermarks[i].At > place })
+	count := w.watermarksBefore(place)
 	if count == 0 {
 		return nil
 	}
@@ -35,8 +39,7 @@ func (w *eventWindows[K, T, R]) fireBefore(place int) error {
 func (w *eventWindows[K, T, R]) fireUpTo(watermark int64, onTheWay []mailbox.Mark) error {
 	delay := w.shards[0].windows.ResultDelay()
 	for _, s := range w.shards {
-		s.windows.Advance(watermark)
-		s.exhausted, s.quota = false, firstQuota
+		s.advance(watermark, firstQuota)
 	}
 	var current Result[K, R] // holds the bounds of the window whose results are leaving
 	var start, end int64
@@ -50,7 +53,7 @@ func (w *eventWindows[K, T, R]) fireUpTo(watermark int64, onTheWay []mailbox.Mar
 			}
 			continue
 		}
-		if s == nil {
+		if s == nil || s.firings[s.taken].End > watermark {
 			break
 		}
 		f := &s.firings[s.taken]

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/weir/weir"
+	"github.com/weir/weir/punctuation"
 	"github.com/weir/weir/window"
 )
 
@@ -32,7 +33,9 @@ type eventShard[K comparable, T, R any] struct {
 	folded     int
 	exceptions []foldException
 
-	// The firings of the current watermark; the operator has taken the first few.
+	// goal is the watermark after the current run, and watermark the one that the windows have reached.
+	goal, watermark int64
+	// The firings up to that; the operator has taken the first few.
 	firings      []readyFiring[K, R]
 	taken, quota int
 	exhausted    bool
@@ -68,7 +71,7 @@ func (w *eventWindows[K, T, R]) newShards() ([]*eventShard[K, T, R], error) {
 		if err != nil {
 			return nil, err
 		}
-		s := &eventShard[K, T, R]{windows: windows, partitions: partitions}
+		s := &eventShard[K, T, R]{windows: windows, partitions: partitions, watermark: punctuation.BeginningOfTime}
 		windows.Owners(s.acquire, s.release)
 		s.addNext = func() (err error) {
 			s.placements[s.folded], err = windows.Add(s.keys[s.folded], s.tuples[s.folded], s.times[s.folded])
@@ -103,6 +106,21 @@ func (s *eventShard[K, T, R]) release(owner int32) {
 
 func (s *eventShard[K, T, R]) stoppedFolding() bool {
 	return len(s.exceptions) > 0 && s.exceptions[len(s.exceptions)-1].err != nil
+}
+
+func (s *eventShard[K, T, R]) advance(watermark int64, quota int) {
+	if watermark > s.watermark {
+		s.windows.Advance(watermark)
+		s.watermark, s.exhausted, s.quota = watermark, false, quota
+	}
+}
+
+func (s *eventShard[K, T, R]) foldAndFire() {
+	s.fold()
+	if s.goal > s.watermark && !s.stoppedFolding() {
+		s.advance(s.goal, fullQuota)
+		s.fire()
+	}
 }
 
 func (s *eventShard[K, T, R]) fold() {

@@ -14,11 +14,8 @@ import (
 	"github.com/weir/weir/window"
 )
 
-// Waking a shard's goroutine takes about as long as this much work.
-const (
-	parallelTuples = 256    // in a run,
-	parallelPanes  = 50_000 // with so much state that most tuples miss the cache
-)
+// parallelTuples is how many tuples take about as long to fold as a shard's goroutine takes to wake.
+const parallelTuples = 512
 
 // eventWindows is the operator behind [Aggregate] for event-time windows. Its
 // shards fold and fire; it alone submits, so it decides the order of all output.
@@ -30,7 +27,7 @@ type eventWindows[K comparable, T, R any] struct {
 	compare    func(a, b K) int
 	lateCount  weir.Counter
 	gapCount   weir.Counter
-	panes      int
+	zone       *time.Location
 	work       func(*eventShard[K, T, R]) // what the shards do when next run
 	fold, fire func(*eventShard[K, T, R])
 
@@ -43,9 +40,9 @@ type eventWindows[K comparable, T, R any] struct {
 
 func aggregateByEventTime[K comparable, T, R any](a aggregation[K, T, R]) (err error) {
 	w := &eventWindows[K, T, R]{
-		aggregation: a, hasher: keyed.NewHasher[K](), compare: keyed.Compare[K](),
+		aggregation: a, hasher: keyed.NewHasher[K](), compare: keyed.Compare[K](), zone: a.spec.Zone(),
 		lateCount: a.op.LateCounter(), gapCount: a.op.DropCounter("between windows"),
-		fold: (*eventShard[K, T, R]).fold, fire: (*eventShard[K, T, R]).fire,
+		fold: (*eventShard[K, T, R]).foldAndFire, fire: (*eventShard[K, T, R]).fire,
 	}
 	a.in.NeedsEventTime()
 	w.runner = weir.NewShards[K](a.op, func(shard int) error {
@@ -113,9 +110,17 @@ func (w *eventWindows[K, T, R]) firstAffected(times []int64) int {
 
 func (w *eventWindows[K, T, R]) foldRun(batch *weir.Batch[T], from, to int) (err error) {
 	w.scatter(batch, from, to)
+	// Firing in the same run saves waking the shards again. Shards that count late firings must stay in step.
+	goal := punctuation.BeginningOfTime
+	if count := w.watermarksBefore(to); count > 0 && !w.spec.FiresLate() {
+		goal = w.watermarks[count-1].Value
+	}
+	for _, s := range w.shards {
+		s.goal = goal
+	}
 	for from < to && err == nil {
 		w.work = w.fold
-		if err = w.runner.Run(to-from >= parallelTuples && w.panes >= parallelPanes); err == nil {
+		if err = w.runner.Run(to-from >= parallelTuples); err == nil {
 			from, err = w.divert(batch, to)
 		}
 	}
@@ -204,7 +209,7 @@ func (w *eventWindows[K, T, R]) divertOne(batch *weir.Batch[T], e foldException)
 }
 
 func (w *eventWindows[K, T, R]) resultOf(f window.Firing[K]) Result[K, R] {
-	zone := w.spec.Zone()
+	zone := w.zone
 	return Result[K, R]{Key: f.Key, Start: time.Unix(0, f.Start).In(zone), End: time.Unix(0, f.End).In(zone), Index: f.Index, Late: f.Index > 0}
 }
 
@@ -223,6 +228,5 @@ func (w *eventWindows[K, T, R]) reportSize() error {
 		size := s.windows.Size()
 		total.Keys, total.Panes, total.Bytes = total.Keys+size.Keys, total.Panes+size.Panes, total.Bytes+size.Bytes
 	}
-	w.panes = total.Panes
 	return w.op.SetStateSize(total.Keys, total.Panes, total.Bytes)
 }
