@@ -65,7 +65,7 @@ func newSchedule(op *Operator, domain TimeDomain) *schedule {
 	s := &schedule{op: op, domain: domain}
 	if domain == InEventTime {
 		// First, so that no other handler can pass the watermark on ahead of what they submit.
-		op.node.Hooks.Watermark = slices.Insert(op.node.Hooks.Watermark, 0, func() error { return s.fireUpTo(op.Watermark()) })
+		op.node.Hooks.Watermark = slices.Insert(op.node.Hooks.Watermark, 0, s.onWatermark)
 		return s
 	}
 	s.alarm = NewAlarm(op, func(now time.Time) error {
@@ -80,6 +80,14 @@ func newSchedule(op *Operator, domain TimeDomain) *schedule {
 		return []Note{{Kind: NoteNotRepeatable, Text: "it has timers or expiry on the wall clock; in event time they would repeat exactly"}}
 	})
 	return s
+}
+
+func (s *schedule) onWatermark() error {
+	watermark := s.op.Watermark()
+	if _, due := s.next(); due > watermark {
+		return nil
+	}
+	return s.fireUpTo(watermark)
 }
 
 func saturatedNanos(at time.Time) int64 { return min(int64(at.Sub(time.Unix(0, 0))), noDeadline-1) }

@@ -6,40 +6,33 @@ import (
 	"github.com/weir/weir/punctuation"
 )
 
-// takeMark handles the link's next mark.
-func (n *Node) takeMark(l *link) error {
-	err := n.handleMark(l, l.marks[l.mark].Mark)
-	if err == nil {
-		l.mark++
-	}
-	return err
-}
-
-// handleMark may run again for the same mark after a failure, so each part of
-// it either repeats harmlessly or records that it is done.
-func (n *Node) handleMark(l *link, mark punctuation.Mark) error {
-	switch mark.Kind {
+// takeMark handles the link's next mark. It may run again for the same mark after
+// a failure, so each part of it either repeats harmlessly or records that it is done.
+func (n *Node) takeMark(l *link) (err error) {
+	switch mark := &l.marks[l.mark].Mark; mark.Kind {
 	case punctuation.Window:
-		return n.handleMarker(l.inlet)
+		err = n.handleMarker(l.inlet)
 	case punctuation.Final:
-		return n.handleFinal(l)
+		err = n.handleFinal(l)
 	case punctuation.Watermark, punctuation.Idle:
 		if l.merged < 0 {
-			return nil
+			break
 		}
 		if mark.Kind == punctuation.Idle {
 			n.merger.Silence(l.merged, time.Duration(mark.Value))
 		} else {
 			n.merger.Advance(l.merged, mark.Value)
 		}
-		if err := n.notifyWatermark(); err != nil {
-			return err
+		if err = n.notifyWatermark(); err == nil {
+			n.passWatermark()
 		}
-		n.passWatermark()
 	default:
-		n.passSplitMark(mark)
+		n.passSplitMark(*mark)
 	}
-	return nil
+	if err == nil {
+		l.mark++
+	}
+	return err
 }
 
 func (n *Node) handleMarker(in *Inlet) error {

@@ -32,6 +32,8 @@ type Figure struct {
 func Probes() []Probe {
 	return []Probe{
 		{"latency", "one tuple through four idle operators", measureLatency},
+		{"results", "from the event that closes a window to its results, at 1,000 events a second", measureResultLatency},
+		{"cores", "a costly ParallelMap on one core and on all", measureCores},
 		{"idle", "CPU used by a pipeline with no input", measureIdle},
 		{"startup", "building, starting and stopping a small pipeline", measureStartup},
 		{"growth", "cost per event as the input grows, and with a watermark after every event", measureGrowth},
