@@ -21,8 +21,21 @@ type openBatch struct {
 	inlet *Inlet
 	// marks are as the node sees them: merged with its other inputs, and placed from the first tuple.
 	marks []mailbox.Mark
-	// done is nil between batches.
+	// done is the Done of a handler of batches, while that runs.
 	done *int
+	// behind is how many of the marks lie before the tuple or span that is being
+	// handled. A port passes them on only when something is submitted to it, or at the end.
+	behind int
+	// watermark is the last of those.
+	watermark int64
+}
+
+// reached returns the last watermark of the batch that lies before the tuple in progress.
+func (b *openBatch) reached() int64 {
+	if b.done != nil {
+		return lastWatermark(upTo(b.marks, *b.done))
+	}
+	return b.watermark
 }
 
 // upTo returns the marks that lie before the tuple at a place.
@@ -88,46 +101,93 @@ func (n *Node) gatherMarks(l *link, marks []mailbox.Mark, end int) int {
 	return covered
 }
 
+// runsThroughMarks reports whether the input's next step may cover marks.
+func (in *Inlet) runsThroughMarks() bool {
+	return !in.Pausable && !in.node.stepsSingly() && (in.takesBatches || len(in.node.Hooks.Watermark) == 0)
+}
+
 // handleBatch hands over what is next on the link, unless that is a mark that needs a step of its own.
 func (in *Inlet) handleBatch(l *link) error {
 	n, ahead, covered := in.node, l.marks[l.mark:], 0
 	end := min(l.count, l.value+n.spanLimit())
-	if n.batch.marks = n.batch.marks[:0]; !n.stepsSingly() && !in.Pausable {
+	if n.batch.marks = n.batch.marks[:0]; in.runsThroughMarks() {
 		covered = n.gatherMarks(l, ahead, end)
 	}
 	if covered < len(ahead) {
 		end = min(end, ahead[covered].At)
 	}
-	count := end - l.value
 	switch {
-	case count == 0 && covered == 0:
+	case end == l.value && covered == 0:
 		return n.takeMark(l)
-	case count == 0:
+	case end == l.value:
 		n.begin(nil, true)
 	case !in.beginTuples(l):
 		return nil
 	}
-	defer in.closeBatch(l, count, ahead[:covered])
+	n.batch.inlet = in
+	if in.takesBatches {
+		return in.callOnce(l, end, ahead[:covered])
+	}
+	return in.callBetweenMarks(l, end, ahead[:covered])
+}
+
+// callOnce runs a handler of batches, and commits what it did, also if it failed.
+func (in *Inlet) callOnce(l *link, end int, covered []mailbox.Mark) error {
+	n, first := in.node, l.value
+	defer func() {
+		done := min(max(*n.batch.done, 0), end-first)
+		n.batch.done = nil
+		in.advance(l, first+done)
+		if done > 0 && len(l.times) > 0 {
+			n.time = l.times[l.value-1]
+		}
+		n.closeBatch(l, covered, first, done)
+		if n.Commit(); done > 0 {
+			n.Progressed()
+		}
+	}()
 	err := in.typed.callBatch(l, end)
 	if err == nil && in.pause == Flowing {
-		*n.batch.done = count
-	} else if err != nil && *n.batch.done >= count {
+		*n.batch.done = end - first
+	} else if err != nil && *n.batch.done >= end-first {
 		return Fatal(err) // there is no tuple to try again
 	}
 	return err
 }
 
-// closeBatch commits what the handler did, also if it failed, and passes on the
-// marks before the first tuple that it has not done.
-func (in *Inlet) closeBatch(l *link, count int, covered []mailbox.Mark) {
-	n := in.node
-	done := min(max(*n.batch.done, 0), count)
-	n.batch.done = nil
-	in.advance(l, l.value+done)
-	if done > 0 && len(l.times) > 0 {
-		n.time = l.times[l.value-1]
+// callBetweenMarks runs a handler of tuples or spans on each stretch between two marks.
+func (in *Inlet) callBetweenMarks(l *link, end int, covered []mailbox.Mark) error {
+	n, batch, first, done := in.node, &in.node.batch, l.value, 0
+	defer func() { n.closeBatch(l, covered, first, done) }()
+	for marks := batch.marks; l.value < end; {
+		for ; batch.behind < len(marks) && marks[batch.behind].At <= done; batch.behind++ {
+			if mark := &marks[batch.behind]; mark.Kind == punctuation.Watermark {
+				batch.watermark = mark.Value
+			}
+		}
+		next := end
+		if batch.behind < len(marks) {
+			next = first + marks[batch.behind].At
+		}
+		if err := in.typed.handleTuples(l, next); err != nil {
+			return err
+		}
+		if done = l.value - first; l.value == end || n.yield {
+			break
+		}
+		n.Progressed()
+		if len(l.times) > 0 {
+			n.time = l.times[l.value]
+		}
 	}
-	covered = upTo(covered, l.value)
+	n.Commit()
+	return nil
+}
+
+// closeBatch passes on the marks before the first tuple that is not done. Covered has them as they came.
+func (n *Node) closeBatch(l *link, covered []mailbox.Mark, first, done int) {
+	// A failure between two of the batch's marks may have left some behind that came to nothing.
+	covered = upTo(covered, max(first+done, l.value-1))
 	l.mark += len(covered)
 	if watermark := lastWatermark(covered); watermark != punctuation.BeginningOfTime && l.merged >= 0 {
 		n.merger.Advance(l.merged, watermark)
@@ -135,14 +195,13 @@ func (in *Inlet) closeBatch(l *link, count int, covered []mailbox.Mark) {
 	}
 	passed := upTo(n.batch.marks, done)
 	for _, out := range n.outlets {
-		out.passRest(passed)
+		out.catchUp(len(passed))
+		out.taken = 0
 	}
 	if !n.ManualWatermark {
 		n.noteSubmitted(lastWatermark(passed))
 	}
-	if n.Commit(); done > 0 {
-		n.Progressed()
-	}
+	n.batch.behind, n.batch.watermark = 0, punctuation.BeginningOfTime
 }
 
 // SubmitWatermarks is [Node.SubmitWatermark] for each watermark among marks, less a delay.
@@ -152,7 +211,7 @@ func (n *Node) SubmitWatermarks(marks []mailbox.Mark, delay int64) {
 		return
 	}
 	for _, out := range n.outlets {
-		out.raiseEach(marks, last, delay)
+		out.pass(marks, delay, true, false)
 	}
 	n.noteSubmitted(last - delay)
 }

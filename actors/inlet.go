@@ -151,7 +151,7 @@ func (in *Inlet) consume(l *link) (err error) {
 			(in.pause == PauseAll || l.value < end || l.marks[l.mark].Kind == punctuation.Window):
 			l.lane.SetPaused(true)
 			return nil
-		case in.takesBatches:
+		case in.takesBatches || l.mark < len(l.marks) && in.runsThroughMarks():
 			err = in.handleBatch(l)
 		case l.value == end:
 			err = n.takeMark(l)

@@ -76,7 +76,7 @@ func (in *TypedInlet[T]) load(l *link) error {
 func (in *TypedInlet[T]) callBatch(l *link, end int) error {
 	open := &in.node.batch
 	in.batch = Batch[T]{Tuples: l.batch.(*mailbox.Batch[T]).Values[l.value:end:end], Times: l.timesUpTo(end), Marks: open.marks}
-	open.inlet, open.done = &in.Inlet, &in.batch.Done
+	open.done = &in.batch.Done
 	return in.onBatch(&in.batch)
 }
 

@@ -147,7 +147,7 @@ func (n *Node) passSplitMark(mark punctuation.Mark) {
 // Progress returns the input watermark without what silence has added, and the silence.
 func (n *Node) Progress() (watermark int64, silence time.Duration, silent bool) {
 	silence, silent = n.merger.Silent()
-	return n.merger.Merged(), silence, silent
+	return max(n.merger.Merged(), n.batch.reached()), silence, silent
 }
 
 // SubmitWatermark raises the watermark of every event-time output.

@@ -115,7 +115,7 @@ type Part struct {
 func NewNode() *Node {
 	n := &Node{longestSpan: math.MaxInt32}
 	n.own = newShard(n, 0)
-	n.ctx, n.call = context.Background(), 1
+	n.ctx, n.call, n.batch.watermark = context.Background(), 1, punctuation.BeginningOfTime
 	n.merger = punctuation.NewMerger(punctuation.BeginningOfTime)
 	n.Stats.Watermark.Store(punctuation.BeginningOfTime)
 	return n
@@ -128,12 +128,7 @@ func (n *Node) Context() context.Context { return n.ctx }
 func (n *Node) PID() *actor.PID { return n.pid.Load() }
 
 // Watermark returns the input watermark.
-func (n *Node) Watermark() int64 {
-	if n.batch.done != nil {
-		return max(n.merger.Watermark(), lastWatermark(upTo(n.batch.marks, *n.batch.done)))
-	}
-	return n.merger.Watermark()
-}
+func (n *Node) Watermark() int64 { return max(n.merger.Watermark(), n.batch.reached()) }
 
 // Time returns the event time of the tuple being handled.
 func (n *Node) Time() int64 { return n.time }
@@ -154,6 +149,7 @@ func (n *Node) rewind(ctx context.Context) {
 		notified:  punctuation.BeginningOfTime,
 		time:      punctuation.BeginningOfTime + 1,
 		submitted: punctuation.BeginningOfTime,
+		batch:     openBatch{watermark: punctuation.BeginningOfTime},
 		attempts:  attempts{call: n.call + 1},
 		timing:    timing{epoch: n.epoch + 1, armed: never},
 	}

@@ -41,6 +41,7 @@ type Outlet struct {
 	lanes []*mailbox.Lane
 	// markersRead and watermarksRead say that some handler further down gets each of those.
 	markersRead, watermarksRead bool
+	forwardsFrom                *Inlet
 	// size is the batch size, which is lower for a large tuple type.
 	size int
 
@@ -48,8 +49,8 @@ type Outlet struct {
 	count   int
 	marks   []mailbox.Mark
 	lingers int
-	// filled says that the port has placed the marks of the node's open batch.
-	filled bool
+	// taken is how many marks of the node's open batch the port has had.
+	taken int
 	outletState
 
 	// call is the node's call that last touched the port; saved is the port as that call found it.
@@ -100,6 +101,7 @@ func (o *Outlet) prepare(count int) {
 		if o.count+count > o.size || len(o.marks) >= o.size {
 			o.sendAndWait()
 		}
+		o.catchUp(n.batch.behind)
 		if o.call = n.call; o.retryCall != n.call {
 			o.sent = 0
 		}
@@ -171,7 +173,7 @@ func (o *Outlet) sendIfWorthwhile() {
 func (o *Outlet) rewind() {
 	o.truncate(0, 0)
 	o.outletState = outletState{watermark: punctuation.BeginningOfTime}
-	o.retryCall, o.filled, o.size = 0, false, min(o.size, o.node.tree.config.BatchSize)
+	o.retryCall, o.taken, o.size = 0, 0, min(o.size, o.node.tree.config.BatchSize)
 	o.Tuples.Store(0)
 	o.AfterFinal.Store(0)
 }

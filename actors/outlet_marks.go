@@ -48,36 +48,50 @@ func (o *Outlet) raise(watermark int64) {
 	}
 	if len(o.lanes) > 0 {
 		o.prepare(0)
+	}
+	o.addWatermark(watermark)
+}
+
+func (o *Outlet) addWatermark(watermark int64) {
+	if watermark > o.watermark && len(o.lanes) > 0 {
 		o.marks = append(o.marks, mailbox.Mark{Mark: punctuation.Mark{Kind: punctuation.Watermark, Value: watermark}, At: o.count})
 	}
-	o.watermark = watermark
+	o.watermark = max(o.watermark, watermark)
 }
 
-// raiseEach is raise for each watermark among marks, less a delay. With no tuple
-// between them, only a watermark handler could tell them from the last.
-func (o *Outlet) raiseEach(marks []mailbox.Mark, last, delay int64) {
-	if !o.watermarksRead {
-		o.raise(last - delay)
+// pass adds the watermarks among marks, less a delay, or the window markers, or both, after the tuples so far.
+func (o *Outlet) pass(marks []mailbox.Mark, delay int64, watermarks, markers bool) {
+	if watermarks = watermarks && o.Timed; o.closed || !watermarks && !markers {
 		return
 	}
-	if !o.wants(last - delay) {
+	if !o.watermarksRead && !markers {
+		// With no tuple between them, only a watermark handler could tell them from the last.
+		o.addWatermark(max(lastWatermark(marks), punctuation.BeginningOfTime+delay) - delay)
 		return
 	}
-	o.prepare(0)
-	added, at, reached := o.marks, o.count, o.watermark+delay
 	for i := range marks {
-		if mark := &marks[i]; mark.Kind == punctuation.Watermark && mark.Value > reached {
-			added = append(added, mailbox.Mark{Mark: punctuation.Mark{Kind: punctuation.Watermark, Value: mark.Value - delay}, At: at})
+		if mark := &marks[i]; mark.Kind != punctuation.Watermark && markers {
+			o.marks = append(o.marks, mailbox.Mark{Mark: mark.Mark, At: o.count})
+		} else if mark.Kind == punctuation.Watermark && watermarks {
+			o.addWatermark(max(mark.Value, punctuation.BeginningOfTime+delay) - delay)
 		}
 	}
-	o.marks, o.watermark = added, last-delay
 }
 
-func (o *Outlet) forwards(in *Inlet) bool { return o.markersRead && slices.Contains(in.Forwards, o) }
+// catchUp passes on the first count marks of the node's open batch, but for those that the port has had.
+func (o *Outlet) catchUp(count int) {
+	if o.taken < count {
+		batch := &o.node.batch
+		o.pass(batch.marks[o.taken:count], 0, !o.node.ManualWatermark, o.forwards(batch.inlet))
+		o.taken = count
+	}
+}
+
+func (o *Outlet) forwards(in *Inlet) bool { return o.markersRead && o.forwardsFrom == in }
 
 // place adds marks among the tuples from first on.
 func (o *Outlet) place(marks []mailbox.Mark, first int, before []int32, watermarks, markers bool) {
-	if o.filled = true; o.closed {
+	if o.taken = len(o.node.batch.marks); o.closed {
 		return
 	}
 	reached := o.watermark
@@ -105,28 +119,15 @@ func (o *Outlet) place(marks []mailbox.Mark, first int, before []int32, watermar
 	}
 }
 
-// passRest ends a batch: unless the port has placed its marks, they follow what was submitted.
-func (o *Outlet) passRest(marks []mailbox.Mark) {
-	n, filled := o.node, o.filled
-	switch o.filled = false; {
-	case filled || len(marks) == 0:
-	case o.forwards(n.batch.inlet):
-		for _, mark := range marks {
-			if mark.Kind == punctuation.Window {
-				o.Mark(mark.Mark)
-			} else if !n.ManualWatermark {
-				o.raise(mark.Value)
-			}
-		}
-	case !n.ManualWatermark && o.Timed:
-		if last := lastWatermark(marks); last != punctuation.BeginningOfTime {
-			o.raiseEach(marks, last, 0)
-		}
-	}
-}
-
 // findReaders works out which marks of each port could have an effect further down.
 func findReaders(nodes []*Node) {
+	for _, n := range nodes {
+		for _, in := range n.inlets {
+			for _, out := range in.Forwards {
+				out.forwardsFrom = in
+			}
+		}
+	}
 	for changed := true; changed; {
 		changed = false
 		for _, n := range nodes {
