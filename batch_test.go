@@ -39,6 +39,24 @@ func disordered(seed uint64, count int) []int {
 	return times
 }
 
+// doubledInSpans submits each tuple twice, with the watermark that it saw added to the second.
+func doubledInSpans(stream weir.Stream[int], check func(int) error) weir.Stream[int] {
+	op := weir.NewOperator(stream.Pipeline(), "doubled").Stateless()
+	in, out := weir.NewInput(op, "in", stream), weir.NewOutput[int](op, "out", weir.Preserving)
+	in.OnSpan(func(tuples []int, times []int64) error {
+		for i, n := range tuples {
+			out.SubmitAt(n, times[i])
+			out.SubmitAt(n+int(op.Watermark()/second), times[i])
+			if err := check(n); err != nil {
+				return err
+			}
+			in.Handled(i + 1)
+		}
+		return nil
+	})
+	return out.Stream()
+}
+
 func TestStatelessStagesKeepEveryMarkInItsPlace(t *testing.T) {
 	run := func(seed uint64, options ...weir.Option) (lines []string, failed []weir.Failure[int]) {
 		p := newPipeline(options...)
@@ -53,6 +71,7 @@ func TestStatelessStagesKeepEveryMarkInItsPlace(t *testing.T) {
 		})
 		weir.ToSlice(weir.Errors[int](stream.Operator()), &failed)
 		stream = ops.ParallelFilterMap(stream, func(n int) (int, bool) { return 2 * n, n%5 > 0 })
+		stream = doubledInSpans(stream, failTimes(4*int(seed)+102, 2))
 		transcribe(ops.FilterMap(stream, func(n int) (int, bool) { return -n, n%7 > 0 }), &lines)
 		runToEnd(t, p)
 		return lines, failed
