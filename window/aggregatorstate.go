@@ -136,7 +136,7 @@ func (s *sliceStore[K]) load(state *savedWindows[K], slots []agg.Slot, keep func
 		if slice == nil {
 			slice = s.newSlice(first, last)
 		}
-		if s.enterAll(slice, keys, kept); slice.index.Len() != len(slice.keys) {
+		if distinct := s.enterAll(slice, keys, kept); !distinct {
 			return errInconsistentWindows
 		}
 	}
@@ -159,16 +159,25 @@ func (s *sliceStore[K]) load(state *savedWindows[K], slots []agg.Slot, keep func
 	return nil
 }
 
-func (s *sliceStore[K]) enterAll(slice *timeSlice[K], keys []K, slots []agg.Slot) {
-	slice.index.Reserve(len(keys))
-	slice.keys, slice.slots = slices.Grow(slice.keys, len(keys)), slices.Grow(slice.slots, len(keys))
+// enterAll stops at a key that the slice has already.
+func (s *sliceStore[K]) enterAll(slice *timeSlice[K], keys []K, slots []agg.Slot) (distinct bool) {
+	slice.positions.Reserve(len(keys))
+	slice.reserve(len(slice.keys) + len(keys))
 	for chunk := range slices.Chunk(keys, foldChunk) {
-		s.hasher.HashAll(chunk, s.chunk.hashes[:])
-		slice.index.Lookup(chunk, s.chunk.hashes[:], s.chunk.slots[:]) // only warms
+		hashes := s.chunk.hashes[:len(chunk)]
+		s.hasher.HashAll(chunk, hashes)
+		for _, hash := range hashes {
+			slice.positions.Prefetch(struct{}{}, hash)
+		}
 		for i, key := range chunk {
-			s.enter(slice, key, s.chunk.hashes[i], slots[i])
+			slot, vacant := slice.seek(key, hashes[i])
+			if slot != keyed.Absent {
+				return false
+			}
+			s.enter(slice, key, vacant, slots[i])
 			s.pool.own(slots[i], key)
 		}
 		slots = slots[len(chunk):]
 	}
+	return true
 }

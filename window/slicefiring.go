@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/weir/weir/internal/keyed"
+	"github.com/weir/weir/punctuation"
 	"github.com/weir/weir/window/agg"
 )
 
@@ -161,9 +162,13 @@ func (s *sliceStore[K]) gather(pane int64, first *timeSlice[K]) {
 	if s.geometry.overlaps() {
 		s.listThrough(pane)
 		r.active = s.histories.takeActive(r.sorter)
-	} else {
-		r.listed, r.order = keyList[K]{first.keys, first.slots}, r.sorter.Order(first.keys)
+		return
 	}
+	// No tuple or slice follows the end of time, and sorting can use the memory.
+	if s.watermark == punctuation.EndOfTime {
+		first.positions = keyed.Index[struct{}]{}
+	}
+	r.listed, r.order = keyList[K]{first.keys, first.slots}, r.sorter.Order(first.keys)
 }
 
 // listThrough brings the histories up to a complete pane.
@@ -176,23 +181,32 @@ func (s *sliceStore[K]) listThrough(pane int64) {
 }
 
 func (s *sliceStore[K]) gatherLate(pane int64) {
-	r, index := &s.round, &s.noSlice.index
+	r := &s.round
 	if s.geometry.overlaps() {
 		s.listThrough(pane)
-		index = &s.histories.ids
-	} else if slice := s.byID[sliceID(pane, pane)]; slice != nil {
-		index = &slice.index
 	}
 	r.late = r.late.emptied()
 	for key := range s.lateKeys[pane].All() {
 		// Only a damaged checkpoint has a late key that is not in its pane.
-		value := index.Get(key, s.hasher.Hash(key))
-		if value != keyed.Absent && (!s.geometry.overlaps() || len(s.histories.all[value].run().in(pane)) > 0) {
+		if value := s.inPane(pane, key); value != keyed.Absent {
 			r.late.add(key, value)
 		}
 	}
 	delete(s.lateKeys, pane)
 	r.listed, r.order = r.late, r.sorter.Order(r.late.keys)
+}
+
+// inPane returns a key's slot, or where panes overlap the id of its history. It is absent if the pane lacks the key.
+func (s *sliceStore[K]) inPane(pane int64, key K) int32 {
+	hash := s.hasher.Hash(key)
+	if s.geometry.overlaps() {
+		if id := s.histories.ids.Get(key, hash); id != keyed.Absent && len(s.histories.all[id].run().in(pane)) > 0 {
+			return id
+		}
+	} else if slice := s.byID[sliceID(pane, pane)]; slice != nil {
+		return slice.get(key, hash)
+	}
+	return keyed.Absent
 }
 
 // inOrder returns every slice by time.
@@ -245,7 +259,7 @@ func (s *sliceStore[K]) open(key K, yield func(Firing[K], []agg.Slot) bool) {
 	var rest entryRun[K]
 	hash := s.hasher.Hash(key)
 	for _, slice := range s.inOrder() {
-		if slot := slice.index.Get(key, hash); slot != keyed.Absent {
+		if slot := slice.get(key, hash); slot != keyed.Absent {
 			rest = append(rest, sliceEntry[K]{slice: slice, slot: slot})
 		}
 	}

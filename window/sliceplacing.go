@@ -14,6 +14,8 @@ type chunkScratch[K comparable] struct {
 	keys            [foldChunk]K
 	hashes          [foldChunk]uint64
 	slots           [foldChunk]agg.Slot
+
+	allHashes [foldChunk]uint64 // of the whole chunk
 }
 
 func (s *sliceStore[K]) peek(key K, hash uint64, t int64) (agg.Slot, Placement, error) {
@@ -21,7 +23,7 @@ func (s *sliceStore[K]) peek(key K, hash uint64, t int64) (agg.Slot, Placement, 
 	if slice == nil {
 		return keyed.Absent, span.placement, nil
 	}
-	return slice.index.Get(key, hash), span.placement, nil
+	return slice.get(key, hash), span.placement, nil
 }
 
 func (s *sliceStore[K]) placeOne(key K, hash uint64, t int64) {
@@ -47,10 +49,15 @@ func (s *sliceStore[K]) place(keys []K, times []int64, slots []agg.Slot, placeme
 		return s.place(keys[:n], times[:n], slots[:n], placements[:n])
 	}
 	clear(placements)
+	hashes := s.chunk.allHashes[:len(keys)]
+	for i := 0; s.fullest > cachedKeys && i < len(keys); i++ {
+		s.texts.Prefetch(&keys[i])
+	}
+	s.hasher.HashAll(keys, hashes)
 	if span, slice := s.locate(least); greatest < span.to && span.placement == Placed {
-		s.placeInSpan(span, slice, keys, slots)
+		s.placeInSpan(span, slice, keys, hashes, slots)
 	} else {
-		s.placeBySpan(keys, times, slots, placements)
+		s.placeBySpan(keys, hashes, times, slots, placements)
 	}
 	return len(times)
 }
@@ -58,7 +65,7 @@ func (s *sliceStore[K]) place(keys []K, times []int64, slots []agg.Slot, placeme
 // placeBySpan places the first tuple with those that share its span, and so on
 // with the rest. It looks about as far ahead as the last span reached, so that
 // neither short slices nor wide disorder make it pass over the chunk many times.
-func (s *sliceStore[K]) placeBySpan(keys []K, times []int64, slots []agg.Slot, placements []Placement) {
+func (s *sliceStore[K]) placeBySpan(keys []K, hashes []uint64, times []int64, slots []agg.Slot, placements []Placement) {
 	c := &s.chunk
 	waiting := c.outside[:len(times)]
 	for i := range waiting {
@@ -69,9 +76,9 @@ func (s *sliceStore[K]) placeBySpan(keys []K, times []int64, slots []agg.Slot, p
 		inside := c.pick(waiting[:min(reach, len(waiting))], times, span)
 		waiting, reach = waiting[len(inside):], 8*len(inside)
 		for i, position := range inside {
-			c.keys[i] = keys[position]
+			c.keys[i], c.hashes[i] = keys[position], hashes[position]
 		}
-		s.placeInSpan(span, slice, c.keys[:len(inside)], c.slots[:len(inside)])
+		s.placeInSpan(span, slice, c.keys[:len(inside)], c.hashes[:len(inside)], c.slots[:len(inside)])
 		for i, position := range inside {
 			slots[position], placements[position] = c.slots[i], span.placement
 		}
@@ -95,19 +102,22 @@ func (c *chunkScratch[K]) pick(positions []uint8, times []int64, span sliceSpan)
 }
 
 // placeInSpan takes the span's slice, or nil if it has none.
-func (s *sliceStore[K]) placeInSpan(span sliceSpan, slice *timeSlice[K], keys []K, slots []agg.Slot) {
-	if !span.placement.joins() {
+func (s *sliceStore[K]) placeInSpan(span sliceSpan, slice *timeSlice[K], keys []K, hashes []uint64, slots []agg.Slot) {
+	joins := span.placement.joins()
+	if joins && slice == nil {
+		slice = s.newSlice(span.first, span.last)
+	}
+	const worthGuessing = 8
+	if joins && len(keys) >= worthGuessing {
+		slice.guess(keys, hashes, slots, s.texts)
+	} else {
 		for i := range slots {
 			slots[i] = keyed.Absent
 		}
+	}
+	if !joins {
 		return
 	}
-	if slice == nil {
-		slice = s.newSlice(span.first, span.last)
-	}
-	hashes := s.chunk.hashes[:len(keys)]
-	s.hasher.HashAll(keys, hashes)
-	slice.index.Lookup(keys, hashes, slots)
 	for i := nextAbsent(slots, 0); i < len(slots); i = nextAbsent(slots, i+1) {
 		slots[i] = s.slotOf(slice, keys[i], hashes[i])
 	}
@@ -127,10 +137,10 @@ func nextAbsent(slots []agg.Slot, from int) int {
 }
 
 func (s *sliceStore[K]) slotOf(slice *timeSlice[K], key K, hash uint64) agg.Slot {
-	slot := slice.index.Get(key, hash)
+	slot, vacant := slice.seek(key, hash)
 	if slot == keyed.Absent {
 		slot = s.pool.take(key)
-		s.enter(slice, key, hash, slot)
+		s.enter(slice, key, vacant, slot)
 	}
 	return slot
 }

@@ -2,28 +2,12 @@ package window
 
 import (
 	"math"
-	"slices"
 	"unsafe"
 
 	"github.com/weir/weir/internal/keyed"
 	"github.com/weir/weir/punctuation"
 	"github.com/weir/weir/window/agg"
 )
-
-// timeSlice holds one accumulator for each key in a span of time that no pane's
-// border cuts. A pane is a run of slices.
-type timeSlice[K comparable] struct {
-	from, to    int64
-	first, last int64 // the panes that contain it
-
-	index keyed.Index[K]
-	keys  []K // in order of arrival, beside their slots
-	slots []agg.Slot
-	// histories has the id of each key's history, once the slice is listed in those.
-	histories []int32
-}
-
-func (s *timeSlice[K]) contains(t int64) bool { return s.from <= t && t < s.to }
 
 // sliceID names a slice by its panes: from one slice to the next, one of the two rises.
 func sliceID(first, last int64) [2]int64 { return [2]int64{first, last} }
@@ -37,6 +21,7 @@ type sliceStore[K comparable] struct {
 	mergedInTurn int
 	pool         *slotPool[K]
 	hasher       keyed.Hasher[K]
+	texts        keyed.Texts[K]
 
 	watermark  int64
 	incomplete int64 // the first pane that ends after the watermark
@@ -66,7 +51,7 @@ type sliceStore[K comparable] struct {
 func newSliceStore[K comparable](spec Spec, pool *slotPool[K], hasher keyed.Hasher[K], watermark int64, keepsValues bool) *sliceStore[K] {
 	s := &sliceStore[K]{
 		geometry: newPaneGeometry(spec), discardAge: int64(spec.discardAge), dropBehind: spec.dropBehind,
-		pool: pool, hasher: hasher, nextChange: punctuation.BeginningOfTime,
+		pool: pool, hasher: hasher, texts: keyed.TextsOf[K](), nextChange: punctuation.BeginningOfTime,
 		byID: map[[2]int64]*timeSlice[K]{}, lateKeys: map[int64]*keyed.Index[K]{}, fired: map[int64]firedPane{},
 	}
 	s.noSlice = &timeSlice[K]{}
@@ -157,9 +142,6 @@ func (s *sliceStore[K]) newSlice(first, last int64) (slice *timeSlice[K]) {
 // spareLimit is for how many keys dropped slices may keep room, if there are several.
 const spareLimit = 1 << 15
 
-// room counts the slice itself as a few keys.
-func (s *timeSlice[K]) room() int { return cap(s.keys) + 8 }
-
 // drop removes the oldest slice.
 func (s *sliceStore[K]) drop(slice *timeSlice[K]) {
 	s.histories.drop(slice, &s.hasher)
@@ -178,19 +160,14 @@ func (s *sliceStore[K]) drop(slice *timeSlice[K]) {
 		}
 	}
 	if len(slice.keys) >= cap(slice.keys)/8 && (len(s.spares) == 0 || s.spareRoom+slice.room() <= spareLimit) {
-		slice.index.Clear()
-		clear(slice.keys)
-		slice.keys, slice.slots, slice.histories = slice.keys[:0], slice.slots[:0], slice.histories[:0]
+		slice.empty()
 		s.spares, s.spareRoom = append(s.spares, slice), s.spareRoom+slice.room()
 	}
 }
 
-func (s *sliceStore[K]) enter(slice *timeSlice[K], key K, hash uint64, slot agg.Slot) {
-	if n := len(slice.keys); n == cap(slice.keys) { // doubling leaves less garbage than append
-		slice.keys, slice.slots = slices.Grow(slice.keys, n+1), slices.Grow(slice.slots, n+1)
-	}
-	slice.index.Put(key, hash, slot)
-	slice.keys, slice.slots = append(slice.keys, key), append(slice.slots, slot)
+// enter takes the hash that the slice found vacant.
+func (s *sliceStore[K]) enter(slice *timeSlice[K], key K, vacant uint64, slot agg.Slot) {
+	slice.add(key, vacant, slot)
 	s.entries++
 	s.fullest = max(s.fullest, len(slice.keys))
 }
@@ -198,7 +175,7 @@ func (s *sliceStore[K]) enter(slice *timeSlice[K], key K, hash uint64, slot agg.
 // size counts what is in use rather than allocated, so that it takes constant time.
 func (s *sliceStore[K]) size() AggregatorSize {
 	var key K
-	perEntry := 3*unsafe.Sizeof(key) + 20 // two buckets and the lists
+	perEntry := unsafe.Sizeof(key) + 20 // two buckets and the lists
 	bytes := int64(s.entries)*int64(perEntry) + int64(len(s.byID))*int64(unsafe.Sizeof(timeSlice[K]{})+64)
 	return AggregatorSize{Keys: min(s.fullest, s.entries), Panes: s.entries, Bytes: bytes + s.histories.bytes()}
 }

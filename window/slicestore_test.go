@@ -6,11 +6,35 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weir/weir/internal/keyed"
 	"github.com/weir/weir/window/agg"
 )
 
-// BenchmarkTextKeys folds one tuple for each millisecond in batches, as the operator does. An op is a tuple.
+func TestASliceTellsKeysWithOneHashApart(t *testing.T) {
+	var slice timeSlice[string]
+	keys, hashes, slots := []string{"a", "b", "c", "d"}, []uint64{7, 7, nextHash(7), 7}, make([]agg.Slot, 4)
+	for i, key := range keys[:3] {
+		slot, vacant := slice.seek(key, hashes[i])
+		if slice.add(key, vacant, agg.Slot(10+i)); slot != keyed.Absent {
+			t.Fatalf("%q was there before it was added", key)
+		}
+	}
+	slice.guess(keys, hashes, slots, keyed.Texts[string]{})
+	for i, want := range []agg.Slot{10, 11, 12, keyed.Absent} {
+		if got := slice.get(keys[i], hashes[i]); got != want || slots[i] != want && slots[i] != keyed.Absent {
+			t.Errorf("%q has slot %d, guessed as %d; want %d", keys[i], got, slots[i], want)
+		}
+	}
+}
+
 func BenchmarkTextKeys(b *testing.B) {
+	benchmarkFolding(b, func(r *rand.Rand) string { return fmt.Sprintf("%016x-%019x", r.Uint64(), r.Uint64()) })
+}
+
+func BenchmarkIntegerKeys(b *testing.B) { benchmarkFolding(b, (*rand.Rand).Int64) }
+
+// benchmarkFolding folds one tuple for each millisecond in batches, as the operator does. An op is a tuple.
+func benchmarkFolding[K comparable](b *testing.B, drawKey func(*rand.Rand) K) {
 	type totals struct{ Count, Sum, Max int64 }
 	itself := func(v int64) int64 { return v }
 	aggregate := agg.Into(
@@ -34,13 +58,13 @@ func BenchmarkTextKeys(b *testing.B) {
 		{"shuffled", Interval(time.Second), 10, 1000 * time.Second},
 	} {
 		b.Run(c.name, func(b *testing.B) {
-			r, names := rand.New(rand.NewPCG(1, 2)), make([]string, c.keys)
+			r, names := rand.New(rand.NewPCG(1, 2)), make([]K, c.keys)
 			for i := range names {
-				names[i] = fmt.Sprintf("%016x-%019x", r.Uint64(), r.Uint64())
+				names[i] = drawKey(r)
 			}
-			a, err := NewAggregator[string](c.spec, aggregate)
+			a, err := NewAggregator[K](c.spec, aggregate)
 			const batch = 4096
-			keys, values, times, placements := make([]string, batch), make([]int64, batch), make([]int64, batch), make([]Placement, batch)
+			keys, values, times, placements := make([]K, batch), make([]int64, batch), make([]int64, batch), make([]Placement, batch)
 			var spent time.Duration // stopping the benchmark's own timer would empty the caches
 			for now := int64(0); now < int64(b.N)*1e6 && err == nil; {
 				for i := range batch {

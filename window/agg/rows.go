@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/weir/weir/internal/footprint"
+	"github.com/weir/weir/internal/hugepage"
 	"github.com/weir/weir/internal/prefetch"
 )
 
@@ -40,6 +41,8 @@ type rows struct {
 	first    reflect.Value
 	chunks   []unsafe.Pointer
 	capacity int
+	// slab is memory for further chunks.
+	slab []uint64
 }
 
 func newRows(claims []cellClaim) rows {
@@ -75,7 +78,7 @@ func (r *rows) find(slots []Slot, scratch []row) []row {
 func (r *rows) grow() {
 	if r.capacity >= chunkLen {
 		r.capacity += chunkLen
-		r.chunks = append(r.chunks, reflect.MakeSlice(r.chunkType, chunkLen, chunkLen).UnsafePointer())
+		r.chunks = append(r.chunks, r.newChunk())
 		return
 	}
 	r.capacity += max(r.capacity, 4)
@@ -84,6 +87,21 @@ func (r *rows) grow() {
 		reflect.Copy(first, r.first)
 	}
 	r.first, r.chunks = first, append(r.chunks[:0], first.UnsafePointer())
+}
+
+// newChunk cuts the chunks of a large, plain table from slabs that huge pages can back.
+func (r *rows) newChunk() unsafe.Pointer {
+	const slabWords = 1 << 20
+	words := chunkLen / 8 * int(r.stride)
+	if !r.plain || len(r.chunks)*words < slabWords {
+		return reflect.MakeSlice(r.chunkType, chunkLen, chunkLen).UnsafePointer()
+	}
+	if len(r.slab) < words {
+		r.slab = hugepage.Make[uint64](max(slabWords, words))
+	}
+	chunk := unsafe.Pointer(&r.slab[0])
+	r.slab = r.slab[words:]
+	return chunk
 }
 
 // wipe zeroes a plain row.
