@@ -53,11 +53,10 @@ func (s *timeSlice[K]) guess(keys []K, hashes []uint64, slots []agg.Slot, texts 
 	held, heldSlots := s.keys, s.slots[:len(s.keys)]
 	if len(held) > cachedKeys {
 		for _, position := range slots {
-			prefetch.Line(unsafe.Pointer(&held[max(position, 0)]))
-			prefetch.Line(unsafe.Pointer(&heldSlots[max(position, 0)]))
+			prefetch.Lines(unsafe.Pointer(&held[max(position, 0)]), unsafe.Pointer(&heldSlots[max(position, 0)]))
 		}
-		for _, position := range slots {
-			texts.Prefetch(&held[max(position, 0)])
+		for i := 0; texts.Any() && i < len(slots); i++ {
+			texts.Prefetch(&held[max(slots[i], 0)])
 		}
 	}
 	for i, position := range slots {

@@ -141,8 +141,7 @@ func (hs *keyHistories[K]) warm(ids []int32) {
 	}
 	for _, id := range ids {
 		if run := hs.all[max(id, 0)].run(); len(run) > 0 {
-			prefetch.Line(unsafe.Pointer(&run[0]))
-			prefetch.Line(unsafe.Pointer(&run[len(run)-1]))
+			prefetch.Lines(unsafe.Pointer(&run[0]), unsafe.Pointer(&run[len(run)-1]))
 		}
 	}
 }

@@ -143,6 +143,59 @@ func TestLongPanesMergeAlikeWhateverIsCached(t *testing.T) {
 	}
 }
 
+// Batches take another path than single tuples, which must forget the same merges.
+func TestBatchesChangeNoBitOfALongPane(t *testing.T) {
+	type result struct {
+		Firing[int]
+		value float64
+	}
+	for seed := range uint64(30) {
+		r := rand.New(rand.NewPCG(seed, 3))
+		spec := Interval(time.Duration(40 + r.IntN(300))).Every(time.Duration(1 + r.IntN(3))).DiscardAge(time.Duration(r.IntN(30)))
+		if seed%3 == 0 {
+			spec = spec.DropBehindWatermark()
+		}
+		var twins [2]*Aggregator[int, float64, float64]
+		for i := range twins {
+			var err error
+			if twins[i], err = NewAggregator[int](spec, agg.PopulationStdDev(math.Sqrt)); err != nil {
+				t.Fatal(err)
+			}
+		}
+		for now := int64(0); now < 1000; now += r.Int64N(60) {
+			n := r.IntN(400)
+			keys, values, times, placements := make([]int, n), make([]float64, n), make([]int64, n), make([]Placement, n)
+			for i := range n {
+				keys[i], values[i], times[i] = r.IntN(1+r.IntN(6)), r.Float64(), now-r.Int64N(1<<r.IntN(10))
+			}
+			if _, err := twins[0].AddAll(keys, values, times, placements); err != nil {
+				t.Fatal(err)
+			}
+			for i := range n {
+				if placement, err := twins[1].Add(keys[i], values[i], times[i]); err != nil || placement != placements[i] {
+					t.Fatalf("seed %d: a tuple at %d has placement %d, %v alone and %d in a batch", seed, times[i], placement, err, placements[i])
+				}
+			}
+			if snapshot, err := twins[1].Snapshot(); err != nil || seed%2 == 0 && twins[1].Restore(nil, snapshot) != nil {
+				t.Fatalf("seed %d: the snapshot did not come back: %v", seed, err)
+			}
+			var results [2][]result
+			for i, a := range twins {
+				a.Advance(now)
+				for f, more := a.Next(); more; f, more = a.Next() {
+					value, err := a.Result()
+					if results[i] = append(results[i], result{f, value}); err != nil {
+						t.Fatal(err)
+					}
+				}
+			}
+			if !slices.Equal(results[0], results[1]) {
+				t.Fatalf("seed %d, at %d: batches give\n%v, and single tuples\n%v", seed, now, results[0], results[1])
+			}
+		}
+	}
+}
+
 // hop adds a tuple to each of so many slices, and takes the results as they come.
 // With lateBy, each is followed by one for an earlier slice.
 func hop[R any](t testing.TB, a *Aggregator[int, uint64, R], from, to, lateBy int64) {

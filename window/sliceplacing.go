@@ -50,9 +50,6 @@ func (s *sliceStore[K]) place(keys []K, times []int64, slots []agg.Slot, placeme
 	}
 	clear(placements)
 	hashes := s.chunk.allHashes[:len(keys)]
-	for i := 0; s.fullest > cachedKeys && i < len(keys); i++ {
-		s.texts.Prefetch(&keys[i])
-	}
 	s.hasher.HashAll(keys, hashes)
 	if span, slice := s.locate(least); greatest < span.to && span.placement == Placed {
 		s.placeInSpan(span, slice, keys, hashes, slots)

@@ -114,9 +114,7 @@ func (r *rows) warm(slots []Slot) {
 	}
 	for _, slot := range slots {
 		start := unsafe.Pointer(r.at(max(slot, 0)))
-		if prefetch.Line(start); r.stride > 8 {
-			prefetch.Line(unsafe.Add(start, r.stride-1))
-		}
+		prefetch.Lines(start, unsafe.Add(start, r.stride-1))
 	}
 }
 
