@@ -50,7 +50,9 @@ func (g paneGeometry) overlaps() bool { return g.size > g.step }
 
 // between returns the span [from, to) of the times for which panes gives first and last. No pane's border cuts it.
 func (g paneGeometry) between(first, last int64) (from, to int64) {
-	return max(g.start(last), g.end(first-1)), min(g.start(addClamped(last, 1)), g.end(first))
+	to = min(g.start(addClamped(last, 1)), g.end(first))
+	// With a step of one nanosecond, first may have been clamped, and the pane before it then ends too late.
+	return min(max(g.start(last), g.end(first-1)), addClamped(to, -1)), to
 }
 
 // border computes pane*step + offset + past in 128 bits.

@@ -69,7 +69,9 @@ func (s *sliceStore[K]) placeBySpan(keys []K, hashes []uint64, times []int64, sl
 		waiting[i] = uint8(i)
 	}
 	for reach := len(waiting); len(waiting) > 0; {
-		span, slice := s.locate(times[waiting[0]])
+		t := times[waiting[0]]
+		span, slice := s.locate(t)
+		span.from, span.to = min(span.from, t), max(span.to, t+1) // so that no time zone's oddity can stall the loop
 		inside := c.pick(waiting[:min(reach, len(waiting))], times, span)
 		waiting, reach = waiting[len(inside):], 8*len(inside)
 		for i, position := range inside {

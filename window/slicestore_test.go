@@ -2,11 +2,14 @@ package window
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/weir/weir/internal/keyed"
+	"github.com/weir/weir/punctuation"
 	"github.com/weir/weir/window/agg"
 )
 
@@ -24,6 +27,21 @@ func TestASliceTellsKeysWithOneHashApart(t *testing.T) {
 		if got := slice.get(keys[i], hashes[i]); got != want || slots[i] != want && slots[i] != keyed.Absent {
 			t.Errorf("%q has slot %d, guessed as %d; want %d", keys[i], got, slots[i], want)
 		}
+	}
+}
+
+func TestABatchAtBothEndsOfTime(t *testing.T) {
+	a := newSums(t, Interval(5).Every(1), true)
+	times := []int64{math.MinInt64 + 2, math.MaxInt64 - 1, math.MinInt64 + 1, 0}
+	if n, err := a.AddAll(make([]int, 4), []int64{1, 10, 100, 1000}, times, make([]Placement, 4)); n != 4 || err != nil {
+		t.Fatalf("added %d: %v", n, err)
+	}
+	var sums []int64
+	for _, row := range fireAll(t, punctuation.EndOfTime, reshard(t, []*sumAggregator{a}, 1, func() *sumAggregator { return newSums(t, a.spec, true) })...) {
+		sums = append(sums, row.Sum)
+	}
+	if want := []int64{101, 1, 1000, 10}; !slices.Equal(slices.Compact(sums), want) {
+		t.Errorf("the sums are %v, want runs of %v", sums, want)
 	}
 }
 
