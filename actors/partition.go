@@ -167,15 +167,14 @@ func (e *callEach) run() error {
 func (p *Partitions[K]) warm(handles []int32) {
 	for _, handle := range handles {
 		if handle != 0 {
-			c := p.children[handle-1]
-			prefetch.Lines(unsafe.Pointer(c), unsafe.Pointer(&c.err))
-			prefetch.Line(unsafe.Pointer(&p.tenants[handle-1].holds))
+			prefetch.Record(p.children[handle-1])
+			prefetch.Record(&p.tenants[handle-1])
 		}
 	}
 	for _, handle := range handles {
 		if handle != 0 && p.children[handle-1].ctx != nil {
 			c := p.children[handle-1]
-			prefetch.Line(unsafe.Pointer(c.box))
+			prefetch.Record(c.box)
 			// Proto.Actor does not export the struct behind its context.
 			context := reflect.ValueOf(c.ctx).UnsafePointer()
 			prefetch.Lines(context, unsafe.Add(context, reflect.TypeOf(c.ctx).Elem().Size()-1))

@@ -1,12 +1,11 @@
 package window
 
 import (
-	"slices"
-
 	"github.com/weir/weir/internal/keyed"
 	"github.com/weir/weir/punctuation"
 )
 
+// sessionOrder is what sessions fire in the order of.
 type sessionOrder[K comparable] struct {
 	end, start int64
 	key        K
@@ -28,35 +27,41 @@ func (s *sessionStore[K]) closeAll() {
 }
 
 // closeSome takes the timers a step towards the watermark, so that closing a
-// million sessions at once needs no list of them all.
+// million sessions at once needs no list of them all. It forgets each session
+// that is due while that is in the cache.
 func (s *sessionStore[K]) closeSome() {
-	clear(s.dueKeys)
-	expired := s.timers.step(s.watermark, s.due[:0])
-	now := s.timers.now()
-	s.due, s.dueKeys = expired[:0], slices.Grow(s.dueKeys[:0], len(expired))
-	const ahead = 2 * prefetchStride
-	for _, id := range expired[:min(ahead, len(expired))] {
-		s.forest.at(id).prefetch()
-	}
-	for i, id := range expired {
-		if i+ahead < len(expired) {
-			s.forest.at(expired[i+ahead]).prefetch()
+	clear(s.due)
+	s.expired = s.timers.step(s.watermark, s.expired[:0])
+	expired, now, indexed := s.expired, s.timers.now(), s.roots.Len() > 0
+	due, dueParts := s.due[:0], s.dueParts[:0]
+	for i := -2 * prefetchStride; i < len(expired); i++ {
+		if next := i + 2*prefetchStride; next < len(expired) {
+			s.forest.at(expired[next]).prefetch()
 		}
+		if next := i + prefetchStride; indexed && uint(next) < uint(len(expired)) {
+			s.roots.Prefetch(s.forest.at(expired[next]).tag)
+		}
+		if i < 0 {
+			continue
+		}
+		id := expired[i]
 		switch open := s.forest.at(id); {
 		case open.slot == keyed.Absent:
 			s.forest.release(id)
 		case open.end > now:
 			s.timers.add(open.end, id)
 		default:
-			s.due, s.dueKeys = append(s.due, id), append(s.dueKeys, sessionOrder[K]{open.end, open.start, open.key})
-			s.roots.Prefetch(open.tag)
+			due, dueParts = append(due, sessionOrder[K]{open.end, open.start, open.key}), append(dueParts, open.sessionParts)
+			if indexed {
+				s.unlink(id, open)
+			}
+			s.forest.release(id)
 		}
 	}
-	s.order = s.sorter.Order(s.dueKeys)
+	s.due, s.dueParts, s.order = due, dueParts, s.sorter.Order(due)
 }
 
-// next forgets sessions as it hands them out, while they are in the cache. Their
-// slots are freed by the following call.
+// next hands out closed sessions. Their slots are freed by the following call.
 func (s *sessionStore[K]) next(block *firingBlock[K]) bool {
 	s.pool.freeAll(s.parts)
 	s.parts = s.parts[:0]
@@ -65,24 +70,17 @@ func (s *sessionStore[K]) next(block *firingBlock[K]) bool {
 	}
 	positions := s.order[:min(len(s.order), foldChunk)]
 	if len(positions) == 0 {
-		clear(s.dueKeys)
-		s.dueKeys = s.dueKeys[:0]
+		clear(s.due)
+		s.due = s.due[:0]
 		return false
 	}
 	s.order = s.order[len(positions):]
-	indexed := s.roots.Len() > 0
 	for _, position := range positions {
-		id := s.due[position]
-		closed := s.forest.at(id)
-		block.parts = closed.appendParts(block.parts)
-		// Filled in place: a firing built on the stack is copied only once every earlier store is done.
+		block.parts = s.dueParts[position].appendParts(block.parts)
+		// Filled in place: copying a firing from the stack would wait for every earlier store.
 		block.add(Firing[K]{})
-		firing := &block.firings[len(block.firings)-1]
+		firing, closed := &block.firings[len(block.firings)-1], &s.due[position]
 		firing.Key, firing.Start, firing.End = closed.key, closed.start, closed.end
-		if indexed {
-			s.unlink(id, closed)
-		}
-		s.forest.release(id)
 	}
 	s.parts = append(s.parts, block.parts...)
 	return true

@@ -36,7 +36,7 @@ func (s *sessionStore[K]) load(state *savedWindows[K], slots []agg.Slot, keep fu
 		if len(slots) < parts {
 			return errInconsistentWindows
 		}
-		open := session[K]{key: key, start: state.Starts[i], end: state.Ends[i], slot: slots[parts-1], earlier: keyed.Absent}
+		open := session[K]{key: key, start: state.Starts[i], end: state.Ends[i], sessionParts: sessionParts{slot: slots[parts-1], earlier: keyed.Absent}}
 		if parts == 2 {
 			open.earlier = slots[0]
 		}

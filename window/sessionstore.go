@@ -24,14 +24,15 @@ type sessionStore[K comparable] struct {
 
 	// The sessions that the watermark closed, and the positions in due of those
 	// that have not fired.
-	due     []int32
-	dueKeys []sessionOrder[K]
-	order   []int32
-	sorter  *keyed.Sorter[sessionOrder[K]]
-	parts   []agg.Slot // of the block that is firing
+	due      []sessionOrder[K]
+	dueParts []sessionParts
+	order    []int32
+	sorter   *keyed.Sorter[sessionOrder[K]]
+	parts    []agg.Slot // of the block that is firing
 
-	hashes [foldChunk]uint64 // scratch
-	places [foldChunk]keyed.Place
+	hashes  [foldChunk]uint64 // scratch
+	places  [foldChunk]keyed.Place
+	expired []int32
 }
 
 const (

@@ -2,7 +2,6 @@ package window
 
 import (
 	"slices"
-	"unsafe"
 
 	"github.com/weir/weir/internal/hugepage"
 	"github.com/weir/weir/internal/keyed"
@@ -14,15 +13,17 @@ import (
 type session[K comparable] struct {
 	key        K
 	start, end int64
-	// slot takes new tuples; it is absent once the session has merged into
-	// another. earlier, unless absent, is that of a session that this one
-	// absorbed: combining them waits for the result, so a merge cannot fail.
-	slot, earlier agg.Slot
-	left, right   int32
-	tag           keyed.Tag
+	sessionParts
+	left, right int32
+	tag         keyed.Tag
 }
 
-func (s *session[K]) appendParts(parts []agg.Slot) []agg.Slot {
+// sessionParts are a session's accumulators. slot takes new tuples; it is absent
+// once the session has merged into another. earlier, unless absent, is that of a
+// session that this one absorbed: combining them waits for the result, so a merge cannot fail.
+type sessionParts struct{ slot, earlier agg.Slot }
+
+func (s sessionParts) appendParts(parts []agg.Slot) []agg.Slot {
 	if s.earlier != keyed.Absent {
 		parts = append(parts, s.earlier)
 	}
@@ -47,7 +48,7 @@ func (f *sessionForest[K]) at(id int32) *session[K] {
 }
 
 // prefetch is a hint that a session is about to be used.
-func (s *session[K]) prefetch() { prefetch.Lines(unsafe.Pointer(s), unsafe.Pointer(&s.tag)) }
+func (s *session[K]) prefetch() { prefetch.Record(s) }
 
 func (f *sessionForest[K]) len() int { return int(f.made) - len(f.free) }
 
