@@ -34,7 +34,7 @@ type survey struct {
 // sniff works out the layout of the text at the start of st, and leaves that text unread.
 func (in *input) sniff(ctx context.Context, req *request, st *stream, previous *layout) (*layout, error) {
 	var sample []byte
-	defer func() { st.unread(sample) }()
+	defer func() { st.putBack(sample) }()
 	for size := sampleSize; ; {
 		sample = st.fill(sample, size, patience)
 		if previous.continuesIn(view(sample), st.drained()) {
