@@ -308,3 +308,23 @@ func TestBadStreamsAreRefused(t *testing.T) {
 		t.Errorf("a work queue: %v", err)
 	}
 }
+
+func TestAQuietPartitionOfASlowStreamFallsSilent(t *testing.T) {
+	r := newRig(t)
+	for _, key := range []string{"g", "h", "i"} {
+		r.create(key, 3)
+		p := weir.New("test")
+		timed := weir.EventTimeUnix(r.source(p, key), func(e event) int64 { return e.Second }, time.Second, weir.IdleTimeout(400*time.Millisecond))
+		weir.ToSlice(timed.Named("time"), new([]event))
+		run, sent := r.start(p), int64(0)
+		r.await("a watermark", func() bool {
+			if sent++; sent == 1024 {
+				t.Fatal("the watermark waits for the end of a turn")
+			}
+			r.publish(key, event{key, sent})
+			return run.Report().Operator("time").Watermark.Unix() > 0
+		})
+		_, err := run.Drain(r.ctx)
+		r.ok(err)
+	}
+}

@@ -288,6 +288,22 @@ func TestOutageIsReportedAndIsNotSilence(t *testing.T) {
 	}
 }
 
+func TestAQuietPartitionOfASlowTopicFallsSilent(t *testing.T) {
+	r := newRig(t, 2)
+	p := r.pipeline()
+	weir.ToSlice(timed(r.source(p), weir.IdleTimeout(400*time.Millisecond)), new([]event))
+	run, _ := r.start(p)
+	sent := 0
+	r.awaitReport(run, "time", "a watermark", func(op weir.OperatorReport) bool {
+		if sent++; sent == 1024 {
+			t.Fatal("the watermark waits for the end of a turn")
+		}
+		r.publish(0, events(sent, 1)...)
+		return op.Watermark.Unix() > 0
+	})
+	r.suspend(run)
+}
+
 func TestOnlyADrainedPartitionIsSilent(t *testing.T) {
 	r := newRig(t, 1)
 	source := kafka.NewSource(r.client, r.topic, payload.JSON[event]())
