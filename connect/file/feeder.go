@@ -126,7 +126,7 @@ func (f *feeder[T]) feed(ctx context.Context) error {
 	}
 	st, lay := f.stream, cmp.Or(f.at.Layout, f.surveyed)
 	if lay == nil {
-		lay, err = f.sniff(ctx, f.req, st, f.at.Previous)
+		lay, err = f.sniff(ctx, f.req, st, f.at.Previous, nil)
 	} else {
 		err = lay.checkColumns(f.req, f.name)
 	}

@@ -143,6 +143,29 @@ func TestShapesShowWhatTheirNumbersShow(t *testing.T) {
 	}
 }
 
+func TestRowsThatSeemAlikeHaveNoNewNames(t *testing.T) {
+	names := []string{`"a"`, `"a"`, `"b"`, `"b"`, `"a" `, `"ab"`, `"x\"a"`, `"\u0061"`, `":"`, `"a:b"`, `"a\\"`, `""`, `","`}
+	values := []string{`1`, `1`, `"12:30"`, `"\"a\":"`, `":"`, `{"a":1}`, `{"b":{}}`, `[{"c":1}]`, `"{"`}
+	dice := rand.New(rand.NewPCG(2, 2))
+	for range 3000 {
+		var sample string
+		naive, seen := layout{}, map[string]bool{}
+		for range 4 {
+			var members []string
+			for range 1 + dice.IntN(2) {
+				members = append(members, names[dice.IntN(len(names))]+":"+values[dice.IntN(len(values))])
+			}
+			row := "{" + strings.Join(members, ",") + "}"
+			naive.noteFields("", row, seen)
+			sample += row + "\n"
+		}
+		s, err := surveySample(&request{format: formatJSONLines}, sample, true, false)
+		if must(t, err); !slices.Equal(s.layout.Columns, naive.Columns) {
+			t.Fatalf("%s: got %q, want %q", sample, s.layout.Columns, naive.Columns)
+		}
+	}
+}
+
 func TestAQuietInputHoldsNoOtherUp(t *testing.T) {
 	for _, kind := range []string{"followed files", "pipes"} {
 		for quiet := range 2 {

@@ -35,7 +35,7 @@ func (r *rota[T]) visit(sp *split[T], upcoming []int, splits []*split[T]) {
 		taken = r.visited.offset() - r.began
 	}
 	r.visited, r.began = sp, sp.offset()
-	r.expected = min(max(taken+taken/8, smallestBlock), int64(blockBudget/r.ahead))
+	r.expected = min(max(taken+taken/16, smallestBlock), int64(blockBudget/r.ahead))
 	r.want(sp)
 	for _, index := range upcoming[:min(len(upcoming), r.ahead-1)] {
 		r.want(splits[index])

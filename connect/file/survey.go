@@ -31,9 +31,9 @@ type survey struct {
 	timed  bool
 }
 
-// sniff works out the layout of the text at the start of st, and leaves that text unread.
-func (in *input) sniff(ctx context.Context, req *request, st *stream, previous *layout) (*layout, error) {
-	var sample []byte
+// sniff works out the layout of the text at the start of st, and leaves that text
+// unread. It keeps it in the memory of sample, which is empty and may be nil.
+func (in *input) sniff(ctx context.Context, req *request, st *stream, previous *layout, sample []byte) (*layout, error) {
 	defer func() { st.putBack(sample) }()
 	for size := sampleSize; ; {
 		sample = st.fill(sample, size, patience)
@@ -81,6 +81,7 @@ func surveySample(req *request, sample string, final, full bool) (*survey, error
 	}
 	marks, seen := make([]markSurvey, len(lay.Marks)), map[string]bool{}
 	var quoted markSurvey
+	var names rowNames
 	for body != "" {
 		size, _, err := s.record.scanner.scan(body, s.record)
 		if body = body[size:]; s.record.text == "" {
@@ -95,7 +96,10 @@ func surveySample(req *request, sample string, final, full bool) (*survey, error
 				marks[i].add(cell)
 			}
 		} else {
-			lay.noteFields("", s.record.text, seen)
+			if !names.match(s.record.text) {
+				lay.noteFields("", s.record.text, seen)
+				names.adopt(s.record.text)
+			}
 			for _, v := range s.record.values {
 				if v.Kind() == typesys.KindText {
 					quoted.add(v.String())
@@ -180,8 +184,8 @@ func lookAhead(ctx context.Context, req *request, path string, lay *layout, r *R
 	return ctx.Err()
 }
 
-// peek returns an input's layout before the run. A pipe stays open for the run.
-func (in *input) peek(ctx context.Context, req *request) (_ *layout, err error) {
+// peek returns an input's layout before the run. A pipe stays open for the run, and keeps sample.
+func (in *input) peek(ctx context.Context, req *request, sample []byte) (_ *layout, err error) {
 	if in.stream != nil {
 		return in.surveyed, nil
 	}
@@ -197,7 +201,7 @@ func (in *input) peek(ctx context.Context, req *request) (_ *layout, err error) 
 	if err != nil {
 		return nil, in.located(0, err)
 	}
-	if in.surveyed, err = in.sniff(ctx, req, st, nil); err != nil || st.file != nil {
+	if in.surveyed, err = in.sniff(ctx, req, st, nil, sample); err != nil || st.file != nil {
 		st.close()
 		return in.surveyed, in.located(0, err)
 	}
@@ -213,9 +217,10 @@ func (s *Source[T]) peekFiles(ctx context.Context) {
 	var surveying sync.WaitGroup
 	for range min(runtime.GOMAXPROCS(0), mostParsers, len(s.splits)) {
 		surveying.Go(func() {
+			sample := make([]byte, 0, sampleSize)
 			for i := next.Add(1); i <= int64(len(s.splits)) && ctx.Err() == nil; i = next.Add(1) {
 				if sp := s.splits[i-1]; !sp.isPipe() {
-					if _, err := sp.peek(ctx, &s.req); err != nil {
+					if _, err := sp.peek(ctx, &s.req, sample); err != nil {
 						stop()
 					}
 				}
@@ -256,7 +261,7 @@ func (s *Source[T]) Columns(ctx context.Context) ([]string, error) {
 	layouts := make([]*layout, len(s.splits))
 	for i, split := range s.splits {
 		var err error
-		if layouts[i], err = split.peek(ctx, &s.req); err != nil {
+		if layouts[i], err = split.peek(ctx, &s.req, nil); err != nil {
 			return nil, err
 		}
 		for _, name := range layouts[i].Columns {

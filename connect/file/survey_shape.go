@@ -1,6 +1,10 @@
 package file
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/weir/weir/internal/jsonscan"
+)
 
 // markSurvey gathers a column's [markEvidence]. What a number shows depends
 // only on its shape, and a column has few shapes, so it looks at each once.
@@ -57,4 +61,41 @@ func (m *markSurvey) add(cell string) {
 		*slot = shape
 	}
 	m.markEvidence.add(cell)
+}
+
+// rowNames holds the quoted names of a JSON row that nests no object, to tell quickly that another row has the same.
+type rowNames []string
+
+func (n *rowNames) adopt(row string) {
+	*n = (*n)[:0]
+	if strings.LastIndexByte(row, '{') != 0 {
+		return
+	}
+	for name := range jsonscan.Members(row) {
+		if strings.ContainsAny(name, `"\`) {
+			*n = (*n)[:0]
+			return
+		}
+		*n = append(*n, `"`+name+`"`)
+	}
+}
+
+// match reports whether a valid row surely has no other name. A name is before a colon, and that may be in a string too.
+func (n rowNames) match(row string) bool {
+	if strings.IndexByte(row[1:], '{') >= 0 {
+		return false
+	}
+	for {
+		before, after, found := strings.Cut(row, ":")
+		switch {
+		case !found:
+			return true
+		case before == "" || before[len(before)-1] > '"':
+		case len(n) > 0 && strings.HasSuffix(before, n[0]) && !strings.HasSuffix(before[:len(before)-len(n[0])], `\`):
+			n = n[1:]
+		default:
+			return false
+		}
+		row = after
+	}
 }
