@@ -20,7 +20,7 @@ type pattern struct {
 	// span is the index of the span that takes the value.
 	span int
 	// width is how long the member was last time.
-	width int
+	width int //nolint:unused // the assembly uses it
 }
 
 // span is where a value lies, without its quotes. The zero span is an absent value.

@@ -88,13 +88,13 @@ func (j *job) run(interrupt context.Context) error {
 	}
 	cli.PaceCollector()
 	ctx := context.WithoutCancel(interrupt)
-	p, results := j.build()
+	p, plot := j.build()
 	page, err := ui.Serve(ctx, j.ui, p, j.stderr)
 	if err != nil {
 		return err
 	}
 	defer page.Close()
-	j.plot(page, results)
+	plot(page)
 
 	run, err := p.Start(ctx)
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/cmd/demo/internal/expr"
+	"github.com/weir/weir/ops"
 	"github.com/weir/weir/typesys"
 )
 
@@ -13,7 +14,7 @@ type line struct {
 	bounds *[2]typesys.Value
 	rank   int
 	key    key
-	values []typesys.Value
+	values expr.Columns
 }
 
 // lineMaker spells a window's bounds once for all its keys.
@@ -23,15 +24,23 @@ type lineMaker struct {
 	bounds     *[2]typesys.Value
 }
 
-func (m *lineMaker) unranked(r result) line {
-	if m.spec.EventTime() && (m.bounds == nil || !r.Start.Equal(m.start) || !r.End.Equal(m.end)) {
-		m.start, m.end, m.bounds = r.Start, r.End, &[2]typesys.Value{expr.TimeValue(r.Start, m.zone), expr.TimeValue(r.End, m.zone)}
+func (m *lineMaker) boundsOf(start, end time.Time) *[2]typesys.Value {
+	if m.spec.EventTime() && (m.bounds == nil || !start.Equal(m.start) || !end.Equal(m.end)) {
+		m.start, m.end, m.bounds = start, end, &[2]typesys.Value{expr.TimeValue(start, m.zone), expr.TimeValue(end, m.zone)}
 	}
-	return line{bounds: m.bounds, key: r.Key, values: r.Value}
+	return m.bounds
 }
 
-func (m *lineMaker) ranked(r ranked) line {
-	l := m.unranked(r.Result)
+func (m *lineMaker) ofResult(r result) line {
+	return line{bounds: m.boundsOf(r.Start, r.End), key: r.Key, values: r.Value}
+}
+
+func (m *lineMaker) ofEntrant(r entrant) line {
+	return line{bounds: m.boundsOf(r.Start, r.End), key: r.Key, values: expr.ColumnsOf(r.Value)}
+}
+
+func (m *lineMaker) ofRanked(r ops.Ranked[key, []typesys.Value]) line {
+	l := m.ofEntrant(r.Result)
 	l.rank = r.Rank
 	return l
 }
@@ -40,6 +49,7 @@ func (m *lineMaker) ranked(r ranked) line {
 type rowMaker struct {
 	*query
 	values []typesys.Value
+	text   []byte
 }
 
 // row returns a row that is valid until the next call.
@@ -54,9 +64,6 @@ func (m *rowMaker) row(l line) typesys.Row {
 	for text := range l.key.Fields {
 		values = append(values, typesys.TextValue(text))
 	}
-	for _, v := range l.values {
-		values = append(values, v)
-	}
-	m.values = values
-	return typesys.NewRow(m.columns, values)
+	m.values, m.text = l.values.Append(values, m.text[:0])
+	return typesys.NewRow(m.columns, m.values)
 }

@@ -8,6 +8,8 @@ import (
 	"github.com/weir/weir/cmd/demo/internal/output"
 	"github.com/weir/weir/cmd/demo/internal/ui"
 	"github.com/weir/weir/connect/live"
+	"github.com/weir/weir/ops"
+	"github.com/weir/weir/typesys"
 )
 
 func (j *job) resultSink() weir.Sink[line] {
@@ -22,14 +24,18 @@ func (j *job) mayWait() bool {
 	return total == 0
 }
 
-// plot draws the first aggregate on the live page, a line for each key.
-func (j *job) plot(page *ui.Server, results weir.Stream[result]) {
-	title := j.query.aggregates.Names()[0]
-	ui.Plot(page, title, results, func(r result) live.Point {
-		value, err := r.Value[0].Float()
-		if err != nil {
-			value = math.NaN()
-		}
-		return live.Point{Series: cmp.Or(r.Key.String(), title), At: r.End, Value: value}
-	})
+// plotter draws the first aggregate on the live page, a line for each key.
+type plotter func(*ui.Server)
+
+func plotterOf[R any](q *query, results weir.Stream[ops.Result[key, R]], first func(R) typesys.Value) plotter {
+	title := q.aggregates.Names()[0]
+	return func(page *ui.Server) {
+		ui.Plot(page, title, results, func(r ops.Result[key, R]) live.Point {
+			value, err := first(r.Value).Float()
+			if err != nil {
+				value = math.NaN()
+			}
+			return live.Point{Series: cmp.Or(r.Key.String(), title), At: r.End, Value: value}
+		})
+	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/weir/weir/ops"
 	"github.com/weir/weir/supervisor"
 	"github.com/weir/weir/typesys"
+	"github.com/weir/weir/window/agg"
 )
 
 // The operators' names. Checkpoints find their state by these.
@@ -25,8 +26,8 @@ const (
 
 const residentKeys = 64
 
-// build makes the job's pipeline, and returns it with the stream of results, before --having and --top.
-func (j *job) build() (*weir.Pipeline, weir.Stream[result]) {
+// build makes the job's pipeline, and returns it with what draws its results, before --having and --top.
+func (j *job) build() (*weir.Pipeline, plotter) {
 	p := weir.New("aggregate", j.pipelineOptions()...)
 	tuples := weir.From(p, j.source).Named(opRead)
 	tuples.Operator().Persist(QueryPart, j.settings())
@@ -39,15 +40,23 @@ func (j *job) build() (*weir.Pipeline, weir.Stream[result]) {
 	if j.query.where != nil {
 		tuples = ops.Filter(tuples, func(t tuple) bool { return t.Head.origin != filtered }).Named(opWhere)
 	}
+	linesOf := j.allLines
+	if j.top > 0 {
+		linesOf = j.topLines
+	}
+	lines, plot := linesOf(tuples)
+	weir.To(lines, j.resultSink()).Named(opResults)
+	return p, plot
+}
+
+func addWindows[R any](j *job, tuples weir.Stream[tuple], fold agg.Aggregate[tuple, R]) weir.Stream[ops.Result[key, R]] {
 	var options []ops.AggregateOption
 	if j.incomplete {
 		options = append(options, ops.IncompleteWindows())
 	}
-	results, late := ops.Aggregate(ops.KeyBy(tuples, keyOf), j.query.spec, expr.Fold[head](j.query.aggregates), options...)
+	results, late := ops.Aggregate(ops.KeyBy(tuples, keyOf), j.query.spec, fold, options...)
 	j.account("late", j.late, &j.lateRows, j.describeLate(late))
-
-	weir.To(j.query.finish(results.Named(opWindow)), j.resultSink()).Named(opResults)
-	return p, results
+	return results.Named(opWindow)
 }
 
 func (j *job) pipelineOptions() []weir.Option {
@@ -69,23 +78,33 @@ func (j *job) timeOptions() []weir.TimeOption {
 	return []weir.TimeOption{weir.Lag(j.lag), weir.MaxJump(j.maxJump), weir.IdleTimeout(j.idle)}
 }
 
-// finish applies --having and --top, and makes lines. As in SQL the filter comes first, unless it reads the rank.
-func (q *query) finish(results weir.Stream[result]) weir.Stream[line] {
-	maker := &lineMaker{query: q}
-	var lines weir.Stream[line]
-	if q.top == 0 {
-		lines = ops.Map(results, maker.unranked).Named("format")
-	} else {
-		if q.having != nil && !q.havingRank {
-			results = having(q, results, (&lineMaker{query: q}).unranked)
-		}
-		lines = ops.Map(ops.TopNFunc(results, q.top, q.compareRanks).Named("top"), maker.ranked).Named("format")
+// allLines makes a line of each result, and applies --having.
+func (j *job) allLines(tuples weir.Stream[tuple]) (weir.Stream[line], plotter) {
+	q := j.query
+	results := addWindows(j, tuples, expr.FoldColumns[head](q.aggregates))
+	lines := ops.Map(results, (&lineMaker{query: q}).ofResult).Named("format")
+	if q.having != nil {
+		lines = having(q, lines, sameLine)
 	}
-	if q.having != nil && (q.top == 0 || q.havingRank) {
-		lines = having(q, lines, func(l line) line { return l })
-	}
-	return lines
+	return lines, plotterOf(q, results, expr.Columns.First)
 }
+
+// topLines applies --having and --top. As in SQL the filter comes first, unless it reads the rank.
+func (j *job) topLines(tuples weir.Stream[tuple]) (weir.Stream[line], plotter) {
+	q := j.query
+	results := addWindows(j, tuples, expr.Fold[head](q.aggregates))
+	entrants := results
+	if q.having != nil && !q.havingRank {
+		entrants = having(q, results, (&lineMaker{query: q}).ofEntrant)
+	}
+	lines := ops.Map(ops.TopNFunc(entrants, q.top, q.compareRanks).Named("top"), (&lineMaker{query: q}).ofRanked).Named("format")
+	if q.havingRank {
+		lines = having(q, lines, sameLine)
+	}
+	return lines, plotterOf(q, results, func(values []typesys.Value) typesys.Value { return values[0] })
+}
+
+func sameLine(l line) line { return l }
 
 func having[T any](q *query, results weir.Stream[T], lineOf func(T) line) weir.Stream[T] {
 	rows := &rowMaker{query: q}

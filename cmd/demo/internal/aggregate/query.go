@@ -45,9 +45,10 @@ type query struct {
 }
 
 // result is one key's aggregates in one window.
-type result = ops.Result[key, []typesys.Value]
+type result = ops.Result[key, expr.Columns]
 
-type ranked = ops.Ranked[key, []typesys.Value]
+// entrant is a result for --top, in the form that its checkpoints hold.
+type entrant = ops.Result[key, []typesys.Value]
 
 func compileQuery(f *flags, spec window.Spec, options cli.Reading) (q *query, err error) {
 	scope := &expr.Scope{Zone: options.Zone, TimeFormat: options.TimeFormat, TimeField: f.time, TimeIsParsed: true}
@@ -145,11 +146,11 @@ func (q *query) inputFields() []file.Field {
 }
 
 // score returns the value by which a result is ranked.
-func (q *query) score(r result) typesys.Value {
+func (q *query) score(r entrant) typesys.Value {
 	if q.rankBy >= len(q.keyFields) {
 		return r.Value[q.rankBy-len(q.keyFields)]
 	}
 	return typesys.TextValue(slices.Collect(r.Key.Fields)[q.rankBy])
 }
 
-func (q *query) compareRanks(a, b result) int { return expr.CompareRanks(q.score(a), q.score(b)) }
+func (q *query) compareRanks(a, b entrant) int { return expr.CompareRanks(q.score(a), q.score(b)) }

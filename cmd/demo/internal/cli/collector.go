@@ -13,7 +13,7 @@ import (
 const (
 	leastGrowthPercent = 25
 	// roomyGrowth is how many bytes the heap may grow by anyway, as far as Go's default allows.
-	roomyGrowth = 48 << 20
+	roomyGrowth = 80 << 20
 )
 
 // growthPercent is the collector's setting for a heap with so many live bytes.

@@ -12,7 +12,7 @@ import (
 // Fold returns the aggregate of tuples that gives one value for each column.
 func Fold[H any](a *Aggregates) agg.Aggregate[Tuple[H], []typesys.Value] {
 	var (
-		totalled []int // the slots that sum, min, max or count read
+		totalled = a.totalledSlots()
 		others   []agg.Aggregate[Tuple[H], typesys.Value]
 		places   []int // for each call, its index in one of the two
 	)
@@ -20,9 +20,6 @@ func Fold[H any](a *Aggregates) agg.Aggregate[Tuple[H], []typesys.Value] {
 		if !c.readsTotals() {
 			places, others = append(places, len(others)), append(others, foldCall[H](c))
 			continue
-		}
-		if !slices.Contains(totalled, c.number) {
-			totalled = append(totalled, c.number)
 		}
 		places = append(places, slices.Index(totalled, c.number))
 	}
@@ -81,6 +78,16 @@ func foldEach[T, R any](aggregates []agg.Aggregate[T, R]) agg.Aggregate[T, few[R
 		fields = append(fields, agg.Field(func(f *few[R]) *[]R { return &f.rest }, agg.All(rest...)))
 	}
 	return agg.Into(fields...)
+}
+
+// totalledSlots lists the slots that sum, min, max or count read.
+func (a *Aggregates) totalledSlots() (slots []int) {
+	for _, c := range a.calls.items {
+		if c.readsTotals() && !slices.Contains(slots, c.number) {
+			slots = append(slots, c.number)
+		}
+	}
+	return slots
 }
 
 func (c call) readsTotals() bool {
