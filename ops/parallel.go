@@ -3,6 +3,7 @@ package ops
 import (
 	"errors"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -31,18 +32,23 @@ func ParallelMap[T, U any](stream weir.Stream[T], transform func(T) U) weir.Stre
 
 // ParallelFilterMap is [FilterMap] for a costly function, which it calls as [ParallelMap] does.
 func ParallelFilterMap[T, U any](stream weir.Stream[T], convert func(T) (U, bool)) weir.Stream[U] {
-	op, in, out := stateless[T, U](stream, "filterMap")
-	op.Require(convert != nil, "the function is nil")
-	s := newSieve(op, out)
-	in.OnBatch(func(batch *weir.Batch[T]) (err error) {
-		results, times, verdicts := s.reserve(len(batch.Tuples))
+	var verdicts []bool
+	return sift(stream, "filterMap", convert != nil, func(batch *weir.Batch[T], results []U, before []int32) (err error) {
+		verdicts = slices.Grow(verdicts[:0], len(results))[:len(results)]
 		batch.Done, err = onAllCores(len(results), func(from, to int, done *int) {
-			filterMapInto(results[from:to], verdicts[from:to], batch.Tuples[from:to], convert, done)
+			for i := from; i < to; i++ {
+				results[i], verdicts[i] = convert(batch.Tuples[i])
+				*done++
+			}
 		})
-		s.fill(results, results, times, batch.Times, batch.Done)
+		var kept int32
+		for i, keep := range verdicts[:batch.Done] {
+			before[i], results[kept] = kept, results[i]
+			kept += oneIf(keep)
+		}
+		before[batch.Done] = kept
 		return err
 	})
-	return out.Stream()
 }
 
 // sharesPerCore keeps the cores busy to nearly the end of a batch, however uneven the work.

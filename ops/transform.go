@@ -47,88 +47,70 @@ func mapInto[T, U any](results []U, tuples []T, transform func(T) U, done *int) 
 	}
 }
 
-// sieve passes on some of a batch's results.
-type sieve[U any] struct {
-	out      *weir.Output[U]
-	filtered weir.Counter
-	// verdicts says of each tuple whether it has a result, and before how many results precede it.
-	verdicts []bool
-	before   []int32
+// sift adds an operator that keeps some results. Choose writes those of a batch one after
+// another, and notes for each tuple that it begins, and for the end, how many precede it.
+func sift[T, U any](stream weir.Stream[T], kind string, hasFunction bool, choose func(batch *weir.Batch[T], results []U, before []int32) error) weir.Stream[U] {
+	op, in, out := stateless[T, U](stream, kind)
+	op.Require(hasFunction, "the function is nil")
+	filtered := op.DropCounter("filtered")
+	var before []int32
+	in.OnBatch(func(batch *weir.Batch[T]) error {
+		results, times := out.Reserve(len(batch.Tuples))
+		before = slices.Grow(before[:0], len(results)+1)[:len(results)+1]
+		defer func() {
+			if times != nil {
+				keepTimes(times, batch.Times[:batch.Done], before)
+			}
+			out.FillFor(before)
+			filtered.Add(batch.Done - int(before[batch.Done]))
+		}()
+		return choose(batch, results, before)
+	})
+	return out.Stream()
 }
 
-func newSieve[U any](op *weir.Operator, out *weir.Output[U]) *sieve[U] {
-	return &sieve[U]{out: out, filtered: op.DropCounter("filtered")}
-}
-
-func (s *sieve[U]) reserve(count int) (results []U, times []int64, verdicts []bool) {
-	s.verdicts, s.before = slices.Grow(s.verdicts[:0], count)[:count], slices.Grow(s.before[:0], count+1)[:count+1]
-	results, times = s.out.Reserve(count)
-	return results, times, s.verdicts
-}
-
-// fill submits those of the first done candidates that are to be kept. They may lie in results already.
-func (s *sieve[U]) fill(results, candidates []U, resultTimes, times []int64, done int) {
-	kept := compact(results, candidates, s.verdicts[:done], s.before)
-	if resultTimes != nil {
-		for i, t := range times[:done] {
-			resultTimes[s.before[i]] = t
-		}
+func keepTimes(kept, times []int64, before []int32) {
+	for i, t := range times {
+		kept[before[i]] = t
 	}
-	s.out.FillFor(s.before)
-	s.filtered.Add(done - kept)
 }
 
-// compact copies the values that are to be kept, and returns how many. Each is written,
-// and the next overwrites it unless it is kept: a branch on the verdict would be mispredicted.
-func compact[T any](results, values []T, verdicts []bool, before []int32) (kept int) {
-	values, before = values[:len(verdicts)], before[:len(verdicts)+1]
-	for i, keep := range verdicts {
-		step := 0
-		if keep {
-			step = 1
-		}
-		results[kept], before[i] = values[i], int32(kept)
-		kept += step
+// oneIf compiles to no branch. Each candidate is written, and the next overwrites it
+// unless it is kept: a branch on the verdict would be mispredicted.
+func oneIf(keep bool) int32 {
+	if keep {
+		return 1
 	}
-	before[len(verdicts)] = int32(kept)
-	return kept
+	return 0
 }
 
 // Filter keeps the tuples for which keep is true, and counts the others as dropped.
 func Filter[T any](stream weir.Stream[T], keep func(T) bool) weir.Stream[T] {
-	op, in, out := stateless[T, T](stream, "filter")
-	op.Require(keep != nil, "the function is nil")
-	s := newSieve(op, out)
-	in.OnBatch(func(batch *weir.Batch[T]) error {
-		results, times, verdicts := s.reserve(len(batch.Tuples))
-		defer func() { s.fill(results, batch.Tuples, times, batch.Times, batch.Done) }()
-		mapInto(verdicts, batch.Tuples, keep, &batch.Done)
+	return sift(stream, "filter", keep != nil, func(batch *weir.Batch[T], results []T, before []int32) error {
+		var kept int32
+		for i, tuple := range batch.Tuples {
+			batch.Done, before[i], results[kept] = i, kept, tuple
+			kept += oneIf(keep(tuple))
+		}
+		batch.Done, before[len(results)] = len(results), kept
 		return nil
 	})
-	return out.Stream()
 }
 
 // FilterMap is [Filter] and [Map] in one operator: it keeps the results for which
 // convert also returns true, and counts the other tuples as dropped.
 func FilterMap[T, U any](stream weir.Stream[T], convert func(T) (U, bool)) weir.Stream[U] {
-	op, in, out := stateless[T, U](stream, "filterMap")
-	op.Require(convert != nil, "the function is nil")
-	s := newSieve(op, out)
-	in.OnBatch(func(batch *weir.Batch[T]) error {
-		results, times, verdicts := s.reserve(len(batch.Tuples))
-		defer func() { s.fill(results, results, times, batch.Times, batch.Done) }()
-		filterMapInto(results, verdicts, batch.Tuples, convert, &batch.Done)
+	return sift(stream, "filterMap", convert != nil, func(batch *weir.Batch[T], results []U, before []int32) error {
+		var kept int32
+		for i, tuple := range batch.Tuples {
+			batch.Done, before[i] = i, kept
+			result, keep := convert(tuple)
+			results[kept] = result
+			kept += oneIf(keep)
+		}
+		batch.Done, before[len(results)] = len(results), kept
 		return nil
 	})
-	return out.Stream()
-}
-
-func filterMapInto[T, U any](results []U, verdicts []bool, tuples []T, convert func(T) (U, bool), done *int) {
-	results, verdicts = results[:len(tuples)], verdicts[:len(tuples)]
-	for i := range tuples {
-		results[i], verdicts[i] = convert(tuples[i])
-		*done = i + 1
-	}
 }
 
 // FilterWithRest is [Filter] with a second output, "rest", for the tuples that
