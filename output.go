@@ -22,10 +22,6 @@ const (
 type outputPort struct {
 	port
 	outlet *actors.Outlet
-	marks  interface {
-		Mark(punctuation.Mark)
-		Forward(*actors.Inlet) bool
-	}
 	// canSave says whether tuples waiting behind the port can be saved.
 	canSave func() error
 
@@ -45,7 +41,7 @@ type Output[T any] struct {
 func NewOutput[T any](op *Operator, name string, mode punctuation.OutputMode) *Output[T] {
 	out := &Output[T]{outputPort: outputPort{port: newPort[T](op, name), mode: mode, canSave: codec.Check[T]}}
 	out.typed = actors.NewOutlet[T](op.node, name)
-	out.outlet, out.marks = &out.typed.Outlet, out.typed
+	out.outlet = &out.typed.Outlet
 	out.typed.Check, _ = any(typesys.Message.Check).(func(T) error)
 	op.outputs = append(op.outputs, &out.outputPort)
 	return out
@@ -118,7 +114,7 @@ func (out *Output[T]) Punctuate() error {
 	if out.mode != Generating {
 		return Fatal(fmt.Errorf("output %q is %v, so it may not make window markers; declare it Generating", out.name, out.mode))
 	}
-	out.marks.Mark(punctuation.Mark{Kind: punctuation.Window})
+	out.outlet.Mark(punctuation.Mark{Kind: punctuation.Window})
 	return nil
 }
 
@@ -132,11 +128,11 @@ func (out *outputPort) forward(marker Marker) error {
 		return Fatal(fmt.Errorf("output %q is %v, so it may not forward window markers; declare it Preserving", out.name, out.mode))
 	case source.name != marker.Input:
 		return Fatal(fmt.Errorf("output %q preserves the window markers of input %q, not those of %q", out.name, source.name, marker.Input))
-	case !out.marks.Forward(source.inlet):
+	case !out.outlet.Forward(source.inlet):
 		return Fatal(fmt.Errorf("output %q is Preserving, so it may not forward more window markers than input %q received", out.name, source.name))
 	}
 	return nil
 }
 
 // Close sends the final. Tuples submitted after it are dropped and counted.
-func (out *Output[T]) Close() { out.marks.Mark(punctuation.Mark{Kind: punctuation.Final}) }
+func (out *Output[T]) Close() { out.outlet.Mark(punctuation.Mark{Kind: punctuation.Final}) }

@@ -146,12 +146,12 @@ func (w *silenceWatch) countSilence(read reading) {
 		if s.length >= w.due(*s) {
 			s.announced, news = s.length, true
 			w.nextDue = min(w.nextDue, w.listened+w.due(*s)-s.length)
-			w.out.marks.Mark(punctuation.Mark{Kind: punctuation.SplitIdle, Split: int32(index), Value: int64(s.length)})
+			w.out.outlet.Mark(punctuation.Mark{Kind: punctuation.SplitIdle, Split: int32(index), Value: int64(s.length)})
 		}
 		shortest = min(shortest, s.announced)
 	}
 	if news && !read.heard && shortest > 0 {
-		w.out.marks.Mark(punctuation.Mark{Kind: punctuation.Idle, Value: int64(shortest)})
+		w.out.outlet.Mark(punctuation.Mark{Kind: punctuation.Idle, Value: int64(shortest)})
 	}
 }
 

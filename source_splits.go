@@ -66,7 +66,7 @@ func (t *splitTracker) addFollower(follower *stamper) {
 
 func (t *splitTracker) mark(kind punctuation.Kind, split int, value int64) {
 	if t.out.outlet.CarriesSplits {
-		t.out.marks.Mark(punctuation.Mark{Kind: kind, Split: int32(split), Value: value})
+		t.out.outlet.Mark(punctuation.Mark{Kind: kind, Split: int32(split), Value: value})
 	}
 }
 

@@ -164,7 +164,7 @@ func (o *Outlet) sendIfWorthwhile() {
 	}
 	o.lingers++
 	starving := slices.ContainsFunc(o.lanes, func(lane *mailbox.Lane) bool { return lane.Len() == 0 })
-	if o.lingers >= maxLinger || 2*o.count > o.size || o.count > 0 && starving {
+	if o.lingers >= maxLinger || 2*o.count > o.size || starving && (o.count > 0 || o.watermarksRead || o.markersRead) {
 		o.node.Commit()
 		o.send()
 	}

@@ -57,7 +57,14 @@ func (l *layout) detectCSV(req *request, sample string, mustDecide bool) error {
 	}
 	wanted := req.required()
 	var best candidate
+	triedAbsent := false
 	for _, delimiter := range []byte(delimiters) {
+		// All delimiters that the sample lacks give the same rows.
+		absent := strings.IndexByte(sample, delimiter) < 0
+		if absent && triedAbsent {
+			continue
+		}
+		triedAbsent = triedAbsent || absent
 		rows := splitSample(csvscan.Scanner{Delimiter: delimiter, Newline: l.Newline}, sample, skipped)
 		if c := findHeader(rows, wanted); best.delimiter == 0 || c.better(best) {
 			best, best.delimiter = c, delimiter
@@ -83,7 +90,7 @@ func splitSample(scanner csvscan.Scanner, sample string, start int) (rows []samp
 		}
 		row := sampleRow{text: text, cells: []string{text}, used: 1, end: start}
 		if err == nil {
-			row.cells = nil
+			row.cells = make([]string, 0, len(scanner.Cells))
 			for i, cell := range scanner.Cells {
 				if row.cells = append(row.cells, strings.Clone(textio.UTF8(cell))); strings.TrimSpace(cell) != "" {
 					row.used = i + 1
@@ -113,8 +120,12 @@ func findHeader(rows []sampleRow, wanted []string) (best candidate) {
 				c.misfits++
 			}
 		}
+		namesMore := i == 0 || c.matches > best.matches
+		if !namesMore && (c.matches < best.matches || tabular || c.matches > 0 && best.used != 1) {
+			continue
+		}
 		heads := c.fits > 0 && c.fits >= c.misfits && i <= max(5, c.fits) && row.holdsNames(i == 0)
-		if i == 0 || c.matches > best.matches || c.matches == best.matches && heads && !tabular && (c.matches == 0 || best.used == 1) {
+		if namesMore || heads {
 			best, tabular = c, heads
 		}
 	}
@@ -124,6 +135,9 @@ func findHeader(rows []sampleRow, wanted []string) (best candidate) {
 // holdsNames reports whether most cells are filled and, below a file's first
 // row, whether none is a number or a time.
 func (r sampleRow) holdsNames(first bool) bool {
+	if r.used <= 1 {
+		return false
+	}
 	filled := 0
 	clock, _ := timeparse.New("dmy", nil)
 	for _, cell := range r.cells {
@@ -136,7 +150,7 @@ func (r sampleRow) holdsNames(first bool) bool {
 			return false
 		}
 	}
-	return r.used > 1 && (2*filled > len(r.cells) || filled == r.used-1 && r.cells[0] == "")
+	return 2*filled > len(r.cells) || filled == r.used-1 && r.cells[0] == ""
 }
 
 func (l *layout) nameColumns(header candidate) {
