@@ -86,7 +86,6 @@ func (j *job) run(interrupt context.Context) error {
 			j.say("warning: the first rows have no field %q; it is missing until one has it", name)
 		}
 	}
-	cli.PaceCollector()
 	ctx := context.WithoutCancel(interrupt)
 	p, plot := j.build()
 	page, err := ui.Serve(ctx, j.ui, p, j.stderr)
