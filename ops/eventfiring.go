@@ -39,7 +39,7 @@ func (w *eventWindows[K, T, R]) fireBefore(place int) error {
 func (w *eventWindows[K, T, R]) fireUpTo(watermark int64, onTheWay []mailbox.Mark) error {
 	delay := w.shards[0].windows.ResultDelay()
 	for _, s := range w.shards {
-		s.advance(watermark, firstQuota)
+		s.advance(watermark, fewFirings)
 	}
 	var current Result[K, R] // holds the bounds of the window whose results are leaving
 	var start, end int64

@@ -8,11 +8,11 @@ import (
 	"github.com/weir/weir/window"
 )
 
-// How many firings a shard prepares at once. The first few are not worth waking
-// its goroutine for.
+// How many firings a shard prepares at once. A few stay in the cache, but are not
+// worth waking another goroutine for.
 const (
-	firstQuota = 256
-	fullQuota  = 4096
+	fewFirings  = 256
+	manyFirings = 4096
 )
 
 // eventShard holds the event-time windows of a share of the keys. It stops at
@@ -38,6 +38,7 @@ type eventShard[K comparable, T, R any] struct {
 	// The firings up to that; the operator has taken the first few.
 	firings      []readyFiring[K, R]
 	taken, quota int
+	fullQuota    int
 	exhausted    bool
 
 	// The block of firings that the partitions are computing, which starts at firings[blockStart].
@@ -66,12 +67,16 @@ type readyFiring[K comparable, R any] struct {
 
 func (w *eventWindows[K, T, R]) newShards() ([]*eventShard[K, T, R], error) {
 	var shards []*eventShard[K, T, R]
-	for _, partitions := range w.runner.Partitions() {
+	all, fullQuota := w.runner.Partitions(), fewFirings
+	if len(all) > 1 {
+		fullQuota = manyFirings
+	}
+	for _, partitions := range all {
 		windows, err := window.NewAggregator[K](w.spec, w.aggregate)
 		if err != nil {
 			return nil, err
 		}
-		s := &eventShard[K, T, R]{windows: windows, partitions: partitions, watermark: punctuation.BeginningOfTime}
+		s := &eventShard[K, T, R]{windows: windows, partitions: partitions, fullQuota: fullQuota, watermark: punctuation.BeginningOfTime}
 		windows.Owners(s.acquire, s.release)
 		s.addNext = func() (err error) {
 			s.placements[s.folded], err = windows.Add(s.keys[s.folded], s.tuples[s.folded], s.times[s.folded])
@@ -118,7 +123,7 @@ func (s *eventShard[K, T, R]) advance(watermark int64, quota int) {
 func (s *eventShard[K, T, R]) foldAndFire() {
 	s.fold()
 	if s.goal > s.watermark && !s.stoppedFolding() {
-		s.advance(s.goal, fullQuota)
+		s.advance(s.goal, s.fullQuota)
 		s.fire()
 	}
 }
@@ -186,7 +191,7 @@ func (s *eventShard[K, T, R]) fire() {
 			s.inBlock(done).err = err
 		}
 	}
-	s.quota = fullQuota
+	s.quota = s.fullQuota
 }
 
 // inBlock returns a firing of the block, and takes it from the windows if it is the next.
