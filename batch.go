@@ -55,8 +55,8 @@ func (op *Operator) SubmitWatermarks(marks []mailbox.Mark, delay int64) {
 
 // Stateless declares that the operator only turns tuples into others. Its
 // Preserving outputs then get their window markers without a handler. If it takes
-// batches and follows another such operator, both run on one goroutine while
-// they are quick, so neither may wait for the other, and a batch must give a bounded number of results.
+// batches and alone follows another such operator, both run on one goroutine while
+// they are quick. A batch must then give a bounded number of results, by [Output.FillFor].
 func (op *Operator) Stateless() *Operator {
 	op.stateless = true
 	return op

@@ -11,6 +11,7 @@ import (
 	"github.com/weir/weir"
 	"github.com/weir/weir/ops"
 	"github.com/weir/weir/punctuation"
+	"github.com/weir/weir/window"
 )
 
 const second = int64(time.Second)
@@ -184,4 +185,81 @@ func TestFusedStagesKeepTheirOwnCountsAndRestarts(t *testing.T) {
 		op := report.Operator(name)
 		same(t, [3]int64{op.In(), op.Out("out"), op.Restarts}, want)
 	}
+}
+
+func TestAStageMayQueryTheStagesBeforeIt(t *testing.T) {
+	p := newPipeline(weir.WithBatchSize(16))
+	source, mapped := weir.FromSlice(p, upTo(2000)), 0
+	first := ops.Map(inSeconds(source), func(n int) int {
+		mapped++
+		return n
+	})
+	var behind []bool
+	weir.ToSlice(ops.Map(first, func(n int) (ok bool) {
+		if n%500 != 499 {
+			return true
+		}
+		read := func() error {
+			ok = mapped > n
+			return nil
+		}
+		return source.Operator().Query(t.Context(), func() error { return nil }) == nil && first.Operator().Query(t.Context(), read) == nil && ok
+	}), &behind)
+	runToEnd(t, p)
+	same(t, behind, slices.Repeat([]bool{true}, 2000))
+}
+
+func TestFusedStagesKeepTheirCredits(t *testing.T) {
+	p := newPipeline(weir.WithBatchSize(16))
+	source := weir.FromSlice(p, upTo(2000))
+	data := source
+	for range 4 {
+		data = ops.Map(data, func(n int) int { return n })
+	}
+	// The input opens only once the chain holds 24 batches.
+	op, in, out := oneToOne[int, int](data, "switch")
+	in.Pausable().OnTuple(func(n int) error {
+		out.Submit(n)
+		return nil
+	})
+	op.OnOpen(func() error {
+		in.Pause()
+		return nil
+	})
+	weir.NewInput(op, "open", ops.Filter(source, func(n int) bool { return n == 384 })).Control().OnTuple(func(int) error {
+		in.Resume()
+		return nil
+	})
+	var got []int
+	weir.ToSlice(out.Stream(), &got)
+	runToEnd(t, p)
+	same(t, got, upTo(2000))
+}
+
+// watermarkSummary fires the watermark that its operator has reached.
+type watermarkSummary struct {
+	weir.Persistent
+	op *weir.Operator
+}
+
+func (watermarkSummary) Add(int, int64) error { return nil }
+func (watermarkSummary) Remove(int) error     { return nil }
+func (watermarkSummary) Bytes() int64         { return 0 }
+func (watermarkSummary) Release()             {}
+
+func (s watermarkSummary) Fire(_ *weir.Firing[int], results []int64) ([]int64, error) {
+	return append(results, s.op.Watermark()/second), nil
+}
+
+func TestASummarySeesTheWatermarkOfItsFiring(t *testing.T) {
+	p := newPipeline()
+	op := weir.NewOperator(p, "summary")
+	in, out := weir.NewInput(op, "in", inSeconds(weir.FromSlice(p, upTo(30)))), weir.NewOutput[int64](op, "out", weir.Generating)
+	weir.Summarize(in, out, window.Tumbling(window.Count(10)), weir.SummaryConfig[int, int, int64]{
+		New: func() weir.Summary[int, int, int64] { return watermarkSummary{op: op} },
+	})
+	var got []int64
+	weir.ToSlice(out.Stream(), &got)
+	runToEnd(t, p)
+	same(t, got, []int64{8, 18, 28})
 }

@@ -107,8 +107,8 @@ func (in *Input[T]) OnTuple(handler func(tuple T) error) {
 	}
 }
 
-// OnSpan sets a handler for runs of tuples with no mark between them, which is
-// cheaper than a call for each. Times holds their event times, or is nil outside
+// OnSpan sets a handler for runs of tuples with no mark between them that the operator would notice,
+// which is cheaper than a call for each. Times holds their event times, or is nil outside
 // an event-time graph. Both slices are read-only, and valid during the call.
 //
 // A handler that may fail or pause part-way reports its progress with

@@ -65,8 +65,7 @@ func WithBatchSize(tuples int) Option {
 }
 
 // WithCredits sets how many batches may wait on a connection before the
-// operator that feeds it stops taking input. The default is 8. Between stateless
-// operators that share a goroutine, only one waits.
+// operator that feeds it stops taking input. The default is 8.
 func WithCredits(batches int) Option {
 	return func(s *settings) { s.setInRange(&s.config.Credits, "number of credits", batches, 1, 1<<20) }
 }

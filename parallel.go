@@ -21,7 +21,7 @@ import (
 // those of any source. It cannot have several splits, or be [Backlogged] or a
 // [Committer]. A part with nothing to give holds up the others, unless there is an [IdleTimeout].
 //
-// The source can replay if every part is [Persistent]. With a store, each part's
+// The source can replay if every part is [Persistent], which a store requires. Each part's
 // Snapshot is then called after each Read, so it should be cheap.
 func Parallel[T any](parts ...Source[T]) Source[T] {
 	s, replayable := &parallelSource[T]{}, true
@@ -57,6 +57,8 @@ type driven[T any] interface{ drivenBy(*sourceDriver[T]) }
 
 func (s *parallelSource[T]) drivenBy(d *sourceDriver[T]) {
 	s.silence = &d.op.splits.silence
+	d.op.Require(s.replayable || d.op.pipeline.config.Store == nil,
+		"with checkpoints, every part of a Parallel source must be Persistent, or what was read ahead of it would be lost")
 	// What has been read ahead may be gone from where it came from, so a drain hands it over.
 	d.op.OnEnd(func() error {
 		s.stopReading()
@@ -123,6 +125,7 @@ func (s *parallelSource[T]) Read(ctx context.Context, fetch *Fetch[T]) error {
 		case <-s.news:
 		case <-impatient:
 		case <-ctx.Done():
+			fetch.Behind = slices.ContainsFunc(s.parts, (*part[T]).ready)
 			return ctx.Err()
 		}
 	}
@@ -140,7 +143,7 @@ func (s *parallelSource[T]) choose(order []int) (index int, again <-chan time.Ti
 			return index, nil
 		default:
 			if p.awaitedSince.IsZero() {
-				p.awaitedSince = time.Now()
+				s.awaitAll(order)
 			}
 			if left := s.silence.patience() - time.Since(p.awaitedSince); left > 0 {
 				return index, time.After(left)
@@ -149,6 +152,16 @@ func (s *parallelSource[T]) choose(order []int) (index int, again <-chan time.Ti
 		}
 	}
 	return order[0], nil
+}
+
+// awaitAll starts waiting for every part that has nothing, so that their waits overlap.
+func (s *parallelSource[T]) awaitAll(order []int) {
+	now := time.Now()
+	for _, index := range order {
+		if p := s.parts[index]; p.awaitedSince.IsZero() && !p.ready() {
+			p.awaitedSince = now
+		}
+	}
 }
 
 func (s *parallelSource[T]) stopReading() {

@@ -183,6 +183,42 @@ func TestAQuietPartIsIdleAfterItsTimeout(t *testing.T) {
 	}
 }
 
+func TestParallelWithAStoreNeedsPartsThatReplay(t *testing.T) {
+	p := newPipeline(withStore())
+	weir.ToFunc(weir.From(p, weir.Parallel[int](&funcSource[int]{})).Named("parts"), discard[int])
+	wantError(t, p.Check(), nil, "parts", "must be Persistent")
+}
+
+func TestManyQuietPartsDoNotMakeAReadyOneSilent(t *testing.T) {
+	inBubble(t, func(t *testing.T) {
+		var parts []weir.Source[int]
+		for _, tuples := range append(slices.Repeat([][]int{{0}}, 12), upTo(50)) {
+			parts = append(parts, &funcSource[int]{read: func(ctx context.Context, fetch *weir.Fetch[int]) error {
+				if len(tuples) == 0 {
+					<-ctx.Done()
+				}
+				fetch.Values, tuples = append(fetch.Values, tuples...), nil
+				return ctx.Err()
+			}})
+		}
+		p := newPipeline()
+		timed := weir.EventTimeUnix(weir.From(p, weir.Parallel(parts...)), func(n int) int64 { return int64(n) },
+			time.Millisecond, weir.IdleTimeout(200*time.Millisecond))
+		op, in, _ := oneToOne[int, int](timed, "check")
+		onTime := 0
+		in.OnTuple(func(int) error {
+			if op.EventTime() >= op.Watermark() {
+				onTime++
+			}
+			return nil
+		})
+		run := startRun(t, p)
+		time.Sleep(2 * time.Second)
+		drainRun(t, run)
+		same(t, onTime, 12+50)
+	})
+}
+
 // costlyShelf checks each tuple within Read, as pages does.
 type costlyShelf struct {
 	*shelf

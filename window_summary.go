@@ -55,6 +55,9 @@ type SummaryConfig[K comparable, T, R any] struct {
 	// place. It returns how many tuples it took; the others come one event at a time. An
 	// error says that adding the next one failed. Slide must not panic once it has changed the summary.
 	Slide func(summary Summary[K, T, R], run *KeyRun[K, T], results []R) (done int, err error)
+	// IgnoresWatermark says that no function here or in a summary calls
+	// [Operator.Watermark]. Batches then run through watermarks, which is much faster.
+	IgnoresWatermark bool
 	// FireIncomplete lets a sliding window fire before it has been full.
 	FireIncomplete bool
 	// FireEvicted fires a partition before partition eviction drops it.
@@ -96,6 +99,9 @@ func Summarize[K comparable, T, R any](in *Input[T], out *Output[R], spec window
 	}
 	s.resetRuns()
 	in.OnBatch(s.onBatch)
+	if !config.IgnoresWatermark {
+		op.OnWatermark(func(int64) error { return nil }) // a handler makes each watermark end a batch
+	}
 	op.node.Hooks.Forget = append(op.node.Hooks.Forget, s.forget)
 	if s.sliding {
 		in.OnFinal(s.countUnfired)

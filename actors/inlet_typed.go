@@ -11,7 +11,7 @@ import (
 type TypedInlet[T any] struct {
 	Inlet
 	OnTuple func(T) error
-	// OnSpan gets tuples with no mark between them. It may report its progress
+	// OnSpan gets tuples with no mark between them that the node would notice. It may report its progress
 	// with [TypedInlet.Handled].
 	OnSpan  func(values []T, times []int64) error
 	onBatch func(*Batch[T]) error

@@ -255,9 +255,9 @@ func (t *Tree) waitOrCancel(ctx context.Context) error {
 		return t.err
 	case <-ctx.Done():
 	}
-	// One that is out of credit only waits for another, which is the one to name.
+	// One that is out of credit, or hosting, only waits for another, which is the one to name.
 	names := cmp.Or(
-		t.names(func(n *Node) bool { return n.Stats.working.Load() && !n.box.OutOfCredit() }),
+		t.names(func(n *Node) bool { return n.Stats.working.Load() && !n.box.OutOfCredit() && !n.box.Hosting() }),
 		t.names(func(n *Node) bool { return !n.Stats.Finished.Load() }),
 		"the pipeline")
 	err := fmt.Errorf("%s %w: %w", names, ErrStuck, context.Cause(ctx))
@@ -274,6 +274,9 @@ func (t *Tree) Query(ctx context.Context, n *Node, run func() error) error {
 	case <-t.done:
 		return ErrNotRunning
 	default:
+	}
+	if n.box.ReadWhileHosting(func() { done <- guard(run) }) {
+		return <-done
 	}
 	n.box.PostRead(read{done: done, run: func() error {
 		if claimed.Swap(true) {

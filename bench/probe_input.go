@@ -12,11 +12,12 @@ import (
 func againstLoops(ctx context.Context, workloads ...Workload) (figures []Figure, err error) {
 	for i, w := range workloads {
 		workloads[i] = Workload{} // lets its keys go afterwards
-		walls, err := medianWalls(ctx, w, 3, Job{Events: w.Events}, Job{Engine: Loop, Events: w.Events})
+		timings, err := medianTimings(ctx, w, 3, Job{Events: w.Events}, Job{Engine: Loop, Events: w.Events})
 		if err != nil {
 			return nil, err
 		}
-		figures = append(figures, Figure{w.Name + " against the loop", float64(walls[1]) / float64(walls[0]), "x"})
+		figures = append(figures, Figure{w.Name + " against the loop", float64(timings[1].wall) / float64(timings[0].wall), "x"},
+			Figure{w.Name + ", CPU used against the loop's", float64(timings[0].cpu) / float64(timings[1].cpu), "x"})
 	}
 	return figures, nil
 }

@@ -17,10 +17,13 @@ import (
 
 const million = 1_000_000
 
-// medianWalls runs the jobs on a workload in turn, several times over. Jobs of
+// timing is the median wall and CPU time of a job.
+type timing struct{ wall, cpu time.Duration }
+
+// medianTimings runs the jobs on a workload in turn, several times over. Jobs of
 // one size must give one answer.
-func medianWalls(ctx context.Context, w Workload, repeats int, jobs ...Job) ([]time.Duration, error) {
-	walls, answers := make([][]time.Duration, len(jobs)), map[int64]Digest{}
+func medianTimings(ctx context.Context, w Workload, repeats int, jobs ...Job) ([]timing, error) {
+	walls, cpus, answers := make([][]time.Duration, len(jobs)), make([][]time.Duration, len(jobs)), map[int64]Digest{}
 	for range repeats {
 		for i, job := range jobs {
 			job.Engine = cmp.Or(job.Engine, Weir)
@@ -31,12 +34,12 @@ func medianWalls(ctx context.Context, w Workload, repeats int, jobs ...Job) ([]t
 			if earlier, ok := answers[job.Events]; ok && earlier != m.Digest {
 				return nil, fmt.Errorf("%s on %s: %w: got %v, but earlier %v", w.Name, job.Engine, ErrWrongAnswer, m.Digest, earlier)
 			}
-			walls[i], answers[job.Events] = append(walls[i], m.Wall), m.Digest
+			walls[i], cpus[i], answers[job.Events] = append(walls[i], m.Wall), append(cpus[i], m.CPU), m.Digest
 		}
 	}
-	medians := make([]time.Duration, len(jobs))
+	medians := make([]timing, len(jobs))
 	for i := range walls {
-		medians[i] = percentile(walls[i], 0.5)
+		medians[i] = timing{percentile(walls[i], 0.5), percentile(cpus[i], 0.5)}
 	}
 	return medians, nil
 }
@@ -56,12 +59,14 @@ func measureGrowth(ctx context.Context) ([]Figure, error) {
 		{Workload{Name: "a watermark per event, a million keys open", weir: watermarkPerEvent(million)}, 2 * million},
 	} {
 		jobs := []Job{{Events: series.events}, {Events: 10 * series.events}}
-		walls, err := medianWalls(ctx, series.Workload, 1, jobs...)
+		timings, err := medianTimings(ctx, series.Workload, 1, jobs...)
 		if err != nil {
 			return nil, err
 		}
 		for i, job := range jobs {
-			figures = append(figures, Figure{fmt.Sprintf("%s, %d million events", series.Name, job.Events/million), float64(walls[i]) / float64(job.Events), "ns/event"})
+			name := fmt.Sprintf("%s, %d million events", series.Name, job.Events/million)
+			figures = append(figures, Figure{name, float64(timings[i].wall) / float64(job.Events), "ns/event"},
+				Figure{name + ", CPU", float64(timings[i].cpu) / float64(job.Events), "ns/event"})
 		}
 	}
 	return figures, nil
@@ -98,7 +103,7 @@ func measureCheckpoints(ctx context.Context) ([]Figure, error) {
 	}
 	// Long enough for several checkpoints.
 	const events = 250 * million
-	walls, err := medianWalls(ctx, w2a, 7, Job{Events: events}, Job{Events: events, CheckpointEvery: time.Second})
+	timings, err := medianTimings(ctx, w2a, 7, Job{Events: events}, Job{Events: events, CheckpointEvery: time.Second})
 	if err != nil {
 		return nil, err
 	}
@@ -108,7 +113,7 @@ func measureCheckpoints(ctx context.Context) ([]Figure, error) {
 	}
 	defer os.RemoveAll(dir)
 	figures, err := saveAndRestore(ctx, dir, million)
-	return append([]Figure{{"W2a's throughput lost to a checkpoint every second", 100 * (1 - float64(walls[0])/float64(walls[1])), "%"}}, figures...), err
+	return append([]Figure{{"W2a's throughput lost to a checkpoint every second", 100 * (1 - float64(timings[0].wall)/float64(timings[1].wall)), "%"}}, figures...), err
 }
 
 // saveAndRestore suspends a pipeline with so many keys in a window, resumes it, and checks that they all come out.

@@ -6,8 +6,27 @@ import "time"
 // its producer's goroutine. Beyond it a core of its own is worth the handover.
 const cheapBatch = 250 * time.Microsecond
 
-// fuses reports whether the lane's consumer is to run on its producer's goroutine for now.
-func (l *Lane) fuses() bool { return l.Fusable && l.consumer.cheap }
+// Hosting reports whether the actor's goroutine is serving one of its consumers. Any goroutine may call it.
+func (m *Mailbox) Hosting() bool { return m.hosting.Load() }
+
+// ReadWhileHosting runs read on the caller's goroutine if the actor is hosting, and
+// reports whether it did. The actor stands still meanwhile. A read that waited
+// in the mailbox would wait for ever if it came from that very consumer.
+func (m *Mailbox) ReadWhileHosting(read func()) bool {
+	m.standstill.Lock()
+	defer m.standstill.Unlock()
+	if !m.hosting.Load() {
+		return false
+	}
+	read()
+	return true
+}
+
+func (m *Mailbox) endHosting() {
+	m.standstill.Lock()
+	m.hosting.Store(false)
+	m.standstill.Unlock()
+}
 
 // canLend reports whether the mailbox's own goroutine is waiting between two messages.
 func (m *Mailbox) canLend() bool { return m.parked && !m.waitsInCall && !m.needsOwnGoroutine() }

@@ -13,7 +13,8 @@ type LaneConfig struct {
 	// deadlock, so it has no limit and is served first instead.
 	ClosesCycle bool
 	// Fusable lets the producer's goroutine serve the consumer, whenever that is
-	// idle and its last batch was quick. The consumer must never wait for the producer.
+	// idle and its last batch was quick. The producer must send only between
+	// calls of user code, since it is then open to [Mailbox.ReadWhileHosting].
 	Fusable bool
 }
 
@@ -59,13 +60,14 @@ func (l *Lane) push(parcel Parcel) {
 	m.mu.Lock()
 	l.parcels.push(parcel)
 	l.length.Store(int32(l.parcels.size))
-	// Batches that queued behind a fused consumer would leave the cache, and keep it on its own goroutine.
-	if (l.parcels.size >= l.Credits || l.fuses()) && !l.ClosesCycle {
+	if l.parcels.size >= l.Credits && !l.ClosesCycle {
 		l.exhausted.Store(true)
 	}
 	switch {
 	case !m.canServe(l, m.OutOfCredit()):
-	case l.fuses() && m.canLend():
+	case l.Fusable && m.cheap && m.canLend():
+		l.producer.hosting.Store(true)
+		defer l.producer.endHosting()
 		m.serveHere()
 	default:
 		m.wakeForWork()
@@ -86,7 +88,7 @@ func (l *Lane) Pop() {
 	l.consumer.mu.Lock()
 	parcel := l.parcels.pop()
 	l.length.Store(int32(l.parcels.size))
-	replenished := l.parcels.size <= l.Credits/2 && l.exhausted.Load() && (l.parcels.size == 0 || !l.fuses())
+	replenished := l.parcels.size <= l.Credits/2 && l.exhausted.Load()
 	if replenished {
 		l.exhausted.Store(false)
 	}

@@ -2,6 +2,7 @@ package mailbox
 
 import (
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -24,6 +25,10 @@ type Mailbox struct {
 	interrupt          func()
 	incoming, outgoing []*Lane
 	wake               chan struct{}
+
+	// hosting ends only under standstill.
+	hosting    atomic.Bool
+	standstill sync.Mutex
 
 	mu           sync.Mutex
 	life         lifecycle

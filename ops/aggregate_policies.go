@@ -70,7 +70,7 @@ func summarize[K comparable, T, V, R any](
 	newSummary func() weir.Summary[K, T, Result[K, V]], checks ...func() error,
 ) {
 	config := weir.SummaryConfig[K, T, Result[K, V]]{
-		Key: a.input.partitionKey(), New: newSummary, Slide: slide, Late: a.late,
+		Key: a.input.partitionKey(), New: newSummary, Slide: slide, Late: a.late, IgnoresWatermark: true,
 		FlushAtEnd: !a.spec.DropsAtEnd(), FireIncomplete: a.settings.incomplete, FireEvicted: a.settings.evicted,
 		CheckPersistent: func() error {
 			err := source.aggregate.CheckPersistent()

@@ -174,7 +174,7 @@ func HeaderLine(text string) FormatOption { return func(s *formatSettings) { s.h
 // Format turns each tuple into a blob: what the function appends, and a line
 // feed. Package connect/file has functions for CSV and JSON.
 func Format[T any](stream weir.Stream[T], format func(dst []byte, tuple T) ([]byte, error), options ...FormatOption) weir.Stream[[]byte] {
-	op, in, out := stateless[T, []byte](stream, "format")
+	op, in, out := preserving[T, []byte](stream, "format")
 	op.Require(format != nil, "the function is nil")
 	header := option.Apply(formatSettings{}, options).header
 	var started *weir.State[bool]
