@@ -31,7 +31,7 @@ func TestCheckpointsChangeNoChecksum(t *testing.T) {
 }
 
 func TestOtherKeysAndRatesGiveTheLoopsAnswer(t *testing.T) {
-	if figures, err := againstLoops(t.Context(), otherKeys("O1", 1000, second, 5000)...); err != nil || len(figures) != 4 {
+	if figures, err := againstLoops(t.Context(), otherKeys("O1", 1000, second, 5000)...); err != nil || len(figures) != 8 {
 		t.Errorf("keys: %v, %v", figures, err)
 	}
 	if figures, err := compareRates(t.Context(), 5000); err != nil || len(figures) != 6 {
