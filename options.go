@@ -22,7 +22,7 @@ type Option func(*settings)
 
 type settings struct {
 	config        actors.Config
-	shards        int
+	shards        int // zero for the default
 	policy        supervisor.Policy
 	share         Share
 	groupPolicies map[string]supervisor.Policy
@@ -71,7 +71,8 @@ func WithCredits(batches int) Option {
 }
 
 // WithShards sets over how many cores each event-time aggregation spreads its
-// keys, from 1 to 256. The default is half the cores, from 1 to 8. It changes no result.
+// keys, from 1 to 256. The default is half the cores, or all for sessions, from 1 to 8.
+// It changes no result.
 func WithShards(count int) Option {
 	return func(s *settings) { s.setInRange(&s.shards, "number of shards", count, 1, maxShards) }
 }

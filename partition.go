@@ -1,6 +1,8 @@
 package weir
 
 import (
+	"cmp"
+	"runtime"
 	"slices"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -77,8 +79,18 @@ type Shards[K comparable] struct {
 // is an actor that runs work with its index. With one shard, the operator's own
 // actor is that shard. Work that fails is run again, so it must keep its place.
 func NewShards[K comparable](op *Operator, work func(shard int) error) *Shards[K] {
+	return newShards[K](op, runtime.GOMAXPROCS(0)/2, work) // sources, sinks and the other operators need cores too
+}
+
+// NewWideShards is [NewShards] for work that far outweighs the rest of a pipeline.
+// Without [WithShards] it makes a shard for every core, up to 8.
+func NewWideShards[K comparable](op *Operator, work func(shard int) error) *Shards[K] {
+	return newShards[K](op, runtime.GOMAXPROCS(0), work)
+}
+
+func newShards[K comparable](op *Operator, cores int, work func(shard int) error) *Shards[K] {
 	shards := &Shards[K]{op: op}
-	for _, shard := range op.node.Shards(op.pipeline.shards, work) {
+	for _, shard := range op.node.Shards(cmp.Or(op.pipeline.shards, min(max(cores, 1), 8)), work) {
 		shards.partitions = append(shards.partitions, &Partitions[K]{set: actors.NewPartitions[K](shard)})
 	}
 	return shards

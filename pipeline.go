@@ -40,8 +40,6 @@ func New(name string, options ...Option) *Pipeline {
 			Name: name, Logger: zap.NewNop(), Clock: systemClock{}, Describe: newOperatorError,
 			BatchSize: 4096, Credits: 8, ResidentCap: 16384, StopTimeout: 5 * time.Second,
 		},
-		// Sources, sinks and the other operators need cores too.
-		shards:        min(max(runtime.GOMAXPROCS(0)/2, 1), 8),
 		groupPolicies: map[string]supervisor.Policy{},
 	}
 	p := &Pipeline{settings: option.Apply(defaults, options)}

@@ -3,10 +3,12 @@ package ops
 import (
 	"cmp"
 	"errors"
+	"reflect"
 	"slices"
 	"time"
 
 	"github.com/weir/weir"
+	"github.com/weir/weir/internal/footprint"
 	"github.com/weir/weir/internal/keyed"
 	"github.com/weir/weir/internal/panics"
 	"github.com/weir/weir/mailbox"
@@ -31,6 +33,9 @@ type eventWindows[K comparable, T, R any] struct {
 	work       func(*eventShard[K, T, R]) // what the shards do when next run
 	fold, fire func(*eventShard[K, T, R])
 
+	// holdsInterface says so of the key type.
+	holdsInterface bool
+
 	keys       []K
 	hashes     []uint64
 	exceptions []foldException
@@ -41,11 +46,17 @@ type eventWindows[K comparable, T, R any] struct {
 func aggregateByEventTime[K comparable, T, R any](a aggregation[K, T, R]) (err error) {
 	w := &eventWindows[K, T, R]{
 		aggregation: a, hasher: keyed.NewHasher[K](), compare: keyed.Compare[K](), zone: a.spec.Zone(),
-		lateCount: a.op.LateCounter(), gapCount: a.op.DropCounter("between windows"),
+		holdsInterface: footprint.HoldsKind(reflect.TypeFor[K](), reflect.Interface),
+		lateCount:      a.op.LateCounter(), gapCount: a.op.DropCounter("between windows"),
 		fold: (*eventShard[K, T, R]).foldAndFire, fire: (*eventShard[K, T, R]).fire,
 	}
 	a.in.NeedsEventTime()
-	w.runner = weir.NewShards[K](a.op, func(shard int) error {
+	// A session costs several times as much as dealing its tuples out; a slice of time does not.
+	newShards := weir.NewShards[K]
+	if a.spec.Kind() == window.KindSession {
+		newShards = weir.NewWideShards[K]
+	}
+	w.runner = newShards(a.op, func(shard int) error {
 		w.work(w.shards[shard])
 		return nil
 	})
@@ -135,7 +146,7 @@ func (w *eventWindows[K, T, R]) extractKeys(tuples []T) (n int, err error) {
 	for i := range tuples {
 		key := keyOf(tuples[i])
 		keys[i] = key
-		_ = key == keys[i] // panics here, and not in a shard, on an interface that cannot be compared
+		_ = w.holdsInterface && key == keys[i] // panics here, and not in a shard, on one that cannot be compared
 		n = i + 1
 	}
 	return n, nil
