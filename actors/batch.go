@@ -57,9 +57,9 @@ func lastWatermark(marks []mailbox.Mark) int64 {
 }
 
 // watermarkDue returns the least watermark that must be handled by itself.
-func (n *Node) watermarkDue() int64 {
+func (n *Node) watermarkDue(in *Inlet) int64 {
 	// Where silence has moved the watermark, the node has one and passes on another.
-	if len(n.Hooks.WatermarkDue) < len(n.Hooks.Watermark) || n.merger.Watermark() != n.merger.Merged() {
+	if len(n.Hooks.WatermarkDue) < in.watermarkSteps() || n.merger.Watermark() != n.merger.Merged() {
 		return punctuation.BeginningOfTime
 	}
 	due := punctuation.EndOfTime
@@ -74,7 +74,7 @@ func (n *Node) watermarkDue() int64 {
 func (n *Node) gatherMarks(l *link, marks []mailbox.Mark, end int) int {
 	marks = upTo(marks, end)
 	in, first := l.inlet, l.value
-	watermark, ceiling, due := n.merger.Merged(), punctuation.BeginningOfTime, n.watermarkDue()
+	watermark, ceiling, due := n.merger.Merged(), punctuation.BeginningOfTime, n.watermarkDue(in)
 	if l.merged >= 0 {
 		ceiling = n.merger.Ceiling(l.merged)
 	}
@@ -103,7 +103,16 @@ func (n *Node) gatherMarks(l *link, marks []mailbox.Mark, end int) int {
 
 // runsThroughMarks reports whether the input's next step may cover marks.
 func (in *Inlet) runsThroughMarks() bool {
-	return !in.Pausable && !in.node.stepsSingly() && (in.takesBatches || len(in.node.Hooks.Watermark) == 0)
+	return !in.Pausable && !in.node.stepsSingly() && (in.takesBatches || in.watermarkSteps() == 0)
+}
+
+// watermarkSteps counts the node's watermark handlers that cannot run between the input's tuples.
+func (in *Inlet) watermarkSteps() int {
+	hooks := &in.node.Hooks
+	if hooks.FirstInPassing && !in.takesBatches {
+		return len(hooks.Watermark) - 1
+	}
+	return len(hooks.Watermark)
 }
 
 // handleBatch hands over what is next on the link, unless that is a mark that needs a step of its own.
@@ -159,27 +168,43 @@ func (in *Inlet) callOnce(l *link, end int, covered []mailbox.Mark) error {
 func (in *Inlet) callBetweenMarks(l *link, end int, covered []mailbox.Mark) error {
 	n, batch, first, done := in.node, &in.node.batch, l.value, 0
 	defer func() { n.closeBatch(l, covered, first, done) }()
-	for marks := batch.marks; l.value < end; {
+	for marks := batch.marks; ; {
 		for ; batch.behind < len(marks) && marks[batch.behind].At <= done; batch.behind++ {
-			if mark := &marks[batch.behind]; mark.Kind == punctuation.Watermark {
-				batch.watermark = mark.Value
+			if err := n.passInBatch(&marks[batch.behind]); err != nil {
+				return err
 			}
+		}
+		if l.value == end || done > 0 && n.yield {
+			break
 		}
 		next := end
 		if batch.behind < len(marks) {
 			next = first + marks[batch.behind].At
 		}
-		if err := in.typed.handleTuples(l, next); err != nil {
-			return err
-		}
-		if done = l.value - first; l.value == end || n.yield {
-			break
-		}
-		n.Progressed()
 		if len(l.times) > 0 {
 			n.time = l.times[l.value]
 		}
+		if err := in.typed.handleTuples(l, next); err != nil {
+			return err
+		}
+		done = l.value - first
+		n.Progressed()
 	}
+	n.Commit()
+	return nil
+}
+
+func (n *Node) passInBatch(mark *mailbox.Mark) error {
+	if mark.Kind != punctuation.Watermark {
+		return nil
+	}
+	if n.batch.watermark = mark.Value; !n.Hooks.FirstInPassing || !n.Timed || mark.Value <= n.notified {
+		return nil
+	}
+	if err := n.Hooks.Watermark[0](); err != nil {
+		return err
+	}
+	n.notified = mark.Value
 	n.Commit()
 	return nil
 }

@@ -198,7 +198,7 @@ func (l *launch) quiesce(ctx context.Context, why occasion) error {
 	}
 	for _, n := range l.tree.nodes {
 		if n.Hooks.CatchUp != nil {
-			n.box.PostUserMessage(errand{n.catchUp})
+			n.box.PostUserMessage(posted{n.catchUp})
 		}
 	}
 	return l.awaitQuiet(ctx, why)
@@ -294,7 +294,7 @@ func (l *launch) commit() error {
 			continue
 		}
 		count++
-		n.box.PostUserMessage(errand{func() error {
+		n.box.PostUserMessage(posted{func() error {
 			err := n.essentialStep(n.Hooks.Commit)
 			if err == nil {
 				done <- nil

@@ -6,31 +6,34 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/mailbox"
 )
 
-// child is a shard or a partition: an inline actor that runs the tasks its
-// parent gives it. When one fails, the child alone is restarted and tries
-// again, while the parent waits, so nothing overtakes the task.
+// child is what shards and partitions have in common: an inline actor that is
+// restarted alone when it fails, while its parent waits, so that nothing overtakes its work.
 type child struct {
-	*nursery
+	*spawner
 	box *mailbox.Inline
-	pid *actor.PID
 	ctx actor.Context
-
-	task    func() error
-	retry   bool
-	failure *childFailure
+	// err is the outcome of the last message, and failure is what its supervisor was told.
 	err     error
+	failure *childFailure
+
+	// receiver is the shard or partition. It outlives each restart.
+	receiver actor.Actor
+	pid      *actor.PID
 }
 
 // childFailure is what a child tells its supervisor.
 type childFailure struct {
 	Failure
-	restarted bool
+	child *child
+	// restart is nil if the supervisor refused one.
+	restart *Restart
 }
 
-// spentError is the last error of a task that has used up its attempts.
+// spentError is the last error of work that has used up its attempts.
 type spentError struct {
 	attempts int
 	err      error
@@ -40,61 +43,99 @@ func (e *spentError) Error() string { return fmt.Sprintf("failed %d times: %v", 
 
 func (e *spentError) Unwrap() error { return e.err }
 
-// childActor is one incarnation of a child. The message says which child that
-// is, so all partitions of a shard share their props.
-type childActor struct{ *nursery }
+// probe is a message that does nothing.
+type probe struct{}
 
-// nursery spawns children of one kind.
-type nursery struct {
+// spawner starts the children of one parent. They share its props, which are as large as an actor.
+type spawner struct {
 	parent *Shard
-	// as is the child in its role as a parent, if it is a shard.
-	as    *Shard
-	props *actor.Props
-	// spawning is the child whose spawn is in progress.
-	spawning *child
+	role   Role
+	props  *actor.Props
 }
 
-func newNursery(parent, as *Shard) *nursery {
-	n := &nursery{parent: parent, as: as}
-	n.props = actor.PropsFromProducer(
-		func() actor.Actor { return childActor{n} },
-		actor.WithMailbox(func() actor.Mailbox { return n.spawning.box }),
-		actor.WithOnInit(func(ctx actor.Context) { n.spawning.ctx = ctx }),
-	)
-	return n
+func newSpawner(parent *Shard, role Role) *spawner {
+	return &spawner{parent: parent, role: role, props: actor.PropsFromProducer(
+		func() actor.Actor { return parent.starting.receiver },
+		actor.WithMailbox(func() actor.Mailbox { return parent.starting.box }),
+		actor.WithOnInit(func(ctx actor.Context) { parent.starting.ctx = ctx }),
+	)}
 }
 
-func (n *nursery) role() Role {
-	if n.as != nil {
-		return roleShard
-	}
-	return rolePartition
-}
-
-// Receive implements actor.Actor.
-func (a childActor) Receive(ctx actor.Context) {
-	switch c := ctx.Message().(type) {
-	case *child:
-		if c.err = c.run(); c.err != nil && retriable(c.err) {
-			c.failure = &childFailure{Failure: Failure{Operator: a.parent.node.Name, Err: c.err}}
-			c.box.Fail(c.failure)
-		}
-	case *actor.Started:
-		if a.as != nil {
-			a.as.ctx = ctx
-		}
-	case *actor.Stopped:
-		if a.as != nil {
-			a.as.ctx = nil
-		} else {
-			a.parent.node.Stats.Partitions.Add(-1)
-		}
+// spawn runs on the parent's goroutine. A parent that restarts stops its
+// children, so they are spawned again when next needed.
+func (c *child) spawn() {
+	c.box, c.parent.starting = &mailbox.Inline{}, c
+	c.pid = c.parent.ctx.SpawnPrefix(c.props, c.role.String())
+	if c.role == rolePartition {
+		c.parent.node.Stats.Partitions.Add(1)
 	}
 }
 
-// HandleFailure implements actor.SupervisorStrategy, for a shard's partitions.
-func (a childActor) HandleFailure(_ *actor.ActorSystem, parent actor.Supervisor, failed *actor.PID, _ *actor.RestartStatistics, reason, _ any) {
-	a.parent.node.superviseChild(parent, failed, reason)
+func (c *child) deliver(message any) {
+	for c.box == nil || !c.box.Deliver(message) {
+		c.spawn()
+	}
+}
+
+// submits reports whether the child may submit and touch the node's state: only a partition of the operator's own shard may.
+func (c *child) submits() bool { return c.role == rolePartition && c.parent.self == nil }
+
+// attempt gives the child work once.
+func (c *child) attempt(message any) error {
+	if !c.submits() {
+		c.deliver(message)
+		return c.err
+	}
+	n := c.parent.node
+	n.Commit()
+	c.deliver(message)
+	if c.err != nil {
+		n.rollBack()
+	} else {
+		n.Commit()
+	}
+	return c.err
+}
+
+// injectFault comes before the first attempt at any work.
+func (c *child) injectFault() {
+	n := c.parent.node
+	n.tree.injectFault(n.Name, c.role)
+}
+
+// finish ends a message, in the child's actor.
+func (c *child) finish(err error) {
+	if c.err = err; err != nil && fault.Retriable(err) {
+		c.failure = &childFailure{Failure: Failure{Operator: c.parent.node.Name, Err: err}, child: c}
+		c.box.Fail(c.failure)
+	}
+}
+
+// persist follows a failed attempt, and sends retry until the work succeeds or may be tried no more.
+func (c *child) persist(retry any, place string, restarted func(Restart)) error {
+	n := c.parent.node
+	for failures := 1; c.err != nil && fault.Retriable(c.err); failures++ {
+		if n.ctx.Err() != nil {
+			return errAborted
+		}
+		c.failure.Place, c.failure.Attempts = place, failures
+		c.parent.supervise()
+		if c.failure.restart == nil {
+			return errAborted
+		}
+		restarted(*c.failure.restart)
+		if n.Policy.GivesUp(failures) {
+			if c.submits() {
+				n.Commit()
+			}
+			return &spentError{failures, c.err}
+		}
+		elapsed, done := context.WithCancel(n.ctx)
+		n.tree.current().timers.after(n.Policy.Delay(failures), done)
+		<-elapsed.Done()
+		_ = c.attempt(retry) // the loop looks at c.err
+	}
+	return c.err
 }
 
 func (n *Node) superviseChild(parent actor.Supervisor, failed *actor.PID, reason any) {
@@ -103,71 +144,15 @@ func (n *Node) superviseChild(parent actor.Supervisor, failed *actor.PID, reason
 		n.tree.current().end(unexpectedFailure(failed, reason))
 		return
 	}
-	if failure.restarted = n.tree.permitRestart(n, &failure.Failure); failure.restarted {
-		parent.RestartChildren(failed)
+	failure.restart = n.tree.decide(n, &failure.Failure)
+	if failure.restart == nil {
+		return
 	}
-}
-
-func (c *child) run() (err error) {
-	defer recoverInto(&err)
-	if n := c.parent.node; !c.retry {
-		n.tree.injectFault(n.Name, c.role())
+	c := failure.child
+	c.parent.starting = c
+	parent.RestartChildren(failed)
+	// Whoever has just sent the child a message may be serving the restart, which reads starting.
+	for ready := false; !ready; {
+		ready = c.box.Deliver(probe{}) || !c.box.HasMail()
 	}
-	return c.task()
-}
-
-// spawn runs on the parent's goroutine. A parent that restarts stops its
-// children, so they are spawned again when next needed.
-func (c *child) spawn() {
-	c.box, c.spawning = &mailbox.Inline{}, c
-	c.pid = c.parent.ctx.SpawnPrefix(c.props, c.role().String())
-	if c.as == nil {
-		c.parent.node.Stats.Partitions.Add(1)
-	}
-}
-
-// attempt gives the child the task once.
-func (c *child) attempt(task func() error, retry bool) error {
-	c.task, c.retry = task, retry
-	// Only a partition of the operator's own shard may submit or touch the node's state.
-	n, submits := c.parent.node, c.as == nil && c.parent.self == nil
-	if submits {
-		n.Commit()
-	}
-	for c.box == nil || !c.box.Deliver(c) {
-		c.spawn()
-	}
-	if submits && c.err != nil {
-		n.rollBack()
-	} else if submits {
-		n.Commit()
-	}
-	return c.err
-}
-
-// persist follows a failed attempt, and goes on until the task succeeds or may be tried no more.
-func (c *child) persist(task func() error, place string) error {
-	n := c.parent.node
-	for failures := 1; retriable(c.err); failures++ {
-		if n.ctx.Err() != nil {
-			return errAborted
-		}
-		c.failure.Place, c.failure.Attempts = place, failures
-		if c.parent.supervise(); !c.failure.restarted {
-			return errAborted
-		}
-		if n.Policy.GivesUp(failures) {
-			if c.as == nil && c.parent.self == nil {
-				n.Commit()
-			}
-			return &spentError{failures, c.err}
-		}
-		elapsed, done := context.WithCancel(n.ctx)
-		n.tree.current().timers.after(n.Policy.Delay(failures), done)
-		<-elapsed.Done()
-		if c.attempt(task, true) == nil {
-			return nil
-		}
-	}
-	return c.err
 }

@@ -3,14 +3,15 @@ package actors
 import (
 	"errors"
 
+	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/panics"
 )
 
 // ErrReset is what a handler returns to take the pipeline back to its last checkpoint.
-var ErrReset = errors.New("reset to the last checkpoint")
+var ErrReset = fault.ErrReset
 
 // errAborted unwinds a call that cannot go on because the run is ending.
-var errAborted = errors.New("the run is stopping")
+var errAborted = Fatal(errors.New("the run is stopping"))
 
 // Failure describes a step that failed.
 type Failure struct {
@@ -32,16 +33,7 @@ func (f *Failure) Error() string { return f.Err.Error() }
 func (f *Failure) Unwrap() error { return f.Err }
 
 // Fatal marks an error that is not retried.
-func Fatal(err error) error { return fatalError{err} }
-
-type fatalError struct{ error }
-
-func (e fatalError) Unwrap() error { return e.error }
-
-// retriable reports whether err leaves the run able to go on from where it is.
-func retriable(err error) bool {
-	return !errors.As(err, new(fatalError)) && !errors.Is(err, ErrReset) && !errors.Is(err, errAborted)
-}
+func Fatal(err error) error { return fault.Fatal(err) }
 
 // unwind carries an error out of a call, such as Submit, that returns none.
 type unwind struct{ err error }

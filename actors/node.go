@@ -77,6 +77,9 @@ type Hooks struct {
 	Watermark []func() error
 	// WatermarkDue has an entry for each of those that need not run for a watermark below what it returns.
 	WatermarkDue []func() int64
+	// FirstInPassing says that the first of those needs no step of its own, as it deals with its
+	// own failures. It then runs between the tuples of a batch, and any error ends the run.
+	FirstInPassing bool
 	// End runs when all inputs have closed. On a node without inputs it runs on a drain or [Node.End].
 	End []func() error
 	// Idle runs when the node has nothing more to do for now.

@@ -14,10 +14,10 @@ type operatorActor struct {
 	launch *launch
 }
 
-// errand is a message that runs in the node's actor, between steps.
-type errand struct{ run func() error }
+// posted is a function that runs in the node's actor, between steps.
+type posted struct{ run func() error }
 
-// read is an errand that changes nothing, and whose failure is its sender's.
+// read is a posted function that changes nothing, and whose failure is its sender's.
 type read struct {
 	run  func() error
 	done chan<- error
@@ -84,7 +84,7 @@ func (n *Node) close() error {
 
 // End runs the End hook of a node without inputs, and so closes its outputs.
 // It takes effect after the current step.
-func (n *Node) End() { n.box.PostUserMessage(errand{n.endNow}) }
+func (n *Node) End() { n.box.PostUserMessage(posted{n.endNow}) }
 
 func (n *Node) endNow() error {
 	if n.ended {
@@ -150,7 +150,7 @@ func (n *Node) Go(work func(context.Context) error, done func(error) error) {
 		defer n.tree.activity.End()
 		outcome := guard(func() error { return work(ctx) })
 		n.Stats.tasks.Add(-1)
-		n.box.PostUserMessage(errand{func() error {
+		n.box.PostUserMessage(posted{func() error {
 			if err := n.step(func() error { return done(outcome) }); err != nil {
 				return err
 			}
@@ -162,5 +162,5 @@ func (n *Node) Go(work func(context.Context) error, done func(error) error) {
 
 // Post runs a function in the node's actor, between steps. Any goroutine may call it during a run.
 func (n *Node) Post(run func()) {
-	n.box.PostUserMessage(errand{func() error { run(); return nil }})
+	n.box.PostUserMessage(posted{func() error { run(); return nil }})
 }

@@ -5,6 +5,8 @@ import (
 	"strconv"
 
 	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/weir/weir/internal/fault"
 )
 
 // Shard is the parent of a set of partition actors, which run on its goroutine.
@@ -14,19 +16,65 @@ type Shard struct {
 	ctx   actor.Context // nil until its actor has started
 	// self is the shard's actor, or nil where the operator's own actor is the shard.
 	self *child
-	// pooled is the actor that keys beyond the resident cap borrow.
-	pooled child
+	// partitions spawns its partitions, and starting is the child that is being spawned or restarted.
+	partitions *spawner
+	starting   *child
 
 	task func() error
-	// start and done carry a task to the shard's goroutine and back.
-	start chan struct{}
+	// woken and done carry a turn to the shard's goroutine and back.
+	woken chan struct{}
 	done  chan struct{}
 }
 
+// The messages of a shard.
+type (
+	runShard   struct{}
+	retryShard struct{}
+)
+
 func newShard(n *Node, index int) *Shard {
 	s := &Shard{node: n, index: index}
-	s.pooled = child{nursery: newNursery(s, nil)}
+	s.partitions = newSpawner(s, rolePartition)
 	return s
+}
+
+// shardActor keeps the methods of an actor off [Shard].
+type shardActor struct{ *Shard }
+
+// Receive implements actor.Actor.
+func (a shardActor) Receive(ctx actor.Context) {
+	switch ctx.Message().(type) {
+	case runShard:
+		a.self.finish(guard(func() error {
+			a.self.injectFault()
+			return a.task()
+		}))
+	case retryShard:
+		a.self.finish(guard(a.task))
+	case *actor.Started:
+		a.ctx = ctx
+	case *actor.Stopped:
+		a.ctx = nil
+	}
+}
+
+// HandleFailure implements actor.SupervisorStrategy, for the shard's partitions.
+func (a shardActor) HandleFailure(_ *actor.ActorSystem, parent actor.Supervisor, failed *actor.PID, _ *actor.RestartStatistics, reason, _ any) {
+	a.node.superviseChild(parent, failed, reason)
+}
+
+func (s *Shard) residentCap() int {
+	if s.self == nil {
+		return s.node.tree.config.ResidentCap
+	}
+	return s.node.tree.config.ResidentCap / len(s.node.shards)
+}
+
+// start spawns the shard's actor if it has none. That touches the parent, so it cannot be left to the shard's goroutine.
+func (s *Shard) start() {
+	if s.self != nil {
+		s.self.deliver(probe{})
+	}
 }
 
 func (s *Shard) supervise() {
@@ -44,9 +92,10 @@ func (n *Node) Shards(count int, work func(shard int) error) []*Shard {
 		n.own.task = func() error { return work(0) }
 		return []*Shard{n.own}
 	}
+	spawner := newSpawner(n.own, roleShard)
 	for i := range count {
 		s := newShard(n, i)
-		s.self = &child{nursery: newNursery(n.own, s)}
+		s.self = &child{spawner: spawner, receiver: shardActor{s}}
 		s.task = func() error { return work(i) }
 		n.shards = append(n.shards, s)
 	}
@@ -64,10 +113,7 @@ func (n *Node) RunShards(parallel bool) error {
 		return n.own.task()
 	}
 	for _, s := range n.shards {
-		// Spawning touches the parent, so it cannot be left to the shard's goroutine.
-		if s.self.box == nil || !s.self.box.Deliver(probe{}) {
-			s.self.spawn()
-		}
+		s.start()
 	}
 	here := n.shards
 	if parallel {
@@ -85,30 +131,27 @@ func (n *Node) RunShards(parallel bool) error {
 	return n.retryShards()
 }
 
-// probe is a message that does nothing.
-type probe struct{}
-
 // attempt leaves its outcome in s.self.err.
-func (s *Shard) attempt() { _ = s.self.attempt(s.task, false) }
+func (s *Shard) attempt() { _ = s.self.attempt(runShard{}) }
 
 func (s *Shard) wake() {
-	if s.start == nil {
-		start, done := make(chan struct{}, 1), make(chan struct{}, 1)
-		s.start, s.done = start, done
+	if s.woken == nil {
+		woken, done := make(chan struct{}, 1), make(chan struct{}, 1)
+		s.woken, s.done = woken, done
 		s.node.tree.current().dispatcher.Schedule(func() {
-			for range start {
+			for range woken {
 				s.attempt()
 				done <- struct{}{}
 			}
 		})
 	}
-	s.start <- struct{}{}
+	s.woken <- struct{}{}
 }
 
 func (n *Node) retryShards() error {
 	// All failures are labelled first, as the supervisor handles them together.
 	for _, s := range n.shards {
-		if s.self.err != nil && retriable(s.self.err) {
+		if s.self.err != nil && fault.Retriable(s.self.err) {
 			s.self.failure.Place, s.self.failure.Attempts = s.name(), 1
 		}
 	}
@@ -116,7 +159,7 @@ func (n *Node) retryShards() error {
 		if s.self.err == nil {
 			continue
 		}
-		err := s.self.persist(s.task, s.name())
+		err := s.self.persist(retryShard{}, s.name(), func(Restart) {})
 		if _, spent := errors.AsType[*spentError](err); spent {
 			return Fatal(err)
 		} else if err != nil {
@@ -130,9 +173,9 @@ func (s *Shard) name() string { return "shard " + strconv.Itoa(s.index) }
 
 func (n *Node) stopWorkers() {
 	for _, s := range n.shards {
-		if s.start != nil {
-			close(s.start)
-			s.start = nil
+		if s.woken != nil {
+			close(s.woken)
+			s.woken = nil
 		}
 	}
 }

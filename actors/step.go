@@ -3,6 +3,7 @@ package actors
 import (
 	"errors"
 
+	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/mailbox"
 )
 
@@ -127,7 +128,7 @@ func (n *Node) fail(err error, message any) {
 		}
 	}
 	failure.Operator = n.Name
-	if retriable(err) && n.Policy.GivesUp(n.failures) {
+	if fault.Retriable(err) && n.Policy.GivesUp(n.failures) {
 		if n.givenUp = !n.essential && n.offer(failure); !n.givenUp {
 			failure.Err = Fatal(failure.Err)
 		}
@@ -156,7 +157,7 @@ func (n *Node) Reject(failure *Failure) error {
 		failure.Attempts, failure.Err = spent.attempts, spent.err
 	}
 	failure.Operator = n.Name
-	if !retriable(failure.Err) {
+	if !fault.Retriable(failure.Err) {
 		return failure
 	}
 	if n.offer(failure) {
@@ -180,7 +181,7 @@ func (n *Node) handle(message any) (err error) {
 		return n.rest()
 	case tick:
 		n.onTick(message)
-	case errand:
+	case posted:
 		err = message.run()
 	}
 	if err != nil {

@@ -80,7 +80,8 @@ func (a pipelineActor) spawn(ctx actor.Context, name string, box *mailbox.Mailbo
 func (a pipelineActor) HandleFailure(_ *actor.ActorSystem, _ actor.Supervisor, failed *actor.PID, _ *actor.RestartStatistics, reason, _ any) {
 	switch failure := reason.(type) {
 	case *operatorFailure:
-		if !a.tree.permitRestart(failure.node, failure.Failure) {
+		restart := a.tree.decide(failure.node, failure.Failure)
+		if restart == nil {
 			return
 		}
 		a.timers.after(failure.delay, func() { failure.node.box.PostSystemMessage(&actor.Restart{}) })
@@ -88,7 +89,8 @@ func (a pipelineActor) HandleFailure(_ *actor.ActorSystem, _ actor.Supervisor, f
 			a.restartSiblings(n, failure.Err)
 		}
 	case *timerFailure:
-		if a.tree.permitRestart(nil, failure.Failure) {
+		restart := a.tree.decide(nil, failure.Failure)
+		if restart != nil {
 			a.timers.box.PostSystemMessage(&actor.Restart{})
 		}
 	default:
@@ -112,40 +114,36 @@ func unexpectedFailure(failed *actor.PID, reason any) error {
 	return fmt.Errorf("actor %s failed outside a step: %v", failed.Id, reason)
 }
 
-// permitRestart decides on a failure of n or one of its children, or with a nil
-// n of the timer actor. If it refuses, it has ended the launch.
-func (t *Tree) permitRestart(n *Node, failure *Failure) bool {
+// decide carries out the supervisor's decision on a failure of n or one of its children,
+// or with a nil n of the timer actor. It returns nil if it has ended the launch.
+func (t *Tree) decide(n *Node, failure *Failure) *Restart {
 	l := t.current()
 	if l.ctx.Err() != nil {
-		return false
+		return nil
 	}
-	reset := errors.Is(failure.Err, ErrReset)
-	if !reset && !retriable(failure.Err) {
-		l.end(t.describe(failure))
-		return false
+	ledger, policy := &supervisor.Ledger{}, supervisor.Policy{}
+	if n != nil {
+		ledger, policy = n.ledger, n.Policy
 	}
-	if !reset && n != nil && !t.spend(n) {
-		if reset = n.Policy.WhenSpent == supervisor.Reset; !reset {
-			spent := *failure
-			spent.Err = fmt.Errorf("its restart budget is spent: %w", failure.Err)
-			l.end(t.describe(&spent))
-			return false
-		}
-	}
-	t.record(n, Restart{Failure: *failure, Reset: reset})
-	if reset {
-		l.end(resetCause{failure})
-	}
-	return !reset
-}
-
-func (t *Tree) spend(n *Node) bool {
+	now := t.config.Clock.Now()
 	t.mu.Lock()
-	defer t.mu.Unlock()
-	return n.ledger.Spend(n.Policy, t.config.Clock.Now())
+	decision := ledger.Decide(policy, failure.Err, now)
+	t.mu.Unlock()
+	if decision.Err != nil {
+		last := *failure
+		last.Err = decision.Err
+		l.end(t.describe(&last))
+		return nil
+	}
+	restart := t.record(n, Restart{Failure: *failure, Reset: decision.Reset})
+	if decision.Reset {
+		l.end(resetCause{failure})
+		return nil
+	}
+	return &restart
 }
 
-func (t *Tree) record(n *Node, restart Restart) {
+func (t *Tree) record(n *Node, restart Restart) Restart {
 	restart.At, restart.Watermark = t.config.Clock.Now(), never
 	if n != nil {
 		n.Stats.Restarts.Add(1)
@@ -164,6 +162,7 @@ func (t *Tree) record(n *Node, restart Restart) {
 		t.history.Restarts = t.history.Restarts[1:]
 	}
 	t.history.Restarts = append(t.history.Restarts, restart)
+	return restart
 }
 
 func (t *Tree) describe(failure *Failure) error { return t.config.Describe(failure) }

@@ -95,14 +95,16 @@ type Tree struct {
 // Start runs the nodes, which have been connected and checked, until they
 // finish or ctx ends.
 func Start(ctx context.Context, config Config, nodes []*Node) (*Tree, error) {
+	t := &Tree{nodes: nodes, activity: mailbox.NewActivity(), requests: make(chan request), done: make(chan struct{})}
+	t.ctx, t.cancel = context.WithCancelCause(ctx)
+	config.Clock, config.Logger = guardedClock{config.Clock, t.cancel}, guardLogger(config.Logger, t.cancel)
 	if config.System == nil {
 		config.System = newSystem(config.Logger)
 	}
 	if config.Store != nil {
 		config.Store = guardedStore{config.Store}
 	}
-	t := &Tree{config: config, nodes: nodes, activity: mailbox.NewActivity(), requests: make(chan request), done: make(chan struct{})}
-	t.ctx, t.cancel = context.WithCancelCause(ctx)
+	t.config = config
 	t.wire()
 	if config.Store != nil {
 		if err := config.Store.Open(ctx); err != nil {
@@ -236,7 +238,7 @@ func (t *Tree) endSources() {
 	for _, n := range t.nodes {
 		if len(n.links) == 0 {
 			// An end that set out while the nodes were being saved would be in some snapshots and not in others.
-			n.box.PostAfterHold(errand{n.endNow})
+			n.box.PostAfterHold(posted{n.endNow})
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/weir/weir/internal/keyed"
 	"github.com/weir/weir/internal/panics"
+	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/punctuation"
 	"github.com/weir/weir/window/agg"
 )
@@ -42,66 +43,82 @@ type Firing[K comparable] struct {
 // Add tuples, [Aggregator.Advance] the watermark, and then call
 // [Aggregator.Next] until it reports false.
 type Aggregator[K comparable, T, R any] struct {
-	spec      Spec
 	aggregate agg.Aggregate[T, R]
 	table     *agg.Table[T, R]
-	pool      *slotPool[K]
-	windows   windowStore[K]
-	hasher    keyed.Hasher[K]
+	*openWindows[K]
+}
+
+// openWindows is the part of an [Aggregator] that does not depend on its tuples or results.
+type openWindows[K comparable] struct {
+	spec    Spec
+	keys    *state.Table[K, keyState]
+	pool    *accumulatorPool
+	windows windowStore
+	ownership[K]
+	tags state.Column[accumulatorTag[K]]
 
 	watermark, target int64
 	firing            bool // windows may have more firings for watermark
-	block             firingBlock[K]
-	parts             []agg.Slot // of the current firing, in time order
+	block             firingBlock
 
-	slots [foldChunk]agg.Slot
+	// Scratch.
+	keySlots [foldChunk]keySlot
+	slots    [foldChunk]agg.Slot
+	added    []keySlot
+	oneKey   [1]K
 }
 
 // foldChunk is how many tuples pass each step of a fold together: enough to
 // overlap cache misses, and few enough to stay in the nearest cache.
 const foldChunk = 256
 
-// cachedKeys is up to how many keys the accumulators being filled stay in the
-// cache, however many older slices there are.
-const cachedKeys = 1 << 15
+// storedFiring is a [Firing] as a store knows it.
+type storedFiring struct {
+	start, end, pane int64
+	index, partsEnd  int
+	// first is the earliest of its accumulators, and long says that its parts only stand for them.
+	first agg.Slot
+	long  bool
+}
 
 // firingBlock is a run of firings that are prepared together, for the same reason.
-type firingBlock[K comparable] struct {
-	firings []Firing[K]
-	parts   []agg.Slot
-	ends    []int // where each firing's parts end
-	// long is empty, or has for each firing the history that its parts only stand for, if any.
-	long  []int32
-	taken int
+type firingBlock struct {
+	firings []storedFiring
+	keys    []keySlot
+	parts   []agg.Slot // of each firing, in time order
+	taken   int
 }
 
 // add adds the firing whose parts were just appended.
-func (b *firingBlock[K]) add(firing Firing[K]) {
-	b.firings, b.ends = append(b.firings, firing), append(b.ends, len(b.parts))
+func (b *firingBlock) add(key keySlot, firing storedFiring) *storedFiring {
+	b.firings, b.keys = append(b.firings, firing), append(b.keys, key)
+	added := &b.firings[len(b.firings)-1]
+	added.partsEnd = len(b.parts)
+	return added
 }
 
 // windowStore knows which accumulators make up each open window.
-type windowStore[K comparable] interface {
-	// peek says what place would do with one tuple, and changes no window. The
-	// slot is absent if place would take a new one.
-	peek(key K, hash uint64, t int64) (agg.Slot, Placement, error)
+type windowStore interface {
+	// peek says what place would do with one tuple, whose key may be absent, and
+	// changes no window. The slot is absent if place would take a new one.
+	peek(key keySlot, t int64) (agg.Slot, Placement, error)
 	// place finds or makes each tuple's slot, absent if it joins no window. It
 	// stops before a tuple that needs peek first, and returns how many it placed.
-	place(keys []K, times []int64, slots []agg.Slot, placements []Placement) int
+	place(keys []keySlot, times []int64, slots []agg.Slot, placements []Placement) int
 	// placeOne places the tuple that peek just saw.
-	placeOne(key K, hash uint64, t int64)
+	placeOne(key keySlot, t int64) agg.Slot
 	// advance raises the watermark; next must then be called until it reports false.
 	advance(watermark int64)
-	// next adds firings to an empty block, or reports false. Their slots are
+	// next adds firings to an empty block, or reports false. Their keys and slots are
 	// valid until the next call.
-	next(block *firingBlock[K]) bool
+	next(block *firingBlock) bool
 	// open yields a key's open windows in order.
-	open(key K, yield func(Firing[K], []agg.Slot) bool)
+	open(key keySlot, yield func(storedFiring, []agg.Slot) bool)
 	size() AggregatorSize
 	// save describes the windows and returns their slots in the matching order.
-	save(state *savedWindows[K]) []agg.Slot
-	// load adds the windows whose keys are kept, and frees the other slots.
-	load(state *savedWindows[K], slots []agg.Slot, keep func(K) bool) error
+	save(saved *savedWindows[keySlot]) []agg.Slot
+	// load adds the windows whose keys are not absent.
+	load(saved *savedWindows[keySlot], slots []agg.Slot) error
 }
 
 var errFiringsWait = errors.New("window: the watermark has advanced; call Next until it reports false")
@@ -118,20 +135,21 @@ func NewAggregator[K comparable, T, R any](spec Spec, aggregate agg.Aggregate[T,
 }
 
 func newAggregator[K comparable, T, R any](spec Spec, aggregate agg.Aggregate[T, R], watermark int64) *Aggregator[K, T, R] {
-	a := &Aggregator[K, T, R]{
-		spec: spec, aggregate: aggregate, table: aggregate.NewTable(),
-		hasher: keyed.NewHasher[K](), watermark: watermark, target: watermark,
+	table := aggregate.NewTable()
+	w := &openWindows[K]{spec: spec, keys: state.NewTable[K, keyState](), watermark: watermark, target: watermark}
+	w.pool = &accumulatorPool{table: table, reserved: absent, keys: w.keys.Values(), order: w.keys.Order, removeKeys: w.removeKeys}
+	if keyed.HasSpellings[K]() {
+		w.pool.closed = w.untag
 	}
-	a.pool = &slotPool[K]{table: a.table, reserved: keyed.Absent}
 	if spec.kind == KindSession {
-		a.windows = newSessionStore(spec, a.pool, a.hasher, watermark)
+		w.windows = newSessionStore(spec, w.pool, watermark)
 	} else {
-		a.windows = newSliceStore(spec, a.pool, a.hasher, watermark, a.table.KeepsValues())
+		w.windows = newSliceStore(spec, w.pool, watermark, table.KeepsValues())
 	}
-	return a
+	return &Aggregator[K, T, R]{aggregate, table, w}
 }
 
-func (a *Aggregator[K, T, R]) firingsWait() bool { return a.firing || a.target > a.watermark }
+func (w *openWindows[K]) firingsWait() bool { return w.firing || w.target > w.watermark }
 
 func reservedTime(t int64) bool {
 	return t == punctuation.BeginningOfTime || t == punctuation.EndOfTime
@@ -146,19 +164,37 @@ func (a *Aggregator[K, T, R]) Add(key K, value T, t int64) (Placement, error) {
 	if reservedTime(t) {
 		return Placed, fmt.Errorf("event time %d stands for infinity, so no tuple can have it", t)
 	}
-	hash := a.hasher.Hash(key)
-	slot, placement, err := a.windows.peek(key, hash, t)
+	slot, placement, err := a.windows.peek(a.keys.Find(key), t)
 	if err != nil || !placement.joins() {
 		return placement, err
 	}
-	if slot == keyed.Absent {
+	if slot == absent {
 		slot = a.pool.reserve()
 	}
 	if err := a.table.Add(slot, value, t); err != nil {
 		return placement, err
 	}
-	a.windows.placeOne(key, hash, t)
+	a.placeOne(key, t)
 	return placement, nil
+}
+
+func (w *openWindows[K]) placeOne(key K, t int64) {
+	keys := append(w.oneKey[:0], key)
+	w.added = w.keys.InsertAll(keys, w.keySlots[:1], w.added[:0])
+	w.slots[0] = w.windows.placeOne(w.keySlots[0], t)
+	w.adopt(w.added, keys, w.slots[:1])
+}
+
+// place returns the slots of the tuples that it could place.
+func (w *openWindows[K]) place(keys []K, times []int64, placements []Placement) []agg.Slot {
+	n := len(keys)
+	w.added = w.keys.InsertAll(keys, w.keySlots[:n], w.added[:0])
+	slots := w.slots[:w.windows.place(w.keySlots[:n], times[:n], w.slots[:n], placements[:n])]
+	w.adopt(w.added, keys, slots)
+	if w.keys.Len() > cachedKeys {
+		w.pool.table.Warm(slots)
+	}
+	return slots
 }
 
 // AddAll does [Aggregator.Add] for a run of tuples, much faster, and fills in
@@ -180,7 +216,7 @@ func (a *Aggregator[K, T, R]) AddAll(keys []K, values []T, times []int64, placem
 			}
 			// A tuple that joins no window is not folded, so it cannot fail.
 			if failure != nil {
-				if _, placement, _ := a.windows.peek(keys[n], a.hasher.Hash(keys[n]), times[n]); placement.joins() {
+				if _, placement, _ := a.windows.peek(a.keys.Find(keys[n]), times[n]); placement.joins() {
 					return n, failure
 				}
 			}
@@ -196,17 +232,12 @@ func (a *Aggregator[K, T, R]) AddAll(keys []K, values []T, times []int64, placem
 // fold takes a chunk through the staged path, up to a tuple that fails or needs Add.
 func (a *Aggregator[K, T, R]) fold(keys []K, values []T, times []int64, placements []Placement) (int, error) {
 	staged, err := a.table.Stage(values)
-	slots := a.slots[:staged]
-	placed := a.windows.place(keys[:staged], times[:staged], slots, placements[:staged])
-	// The session store warms slots as it goes.
-	if a.spec.kind != KindSession && a.windows.size().Keys > cachedKeys {
-		a.table.Warm(slots[:placed])
+	slots := a.place(keys[:staged], times, placements)
+	a.table.Commit(slots, times[:len(slots)])
+	if len(slots) < staged {
+		return len(slots), nil
 	}
-	a.table.Commit(slots[:placed], times[:placed])
-	if placed < staged {
-		return placed, nil
-	}
-	return placed, err
+	return staged, err
 }
 
 // Advance raises the watermark; a lower one is ignored. Use
@@ -220,64 +251,49 @@ func (a *Aggregator[K, T, R]) Next() (firing Firing[K], ok bool) {
 	if b.taken == len(b.firings) && !a.nextBlock() {
 		return firing, false
 	}
-	from := 0
-	if b.taken > 0 {
-		from = b.ends[b.taken-1]
-	}
-	firing, a.parts = b.firings[b.taken], b.parts[from:b.ends[b.taken]]
+	f := &b.firings[b.taken]
 	b.taken++
-	return firing, true
+	return Firing[K]{Key: a.spelling(b.keys[b.taken-1], f.first), Start: f.start, End: f.end, Index: f.index, pane: f.pane}, true
 }
 
-func (a *Aggregator[K, T, R]) nextBlock() bool {
-	b := &a.block
-	b.firings, b.parts, b.ends, b.long, b.taken = b.firings[:0], b.parts[:0], b.ends[:0], b.long[:0], 0
-	for a.firingsWait() {
-		if !a.firing {
-			a.watermark = a.target
-			a.windows.advance(a.watermark)
+func (w *openWindows[K]) nextBlock() bool {
+	b := &w.block
+	b.firings, b.keys, b.parts, b.taken = b.firings[:0], b.keys[:0], b.parts[:0], 0
+	for w.firingsWait() {
+		if !w.firing {
+			w.watermark = w.target
+			w.windows.advance(w.watermark)
 		}
-		if a.firing = a.windows.next(b); a.firing {
-			a.table.Warm(b.parts)
+		w.firing = w.windows.next(b)
+		if w.firing {
+			w.pool.keys.Warm(b.keys)
+			w.pool.table.Warm(b.parts)
 			return true
 		}
 	}
 	return false
 }
 
+// firingParts returns the accumulators of the firing that was taken last.
+func (w *openWindows[K]) firingParts() []agg.Slot {
+	b := &w.block
+	f, from := &b.firings[b.taken-1], 0
+	if f.long {
+		return w.windows.(*sliceStore).longParts(b.keys[b.taken-1], f.pane) // no other store has long firings
+	}
+	if b.taken > 1 {
+		from = b.firings[b.taken-2].partsEnd
+	}
+	return b.parts[from:f.partsEnd]
+}
+
 // Result computes the value of the firing that [Aggregator.Next] just returned.
 // It changes no window, so after a failure it may be called again or left out.
 func (a *Aggregator[K, T, R]) Result() (result R, err error) {
-	if !a.firing {
+	if a.block.taken == 0 {
 		return result, errors.New("window: Result needs a firing from Next")
 	}
-	b := &a.block
-	if i := b.taken - 1; i >= 0 && i < len(b.long) && b.long[i] != keyed.Absent {
-		store := a.windows.(*sliceStore[K]) // no other fills long
-		return a.table.Result(store.longParts(b.long[i], b.firings[i].pane)...)
-	}
-	return a.table.Result(a.parts...)
-}
-
-// Owners makes the aggregator call acquire for each accumulator that it opens
-// for a key, and release, with any result but zero, when that closes. So a
-// caller can tie something to a key's life without an index of its own. Call it
-// before adding or restoring anything.
-func (a *Aggregator[K, T, R]) Owners(acquire func(K) int32, release func(int32)) {
-	a.pool.acquire, a.pool.release = acquire, release
-}
-
-// NextOwners appends what [Aggregator.Owners] acquired, or zero, for each of the
-// next few firings that [Aggregator.Next] will return. It appends nothing if none is left.
-func (a *Aggregator[K, T, R]) NextOwners(owners []int32) []int32 {
-	b := &a.block
-	if b.taken == len(b.firings) && !a.nextBlock() {
-		return owners
-	}
-	for _, end := range b.ends[b.taken:] {
-		owners = append(owners, a.pool.owner(b.parts[end-1]))
-	}
-	return owners
+	return a.table.Result(a.firingParts()...)
 }
 
 // ResultWatermark returns a time such that every window that fires at a later
@@ -293,20 +309,28 @@ func (a *Aggregator[K, T, R]) ResultWatermark() int64 {
 // one window. When all have called Next at a watermark, and before the next
 // watermark, give each a firing of every window that any of them fired.
 func (a *Aggregator[K, T, R]) Echo(firing Firing[K]) {
-	if store, ok := a.windows.(*sliceStore[K]); ok {
+	if store, ok := a.windows.(*sliceStore); ok {
 		store.countFiring(firing.pane)
 	}
 }
 
 // Live calls visit with the value so far of each open window of a key, in order.
-func (a *Aggregator[K, T, R]) Live(key K, visit func(Firing[K], R)) (err error) {
+func (a *Aggregator[K, T, R]) Live(key K, visit func(Firing[K], R)) error {
+	return a.LiveAt(key, a.keys.Find(key), visit)
+}
+
+// LiveAt is [Aggregator.Live] for a key whose slot is known; see [Aggregator.Locate].
+func (a *Aggregator[K, T, R]) LiveAt(key K, slot int32, visit func(Firing[K], R)) (err error) {
 	if a.firingsWait() {
 		return errFiringsWait
 	}
-	a.windows.open(key, func(firing Firing[K], parts []agg.Slot) bool {
+	if slot == absent {
+		return nil
+	}
+	a.windows.open(slot, func(f storedFiring, parts []agg.Slot) bool {
 		var result R
 		if result, err = a.table.Result(parts...); err == nil {
-			visit(firing, result)
+			visit(Firing[K]{Key: key, Start: f.start, End: f.end, Index: f.index, pane: f.pane}, result)
 		}
 		return err == nil
 	})
@@ -326,6 +350,9 @@ type AggregatorSize struct {
 // Size measures the open windows.
 func (a *Aggregator[K, T, R]) Size() AggregatorSize {
 	size := a.windows.size()
-	size.Bytes += a.table.Bytes()
+	size.Bytes += a.keys.Bytes() + a.table.Bytes()
+	if a.spec.kind == KindSession {
+		size.Keys = a.keys.Len()
+	}
 	return size
 }

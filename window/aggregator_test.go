@@ -46,7 +46,7 @@ func fireAll(t testing.TB, watermark int64, shards ...*sumAggregator) (rows []ev
 		for owners := a.NextOwners(nil); len(owners) > 0; owners = a.NextOwners(nil) {
 			f, ok := a.Next()
 			sum, err := a.Result()
-			if !ok || err != nil || a.pool.acquire != nil && owners[0] != int32(f.Key+1) {
+			if !ok || err != nil || (a.acquire != nil || a.acquireKey != nil) && owners[0] != int32(f.Key+1) {
 				t.Fatalf("%+v has owner %d: %v", f, owners[0], err)
 			}
 			rows, firings = append(rows, eventRow{f.End, f.Start, f.Key, f.Index, sum}), append(firings, f)
@@ -123,7 +123,12 @@ func TestAggregatorAgainstModel(t *testing.T) {
 		holds := map[*sumAggregator]int{}
 		fresh := func() *sumAggregator {
 			a := newSums(t, spec, staged)
-			a.Owners(func(key int) int32 { holds[a]++; return int32(key + 1) }, func(int32) { holds[a]-- })
+			acquire, release := func(key int) int32 { holds[a]++; return int32(key + 1) }, func(int32) { holds[a]-- }
+			if seed%2 == 0 {
+				a.Owners(acquire, release)
+			} else {
+				a.OwnKeys(func(key int, _ int32) int32 { return acquire(key) }, release)
+			}
 			return a
 		}
 		model := &eventModel{spec: spec, watermark: punctuation.BeginningOfTime, firings: map[int64]int{}}

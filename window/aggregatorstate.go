@@ -3,11 +3,8 @@ package window
 import (
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/weir/weir/internal/codec"
-	"github.com/weir/weir/internal/keyed"
 	"github.com/weir/weir/punctuation"
 	"github.com/weir/weir/window/agg"
 )
@@ -49,11 +46,112 @@ func (a *Aggregator[K, T, R]) Snapshot() (data []byte, err error) {
 	if a.firingsWait() {
 		return nil, errFiringsWait
 	}
-	state := savedWindows[K]{Window: a.spec.describeEventTime(), Watermark: a.watermark}
-	if state.Accumulators, err = a.table.Snapshot(a.windows.save(&state)); err != nil {
+	saved, slots := a.save()
+	if saved.Accumulators, err = a.table.Snapshot(slots); err != nil {
 		return nil, err
 	}
-	return codec.Marshal(state)
+	return codec.Marshal(*saved)
+}
+
+// mapKeys converts the keys of saved windows. Convert gets a list of them, and for each the place of its first accumulator, or nil.
+func mapKeys[From, To comparable](from *savedWindows[From], convert func(keys []From, firstSlots []int32) []To) *savedWindows[To] {
+	to := &savedWindows[To]{
+		Window: from.Window, Watermark: from.Watermark, Firings: from.Firings, Starts: from.Starts, Ends: from.Ends, TwoParts: from.TwoParts,
+	}
+	var next int32
+	places := func(count int, twoParts []bool) []int32 {
+		places := make([]int32, count)
+		for i := range places {
+			places[i], next = next, next+1
+			if twoParts != nil && twoParts[i] {
+				next++
+			}
+		}
+		return places
+	}
+	for _, slice := range from.Slices {
+		to.Slices = append(to.Slices, savedKeys[To]{slice.At, convert(slice.Keys, places(len(slice.Keys), nil))})
+	}
+	if from.SessionKeys != nil {
+		to.SessionKeys = convert(from.SessionKeys, places(len(from.SessionKeys), from.TwoParts))
+	}
+	for _, late := range from.LateKeys {
+		to.LateKeys = append(to.LateKeys, savedKeys[To]{late.At, convert(late.Keys, nil)})
+	}
+	return to
+}
+
+func (w *openWindows[K]) save() (*savedWindows[K], []agg.Slot) {
+	saved := &savedWindows[keySlot]{Window: w.spec.describeEventTime(), Watermark: w.watermark}
+	slots := w.windows.save(saved)
+	return mapKeys(saved, func(keySlots []keySlot, firstSlots []int32) []K {
+		keys := make([]K, len(keySlots))
+		for i, key := range keySlots {
+			if keys[i] = w.keys.Key(key); firstSlots != nil {
+				keys[i] = w.spelling(key, slots[firstSlots[i]])
+			}
+		}
+		return keys
+	}), slots
+}
+
+// fits reports whether saved windows of this kind have so many accumulators.
+func (saved *savedWindows[K]) fits(kind Kind, accumulators int) bool {
+	sessions := len(saved.SessionKeys)
+	accumulators -= sessions
+	for _, two := range saved.TwoParts {
+		if two {
+			accumulators--
+		}
+	}
+	for _, slice := range saved.Slices {
+		accumulators -= len(slice.Keys)
+	}
+	return accumulators == 0 && len(saved.Starts) == sessions && len(saved.Ends) == sessions && len(saved.TwoParts) == sessions &&
+		(kind == KindSession && len(saved.Slices) == 0 || kind != KindSession && sessions == 0)
+}
+
+// load adds the saved windows whose keys are kept, and frees the other slots.
+func (w *openWindows[K]) load(saved *savedWindows[K], slots []agg.Slot, keep func(K) bool) error {
+	if !saved.fits(w.spec.kind, len(slots)) {
+		return errInconsistentWindows
+	}
+	return w.windows.load(mapKeys(saved, func(keys []K, firstSlots []int32) []keySlot {
+		keySlots := make([]keySlot, len(keys))
+		if firstSlots == nil {
+			for i, key := range keys {
+				keySlots[i] = w.keys.Find(key)
+			}
+			return keySlots
+		}
+		for from := 0; from < len(keys); from += foldChunk {
+			to := min(from+foldChunk, len(keys))
+			w.added = w.keys.InsertAll(keys[from:to], keySlots[from:to], w.added[:0])
+			var keptKeys []K
+			var keptSlots []agg.Slot
+			for i := from; i < to; i++ {
+				parts := slots[firstSlots[i]:][:1]
+				if len(saved.TwoParts) > 0 && saved.TwoParts[i] {
+					parts = parts[:2]
+				}
+				if !keep(keys[i]) {
+					keySlots[i] = absent
+				}
+				for _, slot := range parts {
+					if keySlots[i] == absent {
+						w.pool.table.Free(slot)
+						continue
+					}
+					w.keys.At(keySlots[i]).accumulators++
+					if w.pool.closed != nil {
+						keptKeys, keptSlots = append(keptKeys, keys[i]), append(keptSlots, slot)
+					}
+				}
+			}
+			w.adopt(w.added, keptKeys, keptSlots)
+		}
+		return keySlots
+	}), slots)
 }
 
 // Restore replaces the state with that of snapshots taken at one watermark, by
@@ -64,120 +162,35 @@ func (a *Aggregator[K, T, R]) Restore(keep func(K) bool, snapshots ...[]byte) er
 	if keep == nil {
 		keep = func(K) bool { return true }
 	}
-	restored := newAggregator[K](a.spec, a.aggregate, punctuation.BeginningOfTime)
-	restored.Owners(a.pool.acquire, a.pool.release)
-	defer func() { restored.pool.releaseAll() }() // on success it holds the replaced state
+	empty := func(watermark int64) *Aggregator[K, T, R] {
+		fresh := newAggregator[K](a.spec, a.aggregate, watermark)
+		fresh.OwnKeys(a.acquireKey, a.releaseKey)
+		fresh.Owners(a.acquire, a.release)
+		return fresh
+	}
+	restored := empty(punctuation.BeginningOfTime)
+	defer func() { restored.releaseAll() }() // on success it holds the replaced state
 	for i, data := range snapshots {
-		var state savedWindows[K]
-		if err := codec.Unmarshal(data, &state); err != nil {
+		var saved savedWindows[K]
+		if err := codec.Unmarshal(data, &saved); err != nil {
 			return fmt.Errorf("reading the saved windows: %w", err)
 		}
-		if now := a.spec.describeEventTime(); state.Window != now {
-			return fmt.Errorf("the window has changed: it was saved as %q and is now %q", state.Window, now)
+		if now := a.spec.describeEventTime(); saved.Window != now {
+			return fmt.Errorf("the window has changed: it was saved as %q and is now %q", saved.Window, now)
 		}
 		if i == 0 {
-			restored = newAggregator[K](a.spec, a.aggregate, state.Watermark)
-			restored.Owners(a.pool.acquire, a.pool.release)
-		} else if state.Watermark != restored.watermark {
+			restored = empty(saved.Watermark)
+		} else if saved.Watermark != restored.watermark {
 			return errors.New("the snapshots were taken at different watermarks")
 		}
-		slots, err := restored.table.Restore(state.Accumulators)
+		slots, err := restored.table.Restore(saved.Accumulators)
 		if err != nil {
 			return fmt.Errorf("reading the saved aggregates: %w", err)
 		}
-		if err := restored.windows.load(&state, slots, keep); err != nil {
+		if err := restored.load(&saved, slots, keep); err != nil {
 			return err
 		}
 	}
 	*a, *restored = *restored, *a
 	return nil
-}
-
-func (s *sliceStore[K]) save(state *savedWindows[K]) []agg.Slot {
-	slots := make([]agg.Slot, 0, s.entries)
-	for _, slice := range s.inOrder() {
-		state.Slices = append(state.Slices, savedKeys[K]{slice.from, slice.keys})
-		slots = append(slots, slice.slots...)
-	}
-	for _, pane := range slices.Sorted(maps.Keys(s.lateKeys)) {
-		var keys []K
-		for key := range s.lateKeys[pane].All() {
-			keys = append(keys, key)
-		}
-		slices.SortFunc(keys, keyed.Compare[K]())
-		state.LateKeys = append(state.LateKeys, savedKeys[K]{pane, keys})
-	}
-	state.Firings = make(map[int64]int, len(s.fired))
-	for pane, fired := range s.fired {
-		state.Firings[pane] = fired.count
-	}
-	return slots
-}
-
-func (s *sliceStore[K]) load(state *savedWindows[K], slots []agg.Slot, keep func(K) bool) error {
-	for _, saved := range state.Slices {
-		first, last := s.geometry.panes(saved.At)
-		if len(saved.Keys) > len(slots) || reservedTime(saved.At) || first > last || last < s.unclosed {
-			return errInconsistentWindows
-		}
-		// The kept entries move to the front, so that they can be counted and warmed.
-		keys, kept := saved.Keys[:0], slots[:0]
-		for i, key := range saved.Keys {
-			if keep(key) {
-				keys, kept = append(keys, key), append(kept, slots[i])
-			} else {
-				s.pool.table.Free(slots[i])
-			}
-		}
-		if slots = slots[len(saved.Keys):]; len(keys) == 0 {
-			continue
-		}
-		slice := s.byID[sliceID(first, last)]
-		if slice == nil {
-			slice = s.newSlice(first, last)
-		}
-		if distinct := s.enterAll(slice, keys, kept); !distinct {
-			return errInconsistentWindows
-		}
-	}
-	for _, saved := range state.LateKeys {
-		if saved.At < s.unclosed || saved.At >= s.incomplete {
-			return errInconsistentWindows
-		}
-		for _, key := range saved.Keys {
-			if keep(key) {
-				s.markLate(saved.At, key, s.hasher.Hash(key))
-			}
-		}
-	}
-	for pane, count := range state.Firings {
-		s.fired[pane] = firedPane{max(count, s.fired[pane].count), s.watermark}
-	}
-	if len(slots) > 0 {
-		return errInconsistentWindows
-	}
-	return nil
-}
-
-// enterAll stops at a key that the slice has already.
-func (s *sliceStore[K]) enterAll(slice *timeSlice[K], keys []K, slots []agg.Slot) (distinct bool) {
-	slice.positions.Reserve(len(keys))
-	slice.reserve(len(slice.keys) + len(keys))
-	for chunk := range slices.Chunk(keys, foldChunk) {
-		hashes := s.chunk.hashes[:len(chunk)]
-		s.hasher.HashAll(chunk, hashes)
-		for _, hash := range hashes {
-			slice.positions.Prefetch(struct{}{}, hash)
-		}
-		for i, key := range chunk {
-			slot, vacant := slice.seek(key, hashes[i])
-			if slot != keyed.Absent {
-				return false
-			}
-			s.enter(slice, key, vacant, slots[i])
-			s.pool.own(slots[i], key)
-		}
-		slots = slots[len(chunk):]
-	}
-	return true
 }

@@ -6,8 +6,8 @@ import (
 	"math"
 	"unsafe"
 
-	"github.com/weir/weir/internal/keyed"
 	"github.com/weir/weir/internal/ring"
+	"github.com/weir/weir/internal/state"
 )
 
 // Buffer is the state machine of a tumbling, sliding, interval or calendar
@@ -24,7 +24,7 @@ type Buffer[K comparable, T, S any] struct {
 	lastN                      int
 	on                         Handlers[K, T, S]
 	evictMeasure, fireMeasure  measure[T]
-	partitions                 keyed.Map[K, Partition[K, T, S]]
+	partitions                 partitionTable[K, T, S]
 	created, recent, forgotten partitionList[K, T, S]
 	held                       int // tuples, each counted once
 	losses                     Losses
@@ -131,14 +131,14 @@ func NewBuffer[K comparable, T, S any](spec Spec, config BufferConfig[K, T, S]) 
 }
 
 func (b *Buffer[K, T, S]) reset() {
-	b.partitions = keyed.NewMap[K, Partition[K, T, S]](keyed.NewHasher[K]())
+	b.partitions = partitionTable[K, T, S]{state.NewTable[K, *Partition[K, T, S]]()}
 	b.created = partitionList[K, T, S]{order: byCreation}
 	b.recent = partitionList[K, T, S]{order: byRecency}
 	b.forgotten = partitionList[K, T, S]{order: byRecency}
 	b.held, b.losses = 0, Losses{}
 	b.now, b.nextTick, b.expiries = math.MinInt64, never, ring.Ring[expiry[K, T, S]]{}
 	if b.spec.EventTime() {
-		b.panes = newPaneSet[K, T, S](b.spec)
+		b.panes = newPaneSet(b.spec, b.partitions)
 	}
 }
 
@@ -190,13 +190,13 @@ func (b *Buffer[K, T, S]) Partitions() iter.Seq[*Partition[K, T, S]] {
 func (b *Buffer[K, T, S]) PartitionsOf(key K) iter.Seq[*Partition[K, T, S]] {
 	return func(yield func(*Partition[K, T, S]) bool) {
 		if b.panes == nil {
-			if p := b.partitions.Get(key); p != nil && p.active {
+			if p := b.partitions.get(key); p != nil && p.active {
 				yield(p)
 			}
 			return
 		}
 		for _, number := range b.panes.numbers() {
-			if p := b.panes.byNumber[number].partitions.Get(key); p != nil && !yield(p) {
+			if p := b.panes.byNumber[number].partitions.get(key); p != nil && !yield(p) {
 				return
 			}
 		}
@@ -228,7 +228,7 @@ func (b *Buffer[K, T, S]) Size() BufferSize {
 		size.Bytes = int64(b.panes.references) * int64(unsafe.Sizeof(&tuple))
 	}
 	size.Bytes += int64(b.held)*int64(perTuple) +
-		int64(size.Partitions)*int64(unsafe.Sizeof(partition)+unsafe.Sizeof(partition.key)+unsafe.Sizeof(&partition))
+		int64(size.Partitions)*int64(unsafe.Sizeof(partition)+unsafe.Sizeof(partition.key)+unsafe.Sizeof(&partition)+24)
 	return size
 }
 

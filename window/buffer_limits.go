@@ -19,12 +19,12 @@ func (b *Buffer[K, T, S]) partitionOf(key K) (*Partition[K, T, S], error) {
 }
 
 func (b *Buffer[K, T, S]) findOrAdd(key K) *Partition[K, T, S] {
-	if p := b.partitions.Get(key); p != nil {
+	if p := b.partitions.get(key); p != nil {
 		return p
 	}
 	b.trimForgotten()
 	p := &Partition[K, T, S]{Contents: Contents[K, T]{key: key}, lastInsert: b.now}
-	b.partitions.Add(key, p)
+	b.partitions.add(p)
 	b.relist(p, &b.forgotten)
 	if b.storesNothing() {
 		b.created.push(p)
@@ -75,7 +75,7 @@ func (b *Buffer[K, T, S]) drop(p *Partition[K, T, S]) {
 		b.created.remove(p)
 	}
 	b.relist(p, nil)
-	b.partitions.Delete(p.key)
+	b.partitions.remove(p)
 	b.held -= p.size
 	*p = Partition[K, T, S]{} // expiries may still point here
 	b.compactExpiries()
@@ -138,7 +138,7 @@ func (b *Buffer[K, T, S]) evictSelected() error {
 	}
 	victims := make(map[*Partition[K, T, S]]bool, len(keys))
 	for _, key := range keys {
-		if p := b.partitions.Get(key); p != nil && p.active {
+		if p := b.partitions.get(key); p != nil && p.active {
 			victims[p] = true
 		}
 	}

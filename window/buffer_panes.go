@@ -1,12 +1,12 @@
 package window
 
 import (
-	"container/heap"
 	"maps"
 	"math"
 	"slices"
 
 	"github.com/weir/weir/internal/keyed"
+	"github.com/weir/weir/internal/state"
 )
 
 // paneState is what a pane's partitions share.
@@ -20,7 +20,7 @@ type paneState struct {
 
 type bufferPane[K comparable, T, S any] struct {
 	paneState
-	partitions keyed.Map[K, Partition[K, T, S]]
+	partitions partitionTable[K, T, S]
 	unfired    []*Partition[K, T, S]
 	pending    bool // listed in paneSet.pending
 }
@@ -29,19 +29,19 @@ type bufferPane[K comparable, T, S any] struct {
 type paneSet[K comparable, T, S any] struct {
 	geometry  paneGeometry
 	overlap   bool
-	hasher    keyed.Hasher[K]
+	model     partitionTable[K, T, S] // whose siblings the panes get
 	compare   func(a, b K) int
 	watermark int64
 	byNumber  map[int64]*bufferPane[K, T, S]
-	// open holds every pane, and pending those with something to fire.
-	open, pending          bufferPaneHeap[K, T, S]
+	// open holds every pane's number as a time, and pending those of the panes with something to fire.
+	open, pending          state.Queue
 	partitions, references int
 }
 
-func newPaneSet[K comparable, T, S any](spec Spec) *paneSet[K, T, S] {
+func newPaneSet[K comparable, T, S any](spec Spec, model partitionTable[K, T, S]) *paneSet[K, T, S] {
 	geometry := newPaneGeometry(spec)
 	return &paneSet[K, T, S]{
-		geometry: geometry, overlap: geometry.size > geometry.step, hasher: keyed.NewHasher[K](), compare: keyed.Compare[K](),
+		geometry: geometry, overlap: geometry.size > geometry.step, model: model, compare: keyed.Compare[K](),
 		watermark: math.MinInt64, byNumber: map[int64]*bufferPane[K, T, S]{},
 	}
 }
@@ -54,12 +54,12 @@ func (b *Buffer[K, T, S]) Advance(watermark int64) error {
 		return nil
 	}
 	set.watermark = watermark
-	for len(set.open) > 0 {
+	for set.open.Len() > 0 {
 		var err error
-		if oldest := set.open[0]; !oldest.pending && b.closed(oldest.End) {
+		if oldest := set.first(&set.open); !oldest.pending && b.closed(oldest.End) {
 			err = b.closePane(oldest)
-		} else if len(set.pending) > 0 && set.pending[0].End <= watermark {
-			err = b.firePane(set.pending[0])
+		} else if next := set.first(&set.pending); next != nil && next.End <= watermark {
+			err = b.firePane(next)
 		} else {
 			break
 		}
@@ -101,12 +101,12 @@ func (b *Buffer[K, T, S]) insertIntoPanes(key K, tuple T, at int64) (late bool, 
 	for number := last; number >= first; number-- {
 		pane := set.byNumber[number]
 		if pane == nil {
-			state := paneState{Number: number, Start: set.geometry.start(number), End: set.geometry.end(number)}
-			if b.closed(state.End) {
+			fresh := paneState{Number: number, Start: set.geometry.start(number), End: set.geometry.end(number)}
+			if b.closed(fresh.End) {
 				b.losses.Late++
 				return true, nil
 			}
-			pane = set.addPane(state)
+			pane = set.addPane(fresh)
 		}
 		if err := b.insertIntoPane(pane, key, tuple, shared, number == last); err != nil {
 			return false, err
@@ -116,7 +116,7 @@ func (b *Buffer[K, T, S]) insertIntoPanes(key K, tuple T, at int64) (late bool, 
 }
 
 func (b *Buffer[K, T, S]) insertIntoPane(pane *bufferPane[K, T, S], key K, tuple T, shared *T, owner bool) error {
-	p := pane.partitions.Get(key)
+	p := pane.partitions.get(key)
 	if p == nil {
 		p = &Partition[K, T, S]{Contents: Contents[K, T]{key: key, pane: &pane.paneState}}
 	}
@@ -163,7 +163,7 @@ func (b *Buffer[K, T, S]) firePane(pane *bufferPane[K, T, S]) error {
 	}
 	pane.Firings++
 	pane.pending, pane.unfired = false, nil
-	heap.Pop(&b.panes.pending)
+	b.panes.pending.Pop()
 	return nil
 }
 
@@ -174,26 +174,34 @@ func (b *Buffer[K, T, S]) closePane(pane *bufferPane[K, T, S]) error {
 			return err
 		}
 		b.release(p)
-		pane.partitions.Delete(p.key)
+		pane.partitions.remove(p)
 		set.partitions--
 		set.references -= len(p.shared)
 	}
 	b.held -= pane.Owned
 	delete(set.byNumber, pane.Number)
-	heap.Pop(&set.open)
+	set.open.Pop()
 	return nil
 }
 
-func (s *paneSet[K, T, S]) addPane(state paneState) *bufferPane[K, T, S] {
-	pane := &bufferPane[K, T, S]{paneState: state, partitions: keyed.NewMap[K, Partition[K, T, S]](s.hasher)}
-	s.byNumber[state.Number] = pane
-	heap.Push(&s.open, pane)
+// first returns the earliest pane in a queue, or nil.
+func (s *paneSet[K, T, S]) first(queue *state.Queue) *bufferPane[K, T, S] {
+	if first, found := queue.First(math.MaxInt64); found {
+		return s.byNumber[first.Time]
+	}
+	return nil
+}
+
+func (s *paneSet[K, T, S]) addPane(shared paneState) *bufferPane[K, T, S] {
+	pane := &bufferPane[K, T, S]{paneState: shared, partitions: partitionTable[K, T, S]{s.model.Sibling()}}
+	s.byNumber[pane.Number] = pane
+	s.open.Add(pane.Number, 0)
 	return pane
 }
 
 func (s *paneSet[K, T, S]) addPartition(pane *bufferPane[K, T, S], p *Partition[K, T, S]) {
 	p.active, p.pane = true, &pane.paneState
-	pane.partitions.Add(p.key, p)
+	pane.partitions.add(p)
 	s.partitions++
 }
 
@@ -204,7 +212,7 @@ func (s *paneSet[K, T, S]) markUnfired(pane *bufferPane[K, T, S], p *Partition[K
 	}
 	if !pane.pending {
 		pane.pending = true
-		heap.Push(&s.pending, pane)
+		s.pending.Add(pane.Number, 0)
 	}
 }
 
@@ -213,7 +221,10 @@ func (s *paneSet[K, T, S]) sort(partitions []*Partition[K, T, S]) {
 }
 
 func (s *paneSet[K, T, S]) sorted(pane *bufferPane[K, T, S]) []*Partition[K, T, S] {
-	partitions := slices.Collect(pane.partitions.Values())
+	partitions := make([]*Partition[K, T, S], 0, pane.partitions.Len())
+	for slot := range pane.partitions.Slots() {
+		partitions = append(partitions, *pane.partitions.At(slot))
+	}
 	s.sort(partitions)
 	return partitions
 }
@@ -228,24 +239,4 @@ func (s *paneSet[K, T, S]) all(yield func(*Partition[K, T, S]) bool) {
 			}
 		}
 	}
-}
-
-// bufferPaneHeap has the earliest pane on top.
-type bufferPaneHeap[K comparable, T, S any] []*bufferPane[K, T, S]
-
-func (h *bufferPaneHeap[K, T, S]) Len() int           { return len(*h) }
-func (h *bufferPaneHeap[K, T, S]) Less(i, j int) bool { return (*h)[i].Number < (*h)[j].Number }
-func (h *bufferPaneHeap[K, T, S]) Swap(i, j int)      { (*h)[i], (*h)[j] = (*h)[j], (*h)[i] }
-
-func (h *bufferPaneHeap[K, T, S]) Push(pane any) {
-	if pane, ok := pane.(*bufferPane[K, T, S]); ok {
-		*h = append(*h, pane)
-	}
-}
-
-func (h *bufferPaneHeap[K, T, S]) Pop() any {
-	last := len(*h) - 1
-	pane := (*h)[last]
-	*h = slices.Delete(*h, last, last+1)
-	return pane
 }

@@ -42,7 +42,7 @@ func (b *Buffer[K, T, S]) tumble(key K, tuple T, m mark) error {
 		p.reference = m
 	}
 	if err := b.store(p, tuple, m); err != nil {
-		if !p.active && b.partitions.Get(key) == p {
+		if !p.active && b.partitions.get(key) == p {
 			b.drop(p)
 		}
 		return err

@@ -224,7 +224,7 @@ func (b *Buffer[K, T, S]) refill(p *Partition[K, T, S], entry *savedPartition[K]
 func (b *Buffer[K, T, S]) relink(p *Partition[K, T, S], entry *savedPartition[K]) bool {
 	if b.panes != nil {
 		pane := b.panes.byNumber[entry.Pane]
-		if pane == nil || pane.partitions.Get(p.key) != nil {
+		if pane == nil || pane.partitions.get(p.key) != nil {
 			return false
 		}
 		b.panes.addPartition(pane, p)
@@ -233,10 +233,10 @@ func (b *Buffer[K, T, S]) relink(p *Partition[K, T, S], entry *savedPartition[K]
 		}
 		return true
 	}
-	if b.partitions.Get(p.key) != nil {
+	if b.partitions.get(p.key) != nil {
 		return false
 	}
-	b.partitions.Add(p.key, p)
+	b.partitions.add(p)
 	b.held += p.size
 	if entry.Active {
 		b.markWritten(p)

@@ -113,7 +113,7 @@ func (b *Buffer[K, T, S]) tick() error {
 func (b *Buffer[K, T, S]) tickEmpty() (err error) {
 	p := &Partition[K, T, S]{}
 	if b.spec.kind == KindSliding {
-		emptied := b.partitions.Get(p.key)
+		emptied := b.partitions.get(p.key)
 		p.full = emptied != nil && emptied.full
 		defer b.release(p)
 		return raise(b.on.Trigger, p)

@@ -9,7 +9,7 @@ import "github.com/weir/weir/punctuation"
 // So a caller may add a long run of such tuples, and then advance once. Firings
 // come by window end, which tells the watermark that each belongs to.
 func (a *Aggregator[K, T, R]) Unaffected(watermark int64) int64 {
-	store, sliced := a.windows.(*sliceStore[K])
+	store, sliced := a.windows.(*sliceStore)
 	switch {
 	case !sliced || watermark >= store.nextChange:
 		return watermark

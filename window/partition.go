@@ -4,6 +4,7 @@ import (
 	"iter"
 
 	"github.com/weir/weir/internal/ring"
+	"github.com/weir/weir/internal/state"
 )
 
 // Contents is a read-only view of one key's tuples in a [Buffer]. It is valid
@@ -69,6 +70,7 @@ type Partition[K comparable, T, S any] struct {
 	// zero value and ends with the partition.
 	State S
 
+	slot        state.Slot
 	active      bool // has had an insert since it was last empty
 	unfired     bool // a pane's partition got a tuple since it last fired
 	arrivals    int  // towards a count trigger
@@ -79,6 +81,26 @@ type Partition[K comparable, T, S any] struct {
 	links       [2]partitionLink[K, T, S]
 	recencyList *partitionList[K, T, S]
 }
+
+// partitionTable finds partitions by key. They do not move, as lists and handlers point to them.
+type partitionTable[K comparable, T, S any] struct {
+	*state.Table[K, *Partition[K, T, S]]
+}
+
+// get returns a key's partition, or nil.
+func (t partitionTable[K, T, S]) get(key K) *Partition[K, T, S] {
+	if held := t.Get(key); held != nil {
+		return *held
+	}
+	return nil
+}
+
+func (t partitionTable[K, T, S]) add(p *Partition[K, T, S]) {
+	p.slot, _ = t.Insert(p.key)
+	*t.At(p.slot) = p
+}
+
+func (t partitionTable[K, T, S]) remove(p *Partition[K, T, S]) { t.Remove(p.slot) }
 
 // The two orders in which a partition is listed.
 const (

@@ -1,72 +1,37 @@
 package window
 
-import (
-	"github.com/weir/weir/internal/keyed"
-	"github.com/weir/weir/window/agg"
-)
+import "github.com/weir/weir/window/agg"
 
-func (s *sessionStore[K]) save(state *savedWindows[K]) []agg.Slot {
-	n := s.forest.len()
+func (s *sessionStore) save(saved *savedWindows[keySlot]) []agg.Slot {
+	n := s.forest.Len()
 	slots := make([]agg.Slot, 0, n)
-	state.SessionKeys, state.TwoParts = make([]K, 0, n), make([]bool, 0, n)
-	state.Starts, state.Ends = make([]int64, 0, n), make([]int64, 0, n)
-	for id := range s.forest.made {
-		if open := s.forest.at(id); open.slot != keyed.Absent {
-			state.SessionKeys, state.TwoParts = append(state.SessionKeys, open.key), append(state.TwoParts, open.earlier != keyed.Absent)
-			state.Starts, state.Ends = append(state.Starts, open.start), append(state.Ends, open.end)
+	saved.SessionKeys, saved.TwoParts = make([]keySlot, 0, n), make([]bool, 0, n)
+	saved.Starts, saved.Ends = make([]int64, 0, n), make([]int64, 0, n)
+	for id := range s.forest.Made() {
+		if open := s.forest.At(id); !open.free() && open.slot != absent {
+			saved.SessionKeys, saved.TwoParts = append(saved.SessionKeys, open.key), append(saved.TwoParts, open.earlier != absent)
+			saved.Starts, saved.Ends = append(saved.Starts, open.start), append(saved.Ends, open.end)
 			slots = open.appendParts(slots)
 		}
 	}
 	return slots
 }
 
-func (s *sessionStore[K]) load(state *savedWindows[K], slots []agg.Slot, keep func(K) bool) error {
-	n := len(state.SessionKeys)
-	if len(state.Starts) != n || len(state.Ends) != n || len(state.TwoParts) != n {
-		return errInconsistentWindows
-	}
-	for i, key := range state.SessionKeys {
-		if at := i + prefetchStride; at < n {
-			s.roots.Prefetch(keyed.TagOf(s.hasher.Hash(state.SessionKeys[at])))
+func (s *sessionStore) load(saved *savedWindows[keySlot], slots []agg.Slot) error {
+	for i, key := range saved.SessionKeys {
+		parts := sessionParts{slot: slots[0], earlier: absent}
+		if saved.TwoParts[i] {
+			parts, slots = sessionParts{slot: slots[1], earlier: slots[0]}, slots[1:]
 		}
-		parts := 1
-		if state.TwoParts[i] {
-			parts = 2
+		if slots = slots[1:]; key == absent {
+			continue
 		}
-		if len(slots) < parts {
+		start, end := saved.Starts[i], saved.Ends[i]
+		before := s.forest.lastBefore(s.root(key), end)
+		if reservedTime(start) || end <= s.watermark || end < addClamped(start, s.gap) || before != absent && s.forest.At(before).end > start {
 			return errInconsistentWindows
 		}
-		open := session[K]{key: key, start: state.Starts[i], end: state.Ends[i], sessionParts: sessionParts{slot: slots[parts-1], earlier: keyed.Absent}}
-		if parts == 2 {
-			open.earlier = slots[0]
-		}
-		if !keep(key) {
-			for _, slot := range slots[:parts] {
-				s.pool.table.Free(slot)
-			}
-		} else if !s.reopen(open) {
-			return errInconsistentWindows
-		}
-		slots = slots[parts:]
-	}
-	if len(slots) > 0 {
-		return errInconsistentWindows
+		s.begin(key, start, end, parts.slot).earlier = parts.earlier
 	}
 	return nil
-}
-
-// reopen adds a saved session, unless it could not have been open.
-func (s *sessionStore[K]) reopen(open session[K]) bool {
-	at := s.treeOf(open.key, s.hasher.Hash(open.key))
-	before := s.forest.lastBefore(at.root, open.end)
-	if reservedTime(open.start) || open.end <= s.watermark || open.end < addClamped(open.start, s.gap) ||
-		before != keyed.Absent && s.forest.at(before).end > open.start {
-		return false
-	}
-	s.begin(open.key, at, open.start, open.end, open.slot).earlier = open.earlier
-	s.pool.own(open.slot, open.key)
-	if open.earlier != keyed.Absent {
-		s.pool.own(open.earlier, open.key)
-	}
-	return true
 }

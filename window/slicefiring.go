@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/weir/weir/internal/keyed"
 	"github.com/weir/weir/punctuation"
 	"github.com/weir/weir/window/agg"
 )
@@ -17,26 +16,23 @@ type firedPane struct {
 }
 
 // sliceRound walks through the firings of one watermark.
-type sliceRound[K comparable] struct {
+type sliceRound struct {
 	latePanes   []int64 // complete panes that fire again
 	cursor      int64   // the first pane that may be newly complete
 	wasUnclosed int64
 
-	// The pane that is firing. One that overlaps no other, or a late one, has in listed
-	// its keys beside their slots or the ids of their histories, and in order the positions
-	// of those that have not fired. Any other has those keys and ids, in order, in active.
-	firing Firing[K]
-	listed keyList[K]
-	order  []int32
-	active keyList[K]
+	// The pane that is firing. One that overlaps no other, or a late one, has in keys its
+	// keys, in slots their accumulators unless panes overlap, and in order the positions
+	// of those that have not fired. Any other has those keys, in order, in active.
+	firing       storedFiring
+	keys, active []keySlot
+	slots        []agg.Slot
+	order        []int32
 
-	sorter *keyed.Sorter[K]
-	// Scratch.
-	late  keyList[K]
-	parts []agg.Slot
+	parts []agg.Slot // scratch
 }
 
-func (s *sliceStore[K]) advance(watermark int64) {
+func (s *sliceStore) advance(watermark int64) {
 	r := &s.round
 	r.cursor, r.wasUnclosed = s.incomplete, s.unclosed
 	s.setWatermark(watermark)
@@ -45,10 +41,10 @@ func (s *sliceStore[K]) advance(watermark int64) {
 	}
 }
 
-func (s *sliceStore[K]) next(block *firingBlock[K]) bool {
+func (s *sliceStore) next(block *firingBlock) bool {
 	r := &s.round
-	for len(block.parts) < foldChunk && (len(r.order) > 0 || len(r.active.keys) > 0 || s.nextPane()) {
-		if len(r.active.keys) > 0 {
+	for len(block.parts) < foldChunk && (len(r.order) > 0 || len(r.active) > 0 || s.nextPane()) {
+		if len(r.active) > 0 {
 			s.fireActive(block)
 		} else {
 			s.fireOrdered(block)
@@ -60,60 +56,53 @@ func (s *sliceStore[K]) next(block *firingBlock[K]) bool {
 	return len(block.firings) > 0
 }
 
-func (s *sliceStore[K]) fireOrdered(block *firingBlock[K]) {
+func (s *sliceStore) fireOrdered(block *firingBlock) {
 	r := &s.round
 	n := min(len(r.order), foldChunk-len(block.parts))
 	// A loop of its own lets the cache misses overlap.
-	keys, values := s.chunk.keys[:n], s.chunk.slots[:n]
+	keys, slots := s.chunk.keys[:n], s.chunk.slots[:n]
 	for i, position := range r.order[:n] {
-		keys[i], values[i] = r.listed.keys[position], r.listed.values[position]
+		keys[i], slots[i] = r.keys[position], r.slots[position]
 	}
 	r.order = r.order[n:]
-	firing := r.firing
-	for i, value := range values {
+	for i, key := range keys {
 		if s.geometry.overlaps() {
-			s.appendRun(block, value, s.histories.all[value].run().in(firing.pane))
+			s.fireHistory(block, key)
 		} else {
-			block.parts = append(block.parts, value)
+			block.parts = append(block.parts, slots[i])
+			block.add(key, r.firing).first = slots[i]
 		}
-		firing.Key = keys[i]
-		block.add(firing)
 	}
 }
 
-func (s *sliceStore[K]) fireActive(block *firingBlock[K]) {
+func (s *sliceStore) fireActive(block *firingBlock) {
 	r, hs := &s.round, &s.histories
-	firing, n := r.firing, min(len(r.active.keys), foldChunk/4)
-	hs.warm(r.active.values[:n])
-	for i, id := range r.active.values[:n] {
-		run := hs.all[id].run().in(firing.pane)
-		s.appendRun(block, id, run)
-		// A pane spells a key as its own first tuple did, whatever panes came before.
-		if firing.Key = r.active.keys[i]; hs.spelt {
-			firing.Key = run[0].key()
-		}
-		block.add(firing)
-		r.active.keys[i] = *new(K)
-		hs.retain(firing.Key, id, firing.pane)
+	keys := r.active[:min(len(r.active), foldChunk/4)]
+	hs.warm(keys)
+	for _, key := range keys {
+		s.fireHistory(block, key)
+		hs.retain(key, r.firing.pane)
 	}
-	r.active = keyList[K]{r.active.keys[n:], r.active.values[n:]}
+	r.active = r.active[len(keys):]
 }
 
-// appendRun adds the parts of a firing. Of a long run it adds only the last, and leaves the rest to longParts.
-func (s *sliceStore[K]) appendRun(block *firingBlock[K], id int32, run entryRun[K]) {
-	if len(run) <= s.mergedInTurn {
-		id = keyed.Absent
-	} else {
+// fireHistory adds a key's firing. Of a long run it adds only the last part, and leaves the rest to longParts.
+func (s *sliceStore) fireHistory(block *firingBlock, key keySlot) {
+	run := s.histories.byKey.At(key).run().in(s.round.firing.pane)
+	first, long := run[0].slot, len(run) > s.mergedInTurn
+	if long {
 		run = run[len(run)-1:]
 	}
-	block.parts, block.long = run.appendSlots(block.parts), append(block.long, id)
+	block.parts = run.appendSlots(block.parts)
+	firing := block.add(key, s.round.firing)
+	firing.first, firing.long = first, long
 }
 
-// longParts returns a few accumulators that make up a history's part of a pane. It runs the aggregate's merge.
-func (s *sliceStore[K]) longParts(id int32, pane int64) []agg.Slot {
-	h := &s.histories.all[id]
+// longParts returns a few accumulators that make up a key's part of a pane. It runs the aggregate's merge.
+func (s *sliceStore) longParts(key keySlot, pane int64) []agg.Slot {
+	h := s.histories.byKey.At(key)
 	if h.merges == nil {
-		h.merges = &mergeTree[K]{table: s.pool.table}
+		h.merges = &mergeTree{table: s.pool.table}
 	}
 	s.round.parts = h.merges.appendParts(s.round.parts[:0], h.run().in(pane), 0)
 	return s.round.parts
@@ -121,7 +110,7 @@ func (s *sliceStore[K]) longParts(id int32, pane int64) []agg.Slot {
 
 // nextPane moves the round to the next pane that is due. It jumps from slice to
 // slice, so empty panes cost nothing.
-func (s *sliceStore[K]) nextPane() bool {
+func (s *sliceStore) nextPane() bool {
 	r := &s.round
 	var pane int64
 	if len(r.latePanes) > 0 {
@@ -139,82 +128,82 @@ func (s *sliceStore[K]) nextPane() bool {
 		s.gather(pane, rest[0])
 		r.cursor = pane + 1
 	}
-	r.firing = s.describe(pane, s.fired[pane].count)
-	if s.fired[pane].watermark == s.watermark && r.firing.Index > 0 { // echoed already
-		r.firing.Index--
+	r.firing = s.describe(pane)
+	if s.fired[pane].watermark == s.watermark && r.firing.index > 0 { // echoed already
+		r.firing.index--
 	}
 	s.countFiring(pane)
 	return true
 }
 
-func (s *sliceStore[K]) describe(pane int64, index int) Firing[K] {
-	return Firing[K]{Start: s.geometry.start(pane), End: s.geometry.end(pane), Index: index, pane: pane}
+func (s *sliceStore) describe(pane int64) storedFiring {
+	return storedFiring{start: s.geometry.start(pane), end: s.geometry.end(pane), index: s.fired[pane].count, pane: pane}
 }
 
-func (s *sliceStore[K]) countFiring(pane int64) {
+func (s *sliceStore) countFiring(pane int64) {
 	if fired := s.fired[pane]; pane >= s.unclosed && (fired.count == 0 || fired.watermark != s.watermark) {
 		s.fired[pane] = firedPane{fired.count + 1, s.watermark}
 	}
 }
 
-func (s *sliceStore[K]) gather(pane int64, first *timeSlice[K]) {
+func (s *sliceStore) gather(pane int64, first *timeSlice) {
 	r := &s.round
 	if s.geometry.overlaps() {
 		s.listThrough(pane)
-		r.active = s.histories.takeActive(r.sorter)
+		r.active = s.histories.takeActive(s.pool.order)
 		return
 	}
 	// No tuple or slice follows the end of time, and sorting can use the memory.
 	if s.watermark == punctuation.EndOfTime {
-		first.positions = keyed.Index[struct{}]{}
+		first.index = nil
 	}
-	r.listed, r.order = keyList[K]{first.keys, first.slots}, r.sorter.Order(first.keys)
+	r.keys, r.slots, r.order = first.keys, first.slots, s.pool.order(first.keys)
 }
 
 // listThrough brings the histories up to a complete pane.
-func (s *sliceStore[K]) listThrough(pane int64) {
+func (s *sliceStore) listThrough(pane int64) {
 	hs := &s.histories
 	for all := s.inOrder(); hs.slices < len(all) && all[hs.slices].first <= pane; {
-		hs.list(all[hs.slices], max(s.round.cursor, pane), &s.hasher)
+		hs.list(all[hs.slices], max(s.round.cursor, pane))
 	}
 	hs.unlisted = max(hs.unlisted, pane+1)
 }
 
-func (s *sliceStore[K]) gatherLate(pane int64) {
+func (s *sliceStore) gatherLate(pane int64) {
 	r := &s.round
 	if s.geometry.overlaps() {
 		s.listThrough(pane)
 	}
-	r.late = r.late.emptied()
-	for key := range s.lateKeys[pane].All() {
+	late := s.lateKeys[pane]
+	delete(s.lateKeys, pane)
+	r.keys, r.slots = late.keys[:0], late.slots[:0]
+	for _, key := range late.keys {
 		// Only a damaged checkpoint has a late key that is not in its pane.
-		if value := s.inPane(pane, key); value != keyed.Absent {
-			r.late.add(key, value)
+		if slot := s.inPane(pane, key); slot != absent {
+			r.keys, r.slots = append(r.keys, key), append(r.slots, slot)
 		}
 	}
-	delete(s.lateKeys, pane)
-	r.listed, r.order = r.late, r.sorter.Order(r.late.keys)
+	r.order = s.pool.order(r.keys)
 }
 
-// inPane returns a key's slot, or where panes overlap the id of its history. It is absent if the pane lacks the key.
-func (s *sliceStore[K]) inPane(pane int64, key K) int32 {
-	hash := s.hasher.Hash(key)
+// inPane returns a key's first accumulator in a complete pane, or absent.
+func (s *sliceStore) inPane(pane int64, key keySlot) agg.Slot {
 	if s.geometry.overlaps() {
-		if id := s.histories.ids.Get(key, hash); id != keyed.Absent && len(s.histories.all[id].run().in(pane)) > 0 {
-			return id
+		if run := s.histories.byKey.Cover(key).run().in(pane); len(run) > 0 {
+			return run[0].slot
 		}
 	} else if slice := s.byID[sliceID(pane, pane)]; slice != nil {
-		return slice.get(key, hash)
+		return slice.get(key)
 	}
-	return keyed.Absent
+	return absent
 }
 
 // inOrder returns every slice by time.
-func (s *sliceStore[K]) inOrder() []*timeSlice[K] {
+func (s *sliceStore) inOrder() []*timeSlice {
 	if len(s.unsorted) == 0 {
 		return s.sorted
 	}
-	slices.SortFunc(s.unsorted, func(a, b *timeSlice[K]) int { return cmp.Compare(a.from, b.from) })
+	slices.SortFunc(s.unsorted, func(a, b *timeSlice) int { return cmp.Compare(a.from, b.from) })
 	old := len(s.sorted)
 	s.sorted = append(s.sorted, s.unsorted...)
 	for added := len(s.unsorted); added > 0; {
@@ -230,15 +219,16 @@ func (s *sliceStore[K]) inOrder() []*timeSlice[K] {
 }
 
 // slicesFrom returns the slices of a pane and of all later ones.
-func (s *sliceStore[K]) slicesFrom(pane int64) []*timeSlice[K] {
+func (s *sliceStore) slicesFrom(pane int64) []*timeSlice {
 	all := s.inOrder()
 	return all[gallop(len(all), func(i int) bool { return all[i].last >= pane }):]
 }
 
 // closePanes drops the slices and counts that only closed panes needed.
-func (s *sliceStore[K]) closePanes() {
+func (s *sliceStore) closePanes() {
 	r := &s.round
-	if r.listed = (keyList[K]{}); r.wasUnclosed == s.unclosed {
+	r.keys, r.slots = nil, nil
+	if r.wasUnclosed == s.unclosed {
 		return
 	}
 	if uint64(s.unclosed-r.wasUnclosed) < uint64(len(s.fired)) {
@@ -255,15 +245,14 @@ func (s *sliceStore[K]) closePanes() {
 }
 
 // open merges as a firing would, but keeps nothing: tuples that are on time do not look for what they spoil.
-func (s *sliceStore[K]) open(key K, yield func(Firing[K], []agg.Slot) bool) {
-	var rest entryRun[K]
-	hash := s.hasher.Hash(key)
+func (s *sliceStore) open(key keySlot, yield func(storedFiring, []agg.Slot) bool) {
+	var rest entryRun
 	for _, slice := range s.inOrder() {
-		if slot := slice.get(key, hash); slot != keyed.Absent {
-			rest = append(rest, sliceEntry[K]{slice: slice, slot: slot})
+		if slot := slice.get(key); slot != absent {
+			rest = append(rest, sliceEntry{slice: slice, slot: slot})
 		}
 	}
-	merges := mergeTree[K]{table: s.pool.table}
+	merges := mergeTree{table: s.pool.table}
 	defer merges.release()
 	var parts []agg.Slot
 	for pane := s.unclosed; len(rest) > 0; {
@@ -277,9 +266,7 @@ func (s *sliceStore[K]) open(key K, yield func(Firing[K], []agg.Slot) bool) {
 		} else {
 			parts = merges.appendParts(parts[:0], run, 0)
 		}
-		firing := s.describe(pane, s.fired[pane].count)
-		firing.Key = key
-		if !yield(firing, parts) {
+		if !yield(s.describe(pane), parts) {
 			return
 		}
 		pane++

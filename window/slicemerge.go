@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/weir/weir/internal/keyed"
 	"github.com/weir/weir/window/agg"
 )
 
@@ -17,13 +16,6 @@ const (
 	groupFanOut = 1 << groupBits
 )
 
-// accumulators is the part of an [agg.Table] that a mergeTree uses.
-type accumulators interface {
-	New() agg.Slot
-	Free(agg.Slot)
-	Merge(dst, src agg.Slot) error
-}
-
 // mergeTree reduces a long run of one key's entries to a few accumulators.
 //
 // Slices form groups by the number of their last pane: 8 numbers on level 1, 64
@@ -35,8 +27,8 @@ type accumulators interface {
 // on each level.
 //
 // What is merged with what depends on the run alone, and never on what is cached.
-type mergeTree[K comparable] struct {
-	table  accumulators
+type mergeTree struct {
+	table  accumulatorTable
 	levels []mergeLevel // from level 1 up
 }
 
@@ -52,19 +44,19 @@ type mergedGroup struct {
 	slot   agg.Slot
 }
 
-func groupOf[K comparable](slice *timeSlice[K], level int) int64 {
+func groupOf(slice *timeSlice, level int) int64 {
 	return slice.last >> (level * groupBits)
 }
 
 // cutGroup splits a run after its first group.
-func (run entryRun[K]) cutGroup(level int) (group, rest entryRun[K]) {
+func (run entryRun) cutGroup(level int) (group, rest entryRun) {
 	number := groupOf(run[0].slice, level)
 	n := gallop(len(run), func(i int) bool { return groupOf(run[i].slice, level) > number })
 	return run[:n], run[n:]
 }
 
 // cutLastGroup splits a run before its last group.
-func (run entryRun[K]) cutLastGroup(level int) (rest, group entryRun[K]) {
+func (run entryRun) cutLastGroup(level int) (rest, group entryRun) {
 	if len(run) == 0 {
 		return nil, nil
 	}
@@ -74,7 +66,7 @@ func (run entryRun[K]) cutLastGroup(level int) (rest, group entryRun[K]) {
 }
 
 // appendParts appends, in time order, accumulators that make up a run of whole groups of a level.
-func (t *mergeTree[K]) appendParts(parts []agg.Slot, run entryRun[K], level int) []agg.Slot {
+func (t *mergeTree) appendParts(parts []agg.Slot, run entryRun, level int) []agg.Slot {
 	if len(run) <= groupFanOut {
 		return run.appendSlots(parts)
 	}
@@ -87,9 +79,9 @@ func (t *mergeTree[K]) appendParts(parts []agg.Slot, run entryRun[K], level int)
 	return t.appendGroups(parts, last, level)
 }
 
-func (t *mergeTree[K]) appendCore(parts []agg.Slot, run entryRun[K], level int) []agg.Slot {
+func (t *mergeTree) appendCore(parts []agg.Slot, run entryRun, level int) []agg.Slot {
 	from, to := run[0].slice.last, run[len(run)-1].slice.last
-	if l := t.level(level); l.core != keyed.Absent && l.coreFrom == from && l.coreTo == to {
+	if l := t.level(level); l.core != absent && l.coreFrom == from && l.coreTo == to {
 		return append(parts, l.core)
 	}
 	n := len(parts)
@@ -101,19 +93,19 @@ func (t *mergeTree[K]) appendCore(parts []agg.Slot, run entryRun[K], level int) 
 }
 
 // appendGroups appends one accumulator for each group in a run.
-func (t *mergeTree[K]) appendGroups(parts []agg.Slot, run entryRun[K], level int) []agg.Slot {
+func (t *mergeTree) appendGroups(parts []agg.Slot, run entryRun, level int) []agg.Slot {
 	if level == 0 {
 		return run.appendSlots(parts)
 	}
 	for len(run) > 0 {
-		var group entryRun[K]
+		var group entryRun
 		group, run = run.cutGroup(level)
 		parts = t.appendGroup(parts, group, level)
 	}
 	return parts
 }
 
-func (t *mergeTree[K]) appendGroup(parts []agg.Slot, group entryRun[K], level int) []agg.Slot {
+func (t *mergeTree) appendGroup(parts []agg.Slot, group entryRun, level int) []agg.Slot {
 	// A group with one member needs no accumulator of its own, so there are fewer of these than entries.
 	if len(group) == 1 || level > 1 && groupOf(group[0].slice, level-1) == groupOf(group[len(group)-1].slice, level-1) {
 		return t.appendGroups(parts, group, level-1)
@@ -131,21 +123,21 @@ func (t *mergeTree[K]) appendGroup(parts []agg.Slot, group entryRun[K], level in
 }
 
 // condense replaces parts[from:] with a new accumulator. A merge that panics leaves none behind.
-func (t *mergeTree[K]) condense(parts []agg.Slot, from int) []agg.Slot {
+func (t *mergeTree) condense(parts []agg.Slot, from int) []agg.Slot {
 	slot := t.table.New()
 	unfinished := slot
 	defer t.free(&unfinished)
 	for _, part := range parts[from:] {
 		_ = t.table.Merge(slot, part) // it fails only for an invalid aggregate, or with one slot twice
 	}
-	unfinished = keyed.Absent
+	unfinished = absent
 	return append(parts[:from], slot)
 }
 
 // level's result is valid until a higher level is asked for.
-func (t *mergeTree[K]) level(level int) *mergeLevel {
+func (t *mergeTree) level(level int) *mergeLevel {
 	for len(t.levels) < level {
-		t.levels = append(t.levels, mergeLevel{core: keyed.Absent})
+		t.levels = append(t.levels, mergeLevel{core: absent})
 	}
 	return &t.levels[level-1]
 }
@@ -162,7 +154,7 @@ func (l *mergeLevel) find(number int64) (at int, found bool) {
 }
 
 // forget frees all that was merged from a slice, which has changed or is gone. The tree may be nil.
-func (t *mergeTree[K]) forget(slice *timeSlice[K]) {
+func (t *mergeTree) forget(slice *timeSlice) {
 	if t == nil {
 		return
 	}
@@ -184,7 +176,7 @@ func (t *mergeTree[K]) forget(slice *timeSlice[K]) {
 }
 
 // release frees all that the tree holds.
-func (t *mergeTree[K]) release() {
+func (t *mergeTree) release() {
 	for i := range t.levels {
 		t.free(&t.levels[i].core)
 		for _, group := range t.levels[i].groups {
@@ -194,9 +186,9 @@ func (t *mergeTree[K]) release() {
 	t.levels = nil
 }
 
-func (t *mergeTree[K]) free(slot *agg.Slot) {
-	if *slot != keyed.Absent {
+func (t *mergeTree) free(slot *agg.Slot) {
+	if *slot != absent {
 		t.table.Free(*slot)
-		*slot = keyed.Absent
+		*slot = absent
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"math"
 	"unsafe"
 
-	"github.com/weir/weir/internal/keyed"
 	"github.com/weir/weir/punctuation"
 	"github.com/weir/weir/window/agg"
 )
@@ -13,15 +12,13 @@ import (
 func sliceID(first, last int64) [2]int64 { return [2]int64{first, last} }
 
 // sliceStore holds interval and calendar windows.
-type sliceStore[K comparable] struct {
+type sliceStore struct {
 	geometry   paneGeometry
 	discardAge int64
 	dropBehind bool
 	// mergedInTurn is up to how many of a key's slices are merged without a mergeTree.
 	mergedInTurn int
-	pool         *slotPool[K]
-	hasher       keyed.Hasher[K]
-	texts        keyed.Texts[K]
+	pool         *accumulatorPool
 
 	watermark  int64
 	incomplete int64 // the first pane that ends after the watermark
@@ -29,34 +26,34 @@ type sliceStore[K comparable] struct {
 	nextChange int64 // the least watermark that moves either of them
 	earliest   int64 // a tuple before this is too late, whatever its panes
 
-	byID      map[[2]int64]*timeSlice[K]
-	sorted    []*timeSlice[K]
-	unsorted  []*timeSlice[K]  // made since the last sort, as input may run backwards
-	recent    [2]*timeSlice[K] // the last to be found or made, or noSlice
-	noSlice   *timeSlice[K]    // contains no time
-	spares    []*timeSlice[K]
+	byID      map[[2]int64]*timeSlice
+	sorted    []*timeSlice
+	unsorted  []*timeSlice  // made since the last sort, as input may run backwards
+	recent    [2]*timeSlice // the last to be found or made, or noSlice
+	noSlice   *timeSlice    // contains no time
+	spares    []*timeSlice
 	spareRoom int // the keys that they have room for
 	entries   int // keys, summed over the slices
 	fullest   int
 
-	histories keyHistories[K] // empty unless panes overlap
+	histories keyHistories // empty unless panes overlap
 
-	lateKeys map[int64]*keyed.Index[K] // by complete pane, the keys that must fire again
-	fired    map[int64]firedPane       // by complete pane that is not closed
-	round    sliceRound[K]
+	lateKeys map[int64]*slotsByKey // by complete pane, the keys that must fire again
+	fired    map[int64]firedPane   // by complete pane that is not closed
+	round    sliceRound
 
-	chunk chunkScratch[K]
+	chunk chunkScratch
 }
 
-func newSliceStore[K comparable](spec Spec, pool *slotPool[K], hasher keyed.Hasher[K], watermark int64, keepsValues bool) *sliceStore[K] {
-	s := &sliceStore[K]{
+func newSliceStore(spec Spec, pool *accumulatorPool, watermark int64, keepsValues bool) *sliceStore {
+	s := &sliceStore{
 		geometry: newPaneGeometry(spec), discardAge: int64(spec.discardAge), dropBehind: spec.dropBehind,
-		pool: pool, hasher: hasher, texts: keyed.TextsOf[K](), nextChange: punctuation.BeginningOfTime,
-		byID: map[[2]int64]*timeSlice[K]{}, lateKeys: map[int64]*keyed.Index[K]{}, fired: map[int64]firedPane{},
+		pool: pool, nextChange: punctuation.BeginningOfTime,
+		byID: map[[2]int64]*timeSlice{}, lateKeys: map[int64]*slotsByKey{}, fired: map[int64]firedPane{},
 	}
-	s.noSlice = &timeSlice[K]{}
-	s.recent = [2]*timeSlice[K]{s.noSlice, s.noSlice}
-	s.round.sorter, s.histories, s.mergedInTurn = keyed.NewSorter[K](), newKeyHistories[K](), fewSlices
+	s.noSlice = &timeSlice{}
+	s.recent = [2]*timeSlice{s.noSlice, s.noSlice}
+	s.histories.unlisted, s.mergedInTurn = math.MinInt64, fewSlices
 	// Merged lists would only be copies of the slices' own.
 	if keepsValues {
 		s.mergedInTurn = math.MaxInt
@@ -65,7 +62,7 @@ func newSliceStore[K comparable](spec Spec, pool *slotPool[K], hasher keyed.Hash
 	return s
 }
 
-func (s *sliceStore[K]) setWatermark(watermark int64) {
+func (s *sliceStore) setWatermark(watermark int64) {
 	s.watermark = watermark
 	discarded := addClamped(watermark, -s.discardAge)
 	s.earliest = punctuation.BeginningOfTime + 1
@@ -90,7 +87,7 @@ type sliceSpan struct {
 }
 
 // locate returns the span around a time, with its slice if that takes tuples and has been made.
-func (s *sliceStore[K]) locate(t int64) (span sliceSpan, slice *timeSlice[K]) {
+func (s *sliceStore) locate(t int64) (span sliceSpan, slice *timeSlice) {
 	if t < s.earliest {
 		return sliceSpan{from: punctuation.BeginningOfTime, to: s.earliest, placement: TooLate}, nil
 	}
@@ -119,16 +116,16 @@ func (s *sliceStore[K]) locate(t int64) (span sliceSpan, slice *timeSlice[K]) {
 	return span, slice
 }
 
-func (s *sliceStore[K]) remember(slice *timeSlice[K]) {
-	s.recent = [2]*timeSlice[K]{slice, s.recent[0]}
+func (s *sliceStore) remember(slice *timeSlice) {
+	s.recent = [2]*timeSlice{slice, s.recent[0]}
 }
 
-func (s *sliceStore[K]) newSlice(first, last int64) (slice *timeSlice[K]) {
+func (s *sliceStore) newSlice(first, last int64) (slice *timeSlice) {
 	if top := len(s.spares) - 1; top >= 0 {
 		slice, s.spares[top], s.spares = s.spares[top], nil, s.spares[:top]
 		s.spareRoom -= slice.room()
 	} else {
-		slice = &timeSlice[K]{}
+		slice = &timeSlice{}
 	}
 	slice.first, slice.last = first, last
 	slice.from, slice.to = s.geometry.between(first, last)
@@ -143,9 +140,9 @@ func (s *sliceStore[K]) newSlice(first, last int64) (slice *timeSlice[K]) {
 const spareLimit = 1 << 15
 
 // drop removes the oldest slice.
-func (s *sliceStore[K]) drop(slice *timeSlice[K]) {
-	s.histories.drop(slice, &s.hasher)
-	s.pool.freeAll(slice.slots)
+func (s *sliceStore) drop(slice *timeSlice) {
+	s.histories.drop(slice)
+	s.pool.free(slice.keys, slice.slots)
 	delete(s.byID, sliceID(slice.first, slice.last))
 	s.entries -= len(slice.keys)
 	if len(slice.keys) == s.fullest {
@@ -159,23 +156,21 @@ func (s *sliceStore[K]) drop(slice *timeSlice[K]) {
 			s.recent[i] = s.noSlice
 		}
 	}
-	if len(slice.keys) >= cap(slice.keys)/8 && (len(s.spares) == 0 || s.spareRoom+slice.room() <= spareLimit) {
+	if slice.index != nil && len(slice.keys) >= cap(slice.keys)/8 && (len(s.spares) == 0 || s.spareRoom+slice.room() <= spareLimit) {
 		slice.empty()
 		s.spares, s.spareRoom = append(s.spares, slice), s.spareRoom+slice.room()
 	}
 }
 
-// enter takes the hash that the slice found vacant.
-func (s *sliceStore[K]) enter(slice *timeSlice[K], key K, vacant uint64, slot agg.Slot) {
-	slice.add(key, vacant, slot)
+func (s *sliceStore) enter(slice *timeSlice, key keySlot, slot agg.Slot) {
+	slice.add(key, slot)
 	s.entries++
 	s.fullest = max(s.fullest, len(slice.keys))
 }
 
 // size counts what is in use rather than allocated, so that it takes constant time.
-func (s *sliceStore[K]) size() AggregatorSize {
-	var key K
-	perEntry := unsafe.Sizeof(key) + 20 // two buckets and the lists
-	bytes := int64(s.entries)*int64(perEntry) + int64(len(s.byID))*int64(unsafe.Sizeof(timeSlice[K]{})+64)
+func (s *sliceStore) size() AggregatorSize {
+	const perEntry = 24 // the index and the lists
+	bytes := int64(s.entries)*perEntry + int64(len(s.byID))*int64(unsafe.Sizeof(timeSlice{})+64)
 	return AggregatorSize{Keys: min(s.fullest, s.entries), Panes: s.entries, Bytes: bytes + s.histories.bytes()}
 }

@@ -8,27 +8,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/weir/weir/internal/keyed"
 	"github.com/weir/weir/punctuation"
 	"github.com/weir/weir/window/agg"
 )
-
-func TestASliceTellsKeysWithOneHashApart(t *testing.T) {
-	var slice timeSlice[string]
-	keys, hashes, slots := []string{"a", "b", "c", "d"}, []uint64{7, 7, nextHash(7), 7}, make([]agg.Slot, 4)
-	for i, key := range keys[:3] {
-		slot, vacant := slice.seek(key, hashes[i])
-		if slice.add(key, vacant, agg.Slot(10+i)); slot != keyed.Absent {
-			t.Fatalf("%q was there before it was added", key)
-		}
-	}
-	slice.guess(keys, hashes, slots, keyed.Texts[string]{})
-	for i, want := range []agg.Slot{10, 11, 12, keyed.Absent} {
-		if got := slice.get(keys[i], hashes[i]); got != want || slots[i] != want && slots[i] != keyed.Absent {
-			t.Errorf("%q has slot %d, guessed as %d; want %d", keys[i], got, slots[i], want)
-		}
-	}
-}
 
 func TestABatchAtBothEndsOfTime(t *testing.T) {
 	a := newSums(t, Interval(5).Every(1), true)

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"hash/maphash"
 	"math/rand/v2"
-	"strings"
 	"testing"
 )
 
@@ -22,13 +21,13 @@ func drawMany[K any](count int, draw func(*rand.Rand) K) []K {
 
 // eachBlock gives work one block of keys at a time, b.N keys in all.
 func eachBlock[K any](b *testing.B, keys []K, work func(block []K)) {
-	for i := 0; i < b.N; i += lookupBlock {
-		work(keys[i%len(keys):][:lookupBlock])
+	for i := 0; i < b.N; i += hashBlock {
+		work(keys[i%len(keys):][:hashBlock])
 	}
 }
 
 func benchmarkHash[K comparable](b *testing.B, name string, draw func(*rand.Rand) K) {
-	keys, hasher, hashes := drawMany(1024, draw), NewHasher[K](), make([]uint64, lookupBlock)
+	keys, hasher, hashes := drawMany(1024, draw), NewHasher[K](), make([]uint64, hashBlock)
 	b.Run(name+"/HashAll", func(b *testing.B) { eachBlock(b, keys, func(block []K) { hasher.HashAll(block, hashes) }) })
 	b.Run(name+"/maphash", func(b *testing.B) {
 		eachBlock(b, keys, func(block []K) {
@@ -48,46 +47,6 @@ func BenchmarkHash(b *testing.B) {
 	benchmarkHash(b, "id", drawID)
 	benchmarkHash(b, "two ints", func(r *rand.Rand) [2]int { return [2]int{r.Int(), r.Int()} })
 	benchmarkHash(b, "id and int", func(r *rand.Rand) textAndNumber { return textAndNumber{drawID(r), r.Int()} })
-}
-
-// benchmarkIndex looks up what copy makes of the keys, and adds them as a window does.
-func benchmarkIndex[K comparable](b *testing.B, name string, draw func(*rand.Rand) K, copy func(K) K) {
-	for _, count := range []int{1 << 10, 10 << 10, 1 << 20} {
-		b.Run(fmt.Sprintf("%s/%d", name, count), func(b *testing.B) {
-			held, hasher := drawMany(count, draw), NewHasher[K]()
-			hashes, values := make([]uint64, lookupBlock), make([]int32, lookupBlock)
-			var index Index[K]
-			enter := func(block []K) {
-				hasher.HashAll(block, hashes)
-				index.Lookup(block, hashes, values)
-				for i, value := range values {
-					if value == Absent {
-						index.Put(block[i], hashes[i], int32(i))
-					}
-				}
-			}
-			b.Run("grow", func(b *testing.B) {
-				eachBlock(b, held, func(block []K) {
-					if &block[0] == &held[0] {
-						index = Index[K]{}
-					}
-					enter(block)
-				})
-			})
-			keys := drawMany(4*count, func(r *rand.Rand) K { return held[r.IntN(count)] })[:min(4*count, 1<<20)]
-			for i := range keys {
-				index.Put(keys[i], hasher.Hash(keys[i]), 0)
-				keys[i] = copy(keys[i])
-			}
-			b.Run("find", func(b *testing.B) { eachBlock(b, keys, enter) })
-		})
-	}
-}
-
-func BenchmarkIndex(b *testing.B) {
-	benchmarkIndex(b, "int", (*rand.Rand).Int64, func(key int64) int64 { return key })
-	benchmarkIndex(b, "id", drawID, func(key string) string { return key })
-	benchmarkIndex(b, "copied id", drawID, strings.Clone)
 }
 
 func benchmarkSort[K comparable](b *testing.B, name string, draw func(*rand.Rand) K) {

@@ -1,4 +1,4 @@
-// Package keyed hashes, orders, sorts and indexes keys of any comparable type.
+// Package keyed hashes, orders and sorts keys of any comparable type.
 //
 // Keys are the same when == says so, except that every NaN is the same as every
 // other: otherwise each tuple with a NaN key would get a key of its own.
@@ -13,12 +13,18 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/weir/weir/internal/footprint"
 	"github.com/weir/weir/internal/prefetch"
 )
 
 // Equal reports whether two keys are the same.
 func Equal[K comparable](a, b K) bool {
 	return a == b || hasNaN(a) && sameEncoding(a, b)
+}
+
+// HasSpellings reports whether equal keys of a type can differ, as 0 and -0 do.
+func HasSpellings[K comparable]() bool {
+	return footprint.HoldsKind(reflect.TypeFor[K](), reflect.Float32, reflect.Float64, reflect.Complex64, reflect.Complex128, reflect.Interface)
 }
 
 // hasNaN is constant for types without floats or interfaces.
@@ -94,9 +100,9 @@ func (h *Hasher[K]) HashAll(keys []K, hashes []uint64) {
 	}
 	stride := unsafe.Sizeof(keys[0])
 	h.fields[0].hashAll(hashes, unsafe.Pointer(&keys[0]), stride)
-	for from := 0; len(h.fields) > 1 && from < len(keys); from += lookupBlock {
-		var parts [lookupBlock]uint64
-		block := hashes[from:min(from+lookupBlock, len(keys))]
+	for from := 0; len(h.fields) > 1 && from < len(keys); from += hashBlock {
+		var parts [hashBlock]uint64
+		block := hashes[from:min(from+hashBlock, len(keys))]
 		for f := 1; f < len(h.fields); f++ {
 			h.fields[f].hashAll(parts[:len(block)], unsafe.Pointer(&keys[from]), stride)
 			for i, part := range parts[:len(block)] {
@@ -105,6 +111,9 @@ func (h *Hasher[K]) HashAll(keys []K, hashes []uint64) {
 		}
 	}
 }
+
+// hashBlock is how many keys with several fields are hashed together.
+const hashBlock = 256
 
 // combine adds a field's hash to that of the fields before it, which is zero if there are none.
 func combine(hash, part uint64) uint64 { return bits.RotateLeft64(hash, 23)*spread + part }
@@ -172,12 +181,12 @@ func fold(a, b uint64) uint64 {
 	return high ^ low
 }
 
-// spread carries a word's low bits into its high ones, which an [Index] uses.
+// spread carries a word's low bits into its high ones, which a table of keys uses.
 const spread = 0xBF58476D1CE4E5B9
 
 func mix(word uint64) uint64 { return fold(word, 0x9E3779B97F4A7C15) * spread }
 
-// Shard maps a hash to one of n shards, by bits that an [Index] does not use.
+// Shard maps a hash to one of n shards, by bits that a table of keys does not use.
 func Shard(hash uint64, n int) int {
 	return int(uint64(uint32(hash)) * uint64(n) >> 32)
 }

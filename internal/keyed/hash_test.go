@@ -39,18 +39,16 @@ func TestOrderlyKeysSpreadEvenly(t *testing.T) {
 func checkSpread[K comparable](t *testing.T, keyOf func(int) K) {
 	t.Helper()
 	const count = 1 << 14
-	var index Index[K]
-	hasher, inFirstShard := NewHasher[K](), 0
+	var taken [2 * count]bool
+	hasher, inFirstShard, displaced := NewHasher[K](), 0, 0
 	for n := range count {
 		hash := hasher.Hash(keyOf(n))
-		index.Put(keyOf(n), hash, 0)
-		inFirstShard += 1 - Shard(hash, 2)
-	}
-	displaced := 0
-	for place, b := range index.buckets {
-		if b.tag != 0 {
-			displaced += (place - int(b.tag)) & (len(index.buckets) - 1)
+		place := hash >> 32 % (2 * count)
+		for ; taken[place]; place = (place + 1) % (2 * count) {
+			displaced++
 		}
+		taken[place] = true
+		inFirstShard += 1 - Shard(hash, 2)
 	}
 	if displaced > 2*count || inFirstShard < count*45/100 || inFirstShard > count*55/100 {
 		t.Errorf("keys such as %v lie %d buckets from home in all, and %d of %d are in one shard of two", keyOf(1), displaced, inFirstShard, count)

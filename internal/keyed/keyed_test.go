@@ -2,7 +2,6 @@ package keyed
 
 import (
 	"cmp"
-	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -11,7 +10,7 @@ import (
 	"time"
 )
 
-// checkKeys compares order, sort, hash and index with what want implies.
+// checkKeys compares order, sort and hash with what want implies.
 func checkKeys[K comparable](t *testing.T, draw func(*rand.Rand) K, want func(a, b K) int) {
 	t.Helper()
 	random := rand.New(rand.NewPCG(1, 2))
@@ -25,24 +24,15 @@ func checkKeys[K comparable](t *testing.T, draw func(*rand.Rand) K, want func(a,
 		if !slices.Equal(sorter.Order(keys), order) {
 			t.Fatalf("%d keys of type %T are sorted wrongly", n, keys)
 		}
-		var index Index[K]
-		hashes, distinct := make([]uint64, n), 0
+		hashes := make([]uint64, n)
 		hasher.HashAll(keys, hashes)
 		for i, at := range order {
 			a, b := keys[at], keys[random.IntN(n)]
 			if compare(a, b) != want(a, b) || Equal(a, b) != (want(a, b) == 0) {
 				t.Fatalf("compare(%v, %v) = %d, want %d", a, b, compare(a, b), want(a, b))
 			}
-			if i == 0 || want(a, keys[order[i-1]]) != 0 {
-				distinct++
-			}
-			index.Put(a, hasher.Hash(a), at)
-		}
-		found := make([]int32, n)
-		index.Lookup(keys, hashes, found)
-		for i, at := range found {
-			if at == Absent || want(keys[i], keys[at]) != 0 || index.Len() != distinct {
-				t.Fatalf("key %v found as %d among %d keys, want %d keys", keys[i], at, index.Len(), distinct)
+			if previous := order[max(i-1, 0)]; hashes[at] != hasher.Hash(a) || want(a, keys[previous]) == 0 && hashes[at] != hashes[previous] {
+				t.Fatalf("the key %v has two hashes", a)
 			}
 		}
 	}
@@ -115,48 +105,5 @@ func TestPointersGoByContentButStayDistinct(t *testing.T) {
 	compare, one, twin, two := Compare[*int](), new(1), new(1), new(2)
 	if compare(nil, one) >= 0 || compare(two, one) <= 0 || compare(one, twin) == 0 || compare(one, one) != 0 {
 		t.Error("pointers are in the wrong order")
-	}
-}
-
-func TestIndexAgainstMap(t *testing.T) {
-	for _, keys := range []int{5, 300, 30_000} {
-		checkIndex(t, keys, func(n int) int { return n })
-		checkIndex(t, keys, func(n int) int { return n * 1_000_003 })
-		checkIndex(t, keys, func(n int) int32 { return int32(n - keys/4) })
-		checkIndex(t, keys, func(n int) float64 { return float64(n) })
-	}
-}
-
-// checkIndex covers close, scattered and mixed keys, by how keyOf spreads them.
-func checkIndex[K comparable](t *testing.T, keys int, keyOf func(int) K) {
-	t.Helper()
-	random, hasher := rand.New(rand.NewPCG(3, 4)), NewHasher[K]()
-	var index Index[K]
-	model := map[K]int32{}
-	for step := range int32(50_000) {
-		key := keyOf(random.IntN(keys))
-		want, held := model[key]
-		if !held {
-			want = Absent
-		}
-		var looked [1]int32
-		index.Lookup([]K{key}, []uint64{hasher.Hash(key)}, looked[:])
-		if got := index.Get(key, hasher.Hash(key)); got != want || looked[0] != want || index.Len() != len(model) {
-			t.Fatalf("step %d: key %v has %d and %d, want %d", step, key, got, looked[0], want)
-		}
-		switch {
-		case step == 10_000:
-			index.Clear()
-			clear(model)
-		case random.IntN(3) == 0:
-			index.Delete(key, hasher.Hash(key))
-			delete(model, key)
-		default:
-			index.Put(key, hasher.Hash(key), step)
-			model[key] = step
-		}
-	}
-	if all := maps.Collect(index.All()); !maps.Equal(all, model) {
-		t.Errorf("All gave %d keys, want %d", len(all), len(model))
 	}
 }

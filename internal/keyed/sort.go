@@ -13,8 +13,13 @@ import (
 // Sorter sorts keys in the order of [Compare], by radix on one field at a time.
 // It keeps its scratch space between calls.
 type Sorter[K comparable] struct {
+	radixSorter
+	flat bool
+}
+
+// radixSorter is the same code for every type of key.
+type radixSorter struct {
 	leaves []leaf
-	flat   bool
 
 	order, spareOrder []int32
 	ranks, spareRanks []uint64
@@ -24,20 +29,32 @@ type Sorter[K comparable] struct {
 // NewSorter returns a sorter for keys of type K.
 func NewSorter[K comparable]() *Sorter[K] {
 	leaves, flat := flatten(reflect.TypeFor[K](), 0, nil)
-	return &Sorter[K]{leaves: leaves, flat: flat}
+	return &Sorter[K]{radixSorter{leaves: leaves}, flat}
 }
 
 // Order returns the positions of keys from the least key to the greatest; equal
 // keys keep their order. The result is valid until the next call.
 func (s *Sorter[K]) Order(keys []K) []int32 {
-	if !s.flat {
-		encoded := make([]string, len(keys))
-		for i, key := range keys {
-			encoded[i] = string(encode(key))
-		}
-		return NewSorter[string]().Order(encoded)
+	return s.OrderBy(len(keys), func(i int32) *K { return &keys[i] })
+}
+
+// OrderBy is [Sorter.Order] for n keys that lie elsewhere.
+func (s *Sorter[K]) OrderBy(n int, keyAt func(i int32) *K) []int32 {
+	if s.flat {
+		return s.sort(n, *(*keysAt)(unsafe.Pointer(&keyAt)))
 	}
-	n := len(keys)
+	encoded := make([]string, n)
+	for i := range encoded {
+		encoded[i] = string(encode(*keyAt(int32(i))))
+	}
+	texts := radixSorter{leaves: []leaf{{kind: leafString}}}
+	return texts.sort(n, func(i int32) unsafe.Pointer { return unsafe.Pointer(&encoded[i]) })
+}
+
+// keysAt gives the address of the key at a position.
+type keysAt func(position int32) unsafe.Pointer
+
+func (s *radixSorter) sort(n int, keys keysAt) []int32 {
 	s.order, s.spareOrder = resize(s.order, n), resize(s.spareOrder, n)
 	s.ranks, s.spareRanks = resize(s.ranks, n), resize(s.spareRanks, n)
 	for i := range s.order {
@@ -68,7 +85,7 @@ func rankText(text string) uint64 {
 }
 
 // refine sorts order[from:to], whose keys agree before byte skip of leaves[0].
-func (s *Sorter[K]) refine(keys []K, from, to int, leaves []leaf, skip int) {
+func (s *radixSorter) refine(keys keysAt, from, to int, leaves []leaf, skip int) {
 	for to-from > 1 && len(leaves) > 0 {
 		l := leaves[0]
 		s.rank(keys, s.order[from:to], s.ranks[from:to], l, skip)
@@ -102,22 +119,22 @@ func (s *Sorter[K]) refine(keys []K, from, to int, leaves []leaf, skip int) {
 }
 
 // rank gives the key at each position its rank by one leaf.
-func (s *Sorter[K]) rank(keys []K, positions []int32, ranks []uint64, l leaf, skip int) {
+func (s *radixSorter) rank(keys keysAt, positions []int32, ranks []uint64, l leaf, skip int) {
 	switch ranks = ranks[:len(positions)]; {
 	case l.kind == leafString:
 		for i, position := range positions {
-			ranks[i] = rankText(l.text(unsafe.Pointer(&keys[position]))[skip:])
+			ranks[i] = rankText(l.text(keys(position))[skip:])
 		}
 		if len(ranks) >= manyTexts {
 			condense(ranks)
 		}
 	case l.kind == leafSigned && l.size == 8:
 		for i, position := range positions {
-			ranks[i] = load64(unsafe.Pointer(&keys[position]), int(l.offset)) ^ signBit
+			ranks[i] = load64(keys(position), int(l.offset)) ^ signBit
 		}
 	default:
 		for i, position := range positions {
-			ranks[i] = l.rank(unsafe.Pointer(&keys[position]))
+			ranks[i] = l.rank(keys(position))
 		}
 	}
 }
@@ -152,7 +169,7 @@ const (
 
 // groupRanks splits ranks[from:to] by their leading bits, stably, until each
 // group is few or all alike. The groups are then in order.
-func (s *Sorter[K]) groupRanks(from, to int) {
+func (s *radixSorter) groupRanks(from, to int) {
 	ranks, order := s.ranks[from:to], s.order[from:to]
 	least, greatest := bounds(ranks)
 	if least == greatest {

@@ -98,7 +98,7 @@ func (a *Aggregates) columnsAreCalls() bool {
 
 // columnValues computes the output columns from the results of the calls, in the room behind those.
 func (a *Aggregates) columnValues(folded []typesys.Value) ([]typesys.Value, error) {
-	in := fields(folded)
+	in := folded
 	for i, column := range a.columns {
 		v, err := column.value(in)
 		if err != nil {

@@ -1,14 +1,14 @@
-package window
+package state
 
 import (
 	"math"
 	"math/bits"
 )
 
-// timerWheel holds timers that are all later than its present. A timer sits at
+// wheel holds timers that are all later than its present. A timer sits at
 // the level of the highest base-64 digit in which it differs from the present,
 // so it moves only a few times before it is due, however time advances.
-type timerWheel struct {
+type wheel struct {
 	present  uint64
 	occupied [wheelLevels]uint64
 	buckets  [wheelLevels][1 << wheelDigit]timerBucket
@@ -19,7 +19,7 @@ const (
 	wheelDigit  = 6
 	wheelLevels = 64/wheelDigit + 1
 	blockTimers = 168 // a block takes 2 KiB
-	// stepTimers is about how many timers a step gives: their sessions stay in the cache.
+	// stepTimers is about how many timers a step gives: their state stays in the cache.
 	stepTimers = 1024
 )
 
@@ -47,7 +47,7 @@ func (t wheelTimer) time() int64 { return int64(t.high)<<32 | int64(t.low) }
 func wheelTime(t int64) uint64 { return uint64(t) ^ 1<<63 }
 
 // add sets a timer, which must be later than the present.
-func (w *timerWheel) add(t int64, id int32) {
+func (w *wheel) add(t int64, id int32) {
 	at := wheelTime(t)
 	level := (bits.Len64(at^w.present) - 1) / wheelDigit
 	digit := at >> (level * wheelDigit) % (1 << wheelDigit)
@@ -65,56 +65,35 @@ func (w *timerWheel) add(t int64, id int32) {
 	bucket.first.timers[bucket.room] = wheelTimer{high: int32(t >> 32), low: uint32(t), id: id}
 }
 
-// clear removes every timer.
-func (w *timerWheel) clear() {
-	for level := range w.buckets {
-		for digit := range w.buckets[level] {
-			for bucket := &w.buckets[level][digit]; bucket.first != nil; {
-				w.recycle(bucket)
-			}
-		}
-	}
-	clear(w.occupied[:])
-}
-
 // recycle makes a bucket's first block a spare.
-func (w *timerWheel) recycle(bucket *timerBucket) {
+func (w *wheel) recycle(bucket *timerBucket) {
 	block := bucket.first
 	*bucket = timerBucket{first: block.next, blocks: bucket.blocks - 1}
 	block.next, w.spare = w.spare, block
 }
 
 // now returns the present.
-func (w *timerWheel) now() int64 { return int64(w.present ^ 1<<63) }
+func (w *wheel) now() int64 { return int64(w.present ^ 1<<63) }
 
-// step is advance, but stops early where that keeps the due timers few. Only
-// those of one instant always come together.
-func (w *timerWheel) step(now int64, due []int32) []int32 {
-	for len(due) < stepTimers && w.now() < now {
-		due = w.advance(min(now, w.nextStop()), due)
-	}
-	return due
-}
-
-// nextStop returns the last instant of the earliest bucket, or the first if it
-// is crowded, which spreads its timers over the level below.
-func (w *timerWheel) nextStop() int64 {
+// firstBucket returns the first instant of the earliest bucket, and where to stop for
+// it: at its last instant, or at the first if it is crowded, which spreads its timers over the level below.
+func (w *wheel) firstBucket() (start, stop int64) {
 	for level, occupied := range &w.occupied {
 		if occupied == 0 {
 			continue
 		}
 		shift, digit := level*wheelDigit, bits.TrailingZeros64(occupied)
-		stop := (w.present>>shift&^(1<<wheelDigit-1) | uint64(digit)) << shift
-		if (w.buckets[level][digit].blocks-1)*blockTimers < stepTimers {
-			stop |= 1<<shift - 1
+		start = int64((w.present>>shift&^(1<<wheelDigit-1)|uint64(digit))<<shift ^ 1<<63)
+		if (w.buckets[level][digit].blocks-1)*blockTimers >= stepTimers {
+			return start, start
 		}
-		return int64(stop ^ 1<<63)
+		return start, start | (1<<shift - 1)
 	}
-	return math.MaxInt64
+	return math.MaxInt64, math.MaxInt64
 }
 
 // advance moves the present forward to now and appends the timers that are due.
-func (w *timerWheel) advance(now int64, due []int32) []int32 {
+func (w *wheel) advance(now int64, times []int64, due []Slot) ([]int64, []Slot) {
 	top := (bits.Len64(wheelTime(now)^w.present) - 1) / wheelDigit
 	w.present = wheelTime(now)
 	// Lower levels come first, as timers that are not due move down into them.
@@ -128,7 +107,7 @@ func (w *timerWheel) advance(now int64, due []int32) []int32 {
 			for bucket.first != nil {
 				for _, timer := range bucket.first.timers[bucket.room:] {
 					if t := timer.time(); t <= now {
-						due = append(due, timer.id)
+						times, due = append(times, t), append(due, timer.id)
 					} else {
 						w.add(t, timer.id)
 					}
@@ -137,5 +116,5 @@ func (w *timerWheel) advance(now int64, due []int32) []int32 {
 			}
 		}
 	}
-	return due
+	return times, due
 }

@@ -1,0 +1,99 @@
+package actors
+
+import "github.com/weir/weir/internal/state"
+
+// Fire has the actor behind each handle do the item of that place, with
+// [Behavior.Fire], restarting it and trying again as the policy says. It returns how
+// many items succeeded before one did not. Neighbours that share an actor share a
+// message, so only an item that is alone may submit or set state.
+func (p *Partitions[K]) Fire(handles []int32) (done int, err error) {
+	const together = 32 // more actors than this would not stay in the nearest cache
+	for warmed := 0; done < len(handles); {
+		if done >= warmed && len(handles) > 1 {
+			warmed = min(done+together, len(handles))
+			p.prefetch(handles[done:warmed])
+		}
+		handle, end := handles[done], done+1
+		for end < len(handles) && handles[end] == handle {
+			end++
+		}
+		to := p.send(handle, work{next: int32(done), end: int32(end)})
+		if to.err == nil {
+			done = end
+			continue
+		}
+		done, to.mail.end = int(to.mail.next), to.mail.next+1
+		key, slot := p.behavior.Target(done)
+		if err := p.persist(to, key, slot); err != nil {
+			return done, err
+		}
+		done++
+	}
+	return done, nil
+}
+
+// send makes one attempt, and returns the actor that has the outcome. The pooled one stands in for a key's that has gone.
+func (p *Partitions[K]) send(handle int32, w work) *partition[K] {
+	to := p.actor(handle)
+	to.mail, to.mail.generation = w, generationOf(handle)
+	if w.task == nil {
+		_ = to.attempt((*fire)(&to.mail))
+	} else {
+		_ = to.attempt((*call)(&to.mail))
+	}
+	if to.mail.stale {
+		return p.send(0, w)
+	}
+	return to
+}
+
+func (p *Partitions[K]) persist(to *partition[K], key K, slot int32) error {
+	if to == &p.pooled {
+		p.adopt(to, key, slot)
+		defer p.leave(to)
+	}
+	return to.persist((*retry)(&to.mail), DescribeKey(key), to.restarted)
+}
+
+// Call runs task in the key's actor, restarting it and trying again as the policy says.
+func (p *Partitions[K]) Call(handle int32, key K, task func() error) error {
+	if to := p.send(handle, work{task: task}); to.err != nil {
+		return p.persist(to, key, state.Absent)
+	}
+	return nil
+}
+
+// CallEach is [Partitions.Fire] with task(i) for each item.
+func (p *Partitions[K]) CallEach(handles []int32, keyOf func(i int) K, task func(i int) error) (done int, err error) {
+	defer p.Behave(p.behavior)
+	p.behavior.Fire = func(_ int32, i int) error { return task(i) }
+	p.behavior.Target = func(i int) (K, int32) { return keyOf(i), state.Absent }
+	return p.Fire(handles)
+}
+
+// Retry is Call for a task whose first attempt ran elsewhere and failed with cause.
+func (p *Partitions[K]) Retry(handle int32, key K, cause error, task func() error) error {
+	to := p.actor(handle)
+	if to.generation != generationOf(handle) {
+		to = &p.pooled
+	}
+	to.mail = work{generation: to.generation, task: func() error { return cause }}
+	if to.attempt((*retry)(&to.mail)) == nil {
+		return nil
+	}
+	to.mail.task = task
+	return p.persist(to, key, state.Absent)
+}
+
+// Query has a key's actor call read, and returns the key's latest restarts. It is for [Tree.Query].
+func (p *Partitions[K]) Query(key K, read func(key K, state int32) error) ([]Restart, error) {
+	handle, slot := p.behavior.Locate(key)
+	to, q := p.actor(handle), &query[K]{work: work{generation: generationOf(handle)}, read: read}
+	if handle == 0 {
+		p.adopt(to, key, slot)
+		defer p.leave(to)
+	}
+	p.shard.start()
+	to.deliver(q)
+	return q.restarts, q.err
+}

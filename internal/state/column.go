@@ -1,0 +1,119 @@
+package state
+
+import (
+	"unsafe"
+
+	"github.com/weir/weir/internal/hugepage"
+	"github.com/weir/weir/internal/prefetch"
+)
+
+// Slot numbers a value. Slots are small, from zero up, and are reused once freed.
+type Slot = int32
+
+// Absent is the slot of something that is not there.
+const Absent Slot = -1
+
+const (
+	// chunkBits makes a chunk of small values span several huge pages.
+	chunkBits = 17
+	chunkLen  = 1 << chunkBits
+	// cachedSlots is up to how many values are likely to stay in the processor's cache.
+	cachedSlots = 1 << 12
+)
+
+// Values reads a [Column] or a [Table] by slot. It does not check that a slot is in range.
+type Values[V any] struct {
+	chunks   []unsafe.Pointer
+	stride   uintptr
+	capacity int
+}
+
+// At returns a slot's value. Growth may move it.
+func (v *Values[V]) At(slot Slot) *V {
+	return (*V)(unsafe.Add(v.chunks[slot>>chunkBits], uintptr(slot&(chunkLen-1))*v.stride))
+}
+
+// Large reports whether the values are too many to stay in the cache.
+func (v *Values[V]) Large() bool { return v.capacity > cachedSlots }
+
+// Prefetch is a hint that a slot is about to be used.
+func (v *Values[V]) Prefetch(slot Slot) {
+	first := unsafe.Pointer(v.At(slot))
+	prefetch.Lines(first, unsafe.Add(first, max(v.stride, 1)-1))
+}
+
+// Warm is Prefetch for many slots, so that their cache misses overlap. It skips absent ones.
+func (v *Values[V]) Warm(slots []Slot) {
+	if v.Large() {
+		for _, slot := range slots {
+			v.Prefetch(max(slot, 0))
+		}
+	}
+}
+
+// Column is an array that leaves little garbage as it grows: only its first chunk
+// doubles. The zero value is empty.
+type Column[V any] struct{ Values[V] }
+
+// Has reports whether a slot is in range.
+func (c *Column[V]) Has(slot Slot) bool { return uint(slot) < uint(c.capacity) }
+
+// Cover returns a slot's value, after growing to hold it. New values are zero.
+func (c *Column[V]) Cover(slot Slot) *V {
+	for int(slot) >= c.capacity {
+		c.grow()
+	}
+	return c.At(slot)
+}
+
+func (c *Column[V]) grow() {
+	c.stride = unsafe.Sizeof(*new(V))
+	if c.capacity >= chunkLen {
+		c.chunks, c.capacity = append(c.chunks, unsafe.Pointer(&hugepage.Make[V](chunkLen)[0])), c.capacity+chunkLen
+		return
+	}
+	doubled := hugepage.Make[V](max(2*c.capacity, 2))
+	if c.capacity > 0 {
+		copy(doubled, unsafe.Slice(c.At(0), c.capacity))
+	}
+	c.chunks, c.capacity = append(c.chunks[:0], unsafe.Pointer(&doubled[0])), len(doubled)
+}
+
+// Slab is a [Column] that hands out its own slots. The zero value is empty.
+type Slab[V any] struct {
+	Column[V]
+	made Slot
+	free []Slot
+}
+
+// New returns a slot whose value is zero.
+func (s *Slab[V]) New() Slot {
+	if last := len(s.free) - 1; last >= 0 {
+		slot := s.free[last]
+		if s.free = s.free[:last]; last >= prefetchAhead && s.Large() {
+			s.Prefetch(s.free[last-prefetchAhead])
+		}
+		return slot
+	}
+	s.Cover(s.made)
+	s.made++
+	return s.made - 1
+}
+
+// prefetchAhead is how many values' work outlasts a cache miss.
+const prefetchAhead = 8
+
+// Free takes a slot back.
+func (s *Slab[V]) Free(slot Slot) {
+	var zero V
+	*s.At(slot), s.free = zero, append(s.free, slot)
+}
+
+// Len returns the number of slots in use.
+func (s *Slab[V]) Len() int { return int(s.made) - len(s.free) }
+
+// Made returns a number above every slot that has been handed out.
+func (s *Slab[V]) Made() Slot { return s.made }
+
+// Bytes returns the size of the values in use, without what they point to.
+func (s *Slab[V]) Bytes() int64 { return int64(s.Len()) * int64(s.stride) }

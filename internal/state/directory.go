@@ -1,0 +1,116 @@
+package state
+
+import (
+	"unsafe"
+
+	"github.com/weir/weir/internal/hugepage"
+	"github.com/weir/weir/internal/prefetch"
+)
+
+// directory maps tags to the slots that may hold their keys, by open addressing.
+// It holds no pointer, and is the same code for every type of key.
+type directory struct {
+	buckets []bucket // a power of two, at most half full
+	used    int
+}
+
+type bucket struct {
+	tag  tag // zero if empty
+	slot Slot
+}
+
+// tag is the part of a hash that a directory keeps. Its low bits are its home bucket, and its top bit is set.
+type tag = uint32
+
+func tagOf(hash uint64) tag { return uint32(hash>>32) | 1<<31 }
+
+const (
+	// smallDirectory is the number of buckets up to which a directory is likely to stay in the cache.
+	smallDirectory = 1 << 13
+	// sparse is how many buckets for each key let nearly all keys lie in their home bucket.
+	sparse = 8
+	// lookupBlock is how many keys are looked up together; a byte numbers them.
+	lookupBlock = 256
+)
+
+func (d *directory) mask() uint32 { return uint32(len(d.buckets) - 1) }
+
+func (d *directory) add(t tag, slot Slot) {
+	// A small directory stays sparse, as a probe past the home bucket is mispredicted.
+	size := len(d.buckets)
+	if d.used >= size/2 || size >= 64 && size < smallDirectory && d.used >= size/sparse {
+		old := d.buckets
+		d.buckets = hugepage.Make[bucket](max(4, 2*size))
+		for _, b := range old {
+			if b.tag != 0 {
+				d.place(b)
+			}
+		}
+	}
+	d.place(bucket{t, slot})
+	d.used++
+}
+
+func (d *directory) place(b bucket) {
+	buckets, mask := d.buckets, d.mask()
+	i := b.tag & mask
+	for buckets[i].tag != 0 {
+		i = (i + 1) & mask
+	}
+	buckets[i] = b
+}
+
+// remove moves later entries back and leaves no tombstone, so a directory through which keys pass does not grow.
+func (d *directory) remove(t tag, slot Slot) {
+	buckets, mask := d.buckets, d.mask()
+	hole := t & mask
+	for buckets[hole] != (bucket{t, slot}) {
+		hole = (hole + 1) & mask
+	}
+	for i := (hole + 1) & mask; buckets[i].tag != 0; i = (i + 1) & mask {
+		if (i-buckets[i].tag)&mask >= (i-hole)&mask {
+			buckets[hole], hole = buckets[i], i
+		}
+	}
+	buckets[hole] = bucket{}
+	d.used--
+}
+
+func (d *directory) prefetch(t tag) { prefetch.Line(unsafe.Pointer(&d.buckets[t&d.mask()])) }
+
+// guess finds for each of up to lookupBlock hashes the first slot with its tag, or Absent.
+// It probes one step for every hash, then another for those that need it, and so on.
+// No branch then depends on a bucket, so cache misses overlap and nothing is mispredicted.
+func (d *directory) guess(hashes []uint64, slots []Slot) {
+	buckets, mask, slots := d.buckets, d.mask(), slots[:len(hashes)]
+	var (
+		pending [lookupBlock]uint8
+		found   [lookupBlock]bucket
+	)
+	for n, hash := range hashes {
+		found[uint8(n)] = buckets[tagOf(hash)&mask]
+	}
+	left := 0
+	for n, hash := range hashes {
+		pending[uint8(left)], slots[n] = uint8(n), found[uint8(n)].slotOrAbsent()
+		left += passesBy(found[uint8(n)].tag, tagOf(hash))
+	}
+	for step := uint32(1); left > 0; step++ {
+		round := pending[:left]
+		left = 0
+		for _, n := range round {
+			wanted := tagOf(hashes[n])
+			b := buckets[(wanted+step)&mask]
+			pending[uint8(left)], slots[n] = n, b.slotOrAbsent()
+			left += passesBy(b.tag, wanted)
+		}
+	}
+}
+
+func (b bucket) slotOrAbsent() Slot { return b.slot | ^(int32(b.tag) >> 31) }
+
+// passesBy is 1 if a search for the wanted tag must go past a bucket with this one, and otherwise 0.
+func passesBy(t, wanted tag) int {
+	differs := t ^ wanted
+	return int((differs | -differs) & t >> 31)
+}

@@ -1,0 +1,4 @@
+// Package state is what every stateful operator stands on: a [Table] gives each key
+// a slot, a [Column] holds further values by slot, a [Queue] orders timers, and an
+// [Account] adds up their memory. Nothing here knows of actors, clocks or locks.
+package state

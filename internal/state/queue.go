@@ -1,0 +1,167 @@
+package state
+
+import (
+	"math"
+	"slices"
+
+	"github.com/weir/weir/internal/keyed"
+)
+
+// Timer is an entry of a [Queue].
+type Timer struct {
+	Time int64
+	Slot Slot
+}
+
+// Queue orders timers by time. None can be removed or moved: an owner that changes
+// its mind leaves the timer there, and ignores it or adds it again when it comes.
+//
+// Far timers wait unsorted in a wheel, and are sorted a few hundred at a time as they come near.
+type Queue struct {
+	// Tie orders the timers of one instant. If it is nil, their order is not fixed.
+	// Its answer for two slots must not change while they are in the queue.
+	Tie func(a, b Slot) int
+	// Near, if not nil, is told of the slots of timers that will soon be first, to prefetch them.
+	Near func([]Slot)
+
+	wheel *wheel
+	len   int
+	// The timers up to the wheel's present: sorted from next on, and a heap of those added since.
+	sorted, heap []Timer
+	next, warmed int
+
+	sorter *keyed.Sorter[int64]
+	times  []int64 // scratch
+	slots  []Slot
+}
+
+// Len returns the number of timers.
+func (q *Queue) Len() int { return q.len }
+
+// Bytes estimates the memory in use.
+func (q *Queue) Bytes() int64 { return 12 * int64(q.len) }
+
+// Clear removes every timer.
+func (q *Queue) Clear() { *q = Queue{Tie: q.Tie, Near: q.Near} }
+
+// Add adds a timer.
+func (q *Queue) Add(time int64, slot Slot) {
+	if q.wheel == nil {
+		q.wheel, q.sorter = &wheel{}, keyed.NewSorter[int64]()
+	}
+	if q.len++; time > q.wheel.now() {
+		q.wheel.add(time, slot)
+		return
+	}
+	added, at := Timer{time, slot}, len(q.heap)
+	for q.heap = append(q.heap, added); at > 0 && q.before(added, q.heap[(at-1)/2]); at = (at - 1) / 2 {
+		q.heap[at] = q.heap[(at-1)/2]
+	}
+	q.heap[at] = added
+}
+
+func (q *Queue) before(a, b Timer) bool {
+	return a.Time < b.Time || a.Time == b.Time && q.Tie != nil && q.Tie(a.Slot, b.Slot) < 0
+}
+
+// Earliest returns a time before which no timer is due. It may be too early.
+func (q *Queue) Earliest() int64 {
+	if first := q.firstNear(); first != nil {
+		return first.Time
+	}
+	if q.len == 0 {
+		return math.MaxInt64
+	}
+	start, _ := q.wheel.firstBucket()
+	return start
+}
+
+func (q *Queue) firstNear() *Timer {
+	if len(q.heap) > 0 && (q.next == len(q.sorted) || q.before(q.heap[0], q.sorted[q.next])) {
+		return &q.heap[0]
+	}
+	if q.next < len(q.sorted) {
+		return &q.sorted[q.next]
+	}
+	return nil
+}
+
+// First returns the first timer, if it is due by the limit.
+func (q *Queue) First(limit int64) (first Timer, due bool) {
+	for q.len > 0 {
+		if near := q.firstNear(); near != nil {
+			return *near, near.Time <= limit
+		}
+		start, stop := q.wheel.firstBucket()
+		if start > limit {
+			break
+		}
+		q.times, q.slots = q.wheel.advance(stop, q.times[:0], q.slots[:0])
+		q.sort()
+	}
+	return first, false
+}
+
+func (q *Queue) sort() {
+	sorted := q.sorted[:0]
+	for _, position := range q.sorter.Order(q.times) {
+		sorted = append(sorted, Timer{q.times[position], q.slots[position]})
+	}
+	for from, to := 0, 1; q.Tie != nil && from < len(sorted); from, to = to, to+1 {
+		for to < len(sorted) && sorted[to].Time == sorted[from].Time {
+			to++
+		}
+		if to-from > 1 {
+			slices.SortFunc(sorted[from:to], func(a, b Timer) int { return q.Tie(a.Slot, b.Slot) })
+		}
+	}
+	q.sorted, q.next, q.warmed = sorted, 0, 0
+}
+
+// Pop removes the timer that [Queue.First] has just returned.
+func (q *Queue) Pop() {
+	if q.len--; len(q.heap) > 0 && q.firstNear() == &q.heap[0] {
+		q.popHeap()
+		return
+	}
+	const ahead = 16
+	if q.next++; q.Near != nil && q.warmed < min(q.next+ahead, len(q.sorted)) {
+		q.slots = q.slots[:0]
+		for _, timer := range q.sorted[q.warmed:min(q.warmed+ahead, len(q.sorted))] {
+			q.slots = append(q.slots, timer.Slot)
+		}
+		q.warmed += len(q.slots)
+		q.Near(q.slots)
+	}
+}
+
+func (q *Queue) popHeap() {
+	last := len(q.heap) - 1
+	moved, at := q.heap[last], 0
+	for child := 1; child < last; child = 2*at + 1 {
+		if child+1 < last && q.before(q.heap[child+1], q.heap[child]) {
+			child++
+		}
+		if !q.before(q.heap[child], moved) {
+			break
+		}
+		q.heap[at], at = q.heap[child], child
+	}
+	q.heap[at], q.heap = moved, q.heap[:last]
+}
+
+// PopSome is for an owner that sorts its timers itself, and so uses neither First nor
+// Pop. It removes the timers up to a time that it chooses so that they are few, and
+// that is the limit once no more are due. Timers must then be added after that time.
+func (q *Queue) PopSome(limit int64) (due []Slot, reached int64) {
+	if q.len == 0 {
+		return nil, limit
+	}
+	q.times, q.slots = q.times[:0], q.slots[:0]
+	for len(q.slots) < stepTimers && q.wheel.now() < limit {
+		_, stop := q.wheel.firstBucket()
+		q.times, q.slots = q.wheel.advance(min(limit, stop), q.times, q.slots)
+	}
+	q.len -= len(q.slots)
+	return q.slots, q.wheel.now()
+}

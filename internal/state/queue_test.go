@@ -1,0 +1,78 @@
+package state
+
+import (
+	"cmp"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+)
+
+func TestQueueAgainstASortedList(t *testing.T) {
+	for seed := range uint64(16) {
+		random := rand.New(rand.NewPCG(seed, 8))
+		spread := []int64{1 << 3, 1 << 12, 1 << 33, 1 << 55}[seed%4]
+		queue, now := Queue{Tie: cmp.Compare[Slot], Near: func([]Slot) {}}, -4*spread
+		var model []Timer
+		add := func() {
+			timer := Timer{now - spread/4 + random.Int64N(spread), random.Int32N(1000)}
+			at, _ := slices.BinarySearchFunc(model, timer, func(a, b Timer) int { return cmp.Or(cmp.Compare(a.Time, b.Time), cmp.Compare(a.Slot, b.Slot)) })
+			queue.Add(timer.Time, timer.Slot)
+			model = slices.Insert(model, at, timer)
+		}
+		for step := range 30 {
+			for range random.IntN(1 << random.IntN(13)) {
+				add()
+			}
+			if now += random.Int64N(spread / 2); step == 29 {
+				now += spread
+			}
+			for len(model) > 0 && model[0].Time <= now {
+				earliest := queue.Earliest()
+				if first, due := queue.First(now); !due || first != model[0] || earliest > first.Time {
+					t.Fatalf("seed %d: got %v, %v after %d; want %v", seed, first, due, earliest, model[0])
+				}
+				queue.Pop()
+				if model = model[1:]; random.IntN(5) == 0 {
+					add()
+				}
+			}
+			if first, due := queue.First(now); due || queue.Len() != len(model) {
+				t.Fatalf("seed %d: %v is due at %d, among %d timers and not %d", seed, first, now, queue.Len(), len(model))
+			}
+		}
+	}
+}
+
+func TestPopSomeStepsThroughTheTimersInOrder(t *testing.T) {
+	for seed := range uint64(24) {
+		random := rand.New(rand.NewPCG(seed, 9))
+		spread := []int64{1 << 8, 1 << 20, 1 << 33, 1 << 61}[seed%4]
+		start := -random.Int64N(spread)
+		queue, times := Queue{}, make([]int64, 20*stepTimers)
+		for slot := range times {
+			times[slot] = start + 1 + random.Int64N(spread)
+			queue.Add(times[slot], Slot(slot))
+		}
+		var got []int64
+		before := int64(math.MinInt64)
+		for _, limit := range []int64{start + spread/3, start + spread/3 + 1, math.MaxInt64} {
+			for before < limit {
+				due, reached := queue.PopSome(limit)
+				if len(due) > 3*stepTimers || reached > limit {
+					t.Fatalf("seed %d: a step towards %d gave %d timers and reached %d", seed, limit, len(due), reached)
+				}
+				for _, slot := range due {
+					if got = append(got, times[slot]); times[slot] <= before || times[slot] > reached {
+						t.Fatalf("seed %d: the step from %d to %d gave a timer at %d", seed, before, reached, times[slot])
+					}
+				}
+				before = reached
+			}
+		}
+		slices.Sort(times)
+		if slices.Sort(got); !slices.Equal(got, times) {
+			t.Fatalf("seed %d: %d of %d timers came", seed, len(got), len(times))
+		}
+	}
+}

@@ -1,0 +1,205 @@
+package state
+
+import (
+	"iter"
+	"slices"
+	"unsafe"
+
+	"github.com/weir/weir/internal/keyed"
+)
+
+// Table gives each key a slot, and holds one value beside the key. All NaNs are one
+// key. Like a map, it panics on an interface that holds something that cannot be compared.
+type Table[K comparable, V any] struct {
+	*keyType[K]
+	directory directory
+	rows      Slab[row[K, V]]
+}
+
+// keyType is what tables with the same type of key can share.
+type keyType[K comparable] struct {
+	hasher keyed.Hasher[K]
+	texts  keyed.Texts[K]
+	sorter *keyed.Sorter[K]
+	hashes [lookupBlock]uint64 // scratch
+}
+
+type row[K comparable, V any] struct {
+	value V   // first, for [Table.Values]
+	tag   tag // zero if the slot is free
+	key   K
+}
+
+// NewTable returns an empty table.
+func NewTable[K comparable, V any]() *Table[K, V] {
+	return &Table[K, V]{keyType: &keyType[K]{hasher: keyed.NewHasher[K](), texts: keyed.TextsOf[K](), sorter: keyed.NewSorter[K]()}}
+}
+
+// Sibling is a cheaper [NewTable], for a table that the same goroutine uses.
+func (t *Table[K, V]) Sibling() *Table[K, V] { return &Table[K, V]{keyType: t.keyType} }
+
+// Clear removes every key and lets go of the memory.
+func (t *Table[K, V]) Clear() { t.directory, t.rows = directory{}, Slab[row[K, V]]{} }
+
+// Len returns the number of keys.
+func (t *Table[K, V]) Len() int { return t.directory.used }
+
+// Made returns a number above every slot that has been handed out.
+func (t *Table[K, V]) Made() Slot { return t.rows.made }
+
+// Bytes estimates the memory in use, without what keys and values point to.
+func (t *Table[K, V]) Bytes() int64 {
+	return t.rows.Bytes() + 3*int64(t.Len())*int64(unsafe.Sizeof(bucket{}))
+}
+
+// Key returns a slot's key.
+func (t *Table[K, V]) Key(slot Slot) K { return t.rows.At(slot).key }
+
+// At returns a slot's value. Adding a key may move it.
+func (t *Table[K, V]) At(slot Slot) *V { return &t.rows.At(slot).value }
+
+// Values returns a lasting view of the values, for code that does not know the type of the keys.
+func (t *Table[K, V]) Values() *Values[V] { return (*Values[V])(unsafe.Pointer(&t.rows.Values)) }
+
+// Get returns a key's value, or nil.
+func (t *Table[K, V]) Get(key K) *V {
+	if slot := t.Find(key); slot != Absent {
+		return t.At(slot)
+	}
+	return nil
+}
+
+// Find returns a key's slot, or Absent.
+func (t *Table[K, V]) Find(key K) Slot { return t.FindHashed(key, t.Hash(key)) }
+
+// Hash returns what FindHashed and AddHashed take.
+func (t *Table[K, V]) Hash(key K) uint64 { return t.hasher.Hash(key) }
+
+// FindHashed is Find for a key that has been hashed.
+func (t *Table[K, V]) FindHashed(key K, hash uint64) Slot {
+	buckets, mask, wanted := t.directory.buckets, t.directory.mask(), tagOf(hash)
+	for i := wanted & mask; len(buckets) > 0 && buckets[i].tag != 0; i = (i + 1) & mask {
+		if b := buckets[i]; b.tag == wanted {
+			if held := &t.rows.At(b.slot).key; *held == key || keyed.Equal(*held, key) {
+				return b.slot
+			}
+		}
+	}
+	return Absent
+}
+
+// AddHashed adds a key that the table does not hold, with a zero value.
+func (t *Table[K, V]) AddHashed(key K, hash uint64) Slot {
+	slot := t.rows.New()
+	r := t.rows.At(slot)
+	r.key, r.tag = key, tagOf(hash)
+	t.directory.add(r.tag, slot)
+	return slot
+}
+
+// Insert returns a key's slot, and adds the key if it has none.
+func (t *Table[K, V]) Insert(key K) (slot Slot, added bool) { return t.insert(key, t.Hash(key)) }
+
+func (t *Table[K, V]) insert(key K, hash uint64) (slot Slot, added bool) {
+	if slot = t.FindHashed(key, hash); slot != Absent {
+		return slot, false
+	}
+	return t.AddHashed(key, hash), true
+}
+
+// InsertAll does [Table.Insert] for many keys, much faster. It appends the slots that it adds to added.
+func (t *Table[K, V]) InsertAll(keys []K, slots, added []Slot) []Slot {
+	for len(keys) > 0 {
+		n := min(len(keys), lookupBlock)
+		hashes := t.hashes[:n]
+		t.hasher.HashAll(keys[:n], hashes)
+		if missed := t.guess(keys[:n], hashes, slots[:n]); missed {
+			added = t.insertMissed(keys[:n], hashes, slots[:n], added)
+		}
+		keys, slots = keys[n:], slots[n:]
+	}
+	return added
+}
+
+// guess finds the slots of many keys. It may miss a key that is there, but seldom does.
+func (t *Table[K, V]) guess(keys []K, hashes []uint64, slots []Slot) (missed bool) {
+	if t.Len() == 0 {
+		for i := range slots {
+			slots[i] = Absent
+		}
+		return true
+	}
+	t.directory.guess(hashes, slots)
+	t.rows.Warm(slots)
+	rows := t.rows.Values
+	if rows.Large() && t.texts.Any() {
+		for _, slot := range slots {
+			t.texts.Prefetch(&rows.At(max(slot, 0)).key)
+		}
+	}
+	for i, slot := range slots[:len(keys)] {
+		if slot == Absent || rows.At(slot).key != keys[i] {
+			slots[i], missed = Absent, true
+		}
+	}
+	return missed
+}
+
+func (t *Table[K, V]) insertMissed(keys []K, hashes []uint64, slots, added []Slot) []Slot {
+	for i, slot := range slots {
+		if slot != Absent {
+			continue
+		}
+		slot, isNew := t.insert(keys[i], hashes[i])
+		if slots[i] = slot; isNew {
+			added = append(added, slot)
+		}
+	}
+	return added
+}
+
+// Remove removes a slot's key. It neither hashes nor compares the key.
+func (t *Table[K, V]) Remove(slot Slot) {
+	t.directory.remove(t.rows.At(slot).tag, slot)
+	t.rows.Free(slot)
+}
+
+// PrefetchRemoval is a hint that a slot, which is in the cache, is about to be removed.
+func (t *Table[K, V]) PrefetchRemoval(slot Slot) { t.directory.prefetch(t.rows.At(slot).tag) }
+
+// RemoveAll does [Table.Remove] for many slots, faster.
+func (t *Table[K, V]) RemoveAll(slots []Slot) {
+	for i, slot := range slots {
+		if ahead := i + prefetchAhead; ahead < len(slots) && t.rows.Large() {
+			t.PrefetchRemoval(slots[ahead])
+		}
+		t.Remove(slot)
+	}
+}
+
+// Slots yields the slots in use, in rising order. The loop may remove them.
+func (t *Table[K, V]) Slots() iter.Seq[Slot] {
+	return func(yield func(Slot) bool) {
+		for slot := Slot(0); slot < t.rows.made; slot++ {
+			if t.rows.At(slot).tag != 0 && !yield(slot) {
+				return
+			}
+		}
+	}
+}
+
+// Order returns the positions of slots from the least key to the greatest. The result is valid until the next call.
+func (t *Table[K, V]) Order(slots []Slot) []int32 {
+	return t.sorter.OrderBy(len(slots), func(i int32) *K { return &t.rows.At(slots[i]).key })
+}
+
+// Sorted returns the slots in use, in the order of their keys.
+func (t *Table[K, V]) Sorted() []Slot {
+	slots := slices.AppendSeq(make([]Slot, 0, t.Len()), t.Slots())
+	// A sorter of its own, or the table would keep its scratch space.
+	order := keyed.NewSorter[K]().OrderBy(len(slots), func(i int32) *K { return &t.rows.At(slots[i]).key })
+	for i, position := range order {
+		order[i] = slots[position]
+	}
+	return order
+}

@@ -1,0 +1,79 @@
+package window
+
+import (
+	"github.com/weir/weir/internal/state"
+	"github.com/weir/weir/window/agg"
+)
+
+// keySlot stands for a key in the stores, so that they are the same code for every type of key.
+type keySlot = state.Slot
+
+const absent = state.Absent
+
+// keyState is what an [Aggregator] has beside each key.
+type keyState struct {
+	// accumulators counts the key's. It leaves the table with the last.
+	accumulators int32
+	// owner is from [Aggregator.OwnKeys].
+	owner int32
+	// sessions is one more than the root of the key's sessions, so that zero means none.
+	sessions int32
+}
+
+// accumulatorTable is the part of an [agg.Table] that the stores use.
+type accumulatorTable interface {
+	New() agg.Slot
+	Free(agg.Slot)
+	Warm([]agg.Slot)
+	Merge(dst, src agg.Slot) error
+}
+
+// accumulatorPool hands out accumulators to keys, and removes a key with its last.
+type accumulatorPool struct {
+	table    accumulatorTable
+	reserved agg.Slot
+	keys     *state.Values[keyState]
+	// order is [state.Table.Order], and removeKeys takes keys that have no accumulator.
+	order      func([]keySlot) []int32
+	removeKeys func([]keySlot)
+	// closed, if not nil, is told of each accumulator that is freed.
+	closed func(agg.Slot)
+	unused []keySlot // scratch
+}
+
+// reserve returns the slot that take will give next. A single tuple is folded
+// into it before any window refers to it, so a failure leaves no trace.
+func (p *accumulatorPool) reserve() agg.Slot {
+	if p.reserved == absent {
+		p.reserved = p.table.New()
+	}
+	return p.reserved
+}
+
+func (p *accumulatorPool) take(key keySlot) agg.Slot {
+	slot := p.reserve()
+	p.reserved = absent
+	p.keys.At(key).accumulators++
+	return slot
+}
+
+// free frees accumulators, each of the key beside it.
+func (p *accumulatorPool) free(keys []keySlot, slots []agg.Slot) {
+	for from := 0; from < len(keys); from += foldChunk {
+		chunk, unused := keys[from:min(from+foldChunk, len(keys))], p.unused[:0]
+		p.keys.Warm(chunk)
+		for i, key := range chunk {
+			p.table.Free(slots[from+i])
+			if p.closed != nil {
+				p.closed(slots[from+i])
+			}
+			held := p.keys.At(key)
+			held.accumulators--
+			if held.accumulators == 0 {
+				unused = append(unused, key)
+			}
+		}
+		p.unused = unused
+		p.removeKeys(unused)
+	}
+}

@@ -1,0 +1,120 @@
+package window
+
+import (
+	"github.com/weir/weir/internal/state"
+	"github.com/weir/weir/window/agg"
+)
+
+// ownership has the callbacks of an [Aggregator]. Each may be nil.
+type ownership[K comparable] struct {
+	acquireKey func(key K, slot int32) int32
+	releaseKey func(int32)
+	acquire    func(K) int32
+	release    func(int32)
+}
+
+// accumulatorTag is kept for each accumulator, but only where that is needed.
+type accumulatorTag[K comparable] struct {
+	// key is as the accumulator's first tuple had it. Equal keys can differ, as 0 and -0 do.
+	key   K
+	owner int32
+	set   bool
+}
+
+// OwnKeys makes the aggregator call acquire when a key gets its first open window,
+// and release, with any result but zero, when its last closes. The slot is a small
+// number that no other key has meanwhile. Call it before adding or restoring anything.
+func (a *Aggregator[K, T, R]) OwnKeys(acquire func(key K, slot int32) int32, release func(int32)) {
+	a.acquireKey, a.releaseKey = acquire, release
+}
+
+// Locate returns what [Aggregator.OwnKeys] acquired for a key, and its slot: 0 and -1 if it has no open window.
+func (a *Aggregator[K, T, R]) Locate(key K) (owner, slot int32) {
+	if slot = a.keys.Find(key); slot != absent {
+		owner = a.keys.At(slot).owner
+	}
+	return owner, slot
+}
+
+// Owners is [Aggregator.OwnKeys] for each accumulator that the aggregator opens for a key.
+func (a *Aggregator[K, T, R]) Owners(acquire func(K) int32, release func(int32)) {
+	if a.acquire, a.release = acquire, release; acquire != nil {
+		a.pool.closed = a.untag
+	}
+}
+
+// NextOwners appends what [Aggregator.Owners] or else [Aggregator.OwnKeys] acquired, or zero, for
+// each of the next few firings that [Aggregator.Next] will return. It appends nothing if none is left.
+func (a *Aggregator[K, T, R]) NextOwners(owners []int32) []int32 {
+	b := &a.block
+	if b.taken == len(b.firings) && !a.nextBlock() {
+		return owners
+	}
+	for i := b.taken; i < len(b.firings); i++ {
+		if a.acquire != nil {
+			owners = append(owners, a.tags.At(b.parts[b.firings[i].partsEnd-1]).owner)
+		} else {
+			owners = append(owners, a.keys.At(b.keys[i]).owner)
+		}
+	}
+	return owners
+}
+
+// adopt follows the placing of tuples, for which the keys in added were added to the table.
+func (w *openWindows[K]) adopt(added []keySlot, keys []K, slots []agg.Slot) {
+	for _, key := range added {
+		if held := w.keys.At(key); held.accumulators == 0 {
+			w.keys.Remove(key)
+		} else if w.acquireKey != nil {
+			held.owner = w.acquireKey(w.keys.Key(key), key)
+		}
+	}
+	if w.pool.closed == nil {
+		return
+	}
+	for i, slot := range slots {
+		if slot == absent || w.tags.Cover(slot).set {
+			continue
+		}
+		tag := accumulatorTag[K]{key: keys[i], set: true}
+		if w.acquire != nil {
+			tag.owner = w.acquire(keys[i])
+		}
+		*w.tags.At(slot) = tag
+	}
+}
+
+func (w *openWindows[K]) untag(slot agg.Slot) {
+	tag := w.tags.Cover(slot)
+	if tag.owner != 0 {
+		w.release(tag.owner)
+	}
+	*tag = accumulatorTag[K]{}
+}
+
+func (w *openWindows[K]) removeKeys(keys []keySlot) {
+	for _, key := range keys {
+		if owner := w.keys.At(key).owner; owner != 0 {
+			w.releaseKey(owner)
+		}
+	}
+	w.keys.RemoveAll(keys)
+}
+
+// spelling returns a key as the first tuple of one of its accumulators had it.
+func (w *openWindows[K]) spelling(key keySlot, slot agg.Slot) K {
+	if w.pool.closed != nil {
+		return w.tags.At(slot).key
+	}
+	return w.keys.Key(key)
+}
+
+// releaseAll is for windows that are being replaced.
+func (w *openWindows[K]) releaseAll() {
+	for key := range w.keys.Slots() {
+		w.removeKeys([]keySlot{key})
+	}
+	for slot := state.Slot(0); w.tags.Has(slot); slot++ {
+		w.untag(slot)
+	}
+}
