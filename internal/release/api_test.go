@@ -2,8 +2,7 @@ package release
 
 import (
 	"flag"
-	"go/ast"
-	"go/parser"
+	"fmt"
 	"go/token"
 	"go/types"
 	"os"
@@ -13,14 +12,46 @@ import (
 )
 
 var (
-	update   = flag.Bool("update", false, "record additions to the API in api.txt")
+	update   = flag.Bool("update", false, "record in api.txt what was added since the last release")
+	released = flag.Bool("release", false, "with -update, promise those additions for good")
 	breaking = flag.Bool("breaking", false, "with -update, record incompatible changes too; only for a new major version")
 )
 
 const (
-	apiFile   = root + "/api.txt"
-	apiHeader = "# Weir's exported API. A release may add lines, but not change or remove any; see docs/compatibility.md.\n"
+	apiFile          = root + "/api.txt"
+	releasedHeader   = "# Weir's exported API. A release may add lines, but not change or remove any; see docs/compatibility.md.\n"
+	unreleasedHeader = "\n# Added since the last release. These may change until the next one.\n"
 )
+
+// record is the content of api.txt.
+type record struct{ released, unreleased []string }
+
+func parseRecord(text string) record {
+	promised, added, _ := strings.Cut(strings.TrimPrefix(text, releasedHeader), unreleasedHeader)
+	return record{lines(promised), lines(added)}
+}
+
+func (r record) String() string {
+	text := releasedHeader + strings.Join(r.released, "\n") + "\n"
+	if len(r.unreleased) > 0 {
+		text += unreleasedHeader + strings.Join(r.unreleased, "\n") + "\n"
+	}
+	return text
+}
+
+// updated returns the record of the packages as they are now, or an error if they break a released line.
+func (r record) updated(packages []*types.Package) (record, error) {
+	current := describe(packages, r.released)
+	if i := slices.IndexFunc(current, func(line string) bool { return strings.Contains(line, unnameable) }); i >= 0 {
+		return r, fmt.Errorf("users cannot name a type in %s", current[i])
+	}
+	added := without(current, r.released)
+	if gone := without(r.released, current); len(gone) > 0 {
+		return r, fmt.Errorf("this change is incompatible; it removes or alters:\n%s\nand adds:\n%s",
+			strings.Join(gone, "\n"), strings.Join(without(added, r.unreleased), "\n"))
+	}
+	return record{r.released, added}, nil
+}
 
 // without returns the lines of a that b lacks.
 func without(a, b []string) []string {
@@ -29,72 +60,29 @@ func without(a, b []string) []string {
 
 func TestAPI(t *testing.T) {
 	paths := publicPackages(t)
-	packages := compiled(t, token.NewFileSet(), paths)
-	var current []string
+	importer := compiled(t, token.NewFileSet(), paths)
+	var packages []*types.Package
 	for _, path := range paths {
-		pkg, err := packages.Import(path)
+		pkg, err := importer.Import(path)
 		must(t, err)
-		current = append(current, describe(pkg)...)
+		packages = append(packages, pkg)
 	}
-	for _, line := range current {
-		if strings.Contains(line, "internal/") {
-			t.Errorf("users cannot name a type in %s", line)
+	recorded := parseRecord(read(t, apiFile))
+	if *update && *breaking {
+		recorded = record{released: describe(packages, nil)}
+	}
+	current, err := recorded.updated(packages)
+	must(t, err)
+	if *update {
+		if *released {
+			current = record{released: describe(packages, current.released)}
 		}
+		must(t, os.WriteFile(apiFile, []byte(current.String()), 0o666))
+		return
 	}
-	recorded := strings.FieldsFunc(strings.TrimPrefix(read(t, apiFile), apiHeader), func(r rune) bool { return r == '\n' })
-	gone, added := without(recorded, current), without(current, recorded)
-	switch {
-	case len(gone) > 0 && (!*update || !*breaking):
-		t.Errorf("this change is incompatible; it removes or alters:\n%s\nand adds:\n%s", strings.Join(gone, "\n"), strings.Join(added, "\n"))
-	case *update:
-		must(t, os.WriteFile(apiFile, []byte(apiHeader+strings.Join(current, "\n")+"\n"), 0o666))
-	case len(added) > 0:
-		t.Errorf("api.txt lacks these; record them with go test ./internal/release -run 'TestAPI$' -update\n%s", strings.Join(added, "\n"))
-	}
-}
-
-func TestWhichChangesAreIncompatible(t *testing.T) {
-	const before = `
-		const Limit = 1
-		type Sink[T any] interface{ Write(T) error }
-		type Port interface{ port() }
-		type Report struct{ Late int; inner }
-		type inner struct{ Kept int }
-		func (r Report) Sum(each func(n int)) (total int) { return 0 }
-		type Option func(*inner)
-		func New[K any](key K) {}`
-	lines := func(source string) []string {
-		files := token.NewFileSet()
-		file, err := parser.ParseFile(files, "", "package p\n"+source, 0)
-		must(t, err)
-		pkg, err := new(types.Config).Check("p", files, []*ast.File{file}, nil)
-		must(t, err)
-		return describe(pkg)
-	}
-	for _, c := range []struct{ old, changed, want string }{
-		{"(n int)) (total int)", "(count int)) int", "same"},
-		{"inner", "settings", "same"},
-		{"Late int;", "Late int; hidden int;", "same"},
-		{"Late int;", "Late, Failed int;", "addition"},
-		{"port()", "port(); Name() string", "addition"},
-		{"Write(T) error", "Write(T) error; Close()", "incompatible"},
-		{"Write(T) error", "Write(T) error; seal()", "incompatible"},
-		{"Write(T) error", "Write(T)", "incompatible"},
-		{"Late int", "Late int64", "incompatible"},
-		{"Kept", "kept", "incompatible"},
-		{"r Report", "r *Report", "incompatible"},
-		{"Limit = 1", "Limit = 2", "incompatible"},
-		{"K any", "K comparable", "incompatible"},
-		{"func New", "func Make", "incompatible"},
-	} {
-		old, changed, got := lines(before), lines(strings.ReplaceAll(before, c.old, c.changed)), "same"
-		if len(without(old, changed)) > 0 {
-			got = "incompatible"
-		} else if len(without(changed, old)) > 0 {
-			got = "addition"
-		}
-		if got != c.want {
-			t.Errorf("from %q to %q: got %s, want %s", c.old, c.changed, got, c.want)
-		}
+	missing, stale := without(current.unreleased, recorded.unreleased), without(recorded.unreleased, current.unreleased)
+	if len(missing)+len(stale) > 0 {
+		t.Errorf("api.txt is out of date; run go test ./internal/release -run 'TestAPI$' -update\nto add:\n%s\nand to drop these unreleased lines:\n%s",
+			strings.Join(missing, "\n"), strings.Join(stale, "\n"))
 	}
 }

@@ -44,7 +44,11 @@ func goList(t *testing.T, args ...string) []string {
 	if err != nil {
 		t.Fatalf("%v: %v\n%s", cmd, err, &complaints)
 	}
-	return strings.FieldsFunc(string(output), func(r rune) bool { return r == '\n' })
+	return lines(string(output))
+}
+
+func lines(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return r == '\n' })
 }
 
 // publicPackages lists the packages that another module can import.
