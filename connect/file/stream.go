@@ -60,9 +60,6 @@ func (c *countingReader) Read(p []byte) (int, error) {
 }
 
 func (st *stream) close() {
-	if st.text != nil {
-		st.text.Close()
-	}
 	// Nothing was written, so closing can lose nothing.
 	if st.live != nil {
 		_ = st.live.Close()

@@ -4,7 +4,7 @@ package textio
 
 import (
 	"bytes"
-	"errors"
+	"cmp"
 	"fmt"
 	"io"
 	"strings"
@@ -29,8 +29,16 @@ type Reader struct {
 	io.Reader
 	// Start is where the text begins in the raw bytes, or -1 if it is not a plain copy of them.
 	Start int64
+}
 
-	zstd *zstd.Decoder
+// unreadable names, by their first four bytes, the formats that are often given in place of text.
+var unreadable = map[string]string{
+	"PK\x03\x04":       "a zip archive or an Excel workbook",
+	"\xd0\xcf\x11\xe0": "an Excel workbook",
+	"\xfd7zX":          "compressed with xz",
+	"BZh9":             "compressed with bzip2",
+	"\x04\x22\x4d\x18": "compressed with lz4",
+	"%PDF":             "a PDF document",
 }
 
 // Open reads the first bytes of raw to see what it holds. Text with no
@@ -38,13 +46,13 @@ type Reader struct {
 func Open(raw io.Reader, fallback encoding.Encoding) (*Reader, error) {
 	r := &Reader{Reader: raw}
 	head, err := r.decompress()
-	if err == nil {
-		err = refuseBinary(head)
-	}
 	if err != nil {
-		r.Close()
 		return nil, err
 	}
+	if kind, ok := unreadable[head]; ok {
+		return nil, fmt.Errorf("it is %s; save it as CSV or JSON Lines, plain, gzip or zstd", kind)
+	}
+	// unicode.BOMOverride would hide that the rest is a plain copy, and replace the bytes that UTF8 reads.
 	if strings.HasPrefix(head, BOM) {
 		if r.Start == 0 {
 			r.Start = int64(len(BOM))
@@ -52,20 +60,10 @@ func Open(raw io.Reader, fallback encoding.Encoding) (*Reader, error) {
 		_, err = io.CopyN(io.Discard, r, int64(len(BOM)))
 		return r, err
 	}
-	if wide := wideEncoding(head); wide != nil {
-		fallback = wide
-	}
-	if fallback != nil {
-		r.Reader, r.Start = fallback.NewDecoder().Reader(r.Reader), -1
+	if from := cmp.Or(wideEncoding(head), fallback); from != nil {
+		r.Reader, r.Start = from.NewDecoder().Reader(r.Reader), -1
 	}
 	return r, nil
-}
-
-// Close releases the decompressor. It does not close the raw reader.
-func (r *Reader) Close() {
-	if r.zstd != nil {
-		r.zstd.Close()
-	}
 }
 
 // decompress returns the first bytes of the content, leaving them to be read.
@@ -76,9 +74,9 @@ func (r *Reader) decompress() (head string, err error) {
 	case strings.HasPrefix(head, "\x1f\x8b"):
 		r.Reader, err = gzip.NewReader(r.Reader)
 	case head == "\x28\xb5\x2f\xfd", len(head) == 4 && head[0]&0xf0 == 0x50 && head[1:] == "\x2a\x4d\x18":
-		r.zstd, err = zstd.NewReader(r.Reader, zstd.WithDecoderConcurrency(1),
+		// With a concurrency of 1 it starts no goroutine, and so needs no Close.
+		r.Reader, err = zstd.NewReader(r.Reader, zstd.WithDecoderConcurrency(1),
 			zstd.WithDecoderLowmem(true), zstd.WithDecoderMaxWindow(maxZstdWindow))
-		r.Reader = r.zstd
 	default:
 		return head, nil
 	}
@@ -90,41 +88,16 @@ func (r *Reader) decompress() (head string, err error) {
 }
 
 func (r *Reader) peek() (string, error) {
-	head := make([]byte, 4)
-	for n := 0; n < len(head); {
-		more, err := r.Read(head[n:])
-		if n += more; errors.Is(err, io.EOF) {
-			r.Reader = bytes.NewReader(head[:n])
-			return string(head[:n]), nil
-		} else if err != nil {
-			return "", err
-		}
+	head, err := io.ReadAll(io.LimitReader(r.Reader, 4))
+	if len(head) < 4 {
+		r.Reader = bytes.NewReader(head) // a followed file that has ended could give more if asked again
+	} else {
+		r.Reader = io.MultiReader(bytes.NewReader(head), r.Reader)
 	}
-	r.Reader = io.MultiReader(bytes.NewReader(head), r.Reader)
-	return string(head), nil
+	return string(head), err
 }
 
-func refuseBinary(head string) error {
-	var kind string
-	switch head {
-	case "PK\x03\x04":
-		kind = "a zip archive or an Excel workbook"
-	case "\xd0\xcf\x11\xe0":
-		kind = "an Excel workbook"
-	case "\xfd7zX":
-		kind = "compressed with xz"
-	case "BZh9":
-		kind = "compressed with bzip2"
-	case "\x04\x22\x4d\x18":
-		kind = "compressed with lz4"
-	case "%PDF":
-		kind = "a PDF document"
-	default:
-		return nil
-	}
-	return fmt.Errorf("it is %s; save it as CSV or JSON Lines, plain, gzip or zstd", kind)
-}
-
+// wideEncoding knows what unicode.BOMOverride does not: UTF-32, and UTF-16 without a mark.
 func wideEncoding(head string) encoding.Encoding {
 	switch {
 	case head == "\xff\xfe\x00\x00", head == "\x00\x00\xfe\xff":
@@ -145,6 +118,7 @@ func UTF8(s string) string {
 	if utf8.ValidString(s) {
 		return s
 	}
+	// The encoding's Decoder takes half as long again on a short record.
 	text := make([]byte, 0, len(s)+len(s)/4)
 	for i := range len(s) {
 		text = utf8.AppendRune(text, charmap.Windows1252.DecodeByte(s[i]))
