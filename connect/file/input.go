@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/weir/weir/internal/pump"
 	"github.com/weir/weir/internal/textio"
 )
 
@@ -136,13 +137,12 @@ func (in *input) openPipe(ctx context.Context, req *request, idle func(bool)) (*
 		return nil, ErrNotReplayable
 	}
 	in.spent = true
-	live := newPipe(func() (io.Reader, func(), error) {
-		if in.reader != nil {
-			return in.reader, func() {}, nil
-		}
-		f, err := os.Open(in.name)
-		return f, func() { _ = f.Close() }, err
-	})
+	live := &pipe{}
+	if in.reader != nil {
+		live.pump = pump.Start(in.reader, func() {})
+	} else {
+		live.pump = pump.Open(in.name)
+	}
 	return startStream(ctx, req, &stream{live: live, raw: &countingReader{live, &in.bytesRead}}, idle)
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/internal/panics"
+	"github.com/weir/weir/internal/pump"
 	"github.com/weir/weir/typesys"
 )
 
@@ -17,12 +18,13 @@ import (
 type consumer struct {
 	in     *weir.Input[io.Reader]
 	alarm  *weir.Alarm
-	pump   *pump
+	reader io.Reader
+	pump   *pump.Pump
 	onBlob func([]byte) error
 	onEnd  func() error
 }
 
-// consume adds the input "in". A blob cannot be read again, so an error of either function ends the run.
+// consume adds the input "in". A blob is valid only during onBlob. It cannot be read again, so an error of either function ends the run.
 func consume(op *weir.Operator, readers weir.Stream[io.Reader], onBlob func([]byte) error, onEnd func() error) {
 	c := &consumer{in: weir.NewInput(op, "in", readers).Pausable(), onBlob: onBlob, onEnd: onEnd}
 	c.alarm = weir.NewAlarm(op, func(time.Time) error { return weir.Fatal(c.takeBlob()) })
@@ -30,7 +32,7 @@ func consume(op *weir.Operator, readers weir.Stream[io.Reader], onBlob func([]by
 		if reader == nil {
 			return c.in.Reject(reader, errors.New("the reader is nil"))
 		}
-		c.pump = startPump(reader, c.alarm.Ring)
+		c.reader, c.pump = reader, pump.Start(reader, c.alarm.Ring)
 		c.in.PauseAll()
 		return nil
 	})
@@ -45,19 +47,17 @@ func (c *consumer) takeBlob() (err error) {
 			err = panics.Capture(recovered)
 		}
 	}()
-	if c.pump == nil {
+	if c.pump == nil || !c.pump.Ready() {
 		return nil
 	}
-	select {
-	case blob, more := <-c.pump.blobs:
-		if more {
-			c.alarm.Ring()
-			return c.onBlob(blob)
-		}
-	default:
-		return nil
+	blob, readErr := c.pump.Take(pump.ChunkSize)
+	if readErr == nil {
+		c.alarm.Ring()
+		return c.onBlob(blob)
 	}
-	readErr := c.pump.err
+	if errors.Is(readErr, io.EOF) {
+		readErr = nil
+	}
 	if err := errors.Join(readErr, c.closeReader()); err != nil {
 		return fmt.Errorf("reading the stream: %w", err)
 	}
@@ -66,12 +66,13 @@ func (c *consumer) takeBlob() (err error) {
 }
 
 func (c *consumer) closeReader() error {
-	p := c.pump
-	if c.pump = nil; p == nil {
+	if c.pump == nil {
 		return nil
 	}
-	p.abandon()
-	if closer, ok := p.reader.(io.Closer); ok {
+	c.pump.Close()
+	closer, ok := c.reader.(io.Closer)
+	c.reader, c.pump = nil, nil
+	if ok {
 		return closer.Close()
 	}
 	return nil
@@ -86,7 +87,7 @@ func Blobs(readers weir.Stream[io.Reader]) weir.Stream[[]byte] {
 	op := weir.NewOperator(readers.Pipeline(), "streamToBlobs")
 	out := weir.NewOutput[[]byte](op, "out", weir.Generating)
 	consume(op, readers, func(blob []byte) error {
-		out.Submit(blob)
+		out.Submit(bytes.Clone(blob))
 		return nil
 	}, out.Punctuate)
 	return out.Stream()

@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"github.com/weir/weir"
+	"github.com/weir/weir/internal/pump"
 )
 
 // FromBlobs joins blobs into a stream, which it sends on as soon as the first has
@@ -55,7 +56,7 @@ func produce[T any](tuples weir.Stream[T], kind string, appendTuple func([]byte,
 	in.OnSpan(func(span []T, _ []int64) error {
 		open()
 		count := 0
-		for buffer = buffer[:0]; count < len(span) && len(buffer) < blobSize; count++ {
+		for buffer = buffer[:0]; count < len(span) && len(buffer) < pump.ChunkSize; count++ {
 			buffer = appendTuple(buffer, span[count])
 		}
 		in.Handled(count)

@@ -1,7 +1,6 @@
 package stream
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -9,6 +8,7 @@ import (
 	"time"
 
 	"github.com/weir/weir"
+	"github.com/weir/weir/internal/pump"
 )
 
 // From adds a source of one tuple: a reader of what r holds. The source stays
@@ -33,9 +33,9 @@ func From(p *weir.Pipeline, r io.Reader) weir.Stream[io.Reader] {
 			op.End()
 			return nil
 		}
-		sent = &interruptible{ctx: op.Context(), pump: startPump(r, func() {})}
+		sent = &interruptible{ctx: op.Context(), pump: pump.Start(r, func() {})}
 		sent.finish = sync.OnceFunc(func() {
-			sent.pump.abandon()
+			sent.pump.Close()
 			finished.Ring()
 		})
 		// For a consumer that neither reads to the end nor closes.
@@ -49,7 +49,7 @@ func From(p *weir.Pipeline, r io.Reader) weir.Stream[io.Reader] {
 	})
 	op.OnEnd(func() error {
 		if ended = true; sent != nil {
-			sent.pump.stop()
+			sent.pump.Stop()
 		}
 		return nil
 	})
@@ -59,43 +59,29 @@ func From(p *weir.Pipeline, r io.Reader) weir.Stream[io.Reader] {
 // interruptible is a reader whose wait ends with a drain or with the run.
 type interruptible struct {
 	ctx    context.Context
-	pump   *pump
+	pump   *pump.Pump
 	finish func()
-
-	mu   sync.Mutex
-	rest []byte
+	mu     sync.Mutex
 }
 
-func (r *interruptible) Read(into []byte) (n int, err error) {
+func (r *interruptible) Read(into []byte) (int, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if len(r.rest) == 0 && len(into) > 0 {
-		if r.rest, err = r.next(); err != nil {
-			r.finish()
-		}
+	if len(into) == 0 {
+		return 0, nil
 	}
-	n = copy(into, r.rest)
-	r.rest = r.rest[n:]
-	return n, err
-}
-
-func (r *interruptible) next() ([]byte, error) {
-	for stopping := r.pump.stopping; ; stopping = nil {
-		select {
-		case blob, more := <-r.pump.blobs:
-			if more {
-				return blob, nil
-			}
-			return nil, cmp.Or(r.pump.err, context.Cause(r.ctx), io.EOF)
-		case <-r.ctx.Done():
-			return nil, context.Cause(r.ctx)
-		case <-stopping:
-			// A pump that could not be interrupted may never get to close its channel.
-			if r.pump.interrupted == nil && len(r.pump.blobs) == 0 {
-				return nil, io.EOF
-			}
-		}
+	if !r.pump.Wait(r.ctx, nil) {
+		return 0, context.Cause(r.ctx)
 	}
+	data, err := r.pump.Take(len(into))
+	if err != nil {
+		r.finish()
+	}
+	// A cancelled run stops the pump, which must not pass for the reader's end.
+	if errors.Is(err, io.EOF) && r.ctx.Err() != nil {
+		err = context.Cause(r.ctx)
+	}
+	return copy(into, data), err
 }
 
 // Close says that the consumer wants no more, which ends the source.
