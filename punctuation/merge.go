@@ -65,7 +65,7 @@ func (m *Merger) advanceAmidSilence(input int) {
 	if m.allSilent && !wasSilent {
 		m.excused, m.silence = m.silence, 0
 	}
-	m.settle()
+	m.raiseWatermark()
 }
 
 // Wake ends an input's silence.
@@ -99,7 +99,7 @@ func (m *Merger) Silence(input int, length time.Duration) {
 		m.silences.set(input, int64(length))
 	}
 	m.merge()
-	m.settle()
+	m.raiseWatermark()
 }
 
 func (m *Merger) merge() {
@@ -115,7 +115,7 @@ func (m *Merger) merge() {
 	m.silence = max(time.Duration(m.silences.least())-m.excused, 0)
 }
 
-func (m *Merger) settle() {
+func (m *Merger) raiseWatermark() {
 	m.watermark = max(m.watermark, m.merged)
 	if m.allSilent && m.base != BeginningOfTime {
 		m.watermark = max(m.watermark, min(m.base, EndOfTime-1-int64(m.silence))+int64(m.silence))

@@ -90,7 +90,7 @@ func (m *naiveMerger) Advance(input int, watermark int64) {
 	if m.allSilent && !wasSilent {
 		m.excused, m.silence = m.silence, 0
 	}
-	m.settle()
+	m.raiseWatermark()
 }
 func (m *naiveMerger) Wake(input int) {
 	if in := &m.inputs[input]; in.silent {
@@ -101,7 +101,7 @@ func (m *naiveMerger) Silence(input int, length time.Duration) {
 	in := &m.inputs[input]
 	in.silent, in.silence = true, length
 	m.merge()
-	m.settle()
+	m.raiseWatermark()
 }
 
 func (m *naiveMerger) merge() {
@@ -126,7 +126,7 @@ func (m *naiveMerger) merge() {
 	m.silence = max(shortest-m.excused, 0)
 }
 
-func (m *naiveMerger) settle() {
+func (m *naiveMerger) raiseWatermark() {
 	m.watermark = max(m.watermark, m.merged)
 	if m.allSilent && m.base != BeginningOfTime {
 		m.watermark = max(m.watermark, min(m.base, EndOfTime-1-int64(m.silence))+int64(m.silence))

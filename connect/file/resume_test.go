@@ -97,8 +97,8 @@ func TestChangedInputIsRefusedByName(t *testing.T) {
 	}
 }
 
-// settle reads until nothing comes for a second, and returns the cities read.
-func settle(t *testing.T, d *driver[string]) (cities string) {
+// readUntilQuiet reads until nothing comes for a second, and returns the cities read.
+func readUntilQuiet(t *testing.T, d *driver[string]) (cities string) {
 	t.Helper()
 	d.values = nil
 	ctx, cancel := context.WithTimeout(t.Context(), time.Second)
@@ -130,27 +130,27 @@ func TestFollowThroughRotationAndTruncation(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		path := write(t, "app.log", "")
 		d := follow(t, nil, write(t, "quiet.log", salesHeader), path)
-		same(t, settle(t, d), "")
+		same(t, readUntilQuiet(t, d), "")
 		appendTo(t, path, salesHeader+"1,a,1\n2,b")
-		same(t, settle(t, d), "a")
+		same(t, readUntilQuiet(t, d), "a")
 		appendTo(t, path, ",1\n")
-		same(t, settle(t, d), "b")
+		same(t, readUntilQuiet(t, d), "b")
 
 		must(t, os.Rename(path, path+".1"))
 		appendTo(t, path, "")
-		same(t, settle(t, d), "")
+		same(t, readUntilQuiet(t, d), "")
 		appendTo(t, path+".1", "3,c,1\n")
 		appendTo(t, path, "city;amount;ts\nd;1;4\n")
-		same(t, settle(t, d), "cd")
+		same(t, readUntilQuiet(t, d), "cd")
 
 		must(t, os.WriteFile(path, []byte(salesHeader+"5,e,1\n6,f,1\n"), 0o600))
-		same(t, settle(t, d), "ef")
+		same(t, readUntilQuiet(t, d), "ef")
 		must(t, os.Truncate(path, 0))
-		same(t, settle(t, d), "")
+		same(t, readUntilQuiet(t, d), "")
 		saved := snapshot(t, d.source)
 		appendTo(t, path, salesHeader+"7,g,1\n")
-		same(t, settle(t, d), "g")
-		same(t, settle(t, follow(t, saved, d.source.Splits()...)), "g")
+		same(t, readUntilQuiet(t, d), "g")
+		same(t, readUntilQuiet(t, follow(t, saved, d.source.Splits()...)), "g")
 	})
 }
 
@@ -158,9 +158,9 @@ func TestFollowGoesOnWithoutARepeatedHeader(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		path := write(t, "app.csv", salesHeader+"1,a,1\n")
 		d := follow(t, nil, path)
-		same(t, settle(t, d), "a")
+		same(t, readUntilQuiet(t, d), "a")
 		must(t, os.WriteFile(path, []byte("2,b,1\n"), 0o600))
-		same(t, settle(t, d), "b")
+		same(t, readUntilQuiet(t, d), "b")
 	})
 }
 
@@ -170,12 +170,12 @@ func TestResumeFindsTheRotatedFile(t *testing.T) {
 			text := salesHeader + "1,a,1\n"
 			path := write(t, "app.log", text)
 			d := follow(t, nil, path)
-			same(t, settle(t, d), "a")
+			same(t, readUntilQuiet(t, d), "a")
 			saved := snapshot(t, d.source)
 			must(t, errors.Join(d.source.Close(), os.Remove(path)))
 			appendTo(t, path+suffix, store(text+"2,b,1\n"))
 			appendTo(t, path, salesHeader+"3,c,1\n")
-			same(t, settle(t, follow(t, saved, path)), "bc")
+			same(t, readUntilQuiet(t, follow(t, saved, path)), "bc")
 
 			appendTo(t, path+".0", salesHeader+"9,z,1\n")
 			must(t, os.Chtimes(path+suffix, time.Unix(1, 0), time.Unix(1, 0)))

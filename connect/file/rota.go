@@ -66,8 +66,8 @@ func (r *rota[T]) want(sp *split[T]) {
 // closeOne spares the files that were just wanted, and if it can those that are
 // being written to, which have to be verified each time that they are opened.
 func (r *rota[T]) closeOne() {
-	settled := slices.IndexFunc(r.open[:r.most-r.ahead+1], func(sp *split[T]) bool { return !sp.changing.Load() })
-	sp := r.open[max(settled, 0)]
+	unchanging := slices.IndexFunc(r.open[:r.most-r.ahead+1], func(sp *split[T]) bool { return !sp.changing.Load() })
+	sp := r.open[max(unchanging, 0)]
 	r.forget(sp)
 	sp.halt()
 	sp.setAside()

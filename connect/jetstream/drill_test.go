@@ -67,7 +67,7 @@ func startDrill(t *testing.T, url string, replicas int, lease time.Duration) *ex
 	d.ok(err)
 	t.Cleanup(d.Close)
 	d.add(3)
-	d.settle()
+	d.awaitSpreadAndOutput()
 	return d
 }
 
@@ -90,7 +90,7 @@ func (d *exercise) remove() (first *drill.Process) {
 	return first
 }
 
-func (d *exercise) settle() {
+func (d *exercise) awaitSpreadAndOutput() {
 	d.t.Helper()
 	d.ok(d.AwaitSpread(d.ctx, d.workers...))
 	d.ok(d.AwaitOutput(d.ctx))
@@ -98,7 +98,7 @@ func (d *exercise) settle() {
 
 func (d *exercise) verify() {
 	d.t.Helper()
-	d.settle()
+	d.awaitSpreadAndOutput()
 	verdict, err := d.Finish(d.ctx)
 	if d.ok(err); !verdict.Exact() {
 		d.t.Fatalf("%+v\n%s", verdict, &d.log)
@@ -139,7 +139,7 @@ func TestAllWorkersDownForLongerThanTheDuplicateWindow(t *testing.T) {
 		}
 		time.Sleep(2 * duplicateWindow)
 		d.add(3)
-		d.settle()
+		d.awaitSpreadAndOutput()
 	}
 	d.verify()
 }
@@ -159,11 +159,11 @@ func TestStreamLeaderStops(t *testing.T) {
 			return leader >= 0
 		}))
 		cluster[leader].Stop()
-		d.settle()
+		d.awaitSpreadAndOutput()
 		return cluster[leader]
 	}
 	d.ok(stopLeader(d.Output()).Restart())
-	d.settle()
+	d.awaitSpreadAndOutput()
 	stopLeader(d.Input())
 	d.verify()
 }

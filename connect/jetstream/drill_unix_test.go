@@ -15,12 +15,12 @@ func TestWorkerPausedPastItsLease(t *testing.T) {
 	for range 2 {
 		paused := d.remove()
 		d.ok(paused.Signal(syscall.SIGSTOP))
-		d.settle()
+		d.awaitSpreadAndOutput()
 		losses := strings.Count(d.log.String(), "lost a partition")
 		d.ok(paused.Signal(syscall.SIGCONT))
 		d.ok(d.Await(d.ctx, "the worker to find itself fenced", func() bool { return strings.Count(d.log.String(), "lost a partition") > losses }))
 		d.workers = append(d.workers, paused)
-		d.settle()
+		d.awaitSpreadAndOutput()
 	}
 	d.verify()
 }

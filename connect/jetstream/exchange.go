@@ -112,7 +112,7 @@ func addSender[K comparable, T any](link exchange, stream weir.Stream[T], key fu
 	return op
 }
 
-// cut closes a lane's batch, unless it has no news.
+// cut closes a backlog's batch, unless it has no news.
 func (s *sender[T]) cut(partition int) error {
 	b := &s.filling[partition]
 	b.Progress.Watermark, b.Progress.Silence, b.Progress.Silent = s.op.Progress()
@@ -150,7 +150,7 @@ func (s *sender[T]) encode(partition int, b batch[T]) error {
 	return s.encode(partition, batch[T]{b.Values[half:], b.Times[timed:], b.Progress})
 }
 
-// end closes every lane with an empty message.
+// end closes every backlog with an empty message.
 func (s *sender[T]) end() error {
 	for partition := range s.filling {
 		if err := s.cut(partition); err != nil {
@@ -164,12 +164,12 @@ func (s *sender[T]) end() error {
 
 // step waits for each message to be stored before it sends the next, so that the first copies are in order.
 func (s *sender[T]) step(ctx context.Context, partition int, bodies [][]byte) error {
-	l := &s.Lanes[partition]
+	b := &s.Lanes[partition]
 	message := &nats.Msg{Subject: s.subject(partition), Data: bodies[0], Header: nats.Header{}}
-	message.Header.Set(numberHeader, s.Lineage+"-"+strconv.FormatUint(l.Published+1, 10))
+	message.Header.Set(numberHeader, s.Lineage+"-"+strconv.FormatUint(b.Published+1, 10))
 	_, err := s.client.js.PublishMsg(ctx, message, natsjs.WithRetryAttempts(0))
 	if err == nil {
-		l.Drop(l.Published + 1)
+		b.Drop(b.Published + 1)
 	}
 	return err
 }

@@ -15,7 +15,7 @@ func TestVersion1StateOpens(t *testing.T) {
 	codectest.Golden(t, "inbox", savedInbox{Position: at, Writers: []heardWriter{{Lineage: "first", Number: 9, Ended: true}}})
 	codectest.Golden(t, "sink", savedOutbox{
 		Stream: "totals", StreamIdentity: "created", Writer: "out", Lineage: "first", Since: 3,
-		Lanes: []lane{{Published: 7, Pending: [][]byte{[]byte("12")}}},
+		Lanes: []backlog{{Published: 7, Pending: [][]byte{[]byte("12")}}},
 	})
 	codectest.Golden(t, "batch", batch[string]{Values: []string{"home"}, Times: []int64{5}, Progress: progress{Watermark: 4, Silent: true, Silence: 2}})
 

@@ -13,17 +13,17 @@ import (
 	"github.com/weir/weir/internal/codec"
 )
 
-// concurrentLanes stays well below the 50 open batches that a server allows a stream.
-const concurrentLanes = 8
+// concurrentBacklogs stays well below the 50 open batches that a server allows a stream.
+const concurrentBacklogs = 8
 
-// outbox holds one writer's messages until they may be published. It has a lane,
-// and so a subject, for each partition. Messages are numbered within their lane.
+// outbox holds one writer's messages until they may be published. It has a backlog,
+// and so a subject, for each partition. Messages are numbered within their backlog.
 type outbox struct {
 	client *Client
 	// streamLimit is the stream's max_msg_size, if it is above zero.
 	streamLimit int
 	savedOutbox
-	// sealed is, for each lane, the number of the last message in the latest snapshot.
+	// sealed is, for each backlog, the number of the last message in the latest snapshot.
 	sealed []uint64
 	// gathered is the size of what has been added since.
 	gathered broker.Gathered
@@ -36,10 +36,11 @@ type savedOutbox struct {
 	// all of which are at or before the sequence Since.
 	Lineage string
 	Since   uint64
-	Lanes   []lane
+	// Lanes has a backlog for each partition. Checkpoints hold it under this name.
+	Lanes []backlog
 }
 
-type lane = broker.Lane[[]byte]
+type backlog = broker.Backlog[[]byte]
 
 // open starts a new lineage, or checks that a restored one fits the stream.
 func (o *outbox) open(client *Client, found streamInfo, writer string) error {
@@ -49,7 +50,7 @@ func (o *outbox) open(client *Client, found streamInfo, writer string) error {
 	case !found.partitioned || !found.Config.AllowAtomicPublish:
 		return fmt.Errorf("stream %q cannot be written exactly once: create it with CreateStream, on nats-server 2.12 or later", name)
 	case o.Lineage == "":
-		o.savedOutbox = savedOutbox{name, found.identity, writer, rand.Text()[:13], found.State.LastSeq, make([]lane, found.partitions)}
+		o.savedOutbox = savedOutbox{name, found.identity, writer, rand.Text()[:13], found.State.LastSeq, make([]backlog, found.partitions)}
 	case o.Stream != name || o.Writer != writer:
 		return fmt.Errorf("%w: it wrote to stream %q as %q, and would now write to %q as %q", weir.ErrIncompatible, o.Stream, o.Writer, name, writer)
 	case o.StreamIdentity != found.identity || len(o.Lanes) != found.partitions:
@@ -74,37 +75,37 @@ func (o *outbox) checkSize(body []byte) error {
 
 // add holds a message, and asks for a checkpoint once the outbox holds too much.
 func (o *outbox) add(ctx context.Context, partition int, body []byte) {
-	l := &o.Lanes[partition]
-	l.Pending = append(l.Pending, body)
+	b := &o.Lanes[partition]
+	b.Pending = append(b.Pending, body)
 	o.gathered.Add(ctx, len(body))
 }
 
 // seal marks all that is held as what the next release publishes.
 func (o *outbox) seal() {
 	o.sealed, o.gathered = o.sealed[:0], 0
-	for _, l := range o.Lanes {
-		o.sealed = append(o.sealed, l.Last())
+	for _, b := range o.Lanes {
+		o.sealed = append(o.sealed, b.Last())
 	}
 }
 
-// release publishes the sealed messages, several lanes at a time. Each call of
-// step must get the first of bodies out, or more, and drop them from the lane.
+// release publishes the sealed messages, several backlogs at a time. Each call of
+// step must get the first of bodies out, or more, and drop them from the backlog.
 func (o *outbox) release(ctx context.Context, step func(ctx context.Context, partition int, bodies [][]byte) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	var running sync.WaitGroup
-	slots := make(chan struct{}, concurrentLanes)
+	slots := make(chan struct{}, concurrentBacklogs)
 	for partition, through := range o.sealed {
-		l := &o.Lanes[partition]
-		if l.Published >= through {
+		b := &o.Lanes[partition]
+		if b.Published >= through {
 			continue
 		}
 		slots <- struct{}{}
 		running.Go(func() {
 			defer func() { <-slots }()
-			for l.Published < through && ctx.Err() == nil {
+			for b.Published < through && ctx.Err() == nil {
 				err := o.outages.retry(ctx, o.client, func(ctx context.Context) error {
-					return step(ctx, partition, l.Pending[:through-min(l.Published, through)])
+					return step(ctx, partition, b.Pending[:through-min(b.Published, through)])
 				})
 				if err != nil {
 					cancel(fmt.Errorf("publish to %s: %w", o.subject(partition), err))
@@ -127,7 +128,7 @@ func (o *outbox) Restore(snapshot []byte) error {
 	if err := codec.Unmarshal(snapshot, &o.savedOutbox); err != nil {
 		return err
 	}
-	if o.Lineage == "" || slices.ContainsFunc(o.Lanes, func(l lane) bool { return l.Published > 1<<62 }) {
+	if o.Lineage == "" || slices.ContainsFunc(o.Lanes, func(b backlog) bool { return b.Published > 1<<62 }) {
 		return errors.New("its saved output is incomplete")
 	}
 	return nil

@@ -59,8 +59,8 @@ func (p *Publisher[T]) Publish(ctx context.Context, values ...T) error {
 		bodies[i], partitions[i] = body, PartitionOf(p.key(value), len(p.writer.Lanes))
 	}
 	for i, partition := range partitions {
-		l := &p.writer.Lanes[partition]
-		l.Pending = append(l.Pending, bodies[i])
+		b := &p.writer.Lanes[partition]
+		b.Pending = append(b.Pending, bodies[i])
 	}
 	p.writer.seal()
 	return p.writer.publish(ctx)

@@ -30,7 +30,7 @@ type writer struct {
 	tails []tail
 }
 
-// tail is the sequence of the last message on a lane's subject, if that is known.
+// tail is the sequence of the last message on a backlog's subject, if that is known.
 type tail struct {
 	known    bool
 	sequence uint64
@@ -45,10 +45,10 @@ func (w *writer) open(client *Client, found streamInfo, name string) error {
 func (w *writer) publish(ctx context.Context) error { return w.release(ctx, w.step) }
 
 func (w *writer) step(ctx context.Context, partition int, bodies [][]byte) error {
-	t, l := &w.tails[partition], &w.Lanes[partition]
+	t, b := &w.tails[partition], &w.Lanes[partition]
 	if !t.known {
-		before := l.Published
-		if err := w.findTail(ctx, partition); err != nil || l.Published > before {
+		before := b.Published
+		if err := w.findTail(ctx, partition); err != nil || b.Published > before {
 			return err
 		}
 	}
@@ -65,7 +65,7 @@ func (w *writer) step(ctx context.Context, partition int, bodies [][]byte) error
 		return err
 	}
 	t.sequence = ack.Sequence
-	l.Drop(l.Published + uint64(count))
+	b.Drop(b.Published + uint64(count))
 	return nil
 }
 
@@ -94,7 +94,7 @@ func (w *writer) send(ctx context.Context, partition int, bodies [][]byte) (*nat
 	return w.client.js.PublishMsg(ctx, message, natsjs.WithRetryAttempts(0))
 }
 
-// findTail reads a lane's last message, and drops from the lane what that shows to be stored.
+// findTail reads a backlog's last message, and drops from the backlog what that shows to be stored.
 func (w *writer) findTail(ctx context.Context, partition int) error {
 	found, err := w.client.inspect(ctx, w.Stream)
 	switch {
@@ -113,7 +113,7 @@ func (w *writer) findTail(ctx context.Context, partition int) error {
 		w.tails[partition] = tail{known: true}
 		return nil
 	}
-	l := &w.Lanes[partition]
+	b := &w.Lanes[partition]
 	lineage, number, err := parseNumber(last.header(numberHeader))
 	if err != nil || lineage != w.Lineage {
 		if number = 0; last.Sequence > w.Since {
@@ -121,12 +121,12 @@ func (w *writer) findTail(ctx context.Context, partition int) error {
 		}
 	}
 	switch {
-	case number < l.Published:
-		return permanentf("the server has lost output: its last message is number %d, but %d were stored; see its setting sync_interval", number, l.Published)
+	case number < b.Published:
+		return permanentf("the server has lost output: its last message is number %d, but %d were stored; see its setting sync_interval", number, b.Published)
 	case number > w.sealed[partition]:
 		return permanentf("its last message is number %d, but this checkpoint goes only to %d: a later run has taken over", number, w.sealed[partition])
 	}
-	l.Drop(number)
+	b.Drop(number)
 	w.tails[partition] = tail{true, last.Sequence}
 	return nil
 }

@@ -12,6 +12,6 @@ func TestVersion1StateOpens(t *testing.T) {
 	codectest.Golden(t, "source", savedSource{Topic: "clicks", Positions: []position{{TopicID: id, Offset: 40, Epoch: 2, End: 90, Bounded: true}}})
 	codectest.Golden(t, "sink", savedOutbox{
 		Topic: "totals", Writer: "out", TopicID: id, Lineage: "first",
-		Output: broker.Lane[record]{Published: 7, Pending: []record{{Key: "home", Value: []byte("12")}}},
+		Output: broker.Backlog[record]{Published: 7, Pending: []record{{Key: "home", Value: []byte("12")}}},
 	})
 }

@@ -76,7 +76,7 @@ type savedOutbox struct {
 	TopicID       [16]byte
 	// Lineage tells this writer's numbers from those of another of its name.
 	Lineage string
-	Output  broker.Lane[record]
+	Output  broker.Backlog[record]
 }
 
 // outbox holds a sink's records, numbered from 1, until they may be published.

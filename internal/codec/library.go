@@ -13,13 +13,14 @@ import (
 // codes by ReadByte and bodies by Read, so a Reader can refuse just that.
 type Reader struct {
 	bytes.Reader
-	disguises []int
+	// mapLike holds where each extension's body starts that could pass for a map.
+	mapLike []int
 }
 
 // NewReader does [Validate], and returns a reader of data.
 func NewReader(data []byte) (*Reader, error) {
 	r := &Reader{}
-	if err := validate(data, &r.disguises); err != nil {
+	if err := validate(data, &r.mapLike); err != nil {
 		return nil, err
 	}
 	r.Reset(data)
@@ -29,7 +30,7 @@ func NewReader(data []byte) (*Reader, error) {
 // ReadByte implements io.ByteReader.
 func (r *Reader) ReadByte() (byte, error) {
 	at := int(r.Size()) - r.Len()
-	if _, disguised := slices.BinarySearch(r.disguises, at); disguised {
+	if _, found := slices.BinarySearch(r.mapLike, at); found {
 		return 0, fmt.Errorf("invalid msgpack: at byte %d: want a map, found an extension", at)
 	}
 	return r.Reader.ReadByte()

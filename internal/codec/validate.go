@@ -12,8 +12,8 @@ import (
 // or use a [Reader] if the library may be asked for a map.
 func Validate(data []byte) error { return validate(data, nil) }
 
-func validate(data []byte, disguises *[]int) error {
-	end, err := scan(data, disguises)
+func validate(data []byte, mapLike *[]int) error {
+	end, err := scan(data, mapLike)
 	if err != nil {
 		return fmt.Errorf("invalid msgpack: %w", err)
 	}
@@ -23,9 +23,9 @@ func validate(data []byte, disguises *[]int) error {
 	return nil
 }
 
-// scan returns the end of the first value in data. Unless disguises is nil, it
-// adds to them where each extension's body starts that could pass for a map.
-func scan(data []byte, disguises *[]int) (int, error) {
+// scan returns the end of the first value in data. Unless mapLike is nil, it
+// adds to it where each extension's body starts that could pass for a map.
+func scan(data []byte, mapLike *[]int) (int, error) {
 	r := reader{data: data}
 	var unread [MaxDepth + 1]uint64 // values still to come at each level
 	unread[0] = 1
@@ -35,7 +35,7 @@ func scan(data []byte, disguises *[]int) (int, error) {
 			continue
 		}
 		unread[depth]--
-		children, nests := r.skipHead(disguises)
+		children, nests := r.skipHead(mapLike)
 		if !nests {
 			continue
 		}
@@ -50,7 +50,7 @@ func scan(data []byte, disguises *[]int) (int, error) {
 }
 
 // skipHead skips a scalar, or the header of an array or map.
-func (r *reader) skipHead(disguises *[]int) (children uint64, nests bool) {
+func (r *reader) skipHead(mapLike *[]int) (children uint64, nests bool) {
 	if r.pos == len(r.data) {
 		r.failf("the data ends early")
 		return 0, false
@@ -74,9 +74,9 @@ func (r *reader) skipHead(disguises *[]int) (children uint64, nests bool) {
 		r.raw(&binFamily)
 	case msgpcode.IsFixedExt(c):
 		r.take(1)
-		r.skipExtension(1<<(c-msgpcode.FixExt1), disguises)
+		r.skipExtension(1<<(c-msgpcode.FixExt1), mapLike)
 	case msgpcode.IsExt(c):
-		r.skipExtension(r.length(&extFamily), disguises)
+		r.skipExtension(r.length(&extFamily), mapLike)
 	default:
 		r.failf("code %#x is not msgpack", c)
 	}
@@ -84,10 +84,10 @@ func (r *reader) skipHead(disguises *[]int) (children uint64, nests bool) {
 }
 
 // skipExtension skips an extension's type and body.
-func (r *reader) skipExtension(length int, disguises *[]int) {
+func (r *reader) skipExtension(length int, mapLike *[]int) {
 	body := r.pos + 1
-	if r.take(1 + length); disguises != nil && body < len(r.data) && (opensMap(r.data[body]) || r.data[body] == msgpcode.Nil) {
-		*disguises = append(*disguises, body)
+	if r.take(1 + length); mapLike != nil && body < len(r.data) && (opensMap(r.data[body]) || r.data[body] == msgpcode.Nil) {
+		*mapLike = append(*mapLike, body)
 	}
 }
 

@@ -27,8 +27,8 @@ type Aggregate[T, R any] struct {
 	traits
 	// Each adds the aggregate's parts to a table or a queue. Running the
 	// readers that it adds, in order, leaves the result in out.
-	columns func(to *columns[T], readers *[]rowReader, out *R)
-	lanes   func(to *queue[T], readers *[]laneReader, out *R)
+	columns      func(to *columns[T], readers *[]rowReader, out *R)
+	queueColumns func(to *queue[T], readers *[]queueReader, out *R)
 }
 
 // traits is what a combination of aggregates inherits from its parts.

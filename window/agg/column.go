@@ -159,7 +159,7 @@ func (c *kernelColumn[T, V, A, R]) stage(values []T) (n int, err error) {
 		c.staged = *c.twin
 		return len(values), nil
 	}
-	if c.staged = resized(c.staged, len(values)); c.blind {
+	if c.staged = resized(c.staged, len(values)); c.ignoresTuple {
 		return len(values), nil
 	}
 	defer panics.Into(&err)

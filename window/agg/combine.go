@@ -24,9 +24,9 @@ func Field[T, R, F any](field func(*R) *F, a Aggregate[T, F]) Binding[T, R] {
 			"the function must return the address of a field of %v itself, not one behind a pointer, slice or map", reflect.TypeFor[R]()))}
 	}
 	return Binding[T, R]{start: start, end: start + reflect.TypeFor[F]().Size(), part: Aggregate[T, R]{
-		traits:  a.inherited(),
-		columns: func(to *columns[T], readers *[]rowReader, out *R) { a.columns(to, readers, field(out)) },
-		lanes:   func(to *queue[T], readers *[]laneReader, out *R) { a.lanes(to, readers, field(out)) },
+		traits:       a.inherited(),
+		columns:      func(to *columns[T], readers *[]rowReader, out *R) { a.columns(to, readers, field(out)) },
+		queueColumns: func(to *queue[T], readers *[]queueReader, out *R) { a.queueColumns(to, readers, field(out)) },
 	}}
 }
 
@@ -69,9 +69,9 @@ func Into[T, R any](fields ...Binding[T, R]) Aggregate[T, R] {
 				f.part.columns(to, readers, out)
 			}
 		},
-		lanes: func(to *queue[T], readers *[]laneReader, out *R) {
+		queueColumns: func(to *queue[T], readers *[]queueReader, out *R) {
 			for _, f := range fields {
-				f.part.lanes(to, readers, out)
+				f.part.queueColumns(to, readers, out)
 			}
 		},
 	}
@@ -103,10 +103,10 @@ func All[T, R any](aggregates ...Aggregate[T, R]) Aggregate[T, []R] {
 			}
 			*readers = append(*readers, publish(results, out))
 		},
-		lanes: func(to *queue[T], readers *[]laneReader, out *[]R) {
+		queueColumns: func(to *queue[T], readers *[]queueReader, out *[]R) {
 			results := make([]R, len(aggregates))
 			for i, a := range aggregates {
-				a.lanes(to, readers, &results[i])
+				a.queueColumns(to, readers, &results[i])
 			}
 			*readers = append(*readers, publish(results, out))
 		},
@@ -131,9 +131,9 @@ func Map[T, R, S any](a Aggregate[T, R], convert func(R) (S, error)) Aggregate[T
 			a.columns(to, readers, in)
 			*readers = append(*readers, publish(in, out))
 		},
-		lanes: func(to *queue[T], readers *[]laneReader, out *S) {
+		queueColumns: func(to *queue[T], readers *[]queueReader, out *S) {
 			in := new(R)
-			a.lanes(to, readers, in)
+			a.queueColumns(to, readers, in)
 			*readers = append(*readers, publish(in, out))
 		},
 	}
@@ -169,7 +169,7 @@ func Optional[T, R any](a Aggregate[T, R]) Aggregate[T, Maybe[R]] {
 				}
 			}
 		},
-		blind: true,
+		ignoresTuple: true,
 	}
 	return Into(
 		Field(func(m *Maybe[R]) *R { return &m.Value }, a),

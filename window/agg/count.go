@@ -3,15 +3,15 @@ package agg
 // Count counts tuples.
 func Count[T any]() Aggregate[T, int64] {
 	return kernel[T, struct{}, int64, int64]{
-		name:    "Count",
-		extract: func(T) struct{} { return struct{}{} },
-		add:     func(count *int64, _ struct{}, _ int64) { *count++ },
-		merge:   func(dst, src *int64) { *dst += *src },
-		result:  func(count *int64) (int64, error) { return *count, nil },
-		blind:   true,
-		fold:    foldCount,
-		fastLane: func(l *lane[T, struct{}, int64, int64]) laneReader {
-			return &countLane{span: l.span, out: l.out}
+		name:         "Count",
+		extract:      func(T) struct{} { return struct{}{} },
+		add:          func(count *int64, _ struct{}, _ int64) { *count++ },
+		merge:        func(dst, src *int64) { *dst += *src },
+		result:       func(count *int64) (int64, error) { return *count, nil },
+		ignoresTuple: true,
+		fold:         foldCount,
+		fastReader: func(c *stackColumn[T, struct{}, int64, int64]) queueReader {
+			return &countReader{span: c.span, out: c.out}
 		},
 	}.aggregate()
 }
@@ -24,12 +24,12 @@ func foldCount(acc cell[int64], rows []row, _ []struct{}) {
 	}
 }
 
-type countLane struct {
+type countReader struct {
 	span *span
 	out  *int64
 }
 
-func (l *countLane) read() error {
-	*l.out = l.span.tail - l.span.head
+func (c *countReader) read() error {
+	*c.out = c.span.tail - c.span.head
 	return nil
 }

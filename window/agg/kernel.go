@@ -26,12 +26,12 @@ type kernel[T, V, A, R any] struct {
 	bounded bool
 	// keepsValues marks one that holds every value.
 	keepsValues bool
-	// blind marks an extract that does nothing and need not be called.
-	blind bool
+	// ignoresTuple marks an extract that need not be called.
+	ignoresTuple bool
 	// fold is add over a batch, without a call per value.
 	fold func(acc cell[A], rows []row, values []V)
-	// fastLane wraps a lane in a reader without a call per value.
-	fastLane func(*lane[T, V, A, R]) laneReader
+	// fastReader wraps a column in a reader without a call per value.
+	fastReader func(*stackColumn[T, V, A, R]) queueReader
 }
 
 func (k kernel[T, V, A, R]) aggregate() Aggregate[T, R] {
@@ -50,15 +50,15 @@ func (k kernel[T, V, A, R]) aggregate() Aggregate[T, R] {
 			*to = append(*to, c)
 			*readers = append(*readers, c)
 		},
-		lanes: func(to *queue[T], readers *[]laneReader, out *R) {
-			l := &lane[T, V, A, R]{kernel: &k, span: &to.span, out: out}
-			if !k.blind {
-				to.lanes = append(to.lanes, l)
+		queueColumns: func(to *queue[T], readers *[]queueReader, out *R) {
+			c := &stackColumn[T, V, A, R]{kernel: &k, span: &to.span, out: out}
+			if !k.ignoresTuple {
+				to.columns = append(to.columns, c)
 			}
-			if k.fastLane != nil {
-				*readers = append(*readers, k.fastLane(l))
+			if k.fastReader != nil {
+				*readers = append(*readers, k.fastReader(c))
 			} else {
-				*readers = append(*readers, l)
+				*readers = append(*readers, c)
 			}
 		},
 	}

@@ -65,9 +65,9 @@ func extremeKernel[T any, V cmp.Ordered](name string, value func(T) V, want dire
 				*dst = dst.with(src.value, want)
 			}
 		},
-		result:   func(e *extreme[V]) (V, error) { return e.value, nil },
-		fold:     func(acc cell[extreme[V]], rows []row, values []V) { foldExtreme(acc, rows, values, want) },
-		fastLane: func(l *lane[T, V, extreme[V], V]) laneReader { return &extremeLane[T, V]{l, want} },
+		result:     func(e *extreme[V]) (V, error) { return e.value, nil },
+		fold:       func(acc cell[extreme[V]], rows []row, values []V) { foldExtreme(acc, rows, values, want) },
+		fastReader: func(c *stackColumn[T, V, extreme[V], V]) queueReader { return &extremeReader[T, V]{c, want} },
 	}
 }
 
@@ -101,37 +101,37 @@ func foldExtreme[V cmp.Ordered](acc cell[extreme[V]], rows []row, values []V, wa
 	}
 }
 
-// extremeLane is lane.read with the comparison inlined.
-type extremeLane[T any, V cmp.Ordered] struct {
-	lane *lane[T, V, extreme[V], V]
-	want direction
+// extremeReader is stackColumn.read with the comparison inlined.
+type extremeReader[T any, V cmp.Ordered] struct {
+	column *stackColumn[T, V, extreme[V], V]
+	want   direction
 }
 
-func (fast *extremeLane[T, V]) read() error {
-	l, s, want := fast.lane, fast.lane.span, fast.want
-	if l.epoch != s.epoch {
+func (fast *extremeReader[T, V]) read() error {
+	c, s, want := fast.column, fast.column.span, fast.want
+	if c.epoch != s.epoch {
 		fast.findSteps()
 	}
-	e := l.back
-	for p := l.folded; p < s.tail; p++ {
-		e = e.with(*l.values.at(p), want)
+	e := c.back
+	for p := c.folded; p < s.tail; p++ {
+		e = e.with(*c.values.at(p), want)
 	}
-	l.back, l.folded = e, s.tail
-	for top := len(l.steps) - 1; top >= 0; top-- {
-		if oldest := &l.steps[top]; oldest.position >= s.head {
+	c.back, c.folded = e, s.tail
+	for top := len(c.steps) - 1; top >= 0; top-- {
+		if oldest := &c.steps[top]; oldest.position >= s.head {
 			e = e.with(oldest.value, want)
 			break
 		}
-		l.steps = l.steps[:top]
+		c.steps = c.steps[:top]
 	}
-	*l.out = e.value
+	*c.out = e.value
 	return nil
 }
 
-func (fast *extremeLane[T, V]) findSteps() {
-	l, s, want := fast.lane, fast.lane.span, fast.want
-	l.restack()
-	steps, values := l.steps[:0], l.values
+func (fast *extremeReader[T, V]) findSteps() {
+	c, s, want := fast.column, fast.column.span, fast.want
+	c.restack()
+	steps, values := c.steps[:0], c.values
 	var e extreme[V]
 	for p := s.split - 1; p >= s.head; p-- {
 		if v := *values.at(p); !e.beats(v, want) {
@@ -139,5 +139,5 @@ func (fast *extremeLane[T, V]) findSteps() {
 			steps = append(steps, step[V]{e.value, p})
 		}
 	}
-	l.steps, l.epoch = steps, s.epoch
+	c.steps, c.epoch = steps, s.epoch
 }

@@ -29,11 +29,11 @@ func Present[T, V, R any](value func(T) (V, bool), a Aggregate[V, R]) Aggregate[
 			a.columns(&c.columns, readers, out)
 			*to = append(*to, c)
 		},
-		lanes: func(to *queue[T], readers *[]laneReader, out *R) {
-			l := &presentLane[T, V]{value: value, outer: &to.span}
-			a.lanes(&l.inner, readers, out)
-			to.lanes = append(to.lanes, l)
-			to.followers = append(to.followers, l)
+		queueColumns: func(to *queue[T], readers *[]queueReader, out *R) {
+			c := &presentQueueColumn[T, V]{value: value, outer: &to.span}
+			a.queueColumns(&c.inner, readers, out)
+			to.columns = append(to.columns, c)
+			to.followers = append(to.followers, c)
 		},
 	}
 }
@@ -117,67 +117,67 @@ func (c *presentColumn[T, V]) addOne(r row, time int64) {
 	}
 }
 
-// presentLane keeps an inner queue of the values that are there.
-type presentLane[T, V any] struct {
+// presentQueueColumn keeps an inner queue of the values that are there.
+type presentQueueColumn[T, V any] struct {
 	value   func(T) (V, bool)
 	outer   *span
 	present ring[bool]
 	inner   queue[V]
 }
 
-func (l *presentLane[T, V]) write(tuple T) {
-	value, present := l.value(tuple)
-	if *l.present.at(l.outer.tail) = present; present {
-		l.inner.write(value)
+func (c *presentQueueColumn[T, V]) write(tuple T) {
+	value, present := c.value(tuple)
+	if *c.present.at(c.outer.tail) = present; present {
+		c.inner.write(value)
 	}
 }
 
-func (l *presentLane[T, V]) pushed(position int64) {
-	if *l.present.at(position) {
-		l.inner.accept()
+func (c *presentQueueColumn[T, V]) pushed(position int64) {
+	if *c.present.at(position) {
+		c.inner.accept()
 	}
 }
 
-func (l *presentLane[T, V]) popped(position int64) {
-	if *l.present.at(position) {
-		l.inner.pop()
+func (c *presentQueueColumn[T, V]) popped(position int64) {
+	if *c.present.at(position) {
+		c.inner.pop()
 	}
 }
 
-func (l *presentLane[T, V]) remove(position int64) {
-	if *l.present.at(position) {
-		l.inner.remove(l.presentBefore(position))
+func (c *presentQueueColumn[T, V]) remove(position int64) {
+	if *c.present.at(position) {
+		c.inner.remove(c.presentBefore(position))
 	}
-	l.present.remove(l.outer, position)
+	c.present.remove(c.outer, position)
 }
 
-func (l *presentLane[T, V]) presentBefore(position int64) (count int) {
-	for p := l.outer.head; p < position; p++ {
-		if *l.present.at(p) {
+func (c *presentQueueColumn[T, V]) presentBefore(position int64) (count int) {
+	for p := c.outer.head; p < position; p++ {
+		if *c.present.at(p) {
 			count++
 		}
 	}
 	return count
 }
 
-func (l *presentLane[T, V]) resize(capacity int) { l.present.resize(l.outer, capacity) }
-func (l *presentLane[T, V]) bytes() int64        { return int64(len(l.present)) + l.inner.bytes() }
+func (c *presentQueueColumn[T, V]) resize(capacity int) { c.present.resize(c.outer, capacity) }
+func (c *presentQueueColumn[T, V]) bytes() int64        { return int64(len(c.present)) + c.inner.bytes() }
 
-func (l *presentLane[T, V]) save(w *writer) error {
-	if err := l.present.save(w, l.outer); err != nil {
+func (c *presentQueueColumn[T, V]) save(w *writer) error {
+	if err := c.present.save(w, c.outer); err != nil {
 		return err
 	}
-	return l.inner.save(w)
+	return c.inner.save(w)
 }
 
-func (l *presentLane[T, V]) load(r *reader) error {
-	if err := l.present.load(r, l.outer); err != nil {
+func (c *presentQueueColumn[T, V]) load(r *reader) error {
+	if err := c.present.load(r, c.outer); err != nil {
 		return err
 	}
-	if err := l.inner.load(r); err != nil {
+	if err := c.inner.load(r); err != nil {
 		return err
 	}
-	if l.inner.len() != l.presentBefore(l.outer.tail) {
+	if c.inner.len() != c.presentBefore(c.outer.tail) {
 		return errDamaged
 	}
 	return nil

@@ -7,7 +7,7 @@ import "github.com/weir/weir/internal/codec"
 // split, so rounding does not depend on when results are read.
 type span struct {
 	head, split, tail int64
-	// epoch changes whenever the lanes' partial aggregates become stale.
+	// epoch changes whenever the columns' partial aggregates become stale.
 	epoch    int64
 	capacity int // of every ring: zero or a power of two
 }
@@ -16,8 +16,8 @@ func (s *span) len() int { return int(s.tail - s.head) }
 
 const minRing = 4
 
-// queueLane stores one aggregate's share of each value in a queue.
-type queueLane[T any] interface {
+// queueColumn stores one aggregate's share of each value in a queue.
+type queueColumn[T any] interface {
 	// write runs user code and stores the outcome at tail, outside the queue.
 	write(value T)
 	// remove closes the gap at a position by moving older values up.
@@ -28,21 +28,21 @@ type queueLane[T any] interface {
 	load(r *reader) error
 }
 
-// follower is a lane with a queue of its own, which moves with the outer one.
+// follower is a column with a queue of its own, which moves with the outer one.
 type follower interface {
 	pushed(position int64)
 	popped(position int64)
 }
 
-// laneReader writes a lane's result to where it was bound.
-type laneReader interface {
+// queueReader writes a column's result to where it was bound.
+type queueReader interface {
 	read() error
 }
 
-// queue moves all its lanes together, by moving the span that they share.
+// queue moves all its columns together, by moving the span that they share.
 type queue[T any] struct {
 	span
-	lanes     []queueLane[T]
+	columns   []queueColumn[T]
 	followers []follower
 }
 
@@ -50,8 +50,8 @@ func (q *queue[T]) write(value T) {
 	if q.len() == q.capacity {
 		q.resize(max(minRing, 2*q.capacity))
 	}
-	for _, l := range q.lanes {
-		l.write(value)
+	for _, c := range q.columns {
+		c.write(value)
 	}
 }
 
@@ -83,8 +83,8 @@ func (q *queue[T]) remove(index int) {
 		return
 	}
 	position := q.head + int64(index)
-	for _, l := range q.lanes {
-		l.remove(position)
+	for _, c := range q.columns {
+		c.remove(position)
 	}
 	if position >= q.split {
 		q.split++
@@ -94,15 +94,15 @@ func (q *queue[T]) remove(index int) {
 }
 
 func (q *queue[T]) resize(capacity int) {
-	for _, l := range q.lanes {
-		l.resize(capacity)
+	for _, c := range q.columns {
+		c.resize(capacity)
 	}
 	q.capacity = capacity
 }
 
 func (q *queue[T]) bytes() (total int64) {
-	for _, l := range q.lanes {
-		total += l.bytes()
+	for _, c := range q.columns {
+		total += c.bytes()
 	}
 	return total
 }
@@ -111,8 +111,8 @@ func (q *queue[T]) bytes() (total int64) {
 func (q *queue[T]) save(w *writer) error {
 	w.number(q.len())
 	w.number(int(q.split - q.head))
-	for _, l := range q.lanes {
-		if err := l.save(w); err != nil {
+	for _, c := range q.columns {
+		if err := c.save(w); err != nil {
 			return err
 		}
 	}
@@ -133,8 +133,8 @@ func (q *queue[T]) load(r *reader) error {
 	for q.capacity < length {
 		q.capacity *= 2
 	}
-	for _, l := range q.lanes {
-		if err := l.load(r); err != nil {
+	for _, c := range q.columns {
+		if err := c.load(r); err != nil {
 			return err
 		}
 	}

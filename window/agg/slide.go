@@ -17,23 +17,23 @@ type stretch struct {
 	pops int64
 }
 
-// laneStager is a queueLane that can write several values beyond the tail.
-type laneStager[T any] interface {
+// columnStager is a queueColumn that can write several values beyond the tail.
+type columnStager[T any] interface {
 	// stage runs user code on the values at places, and keeps its place in progress.
 	stage(values []T, places []int32, progress *int)
 }
 
-// laneSlider is a laneReader that runs no user code and depends on no other.
-type laneSlider interface {
+// columnSlider is a queueReader that runs no user code and depends on no other.
+type columnSlider interface {
 	// slide writes what read would give after each push of a staged stretch, and
 	// reports whether all of those succeed. It leaves the span as it was.
 	slide(by stretch, to resultList) bool
 }
 
-// resultList is a slice of results whose type a lane does not know.
+// resultList is a slice of results whose type a column does not know.
 type resultList struct {
 	first unsafe.Pointer
-	// bound is the result that the lanes' out pointers lie within; see offsetOf.
+	// bound is the result that the columns' out pointers lie within; see offsetOf.
 	bound  unsafe.Pointer
 	stride uintptr
 }
@@ -50,10 +50,10 @@ func fieldOf[F any](list resultList, out *F) resultField[F] {
 
 func (f resultField[F]) set(i int, value F) { *(*F)(unsafe.Add(f.first, uintptr(i)*f.stride)) = value }
 
-// slidePlan is a queue's lanes and readers, in the forms that take a stretch.
+// slidePlan is a queue's columns and readers, in the forms that take a stretch.
 type slidePlan[T any] struct {
-	stagers []laneStager[T]
-	sliders []laneSlider
+	stagers []columnStager[T]
+	sliders []columnSlider
 	staged  int
 }
 
@@ -66,8 +66,8 @@ func (s *Sliding[T, R]) CanSlide() bool {
 	if s.err != nil || s.aggregate.custom {
 		return false
 	}
-	stagers, allStage := assertAll[laneStager[T]](s.queue.lanes)
-	sliders, allSlide := assertAll[laneSlider](s.readers)
+	stagers, allStage := assertAll[columnStager[T]](s.queue.columns)
+	sliders, allSlide := assertAll[columnSlider](s.readers)
 	if allStage && allSlide {
 		s.plan = slidePlan[T]{stagers: stagers, sliders: sliders}
 	}
@@ -129,8 +129,8 @@ func (q *queue[T]) nextStretch(pushes, size int) stretch {
 
 func (p *slidePlan[T]) stage(values []T, places []int32) (err error) {
 	defer panics.Into(&err)
-	for _, l := range p.stagers {
-		l.stage(values, places, &p.staged)
+	for _, c := range p.stagers {
+		c.stage(values, places, &p.staged)
 	}
 	return nil
 }
@@ -144,10 +144,10 @@ func (s *Sliding[T, R]) advance(by stretch, results []R) bool {
 	}
 	clear(results)
 	list := resultList{unsafe.Pointer(&results[0]), unsafe.Pointer(&s.out), unsafe.Sizeof(s.out)}
-	for _, l := range s.plan.sliders {
-		if !l.slide(by, list) {
+	for _, c := range s.plan.sliders {
+		if !c.slide(by, list) {
 			q.split = split
-			q.epoch++ // the lanes have folded values that are not in the queue
+			q.epoch++ // the columns have folded values that are not in the queue
 			return false
 		}
 	}
@@ -155,28 +155,32 @@ func (s *Sliding[T, R]) advance(by stretch, results []R) bool {
 	return true
 }
 
-func (l *lane[T, V, A, R]) stage(values []T, places []int32, progress *int) {
-	extract, stored, tail := l.extract, l.values, l.span.tail
+func (c *stackColumn[T, V, A, R]) stage(values []T, places []int32, progress *int) {
+	extract, stored, tail := c.extract, c.values, c.span.tail
 	for i, place := range places {
 		*progress = i
 		*stored.at(tail + int64(i)) = extract(values[place])
 	}
 }
 
-func (l *lane[T, V, A, R]) slide(by stretch, to resultList) bool { return l.slideReading(l, by, to) }
+func (c *stackColumn[T, V, A, R]) slide(by stretch, to resultList) bool {
+	return c.slideReading(c, by, to)
+}
 
-// slideReading is slide by way of a reader of the lane.
-func (l *lane[T, V, A, R]) slideReading(reader laneReader, by stretch, to resultList) bool {
-	s, out := l.span, fieldOf(to, l.out)
+// slideReading is slide by way of a reader of the column.
+func (c *stackColumn[T, V, A, R]) slideReading(reader queueReader, by stretch, to resultList) bool {
+	s, out := c.span, fieldOf(to, c.out)
 	head, tail, ok := s.head, s.tail, true
 	for i := 0; i < by.pushes && ok; i++ {
 		s.head, s.tail = s.head+by.pops, s.tail+1
 		ok = reader.read() == nil
-		out.set(i, *l.out)
+		out.set(i, *c.out)
 	}
 	s.head, s.tail = head, tail
 	return ok
 }
 
-// behind reports that the lane's partial aggregates need a read to bring them up to date.
-func (l *lane[T, V, A, R]) behind() bool { return l.epoch != l.span.epoch || l.folded != l.span.tail }
+// behind reports that the column's partial aggregates need a read to bring them up to date.
+func (c *stackColumn[T, V, A, R]) behind() bool {
+	return c.epoch != c.span.epoch || c.folded != c.span.tail
+}

@@ -12,7 +12,7 @@ import (
 	"github.com/weir/weir/window/agg"
 )
 
-// slidRow has a field for each kind of lane.
+// slidRow has a field for each kind of column.
 type slidRow struct {
 	Count, Sum, Max int64
 	Small           int8

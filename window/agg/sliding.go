@@ -12,7 +12,7 @@ import "fmt"
 // A panic in a user's function reaches the caller, and the call can be repeated.
 type Sliding[T, R any] struct {
 	queue     *queue[T]
-	readers   []laneReader
+	readers   []queueReader
 	plan      slidePlan[T] // made when first needed
 	out       R
 	aggregate *Aggregate[T, R]
@@ -26,10 +26,10 @@ func (a Aggregate[T, R]) NewSliding() *Sliding[T, R] {
 	return s
 }
 
-func (s *Sliding[T, R]) newQueue() (q *queue[T], readers []laneReader) {
+func (s *Sliding[T, R]) newQueue() (q *queue[T], readers []queueReader) {
 	q = new(queue[T])
 	if s.err == nil {
-		s.aggregate.lanes(q, &readers, &s.out)
+		s.aggregate.queueColumns(q, &readers, &s.out)
 	}
 	return q, readers
 }

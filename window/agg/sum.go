@@ -25,25 +25,25 @@ func Sum[T any, N Number](value func(T) N) Aggregate[T, N] {
 
 func intSumKernel[T any, N Number](value func(T) N) kernel[T, N, int128, N] {
 	return kernel[T, N, int128, N]{
-		name:     "Sum",
-		extract:  value,
-		add:      func(sum *int128, v N, _ int64) { *sum = sum.plus(widen(v)) },
-		merge:    func(dst, src *int128) { *dst = dst.plus(*src) },
-		result:   func(sum *int128) (N, error) { return narrow[N](*sum) },
-		fold:     foldIntSum[N],
-		fastLane: func(l *lane[T, N, int128, N]) laneReader { return intSumLane[T, N]{l} },
+		name:       "Sum",
+		extract:    value,
+		add:        func(sum *int128, v N, _ int64) { *sum = sum.plus(widen(v)) },
+		merge:      func(dst, src *int128) { *dst = dst.plus(*src) },
+		result:     func(sum *int128) (N, error) { return narrow[N](*sum) },
+		fold:       foldIntSum[N],
+		fastReader: func(c *stackColumn[T, N, int128, N]) queueReader { return intSumReader[T, N]{c} },
 	}
 }
 
 func floatSumKernel[T any, N Number](value func(T) N) kernel[T, N, floatSum, N] {
 	return kernel[T, N, floatSum, N]{
-		name:     "Sum",
-		extract:  value,
-		add:      func(sum *floatSum, v N, _ int64) { *sum = sum.add(float64(v)) },
-		merge:    func(dst, src *floatSum) { *dst = dst.plus(*src) },
-		result:   func(sum *floatSum) (N, error) { return N(sum.float()), nil },
-		fold:     foldFloatSum[N],
-		fastLane: func(l *lane[T, N, floatSum, N]) laneReader { return floatSumLane[T, N]{l} },
+		name:       "Sum",
+		extract:    value,
+		add:        func(sum *floatSum, v N, _ int64) { *sum = sum.add(float64(v)) },
+		merge:      func(dst, src *floatSum) { *dst = dst.plus(*src) },
+		result:     func(sum *floatSum) (N, error) { return N(sum.float()), nil },
+		fold:       foldFloatSum[N],
+		fastReader: func(c *stackColumn[T, N, floatSum, N]) queueReader { return floatSumReader[T, N]{c} },
 	}
 }
 
@@ -125,70 +125,72 @@ func foldFloatSum[N Number](acc cell[floatSum], rows []row, values []N) {
 	}
 }
 
-// intSumLane is lane.read with the arithmetic inlined. Where a partial sum of
-// the front does not fit N, it leaves the work to lane.read.
-type intSumLane[T any, N Number] struct{ lane *lane[T, N, int128, N] }
+// intSumReader is stackColumn.read with the arithmetic inlined. Where a partial sum of
+// the front does not fit N, it leaves the work to stackColumn.read.
+type intSumReader[T any, N Number] struct{ column *stackColumn[T, N, int128, N] }
 
-func (fast intSumLane[T, N]) read() (err error) {
-	l, s := fast.lane, fast.lane.span
-	if l.epoch != s.epoch {
+func (fast intSumReader[T, N]) read() (err error) {
+	c, s := fast.column, fast.column.span
+	if c.epoch != s.epoch {
 		fast.pack()
 	}
-	if int64(len(l.packed)) < s.split-s.head {
-		return l.read()
+	if int64(len(c.packed)) < s.split-s.head {
+		return c.read()
 	}
-	sum := l.back
-	for p := l.folded; p < s.tail; p++ {
-		sum = sum.plus(widen(*l.values.at(p)))
+	sum := c.back
+	for p := c.folded; p < s.tail; p++ {
+		sum = sum.plus(widen(*c.values.at(p)))
 	}
-	l.back, l.folded = sum, s.tail
+	c.back, c.folded = sum, s.tail
 	if s.head < s.split {
-		sum = sum.plus(widen(l.packed[s.split-s.head-1]))
+		sum = sum.plus(widen(c.packed[s.split-s.head-1]))
 	}
-	if *l.out = N(sum.lo); widen(*l.out) != sum {
+	if *c.out = N(sum.lo); widen(*c.out) != sum {
 		_, err = narrow[N](sum)
 	}
 	return err
 }
 
 // pack builds as much of the front as fits N. It is up to date only if that is all.
-func (fast intSumLane[T, N]) pack() {
-	l, newest := fast.lane, fast.lane.span.split-1
-	packed, values := resized(l.packed, l.restack()), l.values
+func (fast intSumReader[T, N]) pack() {
+	c, newest := fast.column, fast.column.span.split-1
+	packed, values := resized(c.packed, c.restack()), c.values
 	var sum int128
 	for i := range packed {
 		sum = sum.plus(widen(*values.at(newest - int64(i))))
 		if packed[i] = N(sum.lo); widen(packed[i]) != sum {
-			l.packed = packed[:i]
+			c.packed = packed[:i]
 			return
 		}
 	}
-	l.packed, l.epoch = packed, l.span.epoch
+	c.packed, c.epoch = packed, c.span.epoch
 }
 
-// floatSumLane is lane.read with the arithmetic inlined.
-type floatSumLane[T any, N Number] struct{ lane *lane[T, N, floatSum, N] }
+// floatSumReader is stackColumn.read with the arithmetic inlined.
+type floatSumReader[T any, N Number] struct {
+	column *stackColumn[T, N, floatSum, N]
+}
 
-func (fast floatSumLane[T, N]) read() error {
-	l, s := fast.lane, fast.lane.span
-	if l.epoch != s.epoch {
+func (fast floatSumReader[T, N]) read() error {
+	c, s := fast.column, fast.column.span
+	if c.epoch != s.epoch {
 		var sum floatSum
-		l.front = resized(l.front, l.restack())
-		front := l.front
+		c.front = resized(c.front, c.restack())
+		front := c.front
 		for i := range front {
-			sum = sum.add(float64(*l.values.at(s.split - 1 - int64(i))))
+			sum = sum.add(float64(*c.values.at(s.split - 1 - int64(i))))
 			front[i] = sum
 		}
-		l.epoch = s.epoch
+		c.epoch = s.epoch
 	}
-	sum := l.back
-	for p := l.folded; p < s.tail; p++ {
-		sum = sum.add(float64(*l.values.at(p)))
+	sum := c.back
+	for p := c.folded; p < s.tail; p++ {
+		sum = sum.add(float64(*c.values.at(p)))
 	}
-	l.back, l.folded = sum, s.tail
+	c.back, c.folded = sum, s.tail
 	if s.head < s.split {
-		sum = l.front[s.split-s.head-1].plus(sum)
+		sum = c.front[s.split-s.head-1].plus(sum)
 	}
-	*l.out = N(sum.float())
+	*c.out = N(sum.float())
 	return nil
 }

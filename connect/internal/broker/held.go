@@ -15,22 +15,22 @@ const (
 	messageOverhead = 32
 )
 
-// Lane is a numbered sequence of messages, of which the unpublished ones are held.
-type Lane[M any] struct {
+// Backlog is a numbered sequence of messages, of which the unpublished ones are held.
+type Backlog[M any] struct {
 	// Published is the number of the message before Pending.
 	Published uint64
 	Pending   []M
 }
 
 // Last returns the number of the newest message.
-func (l *Lane[M]) Last() uint64 { return l.Published + uint64(len(l.Pending)) }
+func (b *Backlog[M]) Last() uint64 { return b.Published + uint64(len(b.Pending)) }
 
 // Drop forgets the messages up to a number.
-func (l *Lane[M]) Drop(through uint64) {
-	if through > l.Published {
-		count := through - l.Published
-		clear(l.Pending[:count])
-		l.Published, l.Pending = through, l.Pending[count:]
+func (b *Backlog[M]) Drop(through uint64) {
+	if through > b.Published {
+		count := through - b.Published
+		clear(b.Pending[:count])
+		b.Published, b.Pending = through, b.Pending[count:]
 	}
 }
 

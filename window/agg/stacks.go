@@ -1,0 +1,109 @@
+package agg
+
+import "fmt"
+
+// stackColumn is a kernel's share of a queue. Its partial aggregates are a cache that
+// read brings up to date, so pushing and popping fold nothing.
+type stackColumn[T, V, A, R any] struct {
+	*kernel[T, V, A, R]
+	span   *span
+	values ring[V]
+	out    *R
+
+	epoch  int64 // the span's epoch when the front was built
+	back   A     // aggregates [split, folded)
+	folded int64
+	// A column uses one form of the front stack. With many keys its time goes to
+	// cache misses on the front, so the fast readers use the smaller forms.
+	packed  []V       // as front, where each aggregate fits a V
+	steps   []step[V] // only the positions at which the aggregate changes
+	front   []A       // front[i] aggregates the newest i+1 values of the stack
+	scratch A
+}
+
+// step is the aggregate of the front stack from a position on.
+type step[V any] struct {
+	value    V
+	position int64
+}
+
+func (c *stackColumn[T, V, A, R]) write(value T) {
+	extracted := c.extract(value)
+	*c.values.at(c.span.tail) = extracted
+}
+
+func (c *stackColumn[T, V, A, R]) remove(position int64) { c.values.remove(c.span, position) }
+
+func (c *stackColumn[T, V, A, R]) resize(capacity int) {
+	c.values.resize(c.span, capacity)
+	if max(cap(c.front), cap(c.packed), cap(c.steps)) > 2*capacity {
+		c.front, c.packed, c.steps, c.epoch = nil, nil, nil, -1
+	}
+}
+
+func (c *stackColumn[T, V, A, R]) bytes() int64 {
+	return int64(len(c.values)+cap(c.packed))*sizeFor[V]() + int64(cap(c.front))*sizeFor[A]() + int64(cap(c.steps))*sizeFor[step[V]]()
+}
+
+func (c *stackColumn[T, V, A, R]) save(w *writer) error { return c.named(c.values.save(w, c.span)) }
+func (c *stackColumn[T, V, A, R]) load(r *reader) error { return c.named(c.values.load(r, c.span)) }
+
+func (c *stackColumn[T, V, A, R]) named(err error) error {
+	if err != nil {
+		return fmt.Errorf("agg.%s: %w", c.name, err)
+	}
+	return nil
+}
+
+// restack empties the back and returns the length of the front to be built.
+func (c *stackColumn[T, V, A, R]) restack() int {
+	var empty A
+	c.back, c.folded = empty, c.span.split
+	return int(c.span.split - c.span.head)
+}
+
+func (c *stackColumn[T, V, A, R]) valueAt(position int64) (value V) {
+	if c.ignoresTuple {
+		return value
+	}
+	return *c.values.at(position)
+}
+
+func (c *stackColumn[T, V, A, R]) read() (err error) {
+	var empty A
+	c.scratch = empty
+	if c.size != nil && !c.bounded {
+		// A front stack of growing accumulators would take quadratic memory.
+		for p := c.span.head; p < c.span.tail; p++ {
+			c.add(&c.scratch, c.valueAt(p), 0)
+		}
+	} else {
+		c.mergeStacks()
+	}
+	*c.out, err = c.result(&c.scratch)
+	c.scratch = empty
+	return err
+}
+
+func (c *stackColumn[T, V, A, R]) mergeStacks() {
+	s := c.span
+	if c.epoch != s.epoch {
+		c.front = resized(c.front, c.restack())
+		front := c.front
+		clear(front)
+		for i := range front {
+			c.add(&front[i], c.valueAt(s.split-1-int64(i)), 0)
+			if i > 0 {
+				c.merge(&front[i], &front[i-1])
+			}
+		}
+		c.epoch = s.epoch
+	}
+	for ; c.folded < s.tail; c.folded++ {
+		c.add(&c.back, c.valueAt(c.folded), 0)
+	}
+	if s.head < s.split {
+		c.merge(&c.scratch, &c.front[s.split-s.head-1])
+	}
+	c.merge(&c.scratch, &c.back)
+}
