@@ -3,6 +3,19 @@
 // It accepts what encoding/json accepts, except nesting beyond [MaxDepth]. Its
 // functions take a text and an offset and return the offset after what they
 // read, or a negative number for a fault, which [Explain] puts into words.
+//
+// Offsets let a file source skip members that are spelled as in the row before and
+// go on in mid-object, which makes it five times as fast as the best library that
+// also checks its input. To check a line of 100 bytes and take three of its six
+// fields costs, in nanoseconds of CPU time (AMD EPYC, median of five runs):
+//
+//	a file source                       63
+//	this package alone                 252
+//	go-json-experiment/json/jsontext   314
+//	valyala/fastjson                   512, or 254 without checking
+//	buger/jsonparser                   292, and it cannot check
+//
+// To repeat that: go test ./connect/file -run '^$' -bench JSONLibraries -cpu 1
 package jsonscan
 
 import (
