@@ -33,8 +33,12 @@ import (
 // So is a message whose slices, maps and pointers would take more than 256 MiB.
 func Msgpack[T any]() Codec[T] { return msgpackCodec[T]{} }
 
-// msgpackCodec walks containers itself and leaves the rest to the library, whose
-// own walk drops fields silently and allocates without limit.
+// msgpackCodec walks structs and containers, and leaves all that they hold to the library.
+// The library's own walk has no hook but a global one, and breaks the rules of [Msgpack]:
+//   - omitempty drops any struct without exported fields, such as a netip.Addr, and omitzero is ignored;
+//   - a name in another case is skipped, a number that does not fit wraps, and a time cannot be text;
+//   - a nested row is written in Weir's private format, and most maps in random order;
+//   - 100 KB of nils can make it allocate more than a gigabyte.
 type msgpackCodec[T any] struct{}
 
 func (msgpackCodec[T]) Encode(value T) ([]byte, error) {

@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/vmihailenco/msgpack/v5"
+
 	"github.com/weir/weir/connect/payload"
 )
 
@@ -41,4 +43,17 @@ func TestATimeMayBeginLikeAMap(t *testing.T) {
 			t.Fatalf("%x: got %v, %v", body, got, err)
 		}
 	}
+}
+
+// selfDecoding hands the walk to the library.
+type selfDecoding struct{ lists map[string][]int64 }
+
+func (s *selfDecoding) DecodeMsgpack(d *msgpack.Decoder) error { return d.Decode(&s.lists) }
+
+func TestATypesOwnDecoderGetsNoMapFromAnExtension(t *testing.T) {
+	lists := []byte{0x81, 0xa0, 0x91, 7}
+	if got := unpack[selfDecoding](t, lists); got.lists[""][0] != 7 {
+		t.Errorf("got %v", got)
+	}
+	wantRefusal[selfDecoding](t, append([]byte{0xd6, 5}, lists...), "found an extension")
 }
