@@ -7,6 +7,7 @@ import (
 	"log"
 	"net"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -113,5 +114,15 @@ func TestWatermarksDoNotBlockAStream(t *testing.T) {
 	stream.To(stream.FromLines(weir.EventTimeUnix(lines, func(s string) int64 { return int64(len(s)) }, time.Second)), &got)
 	if _, err := p.Run(t.Context()); err != nil || got.String() != "a\nbb\nccc\ndddd\n" {
 		t.Errorf("got %q, %v", got.String(), err)
+	}
+}
+
+func TestBlobsMayBeKept(t *testing.T) {
+	const text = "more blobs than the reader has buffers"
+	p := weir.New("kept")
+	var blobs [][]byte
+	weir.ToSlice(stream.Blobs(weir.FromSlice(p, []io.Reader{iotest.OneByteReader(strings.NewReader(text))})), &blobs)
+	if _, err := p.Run(t.Context()); err != nil || string(slices.Concat(blobs...)) != text {
+		t.Errorf("got %q, %v", blobs, err)
 	}
 }
