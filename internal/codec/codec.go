@@ -36,21 +36,12 @@ func Marshal[T any](v T) ([]byte, error) {
 		return nil, c.err
 	}
 	dst := make([]byte, 0, 1+len(c.shape)+64)
-	data, err := c.append(append(append(dst, envelope), c.shape...), unsafe.Pointer(&v))
+	dst = append(append(dst, envelope), c.shape...)
+	data, err := encode(dst, c.root, unsafe.Pointer(&v), 1) // the envelope is the first level
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("cannot save %s: %w", c.root.typ, err)
 	}
 	return data, nil
-}
-
-// Append appends the bytes of v alone, without a shape, for ordering keys and
-// measuring sizes. On an error it returns dst at its old length.
-func Append[T any](dst []byte, v T) ([]byte, error) {
-	c := compiledFor(reflect.TypeFor[T]())
-	if c.err != nil {
-		return dst, c.err
-	}
-	return c.append(dst, unsafe.Pointer(&v))
 }
 
 // Unmarshal replaces *v with the value that Marshal wrote to data, and keeps no
@@ -67,14 +58,6 @@ func Unmarshal[T any](data []byte, v *T) error {
 	}
 	*v = fresh
 	return nil
-}
-
-func (c *compiled) append(dst []byte, at unsafe.Pointer) ([]byte, error) {
-	out, err := encode(dst, c.root, at, 1) // the envelope is the first level
-	if err != nil {
-		return dst, fmt.Errorf("cannot save %s: %w", c.root.typ, err)
-	}
-	return out, nil
 }
 
 func (c *compiled) decode(data []byte, at unsafe.Pointer) error {

@@ -45,7 +45,8 @@ func TestBytesMatchTheLibrary(t *testing.T) {
 		if err := enc.Encode(v); err != nil {
 			t.Fatal(err)
 		}
-		if got, err := Append(nil, v); err != nil || !bytes.Equal(got, want.Bytes()) || Validate(got) != nil {
+		afterShape := 1 + len(compiledFor(reflect.TypeOf(v)).shape)
+		if got, err := Marshal(v); err != nil || !bytes.Equal(got[afterShape:], want.Bytes()) || Validate(got) != nil {
 			t.Fatalf("got %x, %v\nwant %x", got, err, want.Bytes())
 		}
 	})

@@ -44,7 +44,7 @@ func TestCheckNamesTheFieldAndTheMend(t *testing.T) {
 	wantError(t, Check[map[struct{ P *int }]int](), "value[key]", "address")
 	wantError(t, Check[*time.Location](), "store the name")
 	wantError(t, errorOf(Marshal[any](1)), "interface")
-	wantError(t, errorOf(Append[any](nil, 1)), "interface")
+	wantError(t, errorOf(Marshal[any](1)), "interface")
 	wantError(t, Unmarshal(marshal(t, 1), new(any)), "interface")
 
 	type cached struct {
@@ -129,9 +129,9 @@ func (unsavable) MarshalBinary() ([]byte, error) { return nil, errors.ErrUnsuppo
 func (*unsavable) UnmarshalBinary([]byte) error  { return errors.ErrUnsupported }
 
 func TestErrorsOfBinaryMethodsAreKept(t *testing.T) {
-	dst, err := Append([]byte("kept"), []unsavable{{}})
-	if !errors.Is(err, errors.ErrUnsupported) || string(dst) != "kept" {
-		t.Errorf("got %q, %v", dst, err)
+	data, err := Marshal([]unsavable{{}})
+	if !errors.Is(err, errors.ErrUnsupported) || data != nil {
+		t.Errorf("got %q, %v", data, err)
 	}
 	if err := decodeValue[unsavable]("\xc4\x00"); !errors.Is(err, errors.ErrUnsupported) {
 		t.Errorf("got %v", err)

@@ -107,9 +107,6 @@ func (s *Scope) CompileCondition(source string) (*Expr, error) {
 // Eval computes the expression for a row.
 func (e *Expr) Eval(row typesys.Row) (typesys.Value, error) { return e.node.value(e.scope.Values(row)) }
 
-// Number is [Expr.Eval] where a number is needed.
-func (e *Expr) Number(row typesys.Row) (Number, error) { return e.node.number(e.scope.Values(row)) }
-
 // Match reports whether a condition holds for a row.
 func (e *Expr) Match(row typesys.Row) (bool, error) { return e.node.test(e.scope.Values(row)) }
 
