@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/weir/weir/actors"
 )
 
 // ToActor adds a sink that sends each tuple to an actor as a request, and waits
@@ -19,13 +21,13 @@ func ToActor[T any](stream Stream[T], target *actor.PID, timeout time.Duration) 
 	sink := &actorSink[T]{target: target, timeout: timeout}
 	op := To(stream, sink)
 	op.Require(target != nil && timeout > 0, "it needs an actor, and a timeout above zero")
-	sink.system, sink.clock = op.actorSystem(), op.pipeline.config.Clock
+	sink.system, sink.node = op.actorSystem(), op.node
 	return op
 }
 
 type actorSink[T any] struct {
 	system  *actor.ActorSystem
-	clock   Clock
+	node    *actors.Node
 	target  *actor.PID
 	timeout time.Duration
 	// watcher is where the target's death is announced, and deaths is what it receives.
@@ -87,7 +89,8 @@ func (s *actorSink[T]) Write(ctx context.Context, tuple T) error {
 	// Each request has its own address, so a late reply cannot pass for the next one's.
 	replies, sender := s.newAddress()
 	defer s.system.ProcessRegistry.Remove(sender)
-	cancel := s.clock.At(s.clock.Now().Add(s.timeout), func() { replies.SendUserMessage(sender, errNoReply) })
+	clock := s.node.Clock()
+	cancel := clock.At(clock.Now().Add(s.timeout), func() { replies.SendUserMessage(sender, errNoReply) })
 	defer cancel()
 	s.system.Root.RequestWithCustomSender(s.target, tuple, sender)
 	select {

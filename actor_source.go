@@ -29,7 +29,7 @@ type ActorFeed[T any] struct {
 // NewActorFeed adds an actor feed to a pipeline that was built [WithActorSystem].
 func NewActorFeed[T any](p *Pipeline) *ActorFeed[T] {
 	s := &actorSource[T]{arrived: make(chan struct{}, 1)}
-	stream := From(p, s)
+	stream := from(p, s, s.backlog)
 	op := stream.Operator()
 	s.system, s.refused = op.actorSystem(), op.DropCounter("refused")
 	op.node.Hooks.Seal, op.node.Hooks.Finish = func() { s.seal(nil) }, s.finish
@@ -38,7 +38,7 @@ func NewActorFeed[T any](p *Pipeline) *ActorFeed[T] {
 
 // actorSystem returns the application's system, and fails the build if there is none.
 func (op *Operator) actorSystem() *actor.ActorSystem {
-	system := op.pipeline.config.System
+	system := op.pipeline.declared.Config.System
 	op.Require(system != nil, "it talks to the application's actors, so the pipeline needs WithActorSystem")
 	return system
 }

@@ -29,35 +29,24 @@ type Batch[T any] struct {
 // A failure takes nothing back. The tuple after the first Done is the one that
 // failed, and is retried alone, so the handler must have submitted nothing for it.
 func (in *Input[T]) OnBatch(handler func(batch *Batch[T]) error) {
-	in.claimTuples(handler != nil)
-	in.takesBatches = true
-	in.typed.OnBatch(func(batch *actors.Batch[T]) error {
-		if in.keyOf != nil {
-			if err := in.checkKeys(batch.Tuples); err != nil {
-				return err
-			}
-		}
-		return handler((*Batch[T])(batch))
-	})
+	if handler == nil {
+		in.port.OnBatch(nil)
+		return
+	}
+	in.port.OnBatch(func(batch *actors.Batch[T]) error { return handler((*Batch[T])(batch)) })
 }
 
 // FillFor is [Output.Fill] for a handler of batches, which calls it once for each. It
 // submits the results of the tuples that are Done, and the batch's marks in their places.
 // Before has, for each of those tuples and for the next, the number of
 // results that precede its own. If it is nil, each tuple has one result.
-func (out *Output[T]) FillFor(before []int32) { out.typed.FillFor(before) }
-
-// SubmitWatermarks passes on the watermarks among some of a batch's marks now,
-// each made earlier by a delay in nanoseconds. One that has been passed on is ignored.
-func (op *Operator) SubmitWatermarks(marks []mailbox.Mark, delay int64) {
-	op.node.SubmitWatermarks(marks, max(delay, 0))
-}
+func (out *Output[T]) FillFor(before []int32) { out.port.Typed.FillFor(before) }
 
 // Stateless declares that the operator only turns tuples into others. Its
 // Preserving outputs then get their window markers without a handler. If it takes
 // batches and alone follows another such operator, both run on one goroutine while
 // they are quick. A batch must then give a bounded number of results, by [Output.FillFor].
 func (op *Operator) Stateless() *Operator {
-	op.stateless = true
+	op.declared.Stateless = true
 	return op
 }

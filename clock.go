@@ -31,9 +31,8 @@ type Alarm struct{ alarm *actors.Alarm }
 
 // NewAlarm adds an alarm, not yet set, to the operator.
 func NewAlarm(op *Operator, handler func(now time.Time) error) *Alarm {
-	op.keepsState = true
 	op.Require(handler != nil, "the alarm's handler is nil")
-	return &Alarm{op.node.NewAlarm(handler)}
+	return &Alarm{op.declared.NewAlarm(handler)}
 }
 
 // Set makes the alarm ring once, at or after the given time, instead of when it was due.

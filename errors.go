@@ -6,13 +6,14 @@ import (
 	"strings"
 
 	"github.com/weir/weir/actors"
+	"github.com/weir/weir/internal/graph"
 	"github.com/weir/weir/internal/panics"
 )
 
 // These work with errors.Is.
 var (
 	// ErrInvalid matches every [BuildError].
-	ErrInvalid = errors.New("invalid pipeline")
+	ErrInvalid = graph.ErrInvalid
 	// ErrClosed says that a [Feed] takes no more.
 	ErrClosed = errors.New("the feed is closed")
 	// ErrNotRunning says that a query came before the run or after it.
@@ -40,30 +41,10 @@ func Fatal(err error) error {
 	return actors.Fatal(err)
 }
 
-// BuildError is one fault of a pipeline's graph.
-type BuildError struct {
-	// Operator and Port name the place, as far as there is one.
-	Operator, Port string
-	// Code names the rule that is broken, such as "punct-fan-in".
-	Code string
-	// Err says what is wrong and how to mend it.
-	Err error
-}
-
-// Error implements error.
-func (e *BuildError) Error() string {
-	switch {
-	case e.Port != "":
-		return fmt.Sprintf("operator %q, port %q: %v [%s]", e.Operator, e.Port, e.Err, e.Code)
-	case e.Operator != "":
-		return fmt.Sprintf("operator %q: %v [%s]", e.Operator, e.Err, e.Code)
-	default:
-		return fmt.Sprintf("%v [%s]", e.Err, e.Code)
-	}
-}
-
-// Unwrap returns the cause and [ErrInvalid].
-func (e *BuildError) Unwrap() []error { return []error{e.Err, ErrInvalid} }
+// BuildError is one fault of a pipeline's graph. Its Operator and Port name the
+// place, as far as there is one. Code names the rule that is broken, such as
+// "punct-fan-in", and Err says what is wrong and how to mend it.
+type BuildError = graph.BuildError
 
 // OperatorError is the failure of an operator that ended a run.
 type OperatorError struct {

@@ -5,21 +5,19 @@ import (
 	"math"
 	"time"
 
-	"github.com/weir/weir/internal/panics"
+	"github.com/weir/weir/internal/option"
+	"github.com/weir/weir/internal/source"
 	"github.com/weir/weir/punctuation"
 )
 
 // TimeOption changes how [EventTime] makes watermarks.
 type TimeOption func(*timeSettings)
 
-type timeSettings struct {
-	rule        punctuation.Rule
-	idleTimeout time.Duration
-}
+type timeSettings source.TimeSettings
 
 // Lag makes the watermark trail the newest event time, so that tuples may be
 // that far out of order without being late. The default is none.
-func Lag(lag time.Duration) TimeOption { return func(s *timeSettings) { s.rule.Lag = lag } }
+func Lag(lag time.Duration) TimeOption { return func(s *timeSettings) { s.Rule.Lag = lag } }
 
 // UntilEnd makes no watermark before the end of input. Windows then close only
 // there, so no tuple is late and their order does not matter, but all windows stay in memory.
@@ -27,21 +25,21 @@ func UntilEnd() TimeOption { return Lag(math.MaxInt64) }
 
 // MinimumGap sets the least distance in event time between two watermarks. The default is 1 ms.
 func MinimumGap(gap time.Duration) TimeOption {
-	return func(s *timeSettings) { s.rule.MinimumGap = gap }
+	return func(s *timeSettings) { s.Rule.MinimumGap = gap }
 }
 
 // MaxJump guards against stray timestamps. A tuple further than this ahead of
 // the newest accepted time is processed and counted, but does not move the
 // watermark. Three in a row are a real jump, to the least of them; a stream's
 // first tuples are confirmed the same way. It is off by default.
-func MaxJump(jump time.Duration) TimeOption { return func(s *timeSettings) { s.rule.MaxJump = jump } }
+func MaxJump(jump time.Duration) TimeOption { return func(s *timeSettings) { s.Rule.MaxJump = jump } }
 
 // IdleTimeout lets an input that has been silent for so long stop holding the
 // watermark back. With all inputs silent, the watermark advances from its last
 // value by the time elapsed. Backpressure, downtime and an unreachable broker are
 // not silence. It makes results depend on the wall clock, and is off by default.
 func IdleTimeout(timeout time.Duration) TimeOption {
-	return func(s *timeSettings) { s.idleTimeout = timeout }
+	return func(s *timeSettings) { s.IdleTimeout = timeout }
 }
 
 // EventTime gives each tuple an event time, and the stream a watermark. Each
@@ -84,27 +82,10 @@ func EventTimeUnix[T any](in Stream[T], timeOf func(T) int64, unit time.Duration
 	return out
 }
 
-// timesFunc fills in the times of tuples. If it fails, done is the index of the one that did.
-type timesFunc[T any] func(tuples []T, times []int64, done *int) error
-
-func stampTimes[T any](stream Stream[T], options []TimeOption, timesOf timesFunc[T]) Stream[T] {
+func stampTimes[T any](stream Stream[T], options []TimeOption, timesOf source.TimesFunc[T]) Stream[T] {
 	op := NewOperator(stream.pipeline, "eventTime").Stateless()
 	in, out := NewInput(op, "in", stream), NewOutput[T](op, "out", Preserving)
-	marks := markMaker{stamper: newStamper(op, options)}
-	stamp := func(batch *Batch[T], times []int64) (err error) {
-		defer panics.Into(&err)
-		if err = timesOf(batch.Tuples, times, &batch.Done); err == nil {
-			batch.Done = len(times)
-		}
-		return err
-	}
-	in.OnBatch(func(batch *Batch[T]) error {
-		_, times := out.Reserve(len(batch.Tuples))
-		err := stamp(batch, times)
-		out.typed.Relay(in.typed)
-		out.typed.FillAmong(batch.Done, marks.among(times[:batch.Done], batch.Marks))
-		marks.finish()
-		return err
-	})
+	settings := option.Apply(timeSettings{Rule: punctuation.Rule{MinimumGap: time.Millisecond}}, options)
+	source.Stamp(in.port, out.port, source.TimeSettings(settings), timesOf)
 	return out.Stream()
 }

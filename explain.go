@@ -3,7 +3,8 @@ package weir
 import (
 	"fmt"
 	"strings"
-	"time"
+
+	"github.com/weir/weir/internal/graph"
 )
 
 // Explanation describes a pipeline's graph, and what to know before relying on it.
@@ -37,91 +38,62 @@ type ConnectionInfo struct {
 	Feedback bool
 }
 
-// Note is one caveat about an operator.
-type Note struct {
-	Operator string
-	Kind     NoteKind
-	Text     string
-}
+// Note is one caveat about an operator: its Operator, its Kind and its Text.
+type Note = graph.Note
 
-// NoteKind says what a [Note] is about.
-type NoteKind string
+// NoteKind is a string that says what a [Note] is about.
+type NoteKind = graph.NoteKind
 
 // The kinds of note.
 const (
 	// NoteNotRepeatable says that the same input may give another answer.
-	NoteNotRepeatable NoteKind = "not repeatable"
+	NoteNotRepeatable = graph.NoteNotRepeatable
 	// NoteUnbounded says that nothing limits some state.
-	NoteUnbounded NoteKind = "unbounded"
+	NoteUnbounded = graph.NoteUnbounded
 	// NoteMemory is an estimate from the stated [Load].
-	NoteMemory NoteKind = "memory"
+	NoteMemory = graph.NoteMemory
 	// NoteWarning is anything else that may surprise.
-	NoteWarning NoteKind = "warning"
+	NoteWarning = graph.NoteWarning
 )
 
-// Load is the traffic for which [Pipeline.Explain] estimates memory. The zero value asks for no estimate.
-type Load struct {
-	TuplesPerSecond float64
-	TupleBytes      int
-	// Lag is how far the watermark trails. If zero, each operator is told the [Lag] that reaches it.
-	Lag time.Duration
-}
+// Load is the traffic for which [Pipeline.Explain] estimates memory: TuplesPerSecond,
+// TupleBytes, and the Lag by which the watermark trails. If that is zero, each
+// operator is told the [Lag] that reaches it. The zero Load asks for no estimate.
+type Load = graph.Load
 
 // OnExplain adds a function that gives the operator's notes for [Pipeline.Explain]. It may leave their Operator empty.
 func (op *Operator) OnExplain(explain func(Load) []Note) {
 	if op.Require(explain != nil, "the explain function is nil") {
-		op.explainers = append(op.explainers, explain)
+		op.declared.OnExplain(explain)
 	}
 }
 
 // Explain describes the pipeline, before or during its run. The error is that of [Pipeline.Check].
 func (p *Pipeline) Explain(load Load) (Explanation, error) {
 	g, err := p.build()
-	explanation := Explanation{Pipeline: p.config.Name}
-	for _, c := range g.connections {
-		explanation.Connections = append(explanation.Connections, ConnectionInfo{c.from.op.node.Name, c.from.name, c.to.op.node.Name, c.to.name, c.closesCycle})
+	explanation := Explanation{Pipeline: g.Config.Name}
+	for _, c := range g.Connections {
+		explanation.Connections = append(explanation.Connections, ConnectionInfo{c.From.Op.Node.Name, c.From.Name, c.To.Op.Node.Name, c.To.Name, c.ClosesCycle})
 	}
-	for _, op := range p.operators {
-		explanation.Operators = append(explanation.Operators, op.info())
+	for _, op := range g.Operators {
+		explanation.Operators = append(explanation.Operators, operatorInfo(op))
 		if err == nil {
-			explanation.Notes = append(explanation.Notes, g.notes(op, load)...)
+			explanation.Notes = append(explanation.Notes, g.Notes(op, load)...)
 		}
 	}
-	explanation.Notes = append(explanation.Notes, g.warnings...)
+	explanation.Notes = append(explanation.Notes, g.Warnings...)
 	return explanation, err
 }
 
-func (op *Operator) info() OperatorInfo {
-	info := OperatorInfo{Name: op.node.Name, Kind: op.node.Kind, Group: op.node.Group}
-	for _, in := range op.inputs {
-		info.Inputs = append(info.Inputs, PortInfo{in.name, in.portType.String(), in.goType.String(), in.mode.String(), in.inlet.Control})
+func operatorInfo(op *graph.Operator) OperatorInfo {
+	info := OperatorInfo{Name: op.Node.Name, Kind: op.Node.Kind, Group: op.Node.Group}
+	for _, in := range op.Inputs {
+		info.Inputs = append(info.Inputs, PortInfo{in.Name, in.Type.String(), in.GoType.String(), in.Mode.String(), in.Inlet.Control})
 	}
-	for _, out := range op.outputs {
-		info.Outputs = append(info.Outputs, PortInfo{out.name, out.portType.String(), out.goType.String(), out.mode.String(), false})
+	for _, out := range op.Outputs {
+		info.Outputs = append(info.Outputs, PortInfo{out.Name, out.Type.String(), out.GoType.String(), out.Mode.String(), false})
 	}
 	return info
-}
-
-func (g *graph) notes(op *Operator, load Load) []Note {
-	if load.Lag == 0 {
-		load.Lag = op.lag
-	}
-	var notes []Note
-	for _, explain := range op.explainers {
-		notes = append(notes, explain(load)...)
-	}
-	feeds := 0
-	for _, in := range op.inputs {
-		feeds += len(g.into(in))
-	}
-	if feeds > 1 {
-		notes = append(notes, Note{Kind: NoteNotRepeatable,
-			Text: "its inputs interleave as they arrive, which can change the order of its output, which late tuples still get in, and the last bits of a float"})
-	}
-	for i := range notes {
-		notes[i].Operator = op.node.Name
-	}
-	return notes
 }
 
 // String lists the connections and the notes, one to a line.

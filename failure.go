@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/actors"
+	"github.com/weir/weir/internal/graph"
 )
 
 // errorsPort is the name of the output that [Errors] adds.
@@ -33,12 +34,6 @@ type Failure[T any] struct {
 	Err error `json:"-" msgpack:"-" csv:"-"`
 }
 
-// firing is the detail of a failure that belongs to a key and a window.
-type firing struct {
-	key        string
-	start, end time.Time
-}
-
 // Errors returns the operator's error output, an ordinary port named "errors".
 // T is the type of the operator's input tuples, or of a source's own; where
 // inputs differ, use any. While nothing is connected there, a failure fails the run.
@@ -48,16 +43,16 @@ func Errors[T any](op *Operator) Stream[Failure[T]] {
 		if ok {
 			return existing.Stream()
 		}
-		op.refuse(errorsPort, "error-type", fmt.Errorf("its error output was already asked for with another type than %v", reflect.TypeFor[T]()))
+		op.declared.Refuse(errorsPort, "error-type", fmt.Errorf("its error output was already asked for with another type than %v", reflect.TypeFor[T]()))
 		return Pending[Failure[T]](op.pipeline)
 	}
 	out := NewOutput[Failure[T]](op, errorsPort, Free)
-	out.outlet.Errors, op.errors = true, out
-	op.checks = append(op.checks, func() []*BuildError {
-		for _, in := range op.inputs {
-			if !in.goType.AssignableTo(reflect.TypeFor[T]()) {
+	out.port.Outlet.Errors, op.errors = true, out
+	op.declared.Checks = append(op.declared.Checks, func() []*BuildError {
+		for _, in := range op.declared.Inputs {
+			if !in.GoType.AssignableTo(reflect.TypeFor[T]()) {
 				return []*BuildError{{Port: errorsPort, Code: "error-type",
-					Err: fmt.Errorf("it cannot carry the tuples of input %q: use Errors[%v], or Errors[any]", in.name, in.goType)}}
+					Err: fmt.Errorf("it cannot carry the tuples of input %q: use Errors[%v], or Errors[any]", in.Name, in.GoType)}}
 			}
 		}
 		return nil
@@ -77,8 +72,8 @@ func newFailure[T any](f *actors.Failure) Failure[T] {
 	switch detail := f.Detail.(type) {
 	case Unreadable:
 		failure.Input, failure.Position, failure.Text = detail.Input, detail.Position, detail.Text
-	case firing:
-		failure.Key, failure.Start, failure.End = detail.key, detail.start, detail.end
+	case graph.FailedFiring:
+		failure.Key, failure.Start, failure.End = detail.Key, detail.Start, detail.End
 	}
 	return failure
 }
@@ -86,15 +81,9 @@ func newFailure[T any](f *actors.Failure) Failure[T] {
 // Reject sends a tuple to the error output with the reason, without trying it
 // again. The handler must return Reject's error, which is not nil if nothing is
 // connected there or the reason is one that ends the run.
-func (in *Input[T]) Reject(tuple T, reason error) error {
-	return in.op.node.Reject(&actors.Failure{Input: in.name, Tuple: tuple, Err: reason})
-}
+func (in *Input[T]) Reject(tuple T, reason error) error { return in.port.Reject(tuple, reason) }
 
 // RejectFiring is [Input.Reject] for a key's window or timer. Start and end are zero where there is no such bound.
 func RejectFiring[K any](op *Operator, key K, start, end time.Time, reason error) error {
-	place := actors.DescribeKey(key)
-	if !start.IsZero() {
-		place += fmt.Sprintf(", window from %s to %s", start.Format(time.RFC3339Nano), end.Format(time.RFC3339Nano))
-	}
-	return op.node.Reject(&actors.Failure{Place: place, Detail: firing{fmt.Sprint(key), start, end}, Err: reason})
+	return graph.RejectFiring(op.declared, key, start, end, reason)
 }

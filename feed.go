@@ -4,6 +4,8 @@ import (
 	"context"
 	"io"
 	"sync"
+
+	"github.com/weir/weir/internal/source"
 )
 
 // Feed is a source that the application sends tuples to. It cannot replay: a
@@ -34,10 +36,10 @@ func (f *Feed[T]) Send(ctx context.Context, tuple T) error { return f.queue.send
 // started again calls [Run.Suspend], and neither Close nor [Run.Drain].
 func (f *Feed[T]) Close() { f.queue.seal(io.EOF) }
 
-func fromQueue[T any](p *Pipeline, source Source[T], queue *feedQueue[T]) Stream[T] {
-	stream := From(p, source)
+func fromQueue[T any](p *Pipeline, input Source[T], queue *feedQueue[T]) Stream[T] {
+	stream := from(p, input, queue.backlog)
 	op := stream.Operator()
-	queue.limit = batchSize[T](op.pipeline)
+	queue.limit = source.BatchSize[T](op.declared)
 	op.node.Hooks.Seal = func() { queue.seal(nil) }
 	unread := op.DropCounter("never read")
 	op.node.Hooks.Finish = func() {

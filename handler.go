@@ -2,10 +2,10 @@ package weir
 
 import (
 	"context"
-	"sync/atomic"
 	"time"
 
 	"github.com/weir/weir/actors"
+	"github.com/weir/weir/internal/graph"
 )
 
 // Context returns the run's context, for use in handlers. It ends when the run does.
@@ -41,9 +41,9 @@ func (op *Operator) End() { op.node.End() }
 // ForwardMarker passes a window marker to every Preserving output whose source
 // is the marker's input. It suits [Input.OnMarker] as it is.
 func (op *Operator) ForwardMarker(marker Marker) error {
-	for _, out := range op.outputs {
-		if source := out.sourceInput(); source != nil && source.name == marker.Input {
-			if err := out.forward(marker); err != nil {
+	for _, out := range op.declared.Outputs {
+		if source := out.MarkerSource(); source != nil && source.Name == marker.Input {
+			if err := out.Forward(marker.Input); err != nil {
 				return err
 			}
 		}
@@ -67,36 +67,12 @@ func SetOutage(ctx context.Context, cause error) {
 	}
 }
 
-// The names under which counters are stored.
-const (
-	lateCounter        = "late"
-	straysCounter      = "strays"
-	smallestLagCounter = "smallest lag"
-	droppedPrefix      = "dropped: "
-)
-
-// Counter counts tuples for the run's report, and is saved in checkpoints. A
-// failing handler does not take a count back, so add to it last.
-type Counter struct{ count *atomic.Int64 }
-
-// Add counts more tuples.
-func (c Counter) Add(tuples int) { c.count.Add(int64(tuples)) }
+// Counter counts tuples for the run's report with its method Add, and is saved in checkpoints.
+// A failing handler does not take a count back, so add to it last.
+type Counter = graph.Counter
 
 // DropCounter declares the count of tuples that the operator drops for a reason, such as "filtered".
-func (op *Operator) DropCounter(reason string) Counter {
-	return Counter{op.counter(droppedPrefix + reason)}
-}
+func (op *Operator) DropCounter(reason string) Counter { return op.declared.DropCounter(reason) }
 
 // LateCounter declares the count of tuples that came too late for the operator.
-func (op *Operator) LateCounter() Counter { return Counter{op.counter(lateCounter)} }
-
-func (op *Operator) counter(name string) *atomic.Int64 {
-	stats := &op.node.Stats
-	if stats.Counters == nil {
-		stats.Counters = map[string]*atomic.Int64{}
-	}
-	if stats.Counters[name] == nil {
-		stats.Counters[name] = new(atomic.Int64)
-	}
-	return stats.Counters[name]
-}
+func (op *Operator) LateCounter() Counter { return op.declared.LateCounter() }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"iter"
 	"time"
+
+	"github.com/weir/weir/internal/keyedop"
 )
 
 // KeyedState is a [State] for each key. Changes stand once their handler has
@@ -13,13 +15,14 @@ import (
 //
 // Its size counts toward the operator's report and [WithStateBudget].
 type KeyedState[K comparable, S any] struct {
-	part     *keyedPart[K, S]
+	op       *Operator
+	part     *keyedop.Part[K, S]
 	lifetime time.Duration
 }
 
 // NewKeyedState declares keyed state of the operator, under a name unique within it.
 func NewKeyedState[K comparable, S any](op *Operator, name string) *KeyedState[K, S] {
-	s := &KeyedState[K, S]{part: newKeyedPart[K, S](op, name)}
+	s := &KeyedState[K, S]{op: op, part: keyedop.NewPart[K, S](op.declared, name)}
 	op.OnExplain(func(Load) []Note {
 		if s.lifetime > 0 {
 			return nil
@@ -36,50 +39,46 @@ func NewKeyedState[K comparable, S any](op *Operator, name string) *KeyedState[K
 // Expired, which may be nil, is then called with the value. It is a handler like
 // that of [NewTimers], and may submit.
 func (s *KeyedState[K, S]) ExpireAfter(lifetime time.Duration, domain TimeDomain, expired func(key K, value S) error) *KeyedState[K, S] {
-	p := s.part
-	if !p.op.Require(lifetime > 0 && p.schedule == nil, "keyed state takes one expiry, with a lifetime above zero") {
+	if !s.op.Require(lifetime > 0 && s.lifetime == 0, "keyed state takes one expiry, with a lifetime above zero") {
 		return s
 	}
-	count := p.op.DropCounter("state expired")
-	s.lifetime, p.schedule, p.removed = lifetime, p.op.scheduleIn(domain, p), &count
+	expiry := keyedop.Expiry[K, S]{Count: new(s.op.DropCounter("state expired"))}
 	if expired != nil {
-		p.onDue = func(key K, value S, _ int64) error { return expired(key, value) }
+		expiry.Handler = func(key K, value S, _ int64) error { return expired(key, value) }
 	}
+	s.lifetime = lifetime
+	s.part.Schedule(domain, expiry)
 	return s
 }
 
 // Get returns the key's value, or the zero value and false. It does not put off expiry.
-func (s *KeyedState[K, S]) Get(key K) (value S, found bool) {
-	if entry := s.part.table.find(key); entry != nil {
-		return entry.value, true
-	}
-	return value, false
-}
+func (s *KeyedState[K, S]) Get(key K) (value S, found bool) { return s.part.Get(key) }
 
 // Set replaces the key's value. It is for handlers.
 func (s *KeyedState[K, S]) Set(key K, value S) {
-	old, due := s.part.table.find(key), noDeadline
-	if s.lifetime > 0 {
-		// A tuple that comes out of order does not shorten the key's life.
-		if due = s.part.schedule.after(s.lifetime); old != nil {
-			due = max(due, old.due)
-		}
+	if s.lifetime == 0 {
+		s.part.Put(key, value, keyedop.NoDeadline)
+		return
 	}
-	s.part.put(old, key, value, due)
+	due := s.part.After(key, s.lifetime)
+	// A tuple that comes out of order does not shorten the key's life.
+	if old := s.part.Deadline(key); old != keyedop.NoDeadline {
+		due = max(due, old)
+	}
+	s.part.Put(key, value, due)
 }
 
 // Delete removes the key, if it is there. It is for handlers.
-func (s *KeyedState[K, S]) Delete(key K) { s.part.remove(key) }
+func (s *KeyedState[K, S]) Delete(key K) { s.part.Remove(key) }
 
 // Len returns the number of keys.
-func (s *KeyedState[K, S]) Len() int { return len(s.part.table.entries) }
+func (s *KeyedState[K, S]) Len() int { return s.part.Len() }
 
 // All yields the keys in order, with their values. The loop may set and delete;
 // keys that it adds are not visited.
 func (s *KeyedState[K, S]) All() iter.Seq2[K, S] {
 	return func(yield func(K, S) bool) {
-		keys, _ := s.part.table.sorted()
-		for _, key := range keys {
+		for _, key := range s.part.Keys() {
 			if value, found := s.Get(key); found && !yield(key, value) {
 				return
 			}
@@ -87,13 +86,13 @@ func (s *KeyedState[K, S]) All() iter.Seq2[K, S] {
 	}
 }
 
-// Query is [KeyedState.Get] from outside the operator, through its mailbox. Any
+// Query is [KeyedState.Get] from outside the operator, through the key's actor. Any
 // goroutine may call it during the run. The value is a plain copy: if handlers
 // change what it points to, read it within [Operator.Query] instead.
 func (s *KeyedState[K, S]) Query(ctx context.Context, key K) (value S, found bool, err error) {
-	err = s.part.op.Query(ctx, func() error {
-		value, found = s.Get(key)
-		return nil
+	err = s.op.Query(ctx, func() (err error) {
+		value, found, err = s.part.Ask(key)
+		return err
 	})
 	return value, found, err
 }

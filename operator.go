@@ -3,14 +3,12 @@ package weir
 import (
 	"context"
 	"errors"
-	"fmt"
-	"slices"
-	"strings"
-	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/weir/weir/actors"
+	"github.com/weir/weir/internal/graph"
+	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/supervisor"
 )
 
@@ -21,33 +19,11 @@ import (
 // building. Those that act, such as Submit, are for handlers.
 type Operator struct {
 	pipeline *Pipeline
+	declared *graph.Operator
 	node     *actors.Node
-	policy   *supervisor.Policy
-
-	inputs  []*inputPort
-	outputs []*outputPort
-	errors  interface{ Connected() bool }
-
-	checks      []func() []*BuildError
-	explainers  []func(Load) []Note
-	persistent  map[string]Persistent
-	windows     []operatorWindow
-	windowsSize *stateSize
-	// keepsState is set by whatever, besides persistent parts, a resumed run could not do without.
-	keepsState bool
-	sizes      []*stateSize
-	schedules  map[TimeDomain]*schedule
-
-	startsEventTime, stateless bool
-	// continues is the operator whose tuples this one takes up again outside the graph.
-	continues *Operator
-	// lag is the greatest lag of the watermarks that reach the operator or that it makes.
-	lag time.Duration
-	// Set on the operators made by EventTime, From and To.
-	stamper *stamper
-	splits  *splitTracker
-	// replayable says of a source that it can go back to a checkpoint, and rewindable of a sink.
-	replayable, rewindable bool
+	errors   interface{ Connected() bool }
+	// size is what the operator itself says that it holds.
+	size state.Size
 }
 
 // NewOperator adds an operator with no ports. Its kind, such as "filter",
@@ -56,10 +32,10 @@ func NewOperator(p *Pipeline, kind string) *Operator {
 	if p == nil {
 		p = New("")
 	}
-	op := &Operator{pipeline: p, node: actors.NewNode(), persistent: map[string]Persistent{}, schedules: map[TimeDomain]*schedule{}}
-	op.newStateSize()
-	op.node.Kind, op.node.Name = kind, kind
-	p.operators = append(p.operators, op)
+	declared := p.declared.NewOperator(kind)
+	op := &Operator{pipeline: p, declared: declared, node: declared.Node}
+	declared.Account.Add(func() state.Size { return op.size })
+	declared.OnReset(func() { op.size = state.Size{} })
 	return op
 }
 
@@ -78,7 +54,7 @@ func (op *Operator) InGroup(group string) *Operator {
 
 // Supervised gives the operator a restart policy of its own.
 func (op *Operator) Supervised(policy supervisor.Policy) *Operator {
-	op.policy = &policy
+	op.declared.Policy = &policy
 	return op
 }
 
@@ -86,20 +62,14 @@ func (op *Operator) Supervised(policy supervisor.Policy) *Operator {
 // a display or an idempotent write is not. It then does not keep the pipeline
 // from falling back to an older checkpoint when the newest is damaged.
 func (op *Operator) ToleratesReplay() *Operator {
-	op.rewindable = true
+	op.declared.Rewindable = true
 	return op
 }
 
 // PortType gives a port another type than its Go type implies, usually to
 // add a semantic type, as in PortType("out", "string.com.acme.sku").
 func (op *Operator) PortType(port, portType string) *Operator {
-	for _, candidate := range op.ports() {
-		if candidate.name == port {
-			candidate.declare(portType)
-			return op
-		}
-	}
-	op.refuse(port, "unknown-port", errors.New("the operator has no such port"))
+	op.declared.SetPortType(port, portType)
 	return op
 }
 
@@ -111,11 +81,7 @@ func (op *Operator) PID() *actor.PID { return op.node.PID() }
 
 // OnOpen adds a handler that runs before the first tuple, after state has been
 // restored. Its error fails the start. It runs again after a reset.
-func (op *Operator) OnOpen(handler func() error) {
-	if op.Require(handler != nil, "the open handler is nil") {
-		op.node.Hooks.Open = inOrder(op.node.Hooks.Open, handler)
-	}
-}
+func (op *Operator) OnOpen(handler func() error) { op.declared.OnOpen(handler) }
 
 // OnClose adds a handler that releases what OnOpen took. It runs however the
 // run ends, and may not submit.
@@ -131,47 +97,30 @@ func (op *Operator) OnClose(handler func() error) {
 
 // OnIdle adds a handler that runs whenever the operator has nothing more to do
 // for now. If it keeps failing, the run fails.
-func (op *Operator) OnIdle(handler func() error) {
-	if op.Require(handler != nil, "the idle handler is nil") {
-		op.node.Hooks.Idle = inOrder(op.node.Hooks.Idle, handler)
-	}
-}
-
-func inOrder(first, second func() error) func() error {
-	if first == nil {
-		return second
-	}
-	return func() error {
-		if err := first(); err != nil {
-			return err
-		}
-		return second()
-	}
-}
+func (op *Operator) OnIdle(handler func() error) { op.declared.OnIdle(handler) }
 
 // OnWatermark adds a handler that runs when the input watermark rises. What it
 // submits leaves before the watermark does. The end of input raises the
 // watermark to punctuation.EndOfTime.
 func (op *Operator) OnWatermark(handler func(watermark int64) error) {
 	op.Require(handler != nil, "the watermark handler is nil")
-	op.node.Hooks.Watermark = append(op.node.Hooks.Watermark, func() error { return handler(op.node.Watermark()) })
+	op.declared.OnWatermark(nil, handler)
 }
 
 // OnWatermarkFrom is [Operator.OnWatermark] for a handler that has nothing to do
 // until the watermark reaches what due returns, such as the end of a window. Earlier
 // watermarks may then pass inside a [Batch], without the handler. Due is asked before each batch.
 func (op *Operator) OnWatermarkFrom(due func() int64, handler func(watermark int64) error) {
-	op.OnWatermark(handler)
-	if op.Require(due != nil, "the function that says when a watermark is due is nil") {
-		op.node.Hooks.WatermarkDue = append(op.node.Hooks.WatermarkDue, due)
-	}
+	op.Require(handler != nil, "the watermark handler is nil")
+	op.Require(due != nil, "the function that says when a watermark is due is nil")
+	op.declared.OnWatermark(due, handler)
 }
 
 // OnEnd adds a handler that runs once all inputs have closed, before the outputs
 // do. Without inputs, it runs on a drain or after [Operator.End].
 func (op *Operator) OnEnd(handler func() error) {
 	op.Require(handler != nil, "the end handler is nil")
-	op.node.Hooks.End = append(op.node.Hooks.End, handler)
+	op.declared.OnEnd(handler)
 }
 
 // HoldWatermarks is for an operator that holds tuples back. The input watermark
@@ -181,51 +130,30 @@ func (op *Operator) HoldWatermarks() { op.node.ManualWatermark = true }
 // StartEventTime makes the operator the start of an event-time graph, as
 // [EventTime] is. It ignores the watermarks of its inputs, and gives times and
 // watermarks itself with [Output.SubmitAt] and [Operator.SubmitWatermark].
-func (op *Operator) StartEventTime() { op.startsEventTime, op.node.ManualWatermark = true, true }
+func (op *Operator) StartEventTime() { op.declared.StartEventTime() }
 
 // Persist saves a part of the operator in checkpoints, under a name unique within
 // it. Unlike a [State], its changes are not taken back when a handler fails.
-func (op *Operator) Persist(name string, part Persistent) {
-	_, taken := op.persistent[name]
-	if op.Require(part != nil && !taken && !strings.HasPrefix(name, actors.ReservedPrefix),
-		"state %q is nil, is declared twice, or starts with %q", name, actors.ReservedPrefix) {
-		op.persistent[name] = part
-		op.node.Parts = append(op.node.Parts, actors.Part{Name: name, Snapshot: part.Snapshot, Restore: part.Restore})
-	}
+func (op *Operator) Persist(name string, part Persistent) { op.declared.Persist(name, part) }
+
+// SetStateSize tells reports and [WithStateBudget] how much the operator holds,
+// besides its windows, keyed state and timers, which are added. A handler calls it
+// now and then, and returns its error.
+func (op *Operator) SetStateSize(keys, panes int, bytes int64) error {
+	op.size = state.Size{Keys: keys, Panes: panes, Bytes: bytes}
+	return op.declared.ReportSize()
 }
 
 // Refuse makes the build fail with err, unless that is nil. The port may be empty.
 func (op *Operator) Refuse(port string, err error) {
 	if err != nil {
-		op.refuse(port, "invalid-operator", err)
+		op.declared.Refuse(port, graph.InvalidOperator, err)
 	}
 }
 
 // Require makes the build fail with the message unless ok, which it returns.
 func (op *Operator) Require(ok bool, format string, args ...any) bool {
-	if !ok {
-		op.Refuse("", fmt.Errorf(format, args...))
-	}
-	return ok
-}
-
-func (op *Operator) refuse(port, code string, err error) {
-	op.checks = append(op.checks, func() []*BuildError { return []*BuildError{{Port: port, Code: code, Err: err}} })
-}
-
-func (op *Operator) ports() []*port {
-	var ports []*port
-	for _, in := range op.inputs {
-		ports = append(ports, &in.port)
-	}
-	for _, out := range op.outputs {
-		ports = append(ports, &out.port)
-	}
-	return ports
-}
-
-func (op *Operator) isSink() bool {
-	return !slices.ContainsFunc(op.outputs, func(out *outputPort) bool { return !out.outlet.Errors })
+	return op.declared.Require(ok, format, args...)
 }
 
 // Query runs read in the operator's actor, between two of its handlers, so that

@@ -8,6 +8,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/weir/weir/actors"
+	"github.com/weir/weir/internal/graph"
 	"github.com/weir/weir/supervisor"
 )
 
@@ -21,13 +22,8 @@ const (
 type Option func(*settings)
 
 type settings struct {
-	config        actors.Config
-	shards        int // zero for the default
-	policy        supervisor.Policy
-	share         Share
-	groupPolicies map[string]supervisor.Policy
-	// faults starts with the options that were refused; building adds its own.
-	faults []error
+	declared *graph.Pipeline
+	share    Share
 }
 
 // WithLogger sends the pipeline's log to log, and Proto.Actor's too unless the
@@ -35,7 +31,7 @@ type settings struct {
 func WithLogger(log *zap.Logger) Option {
 	return func(s *settings) {
 		if log != nil {
-			s.config.Logger = log
+			s.declared.Config.Logger = log
 		}
 	}
 }
@@ -45,14 +41,14 @@ func WithLogger(log *zap.Logger) Option {
 // restart, and if it has metrics, it keeps a callback for every actor that was
 // ever spawned. By default each run has a system of its own.
 func WithActorSystem(system *actor.ActorSystem) Option {
-	return func(s *settings) { s.config.System = system }
+	return func(s *settings) { s.declared.Config.System = system }
 }
 
 // WithClock replaces the wall clock behind timers, timeouts and backoff.
 func WithClock(clock Clock) Option {
 	return func(s *settings) {
 		if clock != nil {
-			s.config.Clock = clock
+			s.declared.Config.Clock, s.declared.SystemClock = clock, false
 		}
 	}
 }
@@ -61,34 +57,34 @@ func WithClock(clock Clock) Option {
 // default is 4096, and large tuples go in batches of about 4 MiB. A batch never
 // waits to fill, and the size changes no result.
 func WithBatchSize(tuples int) Option {
-	return func(s *settings) { s.setInRange(&s.config.BatchSize, "batch size", tuples, 1, maxBatchSize) }
+	return func(s *settings) { s.setInRange(&s.declared.Config.BatchSize, "batch size", tuples, 1, maxBatchSize) }
 }
 
 // WithCredits sets how many batches may wait on a connection before the
 // operator that feeds it stops taking input. The default is 8.
 func WithCredits(batches int) Option {
-	return func(s *settings) { s.setInRange(&s.config.Credits, "number of credits", batches, 1, 1<<20) }
+	return func(s *settings) { s.setInRange(&s.declared.Config.Credits, "number of credits", batches, 1, 1<<20) }
 }
 
-// WithShards sets over how many cores each event-time aggregation spreads its
-// keys, from 1 to 256. The default is half the cores, or all for sessions, from 1 to 8.
-// It changes no result.
+// WithShards sets over how many cores each event-time aggregation, and each operator with
+// [ShardByKey], spreads its keys, from 1 to 256. It changes no result. The default is half
+// the cores, or all of them for sessions and for ShardByKey, from 1 to 8.
 func WithShards(count int) Option {
-	return func(s *settings) { s.setInRange(&s.shards, "number of shards", count, 1, maxShards) }
+	return func(s *settings) { s.setInRange(&s.declared.Shards, "number of shards", count, 1, maxShards) }
 }
 
 // WithResidentCap sets how many keys of one operator may have a partition actor
 // to themselves. Further keys keep their state, and borrow a pooled actor when
 // they have work. The default is 16,384; an actor takes about 1 KB.
 func WithResidentCap(actors int) Option {
-	return func(s *settings) { s.config.ResidentCap = max(actors, 0) }
+	return func(s *settings) { s.declared.Config.ResidentCap = max(actors, 0) }
 }
 
 // WithStateBudget fails the run with [ErrOverBudget] once its windows and keyed
 // state are estimated to hold more than so many bytes. By default there is no budget.
 func WithStateBudget(bytes int64) Option {
 	return func(s *settings) {
-		if s.config.StateBudget = bytes; bytes < 0 {
+		if s.declared.Config.StateBudget = bytes; bytes < 0 {
 			s.refuseOption("the state budget cannot be %d", bytes)
 		}
 	}
@@ -98,7 +94,7 @@ func WithStateBudget(bytes int64) Option {
 // for calls in progress before it names them in an [ErrStuck]. The default is 5 s.
 func WithStopTimeout(timeout time.Duration) Option {
 	return func(s *settings) {
-		if s.config.StopTimeout = timeout; timeout <= 0 {
+		if s.declared.Config.StopTimeout = timeout; timeout <= 0 {
 			s.refuseOption("the stop timeout cannot be %v", timeout)
 		}
 	}
@@ -107,12 +103,12 @@ func WithStopTimeout(timeout time.Duration) Option {
 // WithPolicy sets the restart policy of operators that have none from
 // [Operator.Supervised] or [WithGroupPolicy].
 func WithPolicy(policy supervisor.Policy) Option {
-	return func(s *settings) { s.policy = policy }
+	return func(s *settings) { s.declared.Policy = policy }
 }
 
 // WithGroupPolicy sets the restart policy of the operators in a group; see [Operator.InGroup].
 func WithGroupPolicy(group string, policy supervisor.Policy) Option {
-	return func(s *settings) { s.groupPolicies[group] = policy }
+	return func(s *settings) { s.declared.GroupPolicies[group] = policy }
 }
 
 // WithCheckpoints resumes from the newest checkpoint in store, and saves one
@@ -123,7 +119,7 @@ func WithGroupPolicy(group string, policy supervisor.Policy) Option {
 // that keeps state, [EventTime] included, needs [Stream.Named] or [Operator.Named].
 func WithCheckpoints(store supervisor.Store, interval time.Duration) Option {
 	return func(s *settings) {
-		if s.config.Store, s.config.CheckpointEvery = store, interval; store == nil || interval < 0 {
+		if s.declared.Config.Store, s.declared.Config.CheckpointEvery = store, interval; store == nil || interval < 0 {
 			s.refuseOption("checkpoints need a store and an interval that is not negative")
 		}
 	}
@@ -143,7 +139,7 @@ type FaultSite struct {
 func WithFaults(inject func(FaultSite) error) Option {
 	return func(s *settings) {
 		if inject != nil {
-			s.config.Fault = func(operator string, role actors.Role) error { return inject(FaultSite{operator, role.String()}) }
+			s.declared.Config.Fault = func(operator string, role actors.Role) error { return inject(FaultSite{operator, role.String()}) }
 		}
 	}
 }
@@ -157,5 +153,5 @@ func (s *settings) setInRange(setting *int, name string, value, least, most int)
 }
 
 func (s *settings) refuseOption(format string, args ...any) {
-	s.faults = append(s.faults, &BuildError{Code: "invalid-option", Err: fmt.Errorf(format, args...)})
+	s.declared.Refuse(&BuildError{Code: "invalid-option", Err: fmt.Errorf(format, args...)})
 }

@@ -1,19 +1,19 @@
 package weir
 
 import (
-	"cmp"
-	"runtime"
+	"context"
 	"slices"
 
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/weir/weir/actors"
+	"github.com/weir/weir/internal/graph"
 )
 
 // Partitions gives an operator's keys their actors. Each is a supervised child
 // with its own PID that runs inline, on the goroutine that calls it.
 //
-// Windows and keyed timers are built on this; most operators never use it directly.
+// Windows and keyed timers have theirs already; most operators never use it directly.
 type Partitions[K comparable] struct {
 	set     *actors.Partitions[K]
 	handles []int32 // scratch
@@ -26,7 +26,7 @@ type PartitionActor int32
 // NewPartitions returns partitions that are children of the operator's own actor.
 // Restoring a checkpoint starts from none, so acquire the restored keys again.
 func NewPartitions[K comparable](op *Operator) *Partitions[K] {
-	return &Partitions[K]{set: actors.NewPartitions[K](op.node.OwnShard())}
+	return &Partitions[K]{set: graph.NewPartitions[K](op.declared, op.node.OwnShard())}
 }
 
 // Acquire returns the key's partition, which stays the key's until each Acquire
@@ -67,6 +67,19 @@ func (p *Partitions[K]) Retry(partition PartitionActor, key K, cause error, task
 	return p.set.Retry(int32(partition), key, cause, task)
 }
 
+// KeyRestarts asks a key's partition actor for its latest 32 restarts in this run,
+// oldest first. Any goroutine may call it during the run. K must be the key type of the
+// operator's window, keyed state or timers. Of the keys that have no actor now, each shard
+// remembers the 1,024 that failed last.
+func KeyRestarts[K comparable](ctx context.Context, op *Operator, key K) (restarts []Restart, err error) {
+	err = op.Query(ctx, func() error {
+		found, err := graph.KeyRestarts(op.declared, key)
+		restarts = describeRestarts(found)
+		return err
+	})
+	return restarts, err
+}
+
 // Shards spreads an operator's keys over several cores. The operator's handler
 // hands each shard its work, calls [Shards.Run], and then collects the results,
 // so it alone decides their order.
@@ -79,19 +92,9 @@ type Shards[K comparable] struct {
 // is an actor that runs work with its index. With one shard, the operator's own
 // actor is that shard. Work that fails is run again, so it must keep its place.
 func NewShards[K comparable](op *Operator, work func(shard int) error) *Shards[K] {
-	return newShards[K](op, runtime.GOMAXPROCS(0)/2, work) // sources, sinks and the other operators need cores too
-}
-
-// NewWideShards is [NewShards] for work that far outweighs the rest of a pipeline.
-// Without [WithShards] it makes a shard for every core, up to 8.
-func NewWideShards[K comparable](op *Operator, work func(shard int) error) *Shards[K] {
-	return newShards[K](op, runtime.GOMAXPROCS(0), work)
-}
-
-func newShards[K comparable](op *Operator, cores int, work func(shard int) error) *Shards[K] {
 	shards := &Shards[K]{op: op}
-	for _, shard := range op.node.Shards(cmp.Or(op.pipeline.shards, min(max(cores, 1), 8)), work) {
-		shards.partitions = append(shards.partitions, &Partitions[K]{set: actors.NewPartitions[K](shard)})
+	for _, shard := range op.declared.Shards(false, work) {
+		shards.partitions = append(shards.partitions, &Partitions[K]{set: graph.NewPartitions[K](op.declared, shard)})
 	}
 	return shards
 }

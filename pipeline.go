@@ -12,7 +12,9 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/weir/weir/actors"
+	"github.com/weir/weir/internal/graph"
 	"github.com/weir/weir/internal/option"
+	"github.com/weir/weir/internal/panics"
 	"github.com/weir/weir/supervisor"
 	"github.com/weir/weir/typesys"
 )
@@ -20,38 +22,28 @@ import (
 // Pipeline is a graph of operators. It is built from one goroutine, and runs once.
 type Pipeline struct {
 	settings
-	operators []*Operator
-	wires     []wire
 
 	started atomic.Bool
 	run     atomic.Pointer[Run]
 }
 
-// wire is a connection by port names.
-type wire struct {
-	from, to   string
-	conversion typesys.Conversion
-}
-
 // New returns an empty pipeline. The name appears in logs, reports and checkpoints.
 func New(name string, options ...Option) *Pipeline {
-	defaults := settings{
-		config: actors.Config{
+	declared := &graph.Pipeline{
+		Config: actors.Config{
 			Name: name, Logger: zap.NewNop(), Clock: systemClock{}, Describe: newOperatorError,
 			BatchSize: 4096, Credits: 8, ResidentCap: 16384, StopTimeout: 5 * time.Second,
 		},
-		groupPolicies: map[string]supervisor.Policy{},
+		GroupPolicies: map[string]supervisor.Policy{}, SystemClock: true,
 	}
-	p := &Pipeline{settings: option.Apply(defaults, options)}
-	p.config.Logger = p.config.Logger.With(zap.String("pipeline", name))
-	return p
+	return &Pipeline{settings: option.Apply(settings{declared: declared}, options)}
 }
 
 // Wire connects an output to an input by name, as in Wire("parse.out",
 // "count.in", typesys.NoConversion). The ports' Go types may differ where their
 // port types allow it. An input that is to be wired this way is built on a [Pending] stream.
 func (p *Pipeline) Wire(from, to string, conversion typesys.Conversion) {
-	p.wires = append(p.wires, wire{from, to, conversion})
+	p.declared.Wires = append(p.declared.Wires, graph.Wire{From: from, To: to, Conversion: conversion})
 }
 
 // Check returns every fault of the pipeline, each a [*BuildError], joined into one error.
@@ -74,31 +66,53 @@ func (p *Pipeline) Start(ctx context.Context) (*Run, error) {
 	if strconv.IntSize < 64 {
 		err = fmt.Errorf("%w: Weir needs a 64-bit platform, and this is %s", errors.ErrUnsupported, runtime.GOARCH)
 	}
+	config := g.Config
+	if err == nil {
+		err = beginLog(&config, g.Warnings)
+	}
 	if err != nil {
-		for _, op := range p.operators {
-			if finish := op.node.Hooks.Finish; finish != nil {
+		for _, op := range p.declared.Operators {
+			if finish := op.Node.Hooks.Finish; finish != nil {
 				finish()
 			}
 		}
 		return nil, err
 	}
-	for _, note := range g.warnings {
-		p.config.Logger.Warn(note.Text, zap.String("operator", note.Operator))
-	}
-	tree, err := actors.Start(ctx, p.config, g.connect())
+	tree, err := actors.Start(ctx, config, g.Connect())
 	if err != nil {
 		return nil, err
 	}
-	run := &Run{pipeline: p, graph: g, tree: tree}
+	run := &Run{graph: g, tree: tree}
 	p.run.Store(run)
 	return run, nil
+}
+
+// build returns the run's graph once that has begun.
+func (p *Pipeline) build() (*graph.Graph, error) {
+	if run := p.run.Load(); run != nil {
+		return run.graph, nil
+	}
+	return p.declared.Build()
+}
+
+func beginLog(config *actors.Config, warnings []Note) (err error) {
+	defer func() {
+		if recovered := recover(); recovered != nil {
+			err = fmt.Errorf("the pipeline's logger failed: %w", panics.Capture(recovered))
+		}
+	}()
+	config.Logger = config.Logger.With(zap.String("pipeline", config.Name))
+	for _, note := range warnings {
+		config.Logger.Warn(note.Text, zap.String("operator", note.Operator))
+	}
+	return nil
 }
 
 // Run is [Pipeline.Start] and [Run.Wait] together.
 func (p *Pipeline) Run(ctx context.Context) (Report, error) {
 	run, err := p.Start(ctx)
 	if err != nil {
-		return Report{Pipeline: p.config.Name}, err
+		return Report{Pipeline: p.declared.Config.Name}, err
 	}
 	return run.Wait()
 }

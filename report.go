@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/actors"
+	"github.com/weir/weir/internal/graph"
 	"github.com/weir/weir/punctuation"
 )
 
@@ -145,7 +146,7 @@ func (r OperatorReport) Out(port string) int64 {
 // Report returns the figures as of now. It does not disturb the run, and works even when an operator is stuck.
 func (r *Run) Report() Report {
 	history := r.tree.History()
-	report := Report{Pipeline: r.pipeline.config.Name, At: r.pipeline.config.Clock.Now(), Checkpoints: CheckpointReport{
+	report := Report{Pipeline: r.graph.Config.Name, At: r.graph.Operators[0].Node.Now(), Checkpoints: CheckpointReport{
 		Damaged: history.Damaged, Suspended: history.Suspended,
 		Saved: history.Checkpoints, ID: history.LastID, Bytes: history.LastBytes, At: history.LastAt, Took: history.LastTook, Paused: history.Pause,
 	}}
@@ -159,14 +160,19 @@ func (r *Run) Report() Report {
 	if c := &report.Checkpoints; !c.At.IsZero() {
 		c.Age = report.At.Sub(c.At)
 	}
-	for _, restart := range history.Restarts {
-		report.Restarts = append(report.Restarts, Restart{At: restart.At, Operator: restart.Operator, Place: restart.Place,
-			Attempt: restart.Attempts, Watermark: watermarkTime(restart.Watermark), Reset: restart.Reset, Err: restart.Err})
-	}
-	for _, op := range r.pipeline.operators {
-		report.Operators = append(report.Operators, op.report(report.At))
+	report.Restarts = describeRestarts(history.Restarts)
+	for _, op := range r.graph.Operators {
+		report.Operators = append(report.Operators, reportOn(op, report.At))
 	}
 	return report
+}
+
+func describeRestarts(restarts []actors.Restart) (described []Restart) {
+	for _, restart := range restarts {
+		described = append(described, Restart{At: restart.At, Operator: restart.Operator, Place: restart.Place,
+			Attempt: restart.Attempts, Watermark: watermarkTime(restart.Watermark), Reset: restart.Reset, Err: restart.Err})
+	}
+	return described
 }
 
 func watermarkTime(watermark int64) time.Time {
@@ -176,16 +182,16 @@ func watermarkTime(watermark int64) time.Time {
 	return time.Unix(0, watermark).UTC()
 }
 
-func (op *Operator) report(now time.Time) OperatorReport {
-	stats := &op.node.Stats
+func reportOn(op *graph.Operator, now time.Time) OperatorReport {
+	stats := &op.Node.Stats
 	watermark, finished := stats.Watermark.Load(), stats.Finished.Load()
-	if finished && op.node.Timed {
+	if finished && op.Node.Timed {
 		watermark = punctuation.EndOfTime
 	}
 	report := OperatorReport{
-		Name: op.node.Name, Kind: op.node.Kind, Failed: stats.Failed.Load(), Restarts: stats.Restarts.Load(),
-		Blocked: op.node.Mailbox().Blocked(), Finished: finished, Dropped: map[string]int64{},
-		Watermark: watermarkTime(watermark), EndOfTime: watermark == punctuation.EndOfTime, WaitingFor: op.node.WaitingFor(),
+		Name: op.Node.Name, Kind: op.Node.Kind, Failed: stats.Failed.Load(), Restarts: stats.Restarts.Load(),
+		Blocked: op.Node.Mailbox().Blocked(), Finished: finished, Dropped: map[string]int64{},
+		Watermark: watermarkTime(watermark), EndOfTime: watermark == punctuation.EndOfTime, WaitingFor: op.Node.WaitingFor(),
 		Partitions: stats.Partitions.Load(), Keys: stats.Keys.Load(), Panes: stats.Panes.Load(), StateBytes: stats.Bytes.Load(),
 	}
 	if !report.Watermark.IsZero() {
@@ -195,13 +201,13 @@ func (op *Operator) report(now time.Time) OperatorReport {
 		report.Outage = (*outage).Error()
 	}
 	report.readCounters(stats)
-	for _, in := range op.inputs {
-		queued, credits := in.inlet.Queued()
-		report.Inputs = append(report.Inputs, InputReport{in.name, in.inlet.Tuples.Load(), queued, credits})
+	for _, in := range op.Inputs {
+		queued, credits := in.Inlet.Queued()
+		report.Inputs = append(report.Inputs, InputReport{in.Name, in.Inlet.Tuples.Load(), queued, credits})
 	}
-	for _, out := range op.outputs {
-		report.Outputs = append(report.Outputs, OutputReport{out.name, out.outlet.Tuples.Load(), out.connected})
-		if count := out.outlet.AfterFinal.Load(); count > 0 {
+	for _, out := range op.Outputs {
+		report.Outputs = append(report.Outputs, OutputReport{out.Name, out.Outlet.Tuples.Load(), out.Connected})
+		if count := out.Outlet.AfterFinal.Load(); count > 0 {
 			report.Dropped["after the final"] += count
 		}
 	}
@@ -211,14 +217,14 @@ func (op *Operator) report(now time.Time) OperatorReport {
 func (r *OperatorReport) readCounters(stats *actors.Stats) {
 	for name, counter := range stats.Counters {
 		switch count := counter.Load(); {
-		case name == lateCounter:
+		case name == graph.LateCounter:
 			r.Late = count
-		case name == straysCounter:
+		case name == graph.StraysCounter:
 			r.Strays = count
-		case name == smallestLagCounter:
+		case name == graph.SmallestLagCounter:
 			r.SmallestLag = time.Duration(count)
 		case count > 0:
-			r.Dropped[strings.TrimPrefix(name, droppedPrefix)] = count
+			r.Dropped[strings.TrimPrefix(name, graph.DroppedPrefix)] = count
 		}
 	}
 }

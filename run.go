@@ -6,14 +6,14 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/weir/weir/actors"
+	"github.com/weir/weir/internal/graph"
 )
 
 // Run is a pipeline that has been started. Its methods are safe from any
 // goroutine, but those that wait must not be called from the pipeline's own handlers.
 type Run struct {
-	pipeline *Pipeline
-	graph    *graph
-	tree     *actors.Tree
+	graph *graph.Graph
+	tree  *actors.Tree
 }
 
 // Wait returns when the run is over: every source has ended and every tuple has

@@ -36,13 +36,13 @@ func CheckKeys[T any](stream Stream[T], keyOf func(T) string) Stream[T] {
 	return stream
 }
 
-func (in *Input[T]) checkKey(tuple T) error {
-	if key, ok := tryKey(*in.keyOf, tuple); ok {
-		if err := in.op.pipeline.share.CheckKey(key); err != nil {
-			return &actors.Failure{Input: in.name, Tuple: tuple, Err: Fatal(err)}
+func keyCheck[T any](share Share, keyOf func(T) string) func(T) error {
+	return func(tuple T) error {
+		if key, ok := tryKey(keyOf, tuple); ok {
+			return share.CheckKey(key)
 		}
+		return nil
 	}
-	return nil
 }
 
 // tryKey leaves a panic to the operator's own call of the key function, where it is charged to the right tuple.
@@ -70,9 +70,7 @@ func RequestCheckpoint(ctx context.Context) {
 // OnCommit adds a handler that runs each time a checkpoint has become durable.
 // It may not submit. If it keeps failing, the run fails.
 func (op *Operator) OnCommit(handler func() error) {
-	if op.Require(handler != nil, "the commit handler is nil") {
-		op.node.Hooks.Commit = inOrder(op.node.Hooks.Commit, handler)
-	}
+	op.declared.Chain(&op.node.Hooks.Commit, "commit", handler)
 }
 
 // Progress returns what an operator must pass on if it sends its tuples to
@@ -87,6 +85,6 @@ func (op *Operator) Progress() (watermark int64, silence time.Duration, silent b
 func (op *Operator) ContinueEventTime(from *Operator) {
 	if op.Require(from != nil && from.pipeline == op.pipeline, "it continues an operator that is nil or of another pipeline") {
 		op.StartEventTime()
-		op.continues = from
+		op.declared.Continues = from.declared
 	}
 }

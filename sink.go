@@ -19,11 +19,11 @@ func To[T any](stream Stream[T], sink Sink[T]) *Operator {
 	}
 	if output, ok := sink.(Persistent); ok {
 		op.Persist("output", output)
-		op.rewindable = true
+		op.declared.Rewindable = true
 	}
 	if committer, ok := sink.(Committer); ok {
 		op.node.Hooks.Commit = func() error { return committer.Commit(op.Context()) }
-		op.rewindable = false
+		op.declared.Rewindable = false
 	}
 	return op
 }
@@ -83,7 +83,7 @@ func ToChan[T any](stream Stream[T], tuples chan<- T) *Operator {
 func (op *Operator) atLast(finish func()) {
 	op.node.Hooks.Finish = sync.OnceFunc(finish)
 	// With a store, a reset can bring tuples after the end.
-	if op.pipeline.config.Store == nil {
+	if op.pipeline.declared.Config.Store == nil {
 		op.OnEnd(func() error {
 			op.node.Hooks.Finish()
 			return nil

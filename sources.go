@@ -8,7 +8,36 @@ import (
 
 	"github.com/weir/weir/internal/codec"
 	"github.com/weir/weir/internal/panics"
+	"github.com/weir/weir/internal/source"
 )
+
+// From adds a source to the pipeline. Its port is named "out", and is Generating.
+func From[T any](p *Pipeline, input Source[T]) Stream[T] { return from(p, input, nil) }
+
+func from[T any](p *Pipeline, input Source[T], backlog source.Backlog) Stream[T] {
+	out := NewOutput[T](NewOperator(p, "source"), "out", Generating)
+	source.Run(out.port, input, backlog)
+	return out.Stream()
+}
+
+// Parallel makes one source out of several, each a split that is read ahead on a
+// goroutine of its own. The tuples come in the order that reading Order[0] of the [Fetch]
+// each time would give: by turns if [EventTime] follows, and otherwise part after
+// part. About 130,000 tuples are read ahead in all, and at least a few thousand of each part.
+//
+// A part's methods are called one at a time, and its errors and panics count as
+// those of any source. It cannot have several splits, or be [Backlogged] or a
+// [Committer]. A part with nothing to give holds up the others, unless there is an [IdleTimeout].
+//
+// The source can replay if every part is [Persistent], which a store requires. Each part's
+// Snapshot is then called after each Read, so it should be cheap.
+func Parallel[T any](parts ...Source[T]) Source[T] {
+	converted := make([]source.Source[T], len(parts))
+	for i, part := range parts {
+		converted[i] = part
+	}
+	return source.Parallel(converted...)
+}
 
 // FromSlice adds a source of the given tuples. It can replay, and [Run.Flush] covers all of them.
 func FromSlice[T any](p *Pipeline, tuples []T) Stream[T] {
@@ -52,7 +81,7 @@ func (s *sliceSource[T]) Restore(snapshot []byte) error {
 // [Run.Drain] covers what is in the channel's buffer. So do [Run.Flush] and
 // [Run.Checkpoint], unless a paused input has filled the pipeline; a [Feed] is covered even then.
 func FromChan[T any](p *Pipeline, tuples <-chan T) Stream[T] {
-	stream := From(p, chanSource[T](tuples))
+	stream := from(p, chanSource[T](tuples), chanSource[T](tuples).backlog)
 	stream.Operator().Require(tuples != nil, "the channel is nil")
 	return stream
 }
@@ -99,9 +128,9 @@ func (s chanSource[T]) Read(ctx context.Context, fetch *Fetch[T]) error {
 // The run cannot end while the iterator is blocked. It cannot replay, and a
 // panic in it fails the run.
 func FromSeq[T any](p *Pipeline, tuples iter.Seq[T]) Stream[T] {
-	source := &seqSource[T]{feedQueue: newFeedQueue[T](), tuples: tuples, stopped: make(chan struct{})}
-	stream := fromQueue(p, source, source.feedQueue)
-	source.refused = stream.Operator().DropCounter("yielded after the end")
+	seq := &seqSource[T]{feedQueue: newFeedQueue[T](), tuples: tuples, stopped: make(chan struct{})}
+	stream := fromQueue(p, seq, seq.feedQueue)
+	seq.refused = stream.Operator().DropCounter("yielded after the end")
 	stream.Operator().Require(tuples != nil, "the iterator is nil")
 	return stream
 }

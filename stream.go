@@ -1,6 +1,11 @@
 package weir
 
-import "errors"
+import (
+	"cmp"
+	"errors"
+
+	"github.com/weir/weir/internal/graph"
+)
 
 // Stream is what flows out of an output port. Any number of operators may read
 // one stream, and each gets every tuple.
@@ -9,51 +14,33 @@ import "errors"
 // For a stream whose producer comes later, use [Pending].
 type Stream[T any] struct {
 	pipeline *Pipeline
-	origin   *origin
+	op       *Operator // nil if the stream is pending
+	origin   *graph.Origin
 	// keyOf is set where the inputs built on the stream must check its keys; see [CheckKeys].
 	keyOf *func(T) string
-}
-
-// origin is an output port, or for a pending stream whatever is later connected to it.
-type origin struct {
-	port     *outputPort
-	connects []*origin
 }
 
 // Pending returns a stream whose producer comes later, by [Connect], or never,
 // where the inputs built on it are connected with [Pipeline.Wire]. It is how a
 // graph gets a feedback loop.
-func Pending[T any](p *Pipeline) Stream[T] { return Stream[T]{pipeline: p, origin: &origin{}} }
+func Pending[T any](p *Pipeline) Stream[T] { return Stream[T]{pipeline: p, origin: &graph.Origin{}} }
 
 // Connect makes from a producer of a [Pending] stream. It may be given several.
 func Connect[T any](from, pending Stream[T]) {
-	if p := pending.pipeline; p == nil || pending.origin.port != nil || from.pipeline != p {
-		fault := &BuildError{Code: "invalid-connection", Err: errors.New("weir.Connect needs a stream, and a Pending stream of the same pipeline")}
-		for _, p := range []*Pipeline{pending.pipeline, from.pipeline} {
-			if p != nil {
-				p.faults = append(p.faults, fault)
-				return
-			}
-		}
+	if pending.pipeline == nil || pending.op != nil || from.pipeline != pending.pipeline {
+		cmp.Or(pending.pipeline, from.pipeline).refuseConnection("", "", "weir.Connect needs a stream, and a Pending stream of the same pipeline")
 		return
 	}
-	pending.origin.connects = append(pending.origin.connects, from.origin)
+	pending.origin.Connects = append(pending.origin.Connects, from.origin)
 }
 
-// ports returns the outputs behind the origin.
-func (o *origin) ports(seen map[*origin]bool) []*outputPort {
-	if o == nil || seen[o] {
-		return nil
+const invalidConnection = "invalid-connection"
+
+// refuseConnection does nothing to the nil pipeline of a zero Stream.
+func (p *Pipeline) refuseConnection(operator, port, cause string) {
+	if p != nil {
+		p.declared.Refuse(&BuildError{Operator: operator, Port: port, Code: invalidConnection, Err: errors.New(cause)})
 	}
-	if o.port != nil {
-		return []*outputPort{o.port}
-	}
-	seen[o] = true
-	var ports []*outputPort
-	for _, connected := range o.connects {
-		ports = append(ports, connected.ports(seen)...)
-	}
-	return ports
 }
 
 // Pipeline returns the pipeline that the stream belongs to.
@@ -61,12 +48,10 @@ func (s Stream[T]) Pipeline() *Pipeline { return s.pipeline }
 
 // Operator returns the operator that produces the stream.
 func (s Stream[T]) Operator() *Operator {
-	if s.origin != nil && s.origin.port != nil {
-		return s.origin.port.op
+	if s.op != nil {
+		return s.op
 	}
-	if p := s.pipeline; p != nil {
-		p.faults = append(p.faults, &BuildError{Code: "invalid-connection", Err: errors.New("a Pending stream has no operator to name or configure")})
-	}
+	s.pipeline.refuseConnection("", "", "a Pending stream has no operator to name or configure")
 	return NewOperator(nil, "pending")
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/supervisor"
 )
 
@@ -278,7 +279,7 @@ func (l *launch) snapshot(states []supervisor.OperatorState) error {
 			if l.ctx.Err() != nil {
 				return nil // left over from before a reset
 			}
-			if err := guard(func() error { return n.snapshot(&states[i]) }); err != nil {
+			if err := fault.Guard(func() error { return n.snapshot(&states[i]) }); err != nil {
 				return l.tree.describe(&Failure{Operator: n.Name, Err: fmt.Errorf("saving its state: %w", err)})
 			}
 			return nil

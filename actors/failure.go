@@ -4,7 +4,6 @@ import (
 	"errors"
 
 	"github.com/weir/weir/internal/fault"
-	"github.com/weir/weir/internal/panics"
 )
 
 // ErrReset is what a handler returns to take the pipeline back to its last checkpoint.
@@ -35,24 +34,5 @@ func (f *Failure) Unwrap() error { return f.Err }
 // Fatal marks an error that is not retried.
 func Fatal(err error) error { return fault.Fatal(err) }
 
-// unwind carries an error out of a call, such as Submit, that returns none.
-type unwind struct{ err error }
-
 // Raise fails the current step with err, as though its handler had returned it.
-func Raise(err error) { panic(unwind{err}) }
-
-// guard turns a panic of run into an error.
-func guard(run func() error) (err error) {
-	defer recoverInto(&err)
-	return run()
-}
-
-func recoverInto(err *error) {
-	switch recovered := recover().(type) {
-	case nil:
-	case unwind:
-		*err = recovered.err
-	default:
-		*err = panics.Capture(recovered)
-	}
-}
+func Raise(err error) { fault.Raise(err) }

@@ -77,3 +77,6 @@ func (c guardedCore) Write(entry zapcore.Entry, fields []zapcore.Field) error {
 	c.Core.Check(entry, nil).Write(fields...)
 	return nil
 }
+
+// Clock returns the run's clock, whose panics fail the run.
+func (n *Node) Clock() Clock { return n.tree.config.Clock }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/punctuation"
 )
 
@@ -34,7 +35,7 @@ func (a operatorActor) Receive(ctx actor.Context) {
 		a.stopped()
 	case read:
 		a.Stats.working.Store(true)
-		message.done <- guard(message.run)
+		message.done <- fault.Guard(message.run)
 		a.Stats.working.Store(false)
 	default:
 		a.Stats.working.Store(true)
@@ -63,7 +64,7 @@ func (a operatorActor) stopped() {
 
 func (n *Node) open() error {
 	if n.Hooks.Open != nil {
-		if err := guard(n.Hooks.Open); err != nil {
+		if err := fault.Guard(n.Hooks.Open); err != nil {
 			return n.tree.describe(&Failure{Operator: n.Name, Err: err})
 		}
 	}
@@ -76,7 +77,7 @@ func (n *Node) close() error {
 		return nil
 	}
 	n.opened = false
-	if err := guard(n.Hooks.Close); err != nil {
+	if err := fault.Guard(n.Hooks.Close); err != nil {
 		return n.tree.describe(&Failure{Operator: n.Name, Err: err})
 	}
 	return nil
@@ -148,7 +149,7 @@ func (n *Node) Go(work func(context.Context) error, done func(error) error) {
 	ctx := n.ctx
 	n.tree.current().dispatcher.Schedule(func() {
 		defer n.tree.activity.End()
-		outcome := guard(func() error { return work(ctx) })
+		outcome := fault.Guard(func() error { return work(ctx) })
 		n.Stats.tasks.Add(-1)
 		n.box.PostUserMessage(posted{func() error {
 			if err := n.step(func() error { return done(outcome) }); err != nil {

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/weir/weir/internal/fault"
 )
 
 // keptRestarts is how many of its latest restarts a key remembers.
@@ -78,7 +80,7 @@ func (p *partition[K]) serve(w *work, first bool) {
 }
 
 func (p *partition[K]) run(w *work, first bool) (err error) {
-	defer recoverInto(&err)
+	defer fault.Into(&err)
 	if first {
 		p.injectFault()
 	}
@@ -99,7 +101,7 @@ func (p *partition[K]) run(w *work, first bool) (err error) {
 
 func (p *partition[K]) answer(q *query[K]) {
 	if q.stale = q.generation != p.generation; !q.stale {
-		q.restarts, q.err = slices.Clone(p.restarts), guard(func() error { return q.read(p.key, p.state) })
+		q.restarts, q.err = slices.Clone(p.restarts), fault.Guard(func() error { return q.read(p.key, p.state) })
 	}
 }
 

@@ -45,12 +45,12 @@ type shardActor struct{ *Shard }
 func (a shardActor) Receive(ctx actor.Context) {
 	switch ctx.Message().(type) {
 	case runShard:
-		a.self.finish(guard(func() error {
+		a.self.finish(fault.Guard(func() error {
 			a.self.injectFault()
 			return a.task()
 		}))
 	case retryShard:
-		a.self.finish(guard(a.task))
+		a.self.finish(fault.Guard(a.task))
 	case *actor.Started:
 		a.ctx = ctx
 	case *actor.Stopped:

@@ -10,6 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/weir/weir/internal/codec"
+	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/punctuation"
 	"github.com/weir/weir/supervisor"
 )
@@ -175,7 +176,7 @@ func (t *Tree) restoreNodes(states []supervisor.OperatorState) error {
 	for _, state := range states {
 		n := unclaimed[state.Name]
 		delete(unclaimed, state.Name)
-		if err := guard(func() error { return restoreNode(n, state) }); err != nil {
+		if err := fault.Guard(func() error { return restoreNode(n, state) }); err != nil {
 			faults = append(faults, fmt.Errorf("operator %q: %w", state.Name, err))
 		}
 	}

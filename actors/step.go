@@ -169,7 +169,7 @@ func (n *Node) Reject(failure *Failure) error {
 
 // handle does the work of one message.
 func (n *Node) handle(message any) (err error) {
-	defer recoverInto(&err)
+	defer fault.Into(&err)
 	n.yield, n.culprit = false, nil
 	switch message := message.(type) {
 	case *mailbox.Lane:

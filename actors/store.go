@@ -3,6 +3,7 @@ package actors
 import (
 	"context"
 
+	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/supervisor"
 )
 
@@ -10,21 +11,21 @@ import (
 type guardedStore struct{ store supervisor.Store }
 
 func (s guardedStore) Open(ctx context.Context) error {
-	return guard(func() error { return s.store.Open(ctx) })
+	return fault.Guard(func() error { return s.store.Open(ctx) })
 }
 
 func (s guardedStore) List(ctx context.Context) (ids []uint64, err error) {
-	defer recoverInto(&err)
+	defer fault.Into(&err)
 	return s.store.List(ctx)
 }
 
 func (s guardedStore) Load(ctx context.Context, id uint64) (data []byte, err error) {
-	defer recoverInto(&err)
+	defer fault.Into(&err)
 	return s.store.Load(ctx, id)
 }
 
 func (s guardedStore) Save(ctx context.Context, id uint64, data []byte) error {
-	return guard(func() error { return s.store.Save(ctx, id, data) })
+	return fault.Guard(func() error { return s.store.Save(ctx, id, data) })
 }
 
-func (s guardedStore) Close() error { return guard(s.store.Close) }
+func (s guardedStore) Close() error { return fault.Guard(s.store.Close) }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/mailbox"
 )
 
@@ -81,7 +82,7 @@ func (a timerActor) Receive(ctx actor.Context) {
 }
 
 func (t *timers) handle(message any) (err error) {
-	defer recoverInto(&err)
+	defer fault.Into(&err)
 	tree := t.launch.tree
 	if !t.retry {
 		tree.injectFault(TimersName, roleTimer)

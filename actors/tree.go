@@ -13,6 +13,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 	"go.uber.org/zap"
 
+	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/mailbox"
 	"github.com/weir/weir/supervisor"
 )
@@ -277,7 +278,7 @@ func (t *Tree) Query(ctx context.Context, n *Node, run func() error) error {
 		return ErrNotRunning
 	default:
 	}
-	if n.box.ReadWhileHosting(func() { done <- guard(run) }) {
+	if n.box.ReadWhileHosting(func() { done <- fault.Guard(run) }) {
 		return <-done
 	}
 	n.box.PostRead(read{done: done, run: func() error {

@@ -93,15 +93,40 @@ func Aggregate[K comparable, T, R any](
 ) (results weir.Stream[Result[K, R]], late weir.Stream[T]) {
 	a := newAggregation[K, T, R](input, spec, options)
 	a.aggregate = aggregate
-	if !spec.EventTime() {
-		aggregateByPolicy(a)
-	} else if err := aggregateByEventTime(a); err != nil {
-		a.op.Refuse("", err)
-		a.in.OnTuple(func(T) error { return weir.Fatal(err) }) // so that the build reports no second fault
+	if spec.EventTime() {
+		bounds := resultBounds[K, R]{zone: spec.Zone()}
+		fold(a, aggregate, func(firing *weir.Firing[K], value R, results []Result[K, R]) []Result[K, R] {
+			results = append(results, *bounds.of(firing))
+			results[len(results)-1].Value = value
+			return results
+		})
 	} else {
-		a.op.Require(!input.unkeyed || !spec.NeedsKey(), "the window is partitioned, so it needs KeyBy")
+		aggregateByPolicy(a)
 	}
 	return a.out.Stream(), a.late.Stream()
+}
+
+// fold puts an event-time window on the operator. V is what the aggregate gives, and R what a result holds.
+func fold[K comparable, T, V, R any](a aggregation[K, T, R], aggregate agg.Aggregate[T, V], results func(*weir.Firing[K], V, []Result[K, R]) []Result[K, R]) {
+	config := weir.FoldConfig[K, T, V, Result[K, R]]{Key: a.input.partitionKey(), Late: a.late, Aggregate: aggregate, Results: results}
+	a.op.Refuse("", a.answerQueries(weir.Fold(a.in, a.out, a.spec, config).Peek))
+}
+
+// resultBounds turns firings into results without a value. It keeps the times of the last window, as all its keys share them.
+type resultBounds[K comparable, R any] struct {
+	zone       *time.Location
+	start, end int64
+	result     Result[K, R]
+}
+
+func (b *resultBounds[K, R]) of(firing *weir.Firing[K]) *Result[K, R] {
+	r := &b.result
+	if firing.Start != b.start || firing.End != b.end {
+		b.start, b.end = firing.Start, firing.End
+		r.Start, r.End = time.Unix(0, b.start).In(b.zone), time.Unix(0, b.end).In(b.zone)
+	}
+	r.Key, r.Index, r.Late, r.Partial = firing.Key, firing.Index, firing.Index > 0, firing.Partial
+	return r
 }
 
 // newAggregation adds the operator and its ports, and applies the options.

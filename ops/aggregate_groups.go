@@ -9,8 +9,8 @@ import (
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/internal/codec"
-	"github.com/weir/weir/internal/keyed"
 	"github.com/weir/weir/internal/ring"
+	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/window"
 	"github.com/weir/weir/window/agg"
 )
@@ -37,24 +37,24 @@ func AggregateGroups[K, G comparable, T, R any](
 ) (results weir.Stream[Result[K, Group[G, R]]], late weir.Stream[T]) {
 	a := newAggregation[K, T, Group[G, R]](input, spec, options)
 	a.op.Require(groupBy != nil, "the groupBy function is nil")
-	rule := &grouping[G, T, R]{groupBy, newAccumulators(aggregate, spec), keyed.NewHasher[G](), spec.Zone()}
+	rule := &grouping[G, T, R]{groupBy, newAccumulators(aggregate, spec), state.NewTable[G, *tupleGroup[G, T, R]](), spec.Zone()}
 	summarize(a, rule.source, nil, func() weir.Summary[K, T, Result[K, Group[G, R]]] {
-		return &groupedSummary[K, G, T, R]{grouping: rule, groups: keyed.NewMap[G, tupleGroup[G, T, R]](rule.hasher)}
+		return &groupedSummary[K, G, T, R]{grouping: rule, groups: rule.noGroups.Sibling()}
 	}, codec.Check[G])
 	return a.out.Stream(), a.late.Stream()
 }
 
 // grouping is what all partitions of a grouped aggregate share.
 type grouping[G comparable, T, R any] struct {
-	groupBy func(T) G
-	source  accumulators[T, R]
-	hasher  keyed.Hasher[G]
-	zone    *time.Location
+	groupBy  func(T) G
+	source   accumulators[T, R]
+	noGroups *state.Table[G, *tupleGroup[G, T, R]]
+	zone     *time.Location
 }
 
 type groupedSummary[K, G comparable, T, R any] struct {
 	*grouping[G, T, R]
-	groups   keyed.Map[G, tupleGroup[G, T, R]]
+	groups   *state.Table[G, *tupleGroup[G, T, R]]
 	arrivals int64
 	// members has each tuple's group, in a sliding window.
 	members ring.Ring[*tupleGroup[G, T, R]]
@@ -73,18 +73,31 @@ type tupleGroup[G comparable, T, R any] struct {
 func (s *groupedSummary[K, G, T, R]) sliding() bool { return s.source.table == nil }
 
 func (s *groupedSummary[K, G, T, R]) Add(tuple T, eventTime int64) error {
-	key := s.groupBy(tuple)
-	group := s.groups.Get(key)
-	if group == nil {
-		group = &tupleGroup[G, T, R]{key: key, fold: s.source.newAccumulator()}
-		s.groups.Add(key, group)
-	}
-	defer s.settle(group) // also after a panic, which may leave a new group empty
+	group := s.groupOf(s.groupBy(tuple))
+	defer s.remeasure(group) // also after a panic, which may leave a new group empty
 	if err := group.fold.Add(tuple, eventTime); err != nil {
 		return err
 	}
 	s.enrol(group)
 	return nil
+}
+
+func (s *groupedSummary[K, G, T, R]) groupOf(key G) *tupleGroup[G, T, R] {
+	if group := s.groups.Get(key); group != nil {
+		return *group
+	}
+	group := &tupleGroup[G, T, R]{key: key, fold: s.source.newAccumulator()}
+	slot, _ := s.groups.Insert(key)
+	*s.groups.At(slot) = group
+	return group
+}
+
+func (s *groupedSummary[K, G, T, R]) all(yield func(*tupleGroup[G, T, R]) bool) {
+	for slot := range s.groups.Slots() {
+		if !yield(*s.groups.At(slot)) {
+			return
+		}
+	}
 }
 
 func (s *groupedSummary[K, G, T, R]) enrol(group *tupleGroup[G, T, R]) {
@@ -111,16 +124,16 @@ func (s *groupedSummary[K, G, T, R]) Remove(index int) error {
 	s.members.Remove(index)
 	group.arrivals.Remove(within)
 	group.count--
-	s.settle(group)
+	s.remeasure(group)
 	return nil
 }
 
-// settle measures a group that has changed, and drops it if it is empty.
-func (s *groupedSummary[K, G, T, R]) settle(group *tupleGroup[G, T, R]) {
+// remeasure measures a group that has changed, and drops it if it is empty.
+func (s *groupedSummary[K, G, T, R]) remeasure(group *tupleGroup[G, T, R]) {
 	s.bytes -= group.bytes
 	if group.count == 0 {
 		group.fold.Release()
-		s.groups.Delete(group.key)
+		s.groups.Remove(s.groups.Find(group.key))
 		return
 	}
 	group.bytes = group.fold.Bytes() + int64(unsafe.Sizeof(*group)) + int64(group.arrivals.Len())*int64(2*unsafe.Sizeof(s.arrivals))
@@ -128,7 +141,7 @@ func (s *groupedSummary[K, G, T, R]) settle(group *tupleGroup[G, T, R]) {
 }
 
 func (s *groupedSummary[K, G, T, R]) inOrder() []*tupleGroup[G, T, R] {
-	return slices.SortedFunc(s.groups.Values(), func(a, b *tupleGroup[G, T, R]) int {
+	return slices.SortedFunc(s.all, func(a, b *tupleGroup[G, T, R]) int {
 		return cmp.Compare(*a.arrivals.At(0), *b.arrivals.At(0))
 	})
 }
@@ -157,7 +170,7 @@ func (s *groupedSummary[K, G, T, R]) Fire(firing *weir.Firing[K], results []Resu
 func (s *groupedSummary[K, G, T, R]) Bytes() int64 { return s.bytes }
 
 func (s *groupedSummary[K, G, T, R]) Release() {
-	for group := range s.groups.Values() {
+	for group := range s.all {
 		group.fold.Release()
 	}
 }
@@ -198,8 +211,7 @@ func (s *groupedSummary[K, G, T, R]) Restore(snapshot []byte) error {
 	}
 	groups := make([]*tupleGroup[G, T, R], len(saved.Groups))
 	for i, entry := range saved.Groups {
-		groups[i] = &tupleGroup[G, T, R]{key: entry.Key, fold: s.source.newAccumulator()}
-		s.groups.Add(entry.Key, groups[i])
+		groups[i] = s.groupOf(entry.Key)
 		if err := groups[i].fold.Restore(entry.Fold); err != nil {
 			return err
 		}
@@ -215,7 +227,7 @@ func (s *groupedSummary[K, G, T, R]) Restore(snapshot []byte) error {
 		s.enrol(groups[place])
 	}
 	for _, group := range groups {
-		s.settle(group)
+		s.remeasure(group)
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/internal/ring"
+	"github.com/weir/weir/internal/state"
 )
 
 // meeting lines up the tuples of several inputs, held as type E, for Barrier and Pair.
@@ -22,11 +23,11 @@ type meeting[K comparable, E any] struct {
 	times  []int64
 
 	// queues has one queue for each input. At least one of a key's is empty, and one is not.
-	queues *keyMap[K, []ring.Ring[attendee[E]]]
+	queues *state.Table[K, []ring.Ring[attendee[E]]]
 	held   int
 	// oldest orders the held tuples' times, where watermarks wait for them.
-	oldest      *agenda[struct{}]
-	size        sampledSize[E]
+	oldest      *state.Timers[struct{}]
+	size        state.Sampler[E]
 	unpartnered weir.Counter
 }
 
@@ -44,7 +45,7 @@ type meetingInput[E any] struct {
 type attendee[E any] struct {
 	tuple E
 	time  int64
-	hold  *agendaItem[struct{}]
+	hold  state.Slot // in oldest
 }
 
 type savedAttendee[K comparable, E any] struct {
@@ -58,14 +59,14 @@ func newMeeting[K comparable, E any](p *weir.Pipeline, kind string, inputs int, 
 	op := weir.NewOperator(p, kind)
 	op.Require(inputs >= 2, "it needs at least two inputs")
 	m := &meeting[K, E]{op: op, limit: bufferSize(op, math.MaxInt, options), tuples: make([]E, inputs), times: make([]int64, inputs),
-		queues: newKeyMap[K, []ring.Ring[attendee[E]]](), unpartnered: op.DropCounter("no partner")}
+		queues: state.NewTable[K, []ring.Ring[attendee[E]]](), unpartnered: op.DropCounter("no partner")}
 	if !unkeyed {
 		caveat(op, weir.NoteUnbounded, "it holds every key that waits for a partner, until an input ends")
 	}
 	if m.limit == math.MaxInt {
 		caveat(op, weir.NoteUnbounded, "it holds all that one input is ahead of the others; BufferSize makes that input wait")
 	}
-	op.Persist("queues", holdings[[]savedAttendee[K, E]]{settings: fmt.Sprintf("%d inputs", inputs), save: m.save, load: m.load})
+	op.Persist("queues", savedAs[[]savedAttendee[K, E]]{settings: fmt.Sprintf("%d inputs", inputs), save: m.save, load: m.load})
 	op.OnOpen(func() error {
 		for _, in := range m.inputs {
 			in.blocked, in.ended = false, in.port.Closed()
@@ -102,10 +103,8 @@ func attend[K comparable, E, T any](m *meeting[K, E], input Keyed[K, T], wrap fu
 }
 
 func (m *meeting[K, E]) arrive(input int, key K, tuple E, time int64) error {
-	queues, found := m.queues.get(key)
-	if !found {
-		queues = make([]ring.Ring[attendee[E]], len(m.inputs))
-	}
+	slot, queues := m.queuesOf(key)
+	defer m.removeIfEmpty(slot)
 	switch waiting := queues[input].Len(); {
 	case waiting >= m.partnersLeft(queues):
 		m.unpartnered.Add(1)
@@ -114,9 +113,6 @@ func (m *meeting[K, E]) arrive(input int, key K, tuple E, time int64) error {
 		return m.block(input)
 	}
 	m.hold(&queues[input], tuple, time)
-	if !found {
-		m.queues.add(key, queues)
-	}
 	for i := range queues {
 		if queues[i].Len() == 0 {
 			return nil
@@ -126,10 +122,17 @@ func (m *meeting[K, E]) arrive(input int, key K, tuple E, time int64) error {
 		head := m.letGo(queues[i].PopFront())
 		m.tuples[i], m.times[i] = head.tuple, head.time
 	}
-	m.removeIfEmpty(key, queues)
 	m.unblock()
 	defer clear(m.tuples)
 	return m.emit(key, m.tuples, m.times)
+}
+
+func (m *meeting[K, E]) queuesOf(key K) (state.Slot, []ring.Ring[attendee[E]]) {
+	slot, added := m.queues.Insert(key)
+	if added {
+		*m.queues.At(slot) = make([]ring.Ring[attendee[E]], len(m.inputs))
+	}
+	return slot, *m.queues.At(slot)
 }
 
 // partnersLeft returns how many more meetings the inputs that have ended allow a key.
@@ -144,28 +147,31 @@ func (m *meeting[K, E]) partnersLeft(queues []ring.Ring[attendee[E]]) int {
 }
 
 func (m *meeting[K, E]) hold(queue *ring.Ring[attendee[E]], tuple E, time int64) {
-	m.size.observe(tuple)
+	m.size.Observe(tuple)
 	a := attendee[E]{tuple: tuple, time: time}
-	if m.held++; m.oldest != nil {
-		a.hold = m.oldest.add(time, struct{}{})
+	m.held++
+	if m.oldest != nil {
+		a.hold = m.oldest.Add(time, struct{}{})
 	}
 	queue.PushBack(a)
 }
 
 func (m *meeting[K, E]) letGo(a attendee[E]) attendee[E] {
-	if m.held--; a.hold != nil {
-		m.oldest.remove(a.hold)
+	m.held--
+	if m.oldest != nil {
+		m.oldest.Cancel(a.hold)
 	}
 	return a
 }
 
-func (m *meeting[K, E]) removeIfEmpty(key K, queues []ring.Ring[attendee[E]]) {
+func (m *meeting[K, E]) removeIfEmpty(slot state.Slot) {
+	queues := *m.queues.At(slot)
 	for i := range queues {
 		if queues[i].Len() > 0 {
 			return
 		}
 	}
-	m.queues.remove(key)
+	m.queues.Remove(slot)
 }
 
 func (m *meeting[K, E]) block(input int) error {
@@ -190,8 +196,8 @@ func (m *meeting[K, E]) unblock() {
 // end drops the tuples for which the input has left no partner.
 func (m *meeting[K, E]) end(input int) error {
 	m.inputs[input].ended = true
-	for _, key := range m.queues.sortedKeys() {
-		queues, _ := m.queues.get(key)
+	for slot := range m.queues.Slots() {
+		queues := *m.queues.At(slot)
 		left := m.partnersLeft(queues)
 		for i := range queues {
 			for queues[i].Len() > left {
@@ -199,7 +205,7 @@ func (m *meeting[K, E]) end(input int) error {
 				m.unpartnered.Add(1)
 			}
 		}
-		m.removeIfEmpty(key, queues)
+		m.removeIfEmpty(slot)
 	}
 	m.unblock()
 	m.passWatermark()
@@ -207,7 +213,7 @@ func (m *meeting[K, E]) end(input int) error {
 }
 
 func (m *meeting[K, E]) holdWatermarks() {
-	m.oldest = &agenda[struct{}]{}
+	m.oldest = state.NewTimers[struct{}](nil)
 	m.op.HoldWatermarks()
 	m.op.OnWatermark(func(int64) error {
 		m.passWatermark()
@@ -220,19 +226,19 @@ func (m *meeting[K, E]) passWatermark() {
 		return
 	}
 	watermark := m.op.Watermark()
-	if m.oldest.len() > 0 {
-		watermark = min(watermark, m.oldest.first().rank)
+	if oldest := m.oldest.First(watermark); oldest != state.Absent {
+		watermark = m.oldest.Time(oldest)
 	}
 	m.op.SubmitWatermark(watermark)
 }
 
 func (m *meeting[K, E]) report() error {
-	return m.op.SetStateSize(m.queues.len(), 0, m.size.times(m.held))
+	return m.op.SetStateSize(m.queues.Len(), 0, m.size.Bytes(m.held))
 }
 
 func (m *meeting[K, E]) save() (saved []savedAttendee[K, E]) {
-	for _, key := range m.queues.sortedKeys() {
-		queues, _ := m.queues.get(key)
+	for _, slot := range m.queues.Sorted() {
+		key, queues := m.queues.Key(slot), *m.queues.At(slot)
 		for i := range queues {
 			for a := range queues[i].All() {
 				saved = append(saved, savedAttendee[K, E]{key, i, a.tuple, a.time})
@@ -243,19 +249,16 @@ func (m *meeting[K, E]) save() (saved []savedAttendee[K, E]) {
 }
 
 func (m *meeting[K, E]) load(saved []savedAttendee[K, E]) error {
-	m.queues, m.held = newKeyMap[K, []ring.Ring[attendee[E]]](), 0
+	m.queues.Clear()
+	m.held = 0
 	if m.oldest != nil {
-		m.oldest = &agenda[struct{}]{}
+		m.oldest.Clear()
 	}
 	for _, a := range saved {
 		if a.Input < 0 || a.Input >= len(m.inputs) {
 			return errors.New("a saved tuple belongs to no input")
 		}
-		queues, found := m.queues.get(a.Key)
-		if !found {
-			queues = make([]ring.Ring[attendee[E]], len(m.inputs))
-			m.queues.add(a.Key, queues)
-		}
+		_, queues := m.queuesOf(a.Key)
 		m.hold(&queues[a.Input], a.Tuple, a.Time)
 	}
 	return nil

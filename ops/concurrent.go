@@ -6,6 +6,7 @@ import (
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/internal/ring"
+	"github.com/weir/weir/internal/state"
 )
 
 // slowCall is a call, or a marker or watermark that waits behind one.
@@ -30,7 +31,7 @@ type concurrentMap[T, U any] struct {
 	queue ring.Ring[*slowCall[T, U]]
 	// taken counts the queue's tuples and markers.
 	taken int
-	size  sampledSize[T]
+	size  state.Sampler[T]
 }
 
 // MapConcurrently is [Map] for slow calls, such as to another service: up to limit
@@ -83,7 +84,7 @@ func (c *concurrentMap[T, U]) take(item *slowCall[T, U]) {
 }
 
 func (c *concurrentMap[T, U]) start(tuple T) error {
-	c.size.observe(tuple)
+	c.size.Observe(tuple)
 	item := &slowCall[T, U]{kind: queuedTuple, time: c.op.EventTime(), tuple: tuple, busy: true}
 	c.take(item)
 	c.op.Go(func(context.Context) (err error) {
@@ -129,4 +130,4 @@ func (c *concurrentMap[T, U]) send(item *slowCall[T, U]) error {
 	return nil
 }
 
-func (c *concurrentMap[T, U]) report() error { return c.op.SetStateSize(0, 0, c.size.times(c.taken)) }
+func (c *concurrentMap[T, U]) report() error { return c.op.SetStateSize(0, 0, c.size.Bytes(c.taken)) }

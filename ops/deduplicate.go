@@ -9,6 +9,7 @@ import (
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/internal/option"
+	"github.com/weir/weir/internal/state"
 )
 
 // DeDuplicateOption changes for how long [DeDuplicate] remembers a key.
@@ -82,11 +83,12 @@ func NoResetOnDuplicate() DeDuplicateOption { return func(s *dedupSettings) { s.
 func ForgetOnMarker() DeDuplicateOption { return func(s *dedupSettings) { s.flush = true } }
 
 type deduplicator[K comparable] struct {
-	op     *weir.Operator
-	seen   *keyMap[K, *agendaItem[K]]
-	byAge  agenda[K]
+	op *weir.Operator
+	// seen has each key's timer, whose time is the key's place on the horizon's scale, and whose value is its slot.
+	seen   *state.Table[K, state.Slot]
+	byAge  *state.Timers[state.Slot]
 	tuples int64
-	size   sampledSize[K]
+	size   state.Sampler[K]
 }
 
 type savedSightings[K comparable] struct {
@@ -111,29 +113,27 @@ func DeDuplicate[K comparable, T any](keyed Keyed[K, T], options ...DeDuplicateO
 	h := append(s.horizons, integerHorizon(wallClockScale, int64(10*time.Minute)))[0]
 	op.Require(h.valid, "its horizon is negative, or has no attribute")
 
-	d := &deduplicator[K]{op: op, seen: newKeyMap[K, *agendaItem[K]]()}
+	d := &deduplicator[K]{op: op, seen: state.NewTable[K, state.Slot](), byAge: state.NewTimers[state.Slot](nil)}
 	placeOf := placer[T](op, h, &d.tuples)
-	op.Persist("keys", holdings[savedSightings[K]]{settings: h.scale, save: d.save, load: d.load})
+	op.Persist("keys", savedAs[savedSightings[K]]{settings: h.scale, save: d.save, load: d.load})
 	op.OnOpen(d.report)
 	in.OnTuple(func(tuple T) error {
 		key := keyed.key(tuple)
-		item, found := d.seen.get(key)
+		timer := d.seen.Get(key)
 		now, err := placeOf(tuple)
 		if err != nil {
 			return in.Reject(tuple, err)
 		}
-		duplicate := found && !h.exceeded(item.rank, now)
-		for d.byAge.len() > 0 && h.exceeded(d.byAge.first().rank, now) {
-			d.seen.remove(d.byAge.first().value)
-			d.byAge.remove(d.byAge.first())
-		}
-		if d.tuples++; !duplicate {
+		duplicate := timer != nil && !h.exceeded(d.byAge.Time(*timer), now)
+		d.forgetBeyond(h, now)
+		d.tuples++
+		if !duplicate {
 			d.remember(key, now)
 			out.Submit(tuple)
 			return d.report()
 		}
-		if !s.noReset && now > item.rank {
-			d.byAge.rerank(item, now)
+		if !s.noReset && now > d.byAge.Time(*timer) {
+			*timer = d.byAge.Move(*timer, now)
 		}
 		repeats.divert(tuple, op.EventTime())
 		return d.report()
@@ -165,22 +165,31 @@ func placer[T any](op *weir.Operator, h horizon, tuples *int64) func(T) (int64, 
 }
 
 func (d *deduplicator[K]) remember(key K, place int64) {
-	d.size.observe(key)
-	d.seen.add(key, d.byAge.add(place, key))
+	d.size.Observe(key)
+	slot, _ := d.seen.Insert(key)
+	*d.seen.At(slot) = d.byAge.Add(place, slot)
+}
+
+func (d *deduplicator[K]) forgetBeyond(h horizon, now int64) {
+	for oldest := d.byAge.First(now); oldest != state.Absent && h.exceeded(d.byAge.Time(oldest), now); oldest = d.byAge.First(now) {
+		d.seen.Remove(*d.byAge.At(oldest))
+		d.byAge.Pop(oldest)
+	}
 }
 
 func (d *deduplicator[K]) forgetAll() {
-	d.seen, d.byAge = newKeyMap[K, *agendaItem[K]](), agenda[K]{}
+	d.seen.Clear()
+	d.byAge.Clear()
 }
 
 func (d *deduplicator[K]) report() error {
-	return d.op.SetStateSize(d.seen.len(), 0, d.size.times(d.seen.len()))
+	return d.op.SetStateSize(d.seen.Len(), 0, d.size.Bytes(d.seen.Len()))
 }
 
 func (d *deduplicator[K]) save() savedSightings[K] {
 	saved := savedSightings[K]{Tuples: d.tuples}
-	for _, item := range d.byAge.sorted() {
-		saved.Keys = append(saved.Keys, sighting[K]{item.value, item.rank})
+	for _, timer := range d.byAge.Sorted() {
+		saved.Keys = append(saved.Keys, sighting[K]{d.seen.Key(*d.byAge.At(timer)), d.byAge.Time(timer)})
 	}
 	return saved
 }

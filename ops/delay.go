@@ -5,6 +5,7 @@ import (
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/internal/ring"
+	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/punctuation"
 )
 
@@ -34,7 +35,7 @@ type delayLine[T any] struct {
 
 	queue      ring.Ring[delayed[T]]
 	watermarks int // how many of the queue's items
-	size       sampledSize[T]
+	size       state.Sampler[T]
 }
 
 // Delay shifts tuples, markers and watermarks by a time on the wall clock, and
@@ -49,7 +50,7 @@ func Delay[T any](stream weir.Stream[T], delay time.Duration, options ...BufferO
 	d.out = weir.NewOutput[T](op, "out", weir.Preserving).ClosesWith()
 	d.alarm = weir.NewAlarm(op, d.release)
 	op.HoldWatermarks()
-	op.Persist("queue", holdings[[]delayed[T]]{save: d.queue.Slice, load: d.load})
+	op.Persist("queue", savedAs[[]delayed[T]]{save: d.queue.Slice, load: d.load})
 	op.OnOpen(d.adjust)
 	d.in.OnTuple(func(tuple T) error {
 		return d.take(delayed[T]{Kind: queuedTuple, Tuple: tuple, Time: op.EventTime()})
@@ -74,7 +75,7 @@ func (d *delayLine[T]) take(item delayed[T]) error {
 func (d *delayLine[T]) push(item delayed[T]) {
 	switch item.Kind {
 	case queuedTuple:
-		d.size.observe(item.Tuple)
+		d.size.Observe(item.Tuple)
 	case queuedWatermark:
 		d.watermarks++
 	}
@@ -124,5 +125,5 @@ func (d *delayLine[T]) adjust() error {
 	if d.queue.Len() > 0 {
 		d.alarm.Set(d.due())
 	}
-	return d.op.SetStateSize(0, 0, d.size.times(d.queue.Len()))
+	return d.op.SetStateSize(0, 0, d.size.Bytes(d.queue.Len()))
 }

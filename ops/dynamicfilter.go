@@ -3,6 +3,7 @@ package ops
 import (
 	"github.com/weir/weir"
 	"github.com/weir/weir/internal/option"
+	"github.com/weir/weir/internal/state"
 )
 
 // DynamicFilterOption adds to a [DynamicFilter] with keys of type K.
@@ -15,15 +16,15 @@ type dynamicFilterSettings[K comparable] struct {
 
 type keySet[K comparable] struct {
 	op   *weir.Operator
-	keys *keyMap[K, struct{}]
-	size sampledSize[K]
+	keys *state.Table[K, struct{}]
+	size state.Sampler[K]
 }
 
 // RemoveKeys gives a [DynamicFilter] the input "remove", whose keys leave the set.
 func RemoveKeys[K comparable, R any](remove Keyed[K, R]) DynamicFilterOption[K] {
 	return func(settings *dynamicFilterSettings[K]) {
 		settings.removals = append(settings.removals, func(s *keySet[K]) {
-			editKeys(s, "remove", remove, func(key K) { s.keys.remove(key) })
+			editKeys(s, "remove", remove, s.remove)
 		})
 	}
 }
@@ -38,7 +39,7 @@ func DynamicFilter[K comparable, T, A any](data Keyed[K, T], add Keyed[K, A], op
 	out.Preserves(in)
 	others.Preserves(in)
 
-	s := &keySet[K]{op: op, keys: newKeyMap[K, struct{}]()}
+	s := &keySet[K]{op: op, keys: state.NewTable[K, struct{}]()}
 	editKeys(s, "add", add, s.add)
 	removals := option.Apply(dynamicFilterSettings[K]{}, options).removals
 	for _, addInput := range removals {
@@ -49,10 +50,10 @@ func DynamicFilter[K comparable, T, A any](data Keyed[K, T], add Keyed[K, A], op
 	} else {
 		caveat(op, weir.NoteUnbounded, "it holds every key that was ever added; RemoveKeys lets them go")
 	}
-	op.Persist("keys", holdings[[]K]{save: func() []K { return s.keys.sortedKeys() }, load: s.load})
+	op.Persist("keys", savedAs[[]K]{save: s.save, load: s.load})
 	op.OnOpen(s.report)
 	in.OnTuple(func(tuple T) error {
-		if _, found := s.keys.get(data.key(tuple)); found {
+		if s.keys.Find(data.key(tuple)) != state.Absent {
 			out.Submit(tuple)
 		} else {
 			others.divert(tuple, op.EventTime())
@@ -71,14 +72,28 @@ func editKeys[K comparable, T any](s *keySet[K], port string, edits Keyed[K, T],
 }
 
 func (s *keySet[K]) add(key K) {
-	if _, found := s.keys.get(key); !found {
-		s.size.observe(key)
-		s.keys.add(key, struct{}{})
+	_, added := s.keys.Insert(key)
+	if added {
+		s.size.Observe(key)
 	}
 }
 
+func (s *keySet[K]) remove(key K) {
+	if slot := s.keys.Find(key); slot != state.Absent {
+		s.keys.Remove(slot)
+	}
+}
+
+func (s *keySet[K]) save() []K {
+	keys := make([]K, 0, s.keys.Len())
+	for _, slot := range s.keys.Sorted() {
+		keys = append(keys, s.keys.Key(slot))
+	}
+	return keys
+}
+
 func (s *keySet[K]) load(keys []K) error {
-	s.keys = newKeyMap[K, struct{}]()
+	s.keys.Clear()
 	for _, key := range keys {
 		s.add(key)
 	}
@@ -86,5 +101,5 @@ func (s *keySet[K]) load(keys []K) error {
 }
 
 func (s *keySet[K]) report() error {
-	return s.op.SetStateSize(s.keys.len(), 0, s.size.times(s.keys.len()))
+	return s.op.SetStateSize(s.keys.Len(), 0, s.size.Bytes(s.keys.Len()))
 }

@@ -5,6 +5,7 @@ import (
 	"iter"
 
 	"github.com/weir/weir"
+	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/window"
 )
 
@@ -131,7 +132,7 @@ func prober[E comparable, T, U any](other *joinInput[E, U], match func(T, U) boo
 	var found []*heldTuple[E, U]
 	return func(tuple T, value E) bool {
 		found = found[:0]
-		for held := other.index[value].first; held != nil; held = held.next {
+		for held := other.firstWith(value); held != nil; held = held.next {
 			if match(tuple, held.Tuple) {
 				found = append(found, held)
 			}
@@ -164,14 +165,14 @@ type joinInput[E comparable, T any] struct {
 
 	// partitions yields what each partition of the window holds.
 	partitions iter.Seq[heldTuples[E, T]]
-	index      map[E]heldChain[E, T]
+	index      *state.Table[E, heldChain[E, T]]
 	arrivals   int64
 	// arriving is the tuple that has probed, and is about to be stored.
 	arriving *heldTuple[E, T]
 }
 
 func newJoinInput[E comparable, T any](op *weir.Operator, name string, side JoinSide[E, T], endBatch func() error) *joinInput[E, T] {
-	input := &joinInput[E, T]{JoinSide: side, op: op, endBatch: endBatch, unmatched: op.DropCounter("unmatched")}
+	input := &joinInput[E, T]{JoinSide: side, op: op, endBatch: endBatch, index: state.NewTable[E, heldChain[E, T]](), unmatched: op.DropCounter("unmatched")}
 	if op.Require(side.attach != nil, "the %s side is not made by Side", name) {
 		side.attach(input, weir.NewInput(op, name, side.stream))
 		op.OnOpen(input.rebuildIndex)

@@ -104,7 +104,8 @@ func (s *joinInput[E, T]) inArrivalOrder() (all []*heldTuple[E, T]) {
 
 // rebuildIndex indexes what a checkpoint has restored, if anything.
 func (s *joinInput[E, T]) rebuildIndex() error {
-	s.index, s.arrivals = map[E]heldChain[E, T]{}, 0
+	s.index.Clear()
+	s.arrivals = 0
 	for _, held := range s.inArrivalOrder() {
 		held.value, s.arrivals = s.equality(held.Tuple), held.Arrival+1
 		s.link(held)
@@ -112,28 +113,40 @@ func (s *joinInput[E, T]) rebuildIndex() error {
 	return nil
 }
 
-// matchable is false for a NaN, which equals nothing and which a map could never delete.
+// matchable is false for a NaN, which equals nothing.
 func (h *heldTuple[E, T]) matchable() bool {
 	same := h.value
 	return same == h.value
+}
+
+func (s *joinInput[E, T]) firstWith(value E) *heldTuple[E, T] {
+	if chain := s.index.Get(value); chain != nil {
+		return chain.first
+	}
+	return nil
 }
 
 func (s *joinInput[E, T]) link(held *heldTuple[E, T]) {
 	if !held.matchable() {
 		return
 	}
-	chain := s.index[held.value]
-	if held.previous, held.next = chain.last, nil; chain.last == nil {
+	slot, _ := s.index.Insert(held.value)
+	chain := s.index.At(slot)
+	held.previous, held.next = chain.last, nil
+	if chain.last == nil {
 		chain.first = held
 	} else {
 		chain.last.next = held
 	}
 	chain.last = held
-	s.index[held.value] = chain
 }
 
 func (s *joinInput[E, T]) unlink(held *heldTuple[E, T]) {
-	chain := s.index[held.value]
+	if !held.matchable() {
+		return
+	}
+	slot := s.index.Find(held.value)
+	chain := s.index.At(slot)
 	if held.previous == nil {
 		chain.first = held.next
 	} else {
@@ -145,9 +158,7 @@ func (s *joinInput[E, T]) unlink(held *heldTuple[E, T]) {
 		held.next.previous = held.previous
 	}
 	if chain.first == nil {
-		delete(s.index, held.value)
-	} else {
-		s.index[held.value] = chain
+		s.index.Remove(slot)
 	}
 }
 

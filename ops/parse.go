@@ -70,7 +70,7 @@ func Parse[T any](blobs weir.Stream[[]byte], parse func(record []byte) (T, error
 	if p.csv {
 		settings = fmt.Sprintf("CSV records delimited by %q", p.delimiter)
 	}
-	op.Persist("record", holdings[unfinishedRecord]{
+	op.Persist("record", savedAs[unfinishedRecord]{
 		settings: settings,
 		save:     func() unfinishedRecord { return p.record },
 		load:     func(saved unfinishedRecord) error { p.record = saved; return nil },

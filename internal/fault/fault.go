@@ -1,7 +1,11 @@
 // Package fault sorts errors by what can be done about them.
 package fault
 
-import "errors"
+import (
+	"errors"
+
+	"github.com/weir/weir/internal/panics"
+)
 
 // ErrReset asks for the pipeline to go back to its last checkpoint.
 var ErrReset = errors.New("reset to the last checkpoint")
@@ -16,4 +20,27 @@ func (e fatalError) Unwrap() error { return e.error }
 // Retriable reports whether err leaves the run able to go on from where it is.
 func Retriable(err error) bool {
 	return !errors.As(err, new(fatalError)) && !errors.Is(err, ErrReset)
+}
+
+// raised carries an error out of a call, such as Submit, that returns none.
+type raised struct{ err error }
+
+// Raise ends the innermost [Guard] with err.
+func Raise(err error) { panic(raised{err}) }
+
+// Guard turns a panic of run into an error.
+func Guard(run func() error) (err error) {
+	defer Into(&err)
+	return run()
+}
+
+// Into turns a panic or a [Raise] into *err. Defer it directly.
+func Into(err *error) {
+	switch recovered := recover().(type) {
+	case nil:
+	case raised:
+		*err = recovered.err
+	default:
+		*err = panics.Capture(recovered)
+	}
 }

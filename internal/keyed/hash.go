@@ -27,6 +27,10 @@ func HasSpellings[K comparable]() bool {
 	return footprint.HoldsKind(reflect.TypeFor[K](), reflect.Float32, reflect.Float64, reflect.Complex64, reflect.Complex128, reflect.Interface)
 }
 
+// MustCompare panics, as a map does, on an interface that holds something that cannot
+// be compared. Such a key then fails its own tuple, and not the batch that it is looked up with.
+func MustCompare[K comparable](key K) { _ = hasNaN(key) }
+
 // hasNaN is constant for types without floats or interfaces.
 func hasNaN[K comparable](key K) bool {
 	same := key

@@ -17,7 +17,7 @@ var layers = [][]string{
 	{"connect/..."},
 	{"ops"},
 	{"."},
-	{"internal/windowop"},
+	{"internal/keyedop", "internal/windowop"},
 	{"internal/source"},
 	{"internal/graph"},
 	{"actors"},

@@ -1,7 +1,7 @@
 package state
 
 import (
-	"math"
+	"iter"
 	"slices"
 
 	"github.com/weir/weir/internal/keyed"
@@ -64,16 +64,18 @@ func (q *Queue) before(a, b Timer) bool {
 	return a.Time < b.Time || a.Time == b.Time && q.Tie != nil && q.Tie(a.Slot, b.Slot) < 0
 }
 
-// Earliest returns a time before which no timer is due. It may be too early.
-func (q *Queue) Earliest() int64 {
-	if first := q.firstNear(); first != nil {
-		return first.Time
+// all yields the slot of each timer.
+func (q *Queue) all() iter.Seq[Slot] {
+	return func(yield func(Slot) bool) {
+		for _, timer := range slices.Concat(q.sorted[q.next:], q.heap) {
+			if !yield(timer.Slot) {
+				return
+			}
+		}
+		if q.wheel != nil {
+			q.wheel.all(yield)
+		}
 	}
-	if q.len == 0 {
-		return math.MaxInt64
-	}
-	start, _ := q.wheel.firstBucket()
-	return start
 }
 
 func (q *Queue) firstNear() *Timer {

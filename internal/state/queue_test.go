@@ -28,9 +28,8 @@ func TestQueueAgainstASortedList(t *testing.T) {
 				now += spread
 			}
 			for len(model) > 0 && model[0].Time <= now {
-				earliest := queue.Earliest()
-				if first, due := queue.First(now); !due || first != model[0] || earliest > first.Time {
-					t.Fatalf("seed %d: got %v, %v after %d; want %v", seed, first, due, earliest, model[0])
+				if first, due := queue.First(now); !due || first != model[0] {
+					t.Fatalf("seed %d: got %v, %v; want %v", seed, first, due, model[0])
 				}
 				queue.Pop()
 				if model = model[1:]; random.IntN(5) == 0 {
@@ -74,5 +73,59 @@ func TestPopSomeStepsThroughTheTimersInOrder(t *testing.T) {
 		if slices.Sort(got); !slices.Equal(got, times) {
 			t.Fatalf("seed %d: %d of %d timers came", seed, len(got), len(times))
 		}
+	}
+}
+
+func TestTimersMatchASortedList(t *testing.T) {
+	type modelTimer struct {
+		time int64
+		id   int
+		slot Slot
+	}
+	for seed := range uint64(12) {
+		random := rand.New(rand.NewPCG(seed, 4))
+		timers, now := NewTimers(func(a, b *int) int { return cmp.Compare(*a%3, *b%3) }), int64(0)
+		var model []modelTimer
+		for id := range 6000 {
+			at := now - 10 + random.Int64N(1<<(4+2*seed))
+			switch choice, i := random.IntN(10), random.IntN(max(len(model), 1)); {
+			case choice < 5 || len(model) == 0:
+				model = append(model, modelTimer{at, id, timers.Add(at, id)})
+			case choice < 7:
+				model[i].time, model[i].slot = at, timers.Move(model[i].slot, at)
+			default:
+				timers.Cancel(model[i].slot)
+				model = slices.Delete(model, i, i+1)
+			}
+			if id%200 != 0 {
+				continue
+			}
+			slices.SortFunc(model, func(a, b modelTimer) int {
+				return cmp.Or(cmp.Compare(a.time, b.time), cmp.Compare(a.id%3, b.id%3), cmp.Compare(a.id, b.id))
+			})
+			if !slices.EqualFunc(timers.Sorted(), model, func(slot Slot, m modelTimer) bool { return slot == m.slot }) {
+				t.Fatalf("seed %d: Sorted differs after %d changes", seed, id)
+			}
+			for now += 40; len(model) > 0 && model[0].time <= now; model = model[1:] {
+				first := timers.First(now)
+				if first != model[0].slot || *timers.At(first) != model[0].id || timers.Time(first) != model[0].time {
+					t.Fatalf("seed %d: the first is in slot %d, want %+v", seed, first, model[0])
+				}
+				timers.Pop(first)
+			}
+			if timers.First(now) != Absent || timers.Len() != len(model) {
+				t.Fatalf("seed %d: one is still due, or there are %d and not %d", seed, timers.Len(), len(model))
+			}
+		}
+	}
+}
+
+func TestCancelledTimersDoNotPileUp(t *testing.T) {
+	timers := NewTimers[int](nil)
+	for i := range 100_000 {
+		timers.Cancel(timers.Add(1<<60+int64(i), i))
+	}
+	if made := timers.timers.Made(); made > 1000 {
+		t.Errorf("%d slots were made for timers that were cancelled at once", made)
 	}
 }

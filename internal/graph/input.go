@@ -1,0 +1,102 @@
+package graph
+
+import (
+	"errors"
+
+	"github.com/weir/weir/actors"
+	"github.com/weir/weir/punctuation"
+)
+
+// Input is the part of an input port that does not depend on its tuple type.
+type Input struct {
+	Port
+	Inlet   *actors.Inlet
+	Origins []*Origin
+
+	Mode                              punctuation.InputMode
+	PunctWindow, Optional, NeedsTimes bool
+	handlesTuples, takesBatches       bool
+}
+
+// TypedInput is an input port. Its methods work as those of weir.Input.
+type TypedInput[T any] struct {
+	Input
+	Typed *actors.TypedInlet[T]
+	// Check, if not nil, sees each tuple before the handler. Its error ends the run.
+	Check func(T) error
+}
+
+// NewInput adds an input port to the operator.
+func NewInput[T any](op *Operator, name string) *TypedInput[T] {
+	in := &TypedInput[T]{Input: Input{Port: newPort[T](op, name)}, Typed: actors.NewInlet[T](op.Node, name)}
+	in.Inlet, op.Inputs = &in.Typed.Inlet, append(op.Inputs, &in.Input)
+	return in
+}
+
+// OnTuple sets the handler for each tuple.
+func (in *TypedInput[T]) OnTuple(handler func(T) error) {
+	in.claimTuples(handler != nil)
+	in.Typed.OnTuple = checked(in, handler, func(tuple T) error { return in.checkAll(tuple) })
+}
+
+// OnSpan sets a handler for runs of tuples.
+func (in *TypedInput[T]) OnSpan(handler func(tuples []T, times []int64) error) {
+	in.claimTuples(handler != nil)
+	in.Typed.OnSpan = handler
+	if in.Check != nil {
+		in.Typed.OnSpan = func(tuples []T, times []int64) error {
+			if err := in.checkAll(tuples...); err != nil {
+				return err
+			}
+			return handler(tuples, times)
+		}
+	}
+}
+
+// OnBatch sets a handler for tuples with the marks among them.
+func (in *TypedInput[T]) OnBatch(handler func(*actors.Batch[T]) error) {
+	in.claimTuples(handler != nil)
+	in.takesBatches = true
+	in.Typed.OnBatch(checked(in, handler, func(batch *actors.Batch[T]) error { return in.checkAll(batch.Tuples...) }))
+}
+
+func checked[T, A any](in *TypedInput[T], handler, check func(A) error) func(A) error {
+	if in.Check == nil {
+		return handler
+	}
+	return func(argument A) error {
+		if err := check(argument); err != nil {
+			return err
+		}
+		return handler(argument)
+	}
+}
+
+func (in *TypedInput[T]) checkAll(tuples ...T) error {
+	for i := range tuples {
+		if err := in.Check(tuples[i]); err != nil {
+			return &actors.Failure{Input: in.Name, Tuple: tuples[i], Err: actors.Fatal(err)}
+		}
+	}
+	return nil
+}
+
+func (in *Input) claimTuples(ok bool) {
+	if in.handlesTuples || !ok {
+		in.Op.Refuse(in.Name, InvalidOperator, errors.New("it needs exactly one tuple handler, which is not nil"))
+	}
+	in.handlesTuples = true
+}
+
+// Reject sends a tuple to the error output.
+func (in *TypedInput[T]) Reject(tuple T, reason error) error {
+	return in.Op.Node.Reject(&actors.Failure{Input: in.Name, Tuple: tuple, Err: reason})
+}
+
+// OnMarker adds a handler for window markers.
+func (in *Input) OnMarker(handler func() error) {
+	in.Inlet.OnMarker = append(in.Inlet.OnMarker, handler)
+}
+
+// OnFinal adds a handler that runs once every connection of the port has ended.
+func (in *Input) OnFinal(handler func() error) { in.Inlet.OnFinal = append(in.Inlet.OnFinal, handler) }

@@ -1,0 +1,60 @@
+package graph
+
+// carriesTime reports whether the connection counts toward its consumer's watermark.
+func (c *Connection) carriesTime() bool {
+	return c.From.Outlet.Timed && !c.To.Inlet.Control && !c.ClosesCycle
+}
+
+// spreadEventTime finds the event-time graph, and checks the inputs that need to be in it.
+func (g *Graph) spreadEventTime() {
+	for changed := true; changed; {
+		changed = false
+		for _, op := range g.Operators {
+			timed, lag := op.startsEventTime, op.Lag
+			if from := op.Continues; from != nil {
+				timed, lag = from.Node.Timed, from.Lag
+			}
+			for _, c := range g.Connections {
+				if c.To.Op == op && !op.startsEventTime && c.carriesTime() {
+					timed, lag = true, max(lag, c.From.Op.Lag)
+				}
+			}
+			changed = changed || timed != op.Node.Timed || lag != op.Lag
+			op.Node.Timed, op.Lag = timed, lag
+			for _, out := range op.Outputs {
+				out.Outlet.Timed = timed && !out.Outlet.Errors
+			}
+		}
+	}
+	for _, op := range g.Operators {
+		if op.NeedsWatermarks && (!op.Node.Timed || op.startsEventTime) {
+			g.fault(op, "", "no-event-time", "its timers or expiry are in event time, but no watermark reaches it; add EventTime before it")
+		}
+		for _, in := range op.Inputs {
+			if !in.NeedsTimes {
+				continue
+			}
+			if c := g.findUntimed(in, map[*Input]bool{}); c != nil {
+				g.fault(op, in.Name, "no-event-time", "it needs event time, which the tuples from %s do not have; add EventTime after it", c.From.address())
+			}
+		}
+	}
+}
+
+// findUntimed returns a connection by which tuples without event time reach the input, if there is one.
+func (g *Graph) findUntimed(in *Input, seen map[*Input]bool) *Connection {
+	seen[in] = true
+	for _, c := range g.Into(in) {
+		if !c.From.Outlet.Timed {
+			return c
+		}
+		for _, upstream := range c.From.DataInputs() {
+			if !seen[upstream] && !c.From.Op.startsEventTime {
+				if untimed := g.findUntimed(upstream, seen); untimed != nil {
+					return untimed
+				}
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,197 @@
+package keyedop
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"sort"
+
+	"github.com/weir/weir/actors"
+	"github.com/weir/weir/internal/graph"
+	"github.com/weir/weir/internal/keyed"
+	"github.com/weir/weir/internal/panics"
+	"github.com/weir/weir/mailbox"
+	"github.com/weir/weir/punctuation"
+)
+
+// Sharded runs an operator's handlers for tuples and timers on several shards. Each
+// shard logs what they submit, and the operator merges the logs into the order of a single shard.
+type Sharded[K comparable, T, R any] struct {
+	in      *graph.TypedInput[T]
+	out     *graph.TypedOutput[R]
+	space   *keySpace[K]
+	timers  *[InWallClock + 1]*schedule
+	keyOf   func(T) K
+	handler func(K, T) error
+	compare func(a, b K) int
+	workers []*shardWorker[K, T, R]
+
+	// The batch in progress, up to a tuple whose key failed.
+	tuples []T
+	times  []int64
+	keys   []K
+	marks  []mailbox.Mark
+}
+
+// ShardByKey sets the input's handler, and divides the operator's keys.
+func ShardByKey[K comparable, T, R any](in *graph.TypedInput[T], out *graph.TypedOutput[R], keyOf func(T) K, handler func(K, T) error) *Sharded[K, T, R] {
+	op := in.Op
+	s := &Sharded[K, T, R]{in: in, out: out, space: keysOf[K](op), timers: &sharedBy(op).schedules, keyOf: keyOf, handler: handler, compare: keyed.Compare[K]()}
+	in.OnBatch(s.onBatch)
+	if !op.Require(!s.space.sharded, "only one of its inputs can be sharded by key") {
+		return s
+	}
+	s.space.sharded = true
+	s.space.divide(op.Shards(true, func(shard int) error {
+		s.workers[shard].run()
+		return nil
+	}))
+	for _, shard := range s.space.shards {
+		w := &shardWorker[K, T, R]{Sharded: s, shard: shard}
+		w.handleNext = func() error { return handler(shard.current, s.tuples[w.next]) }
+		shard.worker, s.workers = w, append(s.workers, w)
+	}
+	op.Checks = append(op.Checks, s.check)
+	op.Connected = func(*graph.Graph) {
+		if schedule := s.timers[InEventTime]; schedule != nil {
+			schedule.fire = s.onWatermark
+			op.Node.Hooks.WatermarkDue = append(op.Node.Hooks.WatermarkDue, func() int64 { return punctuation.EndOfTime })
+			op.Node.Hooks.FirstInPassing = false
+		}
+	}
+	return s
+}
+
+func (s *Sharded[K, T, R]) check() []*graph.BuildError {
+	ownKeys := len(s.space.parts) == sharedBy(s.in.Op).parts
+	if ownKeys && s.timers[InWallClock] == nil {
+		return nil
+	}
+	return []*graph.BuildError{{Port: s.in.Name, Code: graph.InvalidOperator,
+		Err: fmt.Errorf("it is sharded, so all its keyed state and timers need keys of type %v, and no deadline can be on the wall clock", reflect.TypeFor[K]())}}
+}
+
+// Submit sends a result of a key's handler.
+func (s *Sharded[K, T, R]) Submit(key K, result R) {
+	if !s.space.running {
+		s.out.Typed.Submit(result, s.in.Op.Node.Time())
+		return
+	}
+	w := s.workers[s.space.shardOf(key)]
+	if check := s.out.Typed.Check; check != nil {
+		if err := check(result); err != nil {
+			actors.Raise(fmt.Errorf("output %q: %w", s.out.Name, err))
+		}
+	}
+	w.results = append(w.results, result)
+}
+
+// EventTime returns the event time of what a key's handler has.
+func (s *Sharded[K, T, R]) EventTime(key K) int64 {
+	return s.space.shards[s.space.shardOf(key)].step.Time()
+}
+
+func (s *Sharded[K, T, R]) onBatch(batch *actors.Batch[T]) error {
+	keyErr := s.deal(batch.Tuples)
+	count := len(s.keys)
+	s.tuples, s.times = batch.Tuples[:count], batch.Times
+	s.marks = batch.Marks[:sort.Search(len(batch.Marks), func(i int) bool { return batch.Marks[i].At > count })]
+	if err := s.run(count >= graph.ParallelTuples, !s.in.Op.Node.ManualWatermark); err != nil {
+		return err
+	}
+	batch.Done = count
+	return keyErr
+}
+
+// deal gives each shard its tuples, up to one whose key fails.
+func (s *Sharded[K, T, R]) deal(tuples []T) (err error) {
+	defer panics.Into(&err)
+	for place := range tuples {
+		key := s.keyOf(tuples[place])
+		w := s.workers[keyed.Shard(s.space.hasher.Hash(key), len(s.workers))]
+		s.keys, w.places = append(s.keys, key), append(w.places, int32(place))
+	}
+	return nil
+}
+
+func (s *Sharded[K, T, R]) onWatermark(watermark int64) error {
+	s.marks = []mailbox.Mark{{Mark: punctuation.Mark{Kind: punctuation.Watermark, Value: watermark}}}
+	return s.run(watermark == punctuation.EndOfTime, false)
+}
+
+func (s *Sharded[K, T, R]) run(parallel, passMarks bool) error {
+	node := s.in.Op.Node
+	defer s.finish()
+	node.Commit()
+	for _, w := range s.workers {
+		w.time, w.passed, w.shard.step = node.Time(), node.PassedWatermark(), w
+	}
+	s.space.running = true
+	err := cmp.Or(node.RunShards(parallel), node.Context().Err())
+	s.space.running = false
+	if err == nil {
+		err = s.merge(passMarks)
+	}
+	// The shards' work cannot be done again.
+	node.Commit()
+	if err != nil {
+		return err
+	}
+	return s.in.Op.ReportSize()
+}
+
+func (s *Sharded[K, T, R]) finish() {
+	clear(s.keys)
+	s.tuples, s.times, s.marks, s.keys = nil, nil, nil, s.keys[:0]
+	for _, w := range s.workers {
+		w.empty()
+		w.shard.step = s.in.Op.Node
+	}
+}
+
+// merge submits the shards' results and failures, with the watermarks in their places.
+func (s *Sharded[K, T, R]) merge(passMarks bool) error {
+	node, passed := s.in.Op.Node, 0
+	for w := s.earliest(); w != nil; w = s.earliest() {
+		e := &w.log[w.merged]
+		w.merged++
+		if passMarks && int(e.marks) > passed {
+			node.SubmitWatermarks(s.marks[passed:e.marks], 0)
+			passed = int(e.marks)
+		}
+		for ; w.submitted < int(e.results); w.submitted++ {
+			s.out.Typed.Submit(w.results[w.submitted], e.time)
+		}
+		if err := s.reject(e); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Sharded[K, T, R]) reject(e *event[K]) error {
+	switch {
+	case e.err == nil:
+		return nil
+	case e.place == timerPlace:
+		return rejectTimer(s.in.Op, e.key, e.due, e.err)
+	default:
+		return s.in.Reject(s.tuples[e.place], e.err)
+	}
+}
+
+func (s *Sharded[K, T, R]) earliest() (earliest *shardWorker[K, T, R]) {
+	for _, w := range s.workers {
+		if w.merged < len(w.log) && (earliest == nil || s.before(&w.log[w.merged], &earliest.log[earliest.merged])) {
+			earliest = w
+		}
+	}
+	return earliest
+}
+
+func (s *Sharded[K, T, R]) before(a, b *event[K]) bool {
+	if order := cmp.Or(cmp.Compare(a.marks, b.marks), cmp.Compare(a.place, b.place), cmp.Compare(a.due, b.due), cmp.Compare(a.part, b.part)); order != 0 {
+		return order < 0
+	}
+	return s.compare(a.key, b.key) < 0
+}

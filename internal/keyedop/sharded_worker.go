@@ -1,0 +1,131 @@
+package keyedop
+
+import (
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/punctuation"
+)
+
+// shardWorker takes one shard through its tuples of a batch, and through all the batch's watermarks.
+type shardWorker[K comparable, T, R any] struct {
+	*Sharded[K, T, R]
+	shard  *keyShard[K]
+	places []int32
+	// next is the place of the tuple in progress, and reached counts the marks that are done.
+	next, reached int32
+	handleNext    func() error
+
+	call                    uint64
+	time, watermark, passed int64
+
+	log     []event[K]
+	results []R
+	// merged and submitted count what the operator has taken of those.
+	merged, submitted int
+}
+
+// event is a handler's call. Calls are ordered by marks, place, due, part and key.
+type event[K comparable] struct {
+	// marks counts those of the batch that precede it, and results the shard's up to its last.
+	marks, place, part, results int32
+	due, time                   int64
+	key                         K
+	err                         error
+}
+
+// timerPlace puts the timers that a watermark fires after the tuples before it.
+const timerPlace = math.MaxInt32
+
+// errStopped ends a shard's work at a failure that ends the run. The log has the cause.
+var errStopped = errors.New("the shard has stopped")
+
+// Call implements step. Its top bit tells it from a node's.
+func (w *shardWorker[K, T, R]) Call() uint64           { return w.call | 1<<63 }
+func (w *shardWorker[K, T, R]) Commit()                { w.call++ }
+func (w *shardWorker[K, T, R]) Time() int64            { return w.time }
+func (w *shardWorker[K, T, R]) SetTime(time int64)     { w.time = time }
+func (w *shardWorker[K, T, R]) Watermark() int64       { return w.watermark }
+func (w *shardWorker[K, T, R]) PassedWatermark() int64 { return w.passed }
+
+func (w *shardWorker[K, T, R]) empty() {
+	clear(w.log)
+	clear(w.results)
+	w.places, w.log, w.results, w.reached, w.merged, w.submitted = w.places[:0], w.log[:0], w.results[:0], 0, 0, 0
+}
+
+func (w *shardWorker[K, T, R]) run() {
+	w.watermark = w.passed
+	for _, w.next = range w.places {
+		if w.reach(int(w.next)) != nil || w.handleTuple() != nil {
+			return
+		}
+	}
+	_ = w.reach(len(w.tuples)) // the log or the run's context has the cause
+}
+
+// reach fires the timers of the watermarks before the tuple at a place.
+func (w *shardWorker[K, T, R]) reach(place int) error {
+	for schedule := w.timers[InEventTime]; int(w.reached) < len(w.marks) && w.marks[w.reached].At <= place; w.reached++ {
+		mark := &w.marks[w.reached]
+		if mark.Kind != punctuation.Watermark || schedule == nil {
+			continue
+		}
+		w.watermark = mark.Value
+		if err := schedule.fireUpTo(w.shard.index, w, mark.Value); err != nil {
+			return err
+		}
+		w.passed = mark.Value
+	}
+	return nil
+}
+
+func (w *shardWorker[K, T, R]) handleTuple() error {
+	s, before := w.shard, len(w.results)
+	s.current = w.keys[w.next]
+	if w.times != nil {
+		w.time = w.times[w.next]
+	}
+	err := w.attempt(w.handleNext)
+	if err != nil {
+		// The actor's key must stay while the actor works.
+		s.find(s.current)
+		slot := s.hold()
+		s.firing = w.handleNext
+		err = s.actors.Retry(s.actorOf(slot), s.current, err, func() error { return w.attempt(w.handleNext) })
+		s.firing = nil
+		s.release(slot)
+	}
+	if err == nil && len(w.results) == before {
+		return nil
+	}
+	return w.record(event[K]{place: w.next, err: err})
+}
+
+func (w *shardWorker[K, T, R]) attempt(handler func() error) (err error) {
+	w.Commit()
+	before := len(w.results)
+	defer func() {
+		if err != nil {
+			w.shard.takeBack(w.Call())
+			w.results = slices.Delete(w.results, before, len(w.results))
+		}
+	}()
+	defer fault.Into(&err)
+	return handler()
+}
+
+func (w *shardWorker[K, T, R]) fired(key K, due int64, part int, err error) error {
+	return w.record(event[K]{place: timerPlace, due: due, part: int32(part), key: key, err: err})
+}
+
+func (w *shardWorker[K, T, R]) record(e event[K]) error {
+	e.marks, e.results, e.time = w.reached, int32(len(w.results)), w.time
+	w.log = append(w.log, e)
+	if e.err != nil && !fault.Retriable(e.err) {
+		return errStopped
+	}
+	return nil
+}

@@ -1,0 +1,249 @@
+package windowop
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/weir/weir/actors"
+	"github.com/weir/weir/internal/graph"
+	"github.com/weir/weir/internal/keyed"
+	"github.com/weir/weir/internal/panics"
+	"github.com/weir/weir/internal/state"
+	"github.com/weir/weir/mailbox"
+	"github.com/weir/weir/punctuation"
+	"github.com/weir/weir/window"
+	"github.com/weir/weir/window/agg"
+)
+
+// FoldConfig is weir.FoldConfig.
+type FoldConfig[K comparable, T, V, R any] struct {
+	Key       func(T) K
+	Late      *graph.TypedOutput[T]
+	Aggregate agg.Aggregate[T, V]
+	Results   func(firing *Firing[K], value V, results []R) []R
+}
+
+// folder runs event-time windows of an aggregate. Its shards fold and fire; it
+// alone submits, so it decides the order of all output.
+type folder[K comparable, T, V, R any] struct {
+	FoldConfig[K, T, V, R]
+	op   *graph.Operator
+	in   *graph.TypedInput[T]
+	out  *graph.TypedOutput[R]
+	spec window.Spec
+
+	shards              []*foldShard[K, T, V]
+	hasher              keyed.Hasher[K]
+	compare             func(a, b K) int
+	lateCount, gapCount graph.Counter
+	// work is what the shards do when next run: fold or fire.
+	work, fold, fire func(*foldShard[K, T, V])
+
+	keys       []K
+	hashes     []uint64
+	exceptions []foldException
+	// watermarks are those of the batch that the windows have yet to see.
+	watermarks []mailbox.Mark
+	// leaving is the firing whose results are being submitted.
+	leaving Firing[K]
+	results []R
+}
+
+// Fold puts event-time windows of an aggregate on an input, and returns what reads a key's results so far.
+func Fold[K comparable, T, V, R any](in *graph.TypedInput[T], out *graph.TypedOutput[R], spec window.Spec, config FoldConfig[K, T, V, R]) func(K) ([]R, error) {
+	op := in.Op
+	w := &folder[K, T, V, R]{
+		FoldConfig: config, op: op, in: in, out: out, spec: spec, hasher: keyed.NewHasher[K](), compare: keyed.Compare[K](),
+		lateCount: op.LateCounter(), gapCount: op.DropCounter(droppedInGap),
+		fold: (*foldShard[K, T, V]).foldAndFire, fire: (*foldShard[K, T, V]).fire,
+	}
+	in.NeedsTimes = true
+	in.OnBatch(w.onBatch)
+	// A session costs several times as much as dealing its tuples out; a slice of time does not.
+	for _, shard := range op.Shards(spec.Kind() == window.KindSession, w.runShard) {
+		w.shards = append(w.shards, &foldShard[K, T, V]{partitions: graph.NewPartitions[K](op, shard)})
+	}
+	if err := w.emptyShards(); err != nil {
+		op.Refuse("", graph.InvalidOperator, err)
+		return nil
+	}
+	op.Require(config.Key != nil || !spec.NeedsKey(), "the window is partitioned, so it needs KeyBy")
+	op.Node.ManualWatermark = op.Node.ManualWatermark || spec.FiresLate()
+	op.OnWatermark(func() int64 { return punctuation.EndOfTime }, w.onWatermark) // onBatch deals with those that it gets
+	op.Persist("windows", w)
+	op.Account.Add(w.size)
+	op.OnExplain(w.explain)
+	return w.peek
+}
+
+func (w *folder[K, T, V, R]) runShard(shard int) error {
+	w.work(w.shards[shard])
+	return nil
+}
+
+func (w *folder[K, T, V, R]) shardOf(key K) *foldShard[K, T, V] {
+	return w.shards[keyed.Shard(w.hasher.Hash(key), len(w.shards))]
+}
+
+// onBatch folds tuples ahead of the watermarks before them wherever that changes
+// nothing, and then fires once for all those watermarks.
+func (w *folder[K, T, V, R]) onBatch(batch *actors.Batch[T]) error {
+	if len(batch.Times) != len(batch.Tuples) {
+		return actors.Fatal(errors.New("a tuple came without an event time"))
+	}
+	n, keyErr := w.extractKeys(batch.Tuples)
+	w.watermarks = batch.Marks
+	for more := true; more; more = batch.Done < n {
+		end := w.firstAffected(batch.Times[:n])
+		if err := w.foldRun(batch, batch.Done, end); err != nil {
+			return err
+		}
+		if err := w.fireBefore(end); err != nil {
+			return err
+		}
+		batch.Done = end
+	}
+	return cmp.Or(w.op.ReportSize(), keyErr)
+}
+
+// firstAffected returns the place of the first tuple that must wait for the watermarks before it, or the end.
+func (w *folder[K, T, V, R]) firstAffected(times []int64) int {
+	marks, windows := w.watermarks, w.shards[0].windows
+	if len(marks) == 0 || windows.Unaffected(marks[len(marks)-1].Value) == punctuation.BeginningOfTime {
+		return len(times)
+	}
+	var watermark int64
+	for i := marks[0].At; i < len(times); i++ {
+		for len(marks) > 0 && marks[0].At <= i {
+			watermark, marks = marks[0].Value, marks[1:]
+		}
+		if times[i] < watermark && times[i] < windows.Unaffected(watermark) {
+			return i
+		}
+	}
+	return len(times)
+}
+
+func (w *folder[K, T, V, R]) foldRun(batch *actors.Batch[T], from, to int) (err error) {
+	w.scatter(batch, from, to)
+	// Firing in the same run saves waking the shards again. Shards that count late firings must stay in step.
+	goal := punctuation.BeginningOfTime
+	if count := w.watermarksBefore(to); count > 0 && !w.spec.FiresLate() {
+		goal = w.watermarks[count-1].Value
+	}
+	for _, s := range w.shards {
+		s.goal = goal
+	}
+	for from < to && err == nil {
+		w.work = w.fold
+		err = w.op.Node.RunShards(to-from >= graph.ParallelTuples)
+		if err == nil {
+			from, err = w.divert(batch, to)
+		}
+	}
+	return err
+}
+
+// extractKeys fills in w.keys, up to the tuple whose key function fails.
+func (w *folder[K, T, V, R]) extractKeys(tuples []T) (n int, err error) {
+	defer panics.Into(&err)
+	w.keys = slices.Grow(w.keys[:0], len(tuples))[:len(tuples)]
+	keys, keyOf := w.keys, w.Key
+	if keyOf == nil {
+		return len(keys), nil // they stay zero
+	}
+	for i := range tuples {
+		key := keyOf(tuples[i])
+		keys[i] = key
+		keyed.MustCompare(key)
+		n = i + 1
+	}
+	return n, nil
+}
+
+// scatter gives each shard its part of a run of the batch. A single shard reads it in place.
+func (w *folder[K, T, V, R]) scatter(batch *actors.Batch[T], from, to int) {
+	keys, tuples, times := w.keys[from:to], batch.Tuples[from:to], batch.Times[from:to]
+	if len(w.shards) == 1 {
+		s := w.shards[0]
+		s.keys, s.tuples, s.times, s.first, s.folded = keys, tuples, times, from, 0
+		return
+	}
+	for _, s := range w.shards {
+		s.keys, s.tuples, s.times, s.positions, s.folded = s.keys[:0], s.tuples[:0], s.times[:0], s.positions[:0], 0
+	}
+	w.hashes = slices.Grow(w.hashes[:0], len(keys))[:len(keys)]
+	w.hasher.HashAll(keys, w.hashes)
+	for i, hash := range w.hashes {
+		s := w.shards[keyed.Shard(hash, len(w.shards))]
+		s.keys, s.tuples = append(s.keys, keys[i]), append(s.tuples, tuples[i])
+		s.times, s.positions = append(s.times, times[i]), append(s.positions, int32(from+i))
+	}
+}
+
+// divert passes on the late and failed tuples in order of arrival, up to the first
+// that stopped a shard or else the end of the run, and returns the place after that.
+func (w *folder[K, T, V, R]) divert(batch *actors.Batch[T], end int) (int, error) {
+	w.exceptions = w.exceptions[:0]
+	for _, s := range w.shards {
+		if s.stoppedFolding() {
+			end = min(end, s.exceptions[len(s.exceptions)-1].position+1)
+		}
+	}
+	for _, s := range w.shards {
+		taken := 0
+		for taken < len(s.exceptions) && s.exceptions[taken].position < end {
+			taken++
+		}
+		w.exceptions = append(w.exceptions, s.exceptions[:taken]...)
+		s.exceptions = slices.Delete(s.exceptions, 0, taken)
+	}
+	if len(w.shards) > 1 {
+		slices.SortFunc(w.exceptions, func(a, b foldException) int { return cmp.Compare(a.position, b.position) })
+	}
+	for _, e := range w.exceptions {
+		if err := w.divertOne(batch, e); err != nil {
+			return end, err
+		}
+	}
+	return end, nil
+}
+
+func (w *folder[K, T, V, R]) divertOne(batch *actors.Batch[T], e foldException) error {
+	if e.err == nil && e.placement == window.InGap {
+		w.gapCount.Add(1)
+		return nil
+	}
+	// It keeps its place among the watermarks, and among the firings that fail.
+	if e.err != nil || w.Late != nil && w.Late.Connected {
+		if err := w.fireBefore(e.position); err != nil {
+			return err
+		}
+	}
+	if e.err != nil {
+		return w.in.Reject(batch.Tuples[e.position], e.err)
+	}
+	if w.Late != nil {
+		w.Late.Typed.Submit(batch.Tuples[e.position], batch.Times[e.position])
+	}
+	w.lateCount.Add(1)
+	return nil
+}
+
+func (w *folder[K, T, V, R]) peek(key K) (results []R, err error) {
+	s := w.shardOf(key)
+	_, err = s.partitions.Query(key, func(_ K, slot int32) error {
+		return s.windows.LiveAt(key, slot, func(f window.Firing[K], value V) {
+			results = w.Results(&Firing[K]{Key: key, Start: f.Start, End: f.End, Index: f.Index, Partial: true}, value, results)
+		})
+	})
+	return results, err
+}
+
+func (w *folder[K, T, V, R]) size() (total state.Size) {
+	for _, s := range w.shards {
+		total = total.Plus(state.Size(s.windows.Size()))
+	}
+	return total
+}

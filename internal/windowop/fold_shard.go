@@ -1,0 +1,185 @@
+package windowop
+
+import (
+	"slices"
+
+	"github.com/weir/weir/actors"
+	"github.com/weir/weir/internal/state"
+	"github.com/weir/weir/punctuation"
+	"github.com/weir/weir/window"
+)
+
+// How many firings a shard prepares at once. A few stay in the cache, but are not
+// worth waking another goroutine for.
+const (
+	fewFirings  = 256
+	manyFirings = 4096
+)
+
+// foldShard holds the event-time windows of a share of the keys. It stops at
+// whatever a partition gives up on, until the operator has dealt with that.
+type foldShard[K comparable, T, V any] struct {
+	windows    *window.Aggregator[K, T, V]
+	partitions *actors.Partitions[K]
+
+	// The shard's tuples of the current run. With one shard, positions is empty and they start at first.
+	first      int
+	keys       []K
+	tuples     []T
+	times      []int64
+	positions  []int32
+	placements []window.Placement
+	folded     int
+	exceptions []foldException
+
+	// goal is the watermark after the current run, and watermark the one that the windows have reached.
+	goal, watermark int64
+	// The firings up to that; the operator has taken the first few.
+	firings      []readyFiring[K, V]
+	taken, quota int
+	fullQuota    int
+	exhausted    bool
+
+	// The block of firings that the partitions are computing, which starts at firings[blockStart].
+	owners     []int32
+	blockStart int
+}
+
+// foldException is a tuple that is late, in a gap, or has failed.
+type foldException struct {
+	position  int // in the batch
+	placement window.Placement
+	err       error
+}
+
+type readyFiring[K comparable, V any] struct {
+	window.Firing[K]
+	value V
+	err   error
+}
+
+// emptyShards gives each shard windows that hold nothing. Their partitions must have no keys.
+func (w *folder[K, T, V, R]) emptyShards() error {
+	fullQuota := fewFirings
+	if len(w.shards) > 1 {
+		fullQuota = manyFirings
+	}
+	for _, s := range w.shards {
+		windows, err := window.NewAggregator[K](w.spec, w.Aggregate)
+		if err != nil {
+			return err
+		}
+		*s = foldShard[K, T, V]{windows: windows, partitions: s.partitions, fullQuota: fullQuota, watermark: punctuation.BeginningOfTime}
+		windows.OwnKeys(s.partitions.Bind, s.partitions.Unbind)
+		s.partitions.Behave(actors.Behavior[K]{Fire: s.compute, Target: s.target, Locate: windows.Locate})
+	}
+	return nil
+}
+
+// compute runs in the actor of the key whose firing it is.
+func (s *foldShard[K, T, V]) compute(_ int32, i int) (err error) {
+	firing := s.inBlock(i)
+	firing.value, err = s.windows.Result()
+	return err
+}
+
+func (s *foldShard[K, T, V]) target(i int) (K, int32) { return s.inBlock(i).Key, state.Absent }
+
+func (s *foldShard[K, T, V]) addNext() (err error) {
+	s.placements[s.folded], err = s.windows.Add(s.keys[s.folded], s.tuples[s.folded], s.times[s.folded])
+	return err
+}
+
+func (s *foldShard[K, T, V]) stoppedFolding() bool {
+	return len(s.exceptions) > 0 && s.exceptions[len(s.exceptions)-1].err != nil
+}
+
+func (s *foldShard[K, T, V]) advance(watermark int64, quota int) {
+	if watermark > s.watermark {
+		s.windows.Advance(watermark)
+		s.watermark, s.exhausted, s.quota = watermark, false, quota
+	}
+}
+
+func (s *foldShard[K, T, V]) foldAndFire() {
+	s.fold()
+	if s.goal > s.watermark && !s.stoppedFolding() {
+		s.advance(s.goal, s.fullQuota)
+		s.fire()
+	}
+}
+
+func (s *foldShard[K, T, V]) fold() {
+	s.placements = slices.Grow(s.placements[:0], len(s.keys))[:len(s.keys)]
+	for s.folded < len(s.keys) && !s.stoppedFolding() {
+		from := s.folded
+		n, err := s.windows.AddAll(s.keys[from:], s.tuples[from:], s.times[from:], s.placements[from:])
+		s.folded += n
+		if err != nil {
+			err = s.retry(err)
+			if err == nil {
+				s.folded++
+			}
+		}
+		placements := s.placements[:s.folded]
+		for i := nextUnplaced(placements, from); i < len(placements); i = nextUnplaced(placements, i+1) {
+			s.exceptions = append(s.exceptions, foldException{position: s.position(i), placement: placements[i]})
+		}
+		if err != nil {
+			s.exceptions = append(s.exceptions, foldException{position: s.position(s.folded), err: err})
+			s.folded++
+		}
+	}
+}
+
+// nextUnplaced skips eight placements at a time, as nearly all are Placed.
+func nextUnplaced(placements []window.Placement, from int) int {
+	for from+8 <= len(placements) && [8]window.Placement(placements[from:]) == [8]window.Placement{} {
+		from += 8
+	}
+	for from < len(placements) && placements[from] == window.Placed {
+		from++
+	}
+	return from
+}
+
+// retry charges the failure of the next tuple to its key's partition, which tries it again.
+func (s *foldShard[K, T, V]) retry(cause error) error {
+	key := s.keys[s.folded]
+	partition, _ := s.windows.Locate(key)
+	return s.partitions.Retry(partition, key, cause, s.addNext)
+}
+
+func (s *foldShard[K, T, V]) position(i int) int {
+	if len(s.positions) == 0 {
+		return s.first + i
+	}
+	return int(s.positions[i])
+}
+
+// fire has the keys' partitions compute results until the quota is ready.
+func (s *foldShard[K, T, V]) fire() {
+	s.firings, s.taken = slices.Delete(s.firings, 0, s.taken), 0
+	for len(s.firings) < s.quota && (len(s.firings) == 0 || s.firings[len(s.firings)-1].err == nil) {
+		s.owners = s.windows.NextOwners(s.owners[:0])
+		s.exhausted = len(s.owners) == 0
+		if s.exhausted {
+			return
+		}
+		s.blockStart = len(s.firings)
+		done, err := s.partitions.Fire(s.owners)
+		if err != nil {
+			s.inBlock(done).err = err
+		}
+	}
+	s.quota = s.fullQuota
+}
+
+// inBlock returns a firing of the block, and takes it from the windows if it is the next.
+func (s *foldShard[K, T, V]) inBlock(i int) *readyFiring[K, V] {
+	if s.blockStart+i == len(s.firings) {
+		firing, _ := s.windows.Next()
+		s.firings = append(s.firings, readyFiring[K, V]{Firing: firing})
+	}
+	return &s.firings[s.blockStart+i]
+}

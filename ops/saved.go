@@ -1,0 +1,43 @@
+package ops
+
+import (
+	"fmt"
+
+	"github.com/weir/weir/internal/codec"
+)
+
+// savedAs saves what an operator holds outside a [weir.State]. A failing handler
+// does not undo changes to it, so handlers call the user's functions first.
+type savedAs[S any] struct {
+	// settings describes what gives the state its meaning; other settings may change between runs.
+	settings string
+	save     func() S
+	load     func(S) error
+}
+
+type savedWithSettings[S any] struct {
+	Settings string
+	State    S
+}
+
+func (s savedAs[S]) CheckPersistent() error { return codec.Check[S]() }
+
+func (s savedAs[S]) Snapshot() ([]byte, error) {
+	return codec.Marshal(savedWithSettings[S]{s.settings, s.save()})
+}
+
+func (s savedAs[S]) Restore(snapshot []byte) error {
+	var saved savedWithSettings[S]
+	if err := codec.Unmarshal(snapshot, &saved); err != nil {
+		return err
+	}
+	if saved.Settings != s.settings {
+		return fmt.Errorf("it was saved with %s, and now has %s", saved.Settings, s.settings)
+	}
+	return s.load(saved.State)
+}
+
+// distance returns later minus earlier, which cannot overflow as unsigned, or zero if that is negative.
+func distance(earlier, later int64) uint64 {
+	return uint64(max(earlier, later)) - uint64(earlier)
+}
