@@ -18,11 +18,11 @@ import (
 // ErrNoStore says that a checkpoint was asked of a pipeline that has nowhere to keep it.
 var ErrNoStore = errors.New("the pipeline has no checkpoint store")
 
-// occasion is why the coordinator acts. Of several requests, the greatest serves them all.
-type occasion uint8
+// purpose is why the coordinator acts. Of several requests, the greatest serves them all.
+type purpose uint8
 
 const (
-	flush occasion = iota
+	flush purpose = iota
 	running
 	suspending
 	initial
@@ -30,7 +30,7 @@ const (
 )
 
 type request struct {
-	occasion
+	purpose
 	// ctx is the caller's.
 	ctx  context.Context
 	done chan<- error
@@ -50,7 +50,7 @@ func (t *Tree) Suspend(ctx context.Context) error {
 	return t.waitOrCancel(ctx)
 }
 
-func (t *Tree) ask(ctx context.Context, why occasion) error {
+func (t *Tree) ask(ctx context.Context, why purpose) error {
 	if why != flush && t.config.Store == nil {
 		return ErrNoStore
 	}
@@ -140,8 +140,8 @@ func (l *launch) answer(first request) (stop bool, err error) {
 			waiting = false
 		}
 	}
-	asked := func(why occasion) bool {
-		return slices.ContainsFunc(requests, func(r request) bool { return r.occasion == why })
+	asked := func(why purpose) bool {
+		return slices.ContainsFunc(requests, func(r request) bool { return r.purpose == why })
 	}
 	if asked(flush) {
 		err = l.flush(requests)
@@ -164,7 +164,7 @@ func (l *launch) flush(requests []request) error {
 	// Alarms and loops may keep the graph busy for ever, so a flush lasts only while someone waits for it.
 	ctx, abandon := context.WithCancel(l.ctx)
 	defer abandon()
-	flushes := slices.DeleteFunc(slices.Clone(requests), func(r request) bool { return r.occasion != flush })
+	flushes := slices.DeleteFunc(slices.Clone(requests), func(r request) bool { return r.purpose != flush })
 	var gone atomic.Int64
 	for _, r := range flushes {
 		defer context.AfterFunc(r.ctx, func() {
@@ -186,7 +186,7 @@ func (l *launch) flush(requests []request) error {
 //
 // That gives a consistent cut, as aligned barriers do, but cannot deadlock on a
 // paused input or a loop: what waits there stays on its lane and is saved.
-func (l *launch) quiesce(ctx context.Context, why occasion) error {
+func (l *launch) quiesce(ctx context.Context, why purpose) error {
 	for _, n := range l.tree.nodes {
 		// A flush lets alarms and loops run their course; a checkpoint must freeze them.
 		if why != flush || n.Hooks.Produce != nil && !n.NeverWaits {
@@ -205,7 +205,7 @@ func (l *launch) quiesce(ctx context.Context, why occasion) error {
 	return l.awaitQuiet(ctx, why)
 }
 
-func (l *launch) awaitQuiet(ctx context.Context, why occasion) error {
+func (l *launch) awaitQuiet(ctx context.Context, why purpose) error {
 	for {
 		if err := l.tree.activity.Wait(ctx); err != nil {
 			return err
@@ -233,7 +233,7 @@ func (l *launch) release() {
 	}
 }
 
-func (l *launch) checkpoint(why occasion) error {
+func (l *launch) checkpoint(why purpose) error {
 	t, began := l.tree, time.Now()
 	if err := l.quiesce(l.ctx, why); err != nil {
 		return err

@@ -103,9 +103,12 @@ func statsOf[T any](value func(T) int64) agg.Aggregate[T, stats] {
 	)
 }
 
+func (in input[K]) timed(events weir.Stream[keyedEvent[K]]) weir.Stream[keyedEvent[K]] {
+	return weir.EventTimeUnix(events, func(e keyedEvent[K]) int64 { return e.Time }, time.Millisecond, weir.Lag(millis(in.lag))).Named("time")
+}
+
 func (in input[K]) keyedByTime(events weir.Stream[keyedEvent[K]]) ops.Keyed[K, keyedEvent[K]] {
-	timed := weir.EventTimeUnix(events, func(e keyedEvent[K]) int64 { return e.Time }, time.Millisecond, weir.Lag(millis(in.lag)))
-	return ops.KeyBy(timed.Named("time"), func(e keyedEvent[K]) K { return e.Key })
+	return ops.KeyBy(in.timed(events), func(e keyedEvent[K]) K { return e.Key })
 }
 
 func intervalPipeline[K comparable](ctx context.Context, job Job, in input[K], size, step int64) (Digest, error) {

@@ -46,7 +46,7 @@ million events each; a workload that is named runs at its full size.
 		Example: `  demo bench
   demo bench W2a --events 1000000 --json
   demo bench W2b W3 --repeats 5 --shards 2
-  demo bench O1 O2 O3 O4
+  demo bench O1 O2 O3 O4 O5 O6
   demo bench W5 W5ms W5keys --peers
   demo bench q5 q8
   demo bench W4 --engine weir --cpu-profile cpu.prof
@@ -101,7 +101,7 @@ func names() (all []string) {
 // choose returns what the arguments name, or the quick set.
 func (s *settings) choose(args []string) (chosen []workload, probes []bench.Probe, err error) {
 	if len(args) == 0 {
-		args = []string{"W1", "W2a", "W2b", "W3", "W4", "W6s", "O1", "O2", "O3", "O4"}
+		args = []string{"W1", "W2a", "W2b", "W3", "W4", "W6s", "O1", "O2", "O3", "O4", "O5", "O6"}
 		if s.engine == "" && !s.json {
 			args = append(args, "latency")
 		}

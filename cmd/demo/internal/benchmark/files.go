@@ -50,7 +50,7 @@ func mix(z uint64) uint64 {
 	return z ^ z>>31
 }
 
-// ordinaryEvent is that of O1 to O4: one a millisecond, each up to 20 ms out of order.
+// ordinaryEvent is that of O1 to O6: one a millisecond, each up to 20 ms out of order.
 func ordinaryEvent(i, keys int64) bench.Event {
 	e := bench.Generate(i, keys)
 	e.Time = 1_700_000_000_000 + i - int64(mix(uint64(i))>>16&0xFFFF%21)
