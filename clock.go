@@ -7,6 +7,7 @@ import (
 )
 
 // Clock is a pipeline's source of wall-clock time. Package weirtest has one that a test moves.
+// A panic in a clock, or in the pipeline's logger, fails the run.
 type Clock interface {
 	// Now returns the current time.
 	Now() time.Time

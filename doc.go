@@ -14,7 +14,7 @@
 //     [NewKeyedState], [NewTimers], [NewAlarm] and [NewWindow].
 //   - To write a connector: [Source], [Sink] and the optional interfaces that they name.
 //   - To match the speed of the standard operators, which few need to:
-//     [Input.OnBatch], [Summarize], [Shards] and [Partitions].
+//     [Input.OnBatch], [ShardByKey], [Summarize], [Fold], [Shards] and [Partitions].
 //
 // # Handlers
 //

@@ -3,6 +3,7 @@ package weir_test
 import (
 	"context"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -106,4 +107,28 @@ func TestSilentSurvivesCrashes(t *testing.T) {
 		}
 		h.Drain()
 	})
+}
+
+// CountVisits gives each user's count of visits so far.
+func CountVisits(users weir.Stream[string]) weir.Stream[string] {
+	op := weir.NewOperator(users.Pipeline(), "visits").Named("visits")
+	in, out := weir.NewInput(op, "in", users), weir.NewOutput[string](op, "out", weir.Free)
+	counts := weir.NewKeyedState[string, int](op, "counts")
+	var shards *weir.Sharded[string, string]
+	shards = weir.ShardByKey(in, out, strings.ToLower, func(user, _ string) error {
+		count, _ := counts.Get(user)
+		counts.Set(user, count+1)
+		shards.Submit(user, fmt.Sprint(user, " ", count+1))
+		return nil
+	})
+	return out.Stream()
+}
+
+func ExampleShardByKey() {
+	p := weir.New("visits", weir.WithShards(4))
+	var counts []string
+	weir.ToSlice(CountVisits(weir.FromSlice(p, []string{"ana", "bo", "Ana"})), &counts)
+	_, err := p.Run(context.Background())
+	fmt.Println(counts, err)
+	// Output: [ana 1 bo 1 ana 2] <nil>
 }

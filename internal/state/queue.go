@@ -49,7 +49,8 @@ func (q *Queue) Add(time int64, slot Slot) {
 	if q.wheel == nil {
 		q.wheel, q.sorter = &wheel{}, keyed.NewSorter[int64]()
 	}
-	if q.len++; time > q.wheel.now() {
+	q.len++
+	if time > q.wheel.now() {
 		q.wheel.add(time, slot)
 		return
 	}
@@ -58,17 +59,34 @@ func (q *Queue) Add(time int64, slot Slot) {
 		q.heap[at] = q.heap[(at-1)/2]
 	}
 	q.heap[at] = added
+	if len(q.heap) > max(stepTimers, q.len/2) {
+		q.rewind()
+	}
+}
+
+// rewind starts the wheel again. While it had few timers it ran far ahead, which left the work to the heap.
+func (q *Queue) rewind() {
+	timers := slices.Collect(q.all())
+	*q.wheel, q.sorted, q.heap, q.next = wheel{}, q.sorted[:0], q.heap[:0], 0
+	for _, timer := range timers {
+		if timer.Time > q.wheel.now() {
+			q.wheel.add(timer.Time, timer.Slot)
+		} else {
+			q.sorted = append(q.sorted, timer)
+		}
+	}
+	q.sortTies()
 }
 
 func (q *Queue) before(a, b Timer) bool {
 	return a.Time < b.Time || a.Time == b.Time && q.Tie != nil && q.Tie(a.Slot, b.Slot) < 0
 }
 
-// all yields the slot of each timer.
-func (q *Queue) all() iter.Seq[Slot] {
-	return func(yield func(Slot) bool) {
+// all yields the timers in no fixed order.
+func (q *Queue) all() iter.Seq[Timer] {
+	return func(yield func(Timer) bool) {
 		for _, timer := range slices.Concat(q.sorted[q.next:], q.heap) {
-			if !yield(timer.Slot) {
+			if !yield(timer) {
 				return
 			}
 		}
@@ -109,6 +127,12 @@ func (q *Queue) sort() {
 	for _, position := range q.sorter.Order(q.times) {
 		sorted = append(sorted, Timer{q.times[position], q.slots[position]})
 	}
+	q.sorted, q.next = sorted, 0
+	q.sortTies()
+}
+
+func (q *Queue) sortTies() {
+	sorted := q.sorted
 	for from, to := 0, 1; q.Tie != nil && from < len(sorted); from, to = to, to+1 {
 		for to < len(sorted) && sorted[to].Time == sorted[from].Time {
 			to++
@@ -117,17 +141,19 @@ func (q *Queue) sort() {
 			slices.SortFunc(sorted[from:to], func(a, b Timer) int { return q.Tie(a.Slot, b.Slot) })
 		}
 	}
-	q.sorted, q.next, q.warmed = sorted, 0, 0
+	q.warmed = 0
 }
 
 // Pop removes the timer that [Queue.First] has just returned.
 func (q *Queue) Pop() {
-	if q.len--; len(q.heap) > 0 && q.firstNear() == &q.heap[0] {
+	q.len--
+	if len(q.heap) > 0 && q.firstNear() == &q.heap[0] {
 		q.popHeap()
 		return
 	}
 	const ahead = 16
-	if q.next++; q.Near != nil && q.warmed < min(q.next+ahead, len(q.sorted)) {
+	q.next++
+	if q.Near != nil && q.warmed < min(q.next+ahead, len(q.sorted)) {
 		q.slots = q.slots[:0]
 		for _, timer := range q.sorted[q.warmed:min(q.warmed+ahead, len(q.sorted))] {
 			q.slots = append(q.slots, timer.Slot)

@@ -102,11 +102,11 @@ func (t *Timers[T]) Cancel(slot Slot) {
 func (t *Timers[T]) dropCancelled() {
 	queued := slices.Collect(t.queue.all())
 	t.queue.Clear()
-	for _, slot := range queued {
-		if held := t.timers.At(slot); held.cancelled {
-			t.timers.Free(slot)
+	for _, entry := range queued {
+		if held := t.timers.At(entry.Slot); held.cancelled {
+			t.timers.Free(entry.Slot)
 		} else {
-			t.queue.Add(held.time, slot)
+			t.queue.Add(held.time, entry.Slot)
 		}
 	}
 }
@@ -141,8 +141,8 @@ func (t *Timers[T]) Pop(first Slot) {
 // All yields the timers in no fixed order.
 func (t *Timers[T]) All() iter.Seq[Slot] {
 	return func(yield func(Slot) bool) {
-		for slot := range t.queue.all() {
-			if !t.timers.At(slot).cancelled && !yield(slot) {
+		for entry := range t.queue.all() {
+			if !t.timers.At(entry.Slot).cancelled && !yield(entry.Slot) {
 				return
 			}
 		}

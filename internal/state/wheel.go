@@ -119,12 +119,12 @@ func (w *wheel) advance(now int64, times []int64, due []Slot) ([]int64, []Slot) 
 	return times, due
 }
 
-func (w *wheel) all(yield func(Slot) bool) {
+func (w *wheel) all(yield func(Timer) bool) {
 	for level := range w.buckets {
 		for _, bucket := range &w.buckets[level] {
 			for block, room := bucket.first, bucket.room; block != nil; block, room = block.next, 0 {
 				for _, timer := range block.timers[room:] {
-					if !yield(timer.id) {
+					if !yield(Timer{timer.time(), timer.id}) {
 						return
 					}
 				}
