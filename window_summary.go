@@ -82,6 +82,10 @@ type FoldConfig[K comparable, T, V, R any] struct {
 	Aggregate agg.Aggregate[T, V]
 	// Results appends what is to be submitted for a key's window. It must not fail.
 	Results func(firing *Firing[K], value V, results []R) []R
+	// AsSummaries lets Fold take the place of [Summarize]. A marker follows each key's firing, even one that
+	// fails. Outside sessions, a tuple that fails keeps its place in the window. Checkpoints of
+	// Summarize resume, if each summary was saved as something that [agg.Table.Restore] reads as one slot.
+	AsSummaries bool
 }
 
 // Fold is [Summarize] for an event-time window and an aggregate, as ops.Aggregate has them.
@@ -91,7 +95,7 @@ func Fold[K comparable, T, V, R any](in *Input[T], out *Output[R], spec window.S
 	in.op.Require(config.Results != nil && out != nil && out.op == in.op && out.port.Mode == Generating,
 		"Fold needs a Results function and a Generating output of the same operator")
 	return &Summaries[K, R]{windowop.Fold(in.port, out.declared(), spec, windowop.FoldConfig[K, T, V, R]{
-		Key: config.Key, Late: config.Late.declared(), Aggregate: config.Aggregate, Results: config.Results,
+		Key: config.Key, Late: config.Late.declared(), Aggregate: config.Aggregate, Results: config.Results, AsSummaries: config.AsSummaries,
 	})}
 }
 

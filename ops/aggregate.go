@@ -95,10 +95,13 @@ func Aggregate[K comparable, T, R any](
 	a.aggregate = aggregate
 	if spec.EventTime() {
 		bounds := resultBounds[K, R]{zone: spec.Zone()}
-		fold(a, aggregate, func(firing *weir.Firing[K], value R, results []Result[K, R]) []Result[K, R] {
-			results = append(results, *bounds.of(firing))
-			results[len(results)-1].Value = value
-			return results
+		fold(a, weir.FoldConfig[K, T, R, Result[K, R]]{
+			Aggregate: aggregate,
+			Results: func(firing *weir.Firing[K], value R, results []Result[K, R]) []Result[K, R] {
+				results = append(results, *bounds.of(firing))
+				results[len(results)-1].Value = value
+				return results
+			},
 		})
 	} else {
 		aggregateByPolicy(a)
@@ -107,8 +110,8 @@ func Aggregate[K comparable, T, R any](
 }
 
 // fold puts an event-time window on the operator. V is what the aggregate gives, and R what a result holds.
-func fold[K comparable, T, V, R any](a aggregation[K, T, R], aggregate agg.Aggregate[T, V], results func(*weir.Firing[K], V, []Result[K, R]) []Result[K, R]) {
-	config := weir.FoldConfig[K, T, V, Result[K, R]]{Key: a.input.partitionKey(), Late: a.late, Aggregate: aggregate, Results: results}
+func fold[K comparable, T, V, R any](a aggregation[K, T, R], config weir.FoldConfig[K, T, V, Result[K, R]]) {
+	config.Key, config.Late = a.input.partitionKey(), a.late
 	a.op.Refuse("", a.answerQueries(weir.Fold(a.in, a.out, a.spec, config).Peek))
 }
 

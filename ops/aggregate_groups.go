@@ -1,15 +1,8 @@
 package ops
 
 import (
-	"cmp"
-	"errors"
-	"slices"
-	"time"
-	"unsafe"
-
 	"github.com/weir/weir"
 	"github.com/weir/weir/internal/codec"
-	"github.com/weir/weir/internal/ring"
 	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/window"
 	"github.com/weir/weir/window/agg"
@@ -30,204 +23,46 @@ type Group[G comparable, R any] struct {
 
 // AggregateGroups is [Aggregate] with each firing split by groupBy. A key has a
 // window of its own, which fills and fires alone; groups share one. Groups leave
-// in the order of their first tuples in the window, and one window marker follows
-// them. Session windows are refused.
+// in the order in which their first tuples arrived, and one window marker follows
+// each key's groups.
+//
+// An [agg.Custom] aggregate in overlapping windows is never merged: each window
+// folds its own tuples in order of arrival, on one shard.
 func AggregateGroups[K, G comparable, T, R any](
 	input Keyed[K, T], spec window.Spec, groupBy func(T) G, aggregate agg.Aggregate[T, R], options ...AggregateOption,
 ) (results weir.Stream[Result[K, Group[G, R]]], late weir.Stream[T]) {
 	a := newAggregation[K, T, Group[G, R]](input, spec, options)
 	a.op.Require(groupBy != nil, "the groupBy function is nil")
-	rule := &grouping[G, T, R]{groupBy, newAccumulators(aggregate, spec), state.NewTable[G, *tupleGroup[G, T, R]](), spec.Zone()}
-	summarize(a, rule.source, nil, func() weir.Summary[K, T, Result[K, Group[G, R]]] {
-		return &groupedSummary[K, G, T, R]{grouping: rule, groups: rule.noGroups.Sibling()}
-	}, codec.Check[G])
+	rows := groupResults[K, G, R]{resultBounds[K, Group[G, R]]{zone: spec.Zone()}}
+	// Merged slices would give a Custom aggregate its tuples in another order, and rely on its merge.
+	if spec.EventTime() && (!spec.Overlaps() || aggregate.NewTable().Staging()) {
+		fold(a, weir.FoldConfig[K, T, []agg.Group[G, R], Result[K, Group[G, R]]]{
+			Aggregate: agg.GroupBy(groupBy, aggregate), Results: rows.results, AsSummaries: true,
+		})
+	} else {
+		rule := &grouping[K, G, T, R]{
+			groupBy: groupBy, source: newAccumulators(aggregate, spec), noGroups: state.NewTable[G, *tupleGroup[G, T, R]](), groupResults: rows,
+		}
+		summarize(a, rule.source, nil, func() weir.Summary[K, T, Result[K, Group[G, R]]] {
+			return &groupedSummary[K, G, T, R]{grouping: rule, groups: rule.noGroups.Sibling()}
+		}, codec.Check[G])
+	}
 	return a.out.Stream(), a.late.Stream()
 }
 
-// grouping is what all partitions of a grouped aggregate share.
-type grouping[G comparable, T, R any] struct {
-	groupBy  func(T) G
-	source   accumulators[T, R]
-	noGroups *state.Table[G, *tupleGroup[G, T, R]]
-	zone     *time.Location
-}
+// groupResults turns the groups of a firing into results.
+type groupResults[K, G comparable, R any] struct{ bounds resultBounds[K, Group[G, R]] }
 
-type groupedSummary[K, G comparable, T, R any] struct {
-	*grouping[G, T, R]
-	groups   *state.Table[G, *tupleGroup[G, T, R]]
-	arrivals int64
-	// members has each tuple's group, in a sliding window.
-	members ring.Ring[*tupleGroup[G, T, R]]
-	bytes   int64
-}
-
-type tupleGroup[G comparable, T, R any] struct {
-	key   G
-	fold  accumulator[T, R]
-	count int64
-	bytes int64
-	// arrivals numbers the group's tuples in a sliding window, and its first in any other.
-	arrivals ring.Ring[int64]
-}
-
-func (s *groupedSummary[K, G, T, R]) sliding() bool { return s.source.table == nil }
-
-func (s *groupedSummary[K, G, T, R]) Add(tuple T, eventTime int64) error {
-	group := s.groupOf(s.groupBy(tuple))
-	defer s.remeasure(group) // also after a panic, which may leave a new group empty
-	if err := group.fold.Add(tuple, eventTime); err != nil {
-		return err
-	}
-	s.enrol(group)
-	return nil
-}
-
-func (s *groupedSummary[K, G, T, R]) groupOf(key G) *tupleGroup[G, T, R] {
-	if group := s.groups.Get(key); group != nil {
-		return *group
-	}
-	group := &tupleGroup[G, T, R]{key: key, fold: s.source.newAccumulator()}
-	slot, _ := s.groups.Insert(key)
-	*s.groups.At(slot) = group
-	return group
-}
-
-func (s *groupedSummary[K, G, T, R]) all(yield func(*tupleGroup[G, T, R]) bool) {
-	for slot := range s.groups.Slots() {
-		if !yield(*s.groups.At(slot)) {
-			return
-		}
-	}
-}
-
-func (s *groupedSummary[K, G, T, R]) enrol(group *tupleGroup[G, T, R]) {
-	if s.sliding() {
-		s.members.PushBack(group)
-	}
-	if s.sliding() || group.count == 0 {
-		group.arrivals.PushBack(s.arrivals)
-	}
-	group.count++
-	s.arrivals++
-}
-
-func (s *groupedSummary[K, G, T, R]) Remove(index int) error {
-	group, within := *s.members.At(index), 0
-	for i := range index {
-		if *s.members.At(i) == group {
-			within++
-		}
-	}
-	if err := group.fold.Remove(within); err != nil {
-		return err
-	}
-	s.members.Remove(index)
-	group.arrivals.Remove(within)
-	group.count--
-	s.remeasure(group)
-	return nil
-}
-
-// remeasure measures a group that has changed, and drops it if it is empty.
-func (s *groupedSummary[K, G, T, R]) remeasure(group *tupleGroup[G, T, R]) {
-	s.bytes -= group.bytes
-	if group.count == 0 {
-		group.fold.Release()
-		s.groups.Remove(s.groups.Find(group.key))
-		return
-	}
-	group.bytes = group.fold.Bytes() + int64(unsafe.Sizeof(*group)) + int64(group.arrivals.Len())*int64(2*unsafe.Sizeof(s.arrivals))
-	s.bytes += group.bytes
-}
-
-func (s *groupedSummary[K, G, T, R]) inOrder() []*tupleGroup[G, T, R] {
-	return slices.SortedFunc(s.all, func(a, b *tupleGroup[G, T, R]) int {
-		return cmp.Compare(*a.arrivals.At(0), *b.arrivals.At(0))
-	})
-}
-
-func (s *groupedSummary[K, G, T, R]) Fire(firing *weir.Firing[K], results []Result[K, Group[G, R]]) (_ []Result[K, Group[G, R]], err error) {
-	groups := s.inOrder()
-	result := Result[K, Group[G, R]]{Key: firing.Key, Index: firing.Index, Late: firing.Index > 0, Partial: firing.Partial}
-	if firing.Start != firing.End {
-		result.Start, result.End = time.Unix(0, firing.Start).In(s.zone), time.Unix(0, firing.End).In(s.zone)
-	}
+func (g *groupResults[K, G, R]) results(firing *weir.Firing[K], groups []agg.Group[G, R], results []Result[K, Group[G, R]]) []Result[K, Group[G, R]] {
+	result := *g.bounds.of(firing)
 	shared := &result.Value
 	shared.CountGroups, shared.CountByGroup = int64(len(groups)), make([]int64, len(groups))
 	for i, group := range groups {
-		shared.CountAll, shared.CountByGroup[i] = shared.CountAll+group.count, group.count
+		shared.CountAll, shared.CountByGroup[i] = shared.CountAll+group.Count, group.Count
 	}
 	for _, group := range groups {
-		if shared.Value, err = group.fold.Result(); err != nil {
-			return nil, err
-		}
-		shared.Key, shared.Count = group.key, group.count
+		shared.Key, shared.Value, shared.Count = group.Key, group.Value, group.Count
 		results = append(results, result)
 	}
-	return results, nil
-}
-
-func (s *groupedSummary[K, G, T, R]) Bytes() int64 { return s.bytes }
-
-func (s *groupedSummary[K, G, T, R]) Release() {
-	for group := range s.all {
-		group.fold.Release()
-	}
-}
-
-type savedGroups[G comparable] struct {
-	Groups []savedGroup[G]
-	// Members has the place in Groups of each tuple of a sliding window.
-	Members []int
-}
-
-type savedGroup[G comparable] struct {
-	Key   G
-	Count int64
-	Fold  []byte
-}
-
-func (s *groupedSummary[K, G, T, R]) Snapshot() ([]byte, error) {
-	var saved savedGroups[G]
-	places := map[*tupleGroup[G, T, R]]int{}
-	for i, group := range s.inOrder() {
-		fold, err := group.fold.Snapshot()
-		if err != nil {
-			return nil, err
-		}
-		saved.Groups, places[group] = append(saved.Groups, savedGroup[G]{group.key, group.count, fold}), i
-	}
-	for group := range s.members.All() {
-		saved.Members = append(saved.Members, places[group])
-	}
-	return codec.Marshal(saved)
-}
-
-// Restore fills an empty summary.
-func (s *groupedSummary[K, G, T, R]) Restore(snapshot []byte) error {
-	var saved savedGroups[G]
-	if err := codec.Unmarshal(snapshot, &saved); err != nil {
-		return err
-	}
-	groups := make([]*tupleGroup[G, T, R], len(saved.Groups))
-	for i, entry := range saved.Groups {
-		groups[i] = s.groupOf(entry.Key)
-		if err := groups[i].fold.Restore(entry.Fold); err != nil {
-			return err
-		}
-		if !s.sliding() {
-			s.enrol(groups[i])
-			groups[i].count = entry.Count
-		}
-	}
-	for _, place := range saved.Members {
-		if place < 0 || place >= len(groups) {
-			return errors.New("a saved tuple belongs to no group")
-		}
-		s.enrol(groups[place])
-	}
-	for _, group := range groups {
-		s.remeasure(group)
-	}
-	return nil
+	return results
 }

@@ -178,6 +178,18 @@ func (a *Aggregator[K, T, R]) Add(key K, value T, t int64) (Placement, error) {
 	return placement, nil
 }
 
+// AddEmpty is [Aggregator.Add] without a value: the key's windows open and fire as if it had a tuple at t.
+// It does nothing to sessions, which only tuples shape, or where Add would refuse any value.
+func (a *Aggregator[K, T, R]) AddEmpty(key K, t int64) Placement {
+	store, sliced := a.windows.(*sliceStore)
+	if !sliced || a.firingsWait() || reservedTime(t) {
+		return Placed
+	}
+	span, _ := store.locate(t)
+	a.placeOne(key, t)
+	return span.placement
+}
+
 func (w *openWindows[K]) placeOne(key K, t int64) {
 	keys := append(w.oneKey[:0], key)
 	w.added = w.keys.InsertAll(keys, w.keySlots[:1], w.added[:0])

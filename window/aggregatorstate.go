@@ -3,6 +3,7 @@ package window
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/weir/weir/internal/codec"
 	"github.com/weir/weir/punctuation"
@@ -14,10 +15,11 @@ import (
 type savedWindows[K comparable] struct {
 	Window    string
 	Watermark int64
-	// Accumulators follow the keys of Slices, or the parts of the sessions.
+	// Accumulators follow the keys of Slices and then Heads, or the parts of the sessions.
 	Accumulators []byte
 
 	Slices   []savedKeys[K] // At is a time in the slice
+	Heads    []savedKeys[K] // At is a pane
 	LateKeys []savedKeys[K] // At is a pane
 	Firings  map[int64]int  // by pane
 
@@ -72,6 +74,9 @@ func mapKeys[From, To comparable](from *savedWindows[From], convert func(keys []
 	for _, slice := range from.Slices {
 		to.Slices = append(to.Slices, savedKeys[To]{slice.At, convert(slice.Keys, places(len(slice.Keys), nil))})
 	}
+	for _, pane := range from.Heads {
+		to.Heads = append(to.Heads, savedKeys[To]{pane.At, convert(pane.Keys, places(len(pane.Keys), nil))})
+	}
 	if from.SessionKeys != nil {
 		to.SessionKeys = convert(from.SessionKeys, places(len(from.SessionKeys), from.TwoParts))
 	}
@@ -104,11 +109,12 @@ func (saved *savedWindows[K]) fits(kind Kind, accumulators int) bool {
 			accumulators--
 		}
 	}
-	for _, slice := range saved.Slices {
-		accumulators -= len(slice.Keys)
+	lists := slices.Concat(saved.Slices, saved.Heads)
+	for _, list := range lists {
+		accumulators -= len(list.Keys)
 	}
 	return accumulators == 0 && len(saved.Starts) == sessions && len(saved.Ends) == sessions && len(saved.TwoParts) == sessions &&
-		(kind == KindSession && len(saved.Slices) == 0 || kind != KindSession && sessions == 0)
+		(kind == KindSession && len(lists) == 0 || kind != KindSession && sessions == 0)
 }
 
 // load adds the saved windows whose keys are kept, and frees the other slots.

@@ -167,6 +167,9 @@ func (s Spec) Zone() *time.Location {
 // FiresLate reports whether the window has a discard age, and so may fire more than once.
 func (s Spec) FiresLate() bool { return s.discardAge > 0 }
 
+// Overlaps reports whether an event time can lie in several of a key's windows.
+func (s Spec) Overlaps() bool { return s.size > s.step || s.unitSize > s.unitStep }
+
 // Lifetime returns for how much event time a window stays open: its size and
 // discard age, or a session's gap. Months count as 31 days.
 func (s Spec) Lifetime() time.Duration {

@@ -93,7 +93,7 @@ func (s *sliceStore) fireHistory(block *firingBlock, key keySlot) {
 	if long {
 		run = run[len(run)-1:]
 	}
-	block.parts = run.appendSlots(block.parts)
+	block.parts = run.appendSlots(s.appendHead(block.parts, key, s.round.firing.pane))
 	firing := block.add(key, s.round.firing)
 	firing.first, firing.long = first, long
 }
@@ -104,7 +104,7 @@ func (s *sliceStore) longParts(key keySlot, pane int64) []agg.Slot {
 	if h.merges == nil {
 		h.merges = &mergeTree{table: s.pool.table}
 	}
-	s.round.parts = h.merges.appendParts(s.round.parts[:0], h.run().in(pane), 0)
+	s.round.parts = h.merges.appendParts(s.appendHead(s.round.parts[:0], key, pane), h.run().in(pane), 0)
 	return s.round.parts
 }
 
@@ -238,6 +238,12 @@ func (s *sliceStore) closePanes() {
 	} else {
 		maps.DeleteFunc(s.fired, func(pane int64, _ firedPane) bool { return pane < s.unclosed })
 	}
+	for pane, heads := range s.heads {
+		if pane < s.unclosed {
+			s.pool.free(heads.keys, heads.slots)
+			delete(s.heads, pane)
+		}
+	}
 	for s.inOrder(); len(s.sorted) > 0 && s.sorted[0].last < s.unclosed; s.sorted = s.sorted[1:] {
 		s.drop(s.sorted[0])
 		s.sorted[0] = nil
@@ -261,10 +267,11 @@ func (s *sliceStore) open(key keySlot, yield func(storedFiring, []agg.Slot) bool
 			continue
 		}
 		pane = max(pane, rest[0].slice.first)
+		parts = s.appendHead(parts[:0], key, pane)
 		if run := rest[:gallop(len(rest), func(i int) bool { return rest[i].slice.first > pane })]; len(run) <= s.mergedInTurn {
-			parts = run.appendSlots(parts[:0])
+			parts = run.appendSlots(parts)
 		} else {
-			parts = merges.appendParts(parts[:0], run, 0)
+			parts = merges.appendParts(parts, run, 0)
 		}
 		if !yield(s.describe(pane), parts) {
 			return

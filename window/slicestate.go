@@ -13,6 +13,10 @@ func (s *sliceStore) save(saved *savedWindows[keySlot]) []agg.Slot {
 		saved.Slices = append(saved.Slices, savedKeys[keySlot]{slice.from, slice.keys})
 		slots = append(slots, slice.slots...)
 	}
+	for _, pane := range slices.Sorted(maps.Keys(s.heads)) {
+		saved.Heads = append(saved.Heads, savedKeys[keySlot]{pane, s.heads[pane].keys})
+		slots = append(slots, s.heads[pane].slots...)
+	}
 	for _, pane := range slices.Sorted(maps.Keys(s.lateKeys)) {
 		saved.LateKeys = append(saved.LateKeys, savedKeys[keySlot]{pane, s.lateKeys[pane].keys})
 	}
@@ -41,6 +45,21 @@ func (s *sliceStore) load(saved *savedWindows[keySlot], slots []agg.Slot) error 
 				return errInconsistentWindows
 			}
 			s.enter(slice, key, slots[i])
+		}
+		slots = slots[len(entries.Keys):]
+	}
+	for _, entries := range saved.Heads {
+		if s.heads[entries.At] == nil {
+			s.heads[entries.At] = &slotsByKey{}
+		}
+		for i, key := range entries.Keys {
+			if key == absent {
+				continue
+			}
+			if entries.At < s.unclosed || s.heads[entries.At].get(key) != absent {
+				return errInconsistentWindows
+			}
+			s.heads[entries.At].add(key, slots[i])
 		}
 		slots = slots[len(entries.Keys):]
 	}

@@ -38,6 +38,10 @@ type sliceStore struct {
 
 	histories keyHistories // empty unless panes overlap
 
+	// heads has, by pane, what its keys had folded when [Aggregator.ConvertBuffer] took it over.
+	// That cannot be cut into slices, so it comes before them in this pane alone.
+	heads map[int64]*slotsByKey
+
 	lateKeys map[int64]*slotsByKey // by complete pane, the keys that must fire again
 	fired    map[int64]firedPane   // by complete pane that is not closed
 	round    sliceRound
@@ -50,6 +54,7 @@ func newSliceStore(spec Spec, pool *accumulatorPool, watermark int64, keepsValue
 		geometry: newPaneGeometry(spec), discardAge: int64(spec.discardAge), dropBehind: spec.dropBehind,
 		pool: pool, nextChange: punctuation.BeginningOfTime,
 		byID: map[[2]int64]*timeSlice{}, lateKeys: map[int64]*slotsByKey{}, fired: map[int64]firedPane{},
+		heads: map[int64]*slotsByKey{},
 	}
 	s.noSlice = &timeSlice{}
 	s.recent = [2]*timeSlice{s.noSlice, s.noSlice}

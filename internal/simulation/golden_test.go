@@ -29,7 +29,7 @@ const (
 var goldens = map[string]func(*golden){
 	"aggregates": goldenAggregates, "windows": goldenWindows, "operators": goldenOperators, "user-state": goldenUserState, "files": goldenFiles,
 	"pacing": goldenPacing, "duplicates": goldenDuplicates, "watermarks": goldenWatermarks, "long-windows": goldenLongWindows,
-	"meetings": goldenMeetings, "splits": goldenSplits,
+	"meetings": goldenMeetings, "splits": goldenSplits, "groups": goldenGroups,
 }
 
 // golden is one playing of the script.

@@ -22,6 +22,8 @@ type FoldConfig[K comparable, T, V, R any] struct {
 	Late      *graph.TypedOutput[T]
 	Aggregate agg.Aggregate[T, V]
 	Results   func(firing *Firing[K], value V, results []R) []R
+
+	AsSummaries bool
 }
 
 // folder runs event-time windows of an aggregate. Its shards fold and fire; it
@@ -71,7 +73,11 @@ func Fold[K comparable, T, V, R any](in *graph.TypedInput[T], out *graph.TypedOu
 	op.Require(config.Key != nil || !spec.NeedsKey(), "the window is partitioned, so it needs KeyBy")
 	op.Node.ManualWatermark = op.Node.ManualWatermark || spec.FiresLate()
 	op.OnWatermark(func() int64 { return punctuation.EndOfTime }, w.onWatermark) // onBatch deals with those that it gets
-	op.Persist("windows", w)
+	if config.AsSummaries {
+		op.Persist(partName(in.Name), w)
+	} else {
+		op.Persist("windows", w)
+	}
 	op.Account.Add(w.size)
 	op.OnExplain(w.explain)
 	return w.peek
@@ -221,13 +227,15 @@ func (w *folder[K, T, V, R]) divertOne(batch *actors.Batch[T], e foldException) 
 			return err
 		}
 	}
+	if e.placement != window.Placed {
+		if w.Late != nil {
+			w.Late.Typed.Submit(batch.Tuples[e.position], batch.Times[e.position])
+		}
+		w.lateCount.Add(1)
+	}
 	if e.err != nil {
 		return w.in.Reject(batch.Tuples[e.position], e.err)
 	}
-	if w.Late != nil {
-		w.Late.Typed.Submit(batch.Tuples[e.position], batch.Times[e.position])
-	}
-	w.lateCount.Add(1)
 	return nil
 }
 

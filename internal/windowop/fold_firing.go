@@ -74,23 +74,34 @@ func (w *folder[K, T, V, R]) fireUpTo(watermark int64, onTheWay []mailbox.Mark) 
 			w.leaving = Firing[K]{Start: start, End: end, Index: f.Index}
 			w.echo(f.Firing)
 		}
-		if f.err != nil {
-			zone := w.spec.Zone()
-			if err := graph.RejectFiring(w.op, f.Key, time.Unix(0, start).In(zone), time.Unix(0, end).In(zone), f.err); err != nil {
+		if f.err == nil {
+			w.leaving.Key, unmarked = f.Key, true
+			w.results = w.Results(&w.leaving, f.value, w.results[:0])
+			for i := range w.results {
+				w.out.Typed.Submit(w.results[i], end-1)
+			}
+		} else if err := w.reject(f); err != nil {
+			return err
+		}
+		if w.AsSummaries {
+			unmarked = false
+			if err := w.out.Punctuate(); err != nil {
 				return err
 			}
-			continue
-		}
-		w.leaving.Key, unmarked = f.Key, true
-		w.results = w.Results(&w.leaving, f.value, w.results[:0])
-		for i := range w.results {
-			w.out.Typed.Submit(w.results[i], end-1)
 		}
 	}
 	clear(w.results)
 	err := w.endWindow(&unmarked)
 	w.op.Node.SubmitWatermarks(onTheWay, delay)
 	return err
+}
+
+func (w *folder[K, T, V, R]) reject(f *readyFiring[K, V]) error {
+	zone := w.spec.Zone()
+	if w.AsSummaries {
+		zone = time.UTC
+	}
+	return graph.RejectFiring(w.op, f.Key, time.Unix(0, f.Start).In(zone), time.Unix(0, f.End).In(zone), f.err)
 }
 
 // earliest returns the shard whose firing leaves next, or nil if none has one.

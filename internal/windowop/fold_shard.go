@@ -21,6 +21,8 @@ const (
 type foldShard[K comparable, T, V any] struct {
 	windows    *window.Aggregator[K, T, V]
 	partitions *actors.Partitions[K]
+	// keepsPlaces lets a tuple that has failed still open and fire its windows.
+	keepsPlaces bool
 
 	// The shard's tuples of the current run. With one shard, positions is empty and they start at first.
 	first      int
@@ -69,7 +71,9 @@ func (w *folder[K, T, V, R]) emptyShards() error {
 		if err != nil {
 			return err
 		}
-		*s = foldShard[K, T, V]{windows: windows, partitions: s.partitions, fullQuota: fullQuota, watermark: punctuation.BeginningOfTime}
+		*s = foldShard[K, T, V]{
+			windows: windows, partitions: s.partitions, keepsPlaces: w.AsSummaries, fullQuota: fullQuota, watermark: punctuation.BeginningOfTime,
+		}
 		windows.OwnKeys(s.partitions.Bind, s.partitions.Unbind)
 		s.partitions.Behave(actors.Behavior[K]{Fire: s.compute, Target: s.target, Locate: windows.Locate})
 	}
@@ -126,7 +130,11 @@ func (s *foldShard[K, T, V]) fold() {
 			s.exceptions = append(s.exceptions, foldException{position: s.position(i), placement: placements[i]})
 		}
 		if err != nil {
-			s.exceptions = append(s.exceptions, foldException{position: s.position(s.folded), err: err})
+			failed := foldException{position: s.position(s.folded), err: err}
+			if s.keepsPlaces {
+				failed.placement = s.windows.AddEmpty(s.keys[s.folded], s.times[s.folded])
+			}
+			s.exceptions = append(s.exceptions, failed)
 			s.folded++
 		}
 	}

@@ -27,7 +27,12 @@ func (w *folder[K, T, V, R]) Snapshot() (_ []byte, err error) {
 // Restore implements [graph.Persistent]. Each shard picks its keys from every part.
 func (w *folder[K, T, V, R]) Restore(snapshot []byte) error {
 	var parts [][]byte
-	if err := codec.Unmarshal(snapshot, &parts); err != nil {
+	err := codec.Unmarshal(snapshot, &parts)
+	if err != nil && w.AsSummaries {
+		parts = make([][]byte, 1)
+		parts[0], err = w.shards[0].windows.ConvertBuffer(snapshot, summaryIn)
+	}
+	if err != nil {
 		return err
 	}
 	if err := w.emptyShards(); err != nil {
@@ -40,6 +45,13 @@ func (w *folder[K, T, V, R]) Restore(snapshot []byte) error {
 		}
 	}
 	return nil
+}
+
+// summaryIn picks the summary from what [Summarize] saves for a partition.
+func summaryIn(partition []byte) ([]byte, error) {
+	var saved savedSummary
+	err := codec.Unmarshal(partition, &saved)
+	return saved.Summary, err
 }
 
 func (w *folder[K, T, V, R]) explain(load graph.Load) (notes []graph.Note) {

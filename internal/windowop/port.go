@@ -63,6 +63,9 @@ type windowPort[K comparable, T, S any] struct {
 	steps                              int
 }
 
+// partName names the window of an input in checkpoints.
+func partName(input string) string { return "window of " + input }
+
 // attach checks the window and sets every handler of the port but the one for
 // tuples. It reports whether the window is valid.
 func (w *windowPort[K, T, S]) attach(config window.BufferConfig[K, T, S]) bool {
@@ -81,7 +84,7 @@ func (w *windowPort[K, T, S]) attach(config window.BufferConfig[K, T, S]) bool {
 	w.all = graph.Attach(op, func() *operatorWindows { return new(operatorWindows) })
 	*w.all = append(*w.all, w)
 	op.Account.Add(w.size)
-	op.Persist("window of "+w.in.Name, w)
+	op.Persist(partName(w.in.Name), w)
 	op.OnExplain(func(load graph.Load) []graph.Note {
 		return explainWindow(w.spec, config.Key != nil, config.Summarized, load)
 	})

@@ -176,6 +176,11 @@ func (t *Table[T, R]) Restore(data []byte) ([]Slot, error) {
 	if t.err != nil {
 		return nil, t.err
 	}
+	if len(t.columns) == 1 && len(data) > 0 && data[0] > slidingFormat {
+		if loader, ok := t.columns[0].(summaryLoader); ok {
+			return t.restoreSummary(loader, data)
+		}
+	}
 	r, err := newReader(data, tableFormat, t.layout)
 	if err != nil {
 		return nil, err
