@@ -172,7 +172,7 @@ func (m *modelStage) closeSessions(open []modelSession, watermark int64) []model
 	for unmarked := false; len(open) > 0 && open[0].end <= watermark; open = open[1:] {
 		s := open[0]
 		unmarked = m.fire(s.tuples, event{Key: s.key, Start: s.start, End: s.end}, s.end-1) || unmarked
-		if m.grouped || unmarked && (len(open) == 1 || open[1].span != s.span) {
+		if unmarked && (len(open) == 1 || open[1].span != s.span) {
 			unmarked = false
 			m.emit(entry{kind: markerEntry})
 		}

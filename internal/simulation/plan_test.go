@@ -171,7 +171,7 @@ func (p planner) window(after *stage) *stage {
 	}
 	s := p.add(after, pick(p.dice, kinds...))
 	s.keys, s.collects, s.custom = pick(p.dice, 0, 2, 5, 40), p.oneIn(3), p.oneIn(3)
-	if s.grouped = s.keys > 0 && p.oneIn(4); !s.grouped {
+	if s.grouped = s.kind != sessionStage && s.keys > 0 && p.oneIn(4); !s.grouped {
 		s.poisonEvery[inValue] = pick[uint64](p.dice, 0, 0, 0, 0, 0, 20)
 	}
 	if s.keys == 0 {

@@ -41,6 +41,9 @@ func (r *trial) tap(s *stage, port string, stream weir.Stream[event]) {
 		if repeatable {
 			at = op.EventTime()
 		}
+		if r.plan.mergesGroups() {
+			e.Rough = 0
+		}
 		return note(1, e.ID, uint64(e.Key), uint64(e.Start), math.Float64bits(e.Rough), uint64(at))
 	})
 	if s.salt>>8%2 == 0 {
@@ -53,6 +56,11 @@ func (r *trial) tap(s *stage, port string, stream weir.Stream[event]) {
 		r.heard.Store(name, digest.Get())
 		return nil
 	})
+}
+
+// mergesGroups reports whether groups merge slices, which the first release did not: their floats may differ from its in the last bits.
+func (p *plan) mergesGroups() bool {
+	return slices.ContainsFunc(p.stages, func(s *stage) bool { return s.grouped && !s.custom && s.followsEventTime() && s.size > s.step })
 }
 
 // transcript sums up what the taps had heard when the last run ended.
