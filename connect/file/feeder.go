@@ -7,6 +7,8 @@ import (
 	"io"
 	"sync"
 	"sync/atomic"
+
+	"github.com/weir/weir/internal/wait"
 )
 
 // workshop is what the feeders of one run share.
@@ -20,14 +22,7 @@ type workshop[T any] struct {
 	news chan struct{}
 }
 
-func (w *workshop[T]) wake() { nudge(w.news) }
-
-func nudge(signal chan<- struct{}) {
-	select {
-	case signal <- struct{}{}:
-	default:
-	}
-}
+func (w *workshop[T]) wake() { wait.Notify(w.news) }
 
 // recycle takes back a block, unless a parser may still be at it or a long record has stretched it.
 func (w *workshop[T]) recycle(b *block[T]) {
@@ -74,7 +69,7 @@ func (f *feeder[T]) stop() {
 func (f *feeder[T]) allow(limit int64) {
 	if limit > f.limit.Load() {
 		f.limit.Store(limit)
-		nudge(f.more)
+		wait.Notify(f.more)
 	}
 }
 
@@ -82,7 +77,7 @@ func (f *feeder[T]) allow(limit int64) {
 func (f *feeder[T]) next() *block[T] {
 	select {
 	case b := <-f.ordered:
-		nudge(f.more)
+		wait.Notify(f.more)
 		return b
 	default:
 		return nil

@@ -7,6 +7,8 @@ import (
 	"io"
 	"os"
 	"time"
+
+	"github.com/weir/weir/internal/wait"
 )
 
 const (
@@ -60,9 +62,7 @@ func (f *follower) Read(p []byte) (int, error) {
 			return n, nil
 		}
 		f.idle(true)
-		select {
-		case <-time.After(followInterval):
-		case <-f.ctx.Done():
+		if !wait.Sleep(f.ctx, followInterval) {
 			return 0, f.ctx.Err()
 		}
 	}

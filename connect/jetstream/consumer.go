@@ -9,6 +9,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	natsjs "github.com/nats-io/nats.go/jetstream"
+
+	"github.com/weir/weir/connect/internal/broker"
 )
 
 // These limit one request for messages. The next is sent when half have come.
@@ -119,7 +121,7 @@ func (c *consumer) awaitOversized(ctx context.Context) *nats.Msg {
 		return delivery
 	}
 	// On a slow link it is still on the way, and comes before the answer to a ping.
-	ctx, cancel := context.WithTimeout(ctx, openPatience)
+	ctx, cancel := context.WithTimeout(ctx, broker.OpenPatience)
 	defer cancel()
 	if c.client.conn.FlushWithContext(ctx) != nil || len(c.arriving) == 0 {
 		return nil

@@ -11,6 +11,7 @@ import (
 	natsjs "github.com/nats-io/nats.go/jetstream"
 
 	"github.com/weir/weir/connect/internal/broker"
+	"github.com/weir/weir/internal/wait"
 )
 
 // ErrPositionLost says that messages which a source had yet to read may be gone:
@@ -135,10 +136,7 @@ func (c *cursor) send(ctx context.Context, next chunk, quiet bool) {
 	if quiet {
 		c.quietAt.Store(time.Now().UnixNano())
 	}
-	select {
-	case c.wake <- struct{}{}:
-	default:
-	}
+	wait.Notify(c.wake)
 }
 
 // probe asks the stream's leader whether anything is left to read, and makes sure of a consumer.
@@ -204,7 +202,7 @@ func (c *cursor) verify(ctx context.Context) (streamInfo, error) {
 	c.stream, c.checkedAt = found.handle, time.Now()
 	switch first := found.State.FirstSeq; {
 	case found.partitions != c.partitions:
-		return found, permanentf("%w: stream %q was created anew, with %d partitions instead of %d", ErrPositionLost, c.name, found.partitions, c.partitions)
+		return found, broker.Permanentf("%w: stream %q was created anew, with %d partitions instead of %d", ErrPositionLost, c.name, found.partitions, c.partitions)
 	case found.identity != c.position.Stream:
 		c.position.End = found.State.LastSeq
 		return found, c.lose(found, "it was deleted and created anew")
@@ -219,7 +217,7 @@ func (c *cursor) verifyHistory(ctx context.Context, found streamInfo) (err error
 	at := c.position
 	if found.State.LastSeq < at.Through {
 		// A replica may have delivered a message a moment before the leader stored it.
-		sleep(ctx, firstTimeout/4)
+		wait.Sleep(ctx, broker.FirstTimeout/4)
 		if found, err = c.client.inspect(ctx, c.name); err != nil {
 			return err
 		}
@@ -234,14 +232,14 @@ func (c *cursor) verifyHistory(ctx context.Context, found streamInfo) (err error
 	}
 	if rewritten {
 		// Which messages are new cannot be told, so there is nowhere to skip to.
-		return permanentf("%w: stream %q was read up to sequence %d, but the server has since lost messages; see its setting sync_interval", ErrPositionLost, c.name, at.Through)
+		return broker.Permanentf("%w: stream %q was read up to sequence %d, but the server has since lost messages; see its setting sync_interval", ErrPositionLost, c.name, at.Through)
 	}
 	return nil
 }
 
 // lose fails, or moves on to the oldest message if the user chose that.
 func (c *cursor) lose(found streamInfo, why string) error {
-	loss := permanentf("%w: stream %q, subjects %s: %s", ErrPositionLost, c.name, c.filter, why)
+	loss := broker.Permanentf("%w: stream %q, subjects %s: %s", ErrPositionLost, c.name, c.filter, why)
 	if !c.skipLost {
 		return loss
 	}

@@ -15,6 +15,8 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/weir/weir"
+	"github.com/weir/weir/connect/internal/broker"
+	"github.com/weir/weir/internal/wait"
 )
 
 // Worker is one member of a group. Its methods are safe from any goroutine.
@@ -224,7 +226,7 @@ func (s *shift) handOver(partition int) {
 // attend tells the group that the worker is there, and when ctx ends that it has gone.
 func (w *Worker) attend(ctx context.Context) {
 	bucket, key := w.ledger.bucket, workerPrefix+w.name
-	for again := true; again; again = sleep(ctx, w.group.lease/renewalsPerLease) {
+	for again := true; again; again = wait.Sleep(ctx, w.group.lease/renewalsPerLease) {
 		failures := 0
 		err := w.ledger.client.retry(ctx, func(attempt context.Context) error {
 			_, err := bucket.Put(attempt, key, nil)
@@ -239,7 +241,7 @@ func (w *Worker) attend(ctx context.Context) {
 			w.log.Info("JetStream is back")
 		}
 	}
-	parting, cancel := context.WithTimeout(context.WithoutCancel(ctx), firstTimeout)
+	parting, cancel := context.WithTimeout(context.WithoutCancel(ctx), broker.FirstTimeout)
 	defer cancel()
 	// If this fails, the others notice when the heartbeats stay away.
 	_ = bucket.Delete(parting, key)

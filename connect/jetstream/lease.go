@@ -8,6 +8,9 @@ import (
 	"fmt"
 	"sync"
 	"time"
+
+	"github.com/weir/weir/connect/internal/broker"
+	"github.com/weir/weir/internal/wait"
 )
 
 // ErrFenced says that a run's lease has passed to another, so it can commit nothing more.
@@ -41,7 +44,7 @@ type pointer struct {
 
 func parseRecord(data []byte) (r record, err error) {
 	if err := json.Unmarshal(data, &r); err != nil {
-		return r, permanentf("a lease was deleted or damaged, and with it the list of checkpoints: %w", err)
+		return r, broker.Permanentf("a lease was deleted or damaged, and with it the list of checkpoints: %w", err)
 	}
 	return r, nil
 }
@@ -73,7 +76,7 @@ func (g *ledger) claim(ctx context.Context, partition int, owner string, length 
 			return err
 		}
 		if l.revision != revision {
-			return permanent(ErrFenced)
+			return broker.Permanent(ErrFenced)
 		}
 		l.record.Owner, l.record.Claim, l.record.Lease = owner, l.claim, length
 		l.revision, err = g.swap(ctx, partition, l.record, revision)
@@ -103,7 +106,7 @@ func (l *lease) update(ctx context.Context, change func(*record)) (record, error
 			case revision != 0 && revision < l.revision:
 				return errors.New("the server's copy of the lease is out of date")
 			case stored.Claim != l.claim:
-				return permanent(ErrFenced)
+				return broker.Permanent(ErrFenced)
 			}
 			l.record, l.revision = stored, revision
 		}
@@ -129,7 +132,7 @@ func (l *lease) keep(length time.Duration, lost func(error)) {
 	ctx, cancel := context.WithCancel(context.Background())
 	l.stopRenewing = cancel
 	l.renewing.Go(func() {
-		for sleep(ctx, length/renewalsPerLease) {
+		for wait.Sleep(ctx, length/renewalsPerLease) {
 			if _, err := l.renew(ctx); err != nil && ctx.Err() == nil {
 				lost(err)
 				return
@@ -142,7 +145,7 @@ func (l *lease) keep(length time.Duration, lost func(error)) {
 func (l *lease) release(finished bool) error {
 	l.stopRenewing()
 	l.renewing.Wait()
-	ctx, cancel := context.WithTimeout(context.Background(), 2*firstTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), 2*broker.FirstTimeout)
 	defer cancel()
 	_, err := l.update(ctx, func(r *record) { *r = record{Finished: finished, Checkpoints: r.Checkpoints} })
 	return err

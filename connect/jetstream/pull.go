@@ -6,6 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/weir/weir/connect/internal/broker"
+	"github.com/weir/weir/internal/wait"
 )
 
 // pull passes messages on until the position ends, or none has come for pullWait.
@@ -48,7 +51,7 @@ func (c *cursor) gather(ctx context.Context) (messages []message, left uint64, e
 		}
 		if len(from.arriving) == 0 && len(messages) > 0 {
 			// Each chunk with a gap costs a request, so let more arrive first.
-			if !c.needsCheck(messages) || !sleep(ctx, checkPause-time.Since(c.checkedAt)) || len(from.arriving) == 0 {
+			if !c.needsCheck(messages) || !wait.Sleep(ctx, checkPause-time.Since(c.checkedAt)) || len(from.arriving) == 0 {
 				break
 			}
 		}
@@ -79,7 +82,7 @@ func (c *cursor) needsCheck(messages []message) bool {
 
 func (c *cursor) pass(ctx context.Context, messages []message, caughtUp bool) error {
 	if c.needsCheck(messages) {
-		limited, cancel := context.WithTimeout(ctx, firstTimeout)
+		limited, cancel := context.WithTimeout(ctx, broker.FirstTimeout)
 		defer cancel()
 		if _, err := c.verify(limited); err != nil {
 			return err

@@ -3,7 +3,8 @@ package jetstream
 import (
 	"context"
 	"sync"
-	"time"
+
+	"github.com/weir/weir/internal/wait"
 )
 
 // reader is the reading end of some cursors, which a source's actor drives.
@@ -67,18 +68,8 @@ func (r *reader) await(ctx context.Context, order []int) (index int, behind bool
 		if ctx.Err() != nil {
 			return -1, behind, ctx.Err()
 		}
-		r.pause(ctx)
-	}
-}
-
-// pause also ends by itself, since a quiet cursor stops being so without a signal.
-func (r *reader) pause(ctx context.Context) {
-	timer := time.NewTimer(quietFor)
-	defer timer.Stop()
-	select {
-	case <-r.wake:
-	case <-timer.C:
-	case <-ctx.Done():
+		// The wait ends by itself too, since a quiet cursor stops being so without a signal.
+		wait.For(ctx, r.wake, quietFor)
 	}
 }
 

@@ -14,12 +14,6 @@ import (
 	"github.com/weir/weir/connect/internal/broker"
 )
 
-const firstBackoff, firstTimeout, openPatience = broker.FirstBackoff, broker.FirstTimeout, broker.OpenPatience
-
-func permanentf(format string, args ...any) error { return broker.Permanentf(format, args...) }
-
-func permanent(err error) error { return broker.Permanent(err) }
-
 func isPermanent(err error) bool {
 	return broker.IsPermanent(err) || errors.Is(err, nats.ErrConnectionClosed) || errors.Is(err, nats.ErrMaxPayload)
 }
@@ -29,7 +23,7 @@ func hasCode(err error, codes ...natsjs.ErrorCode) bool {
 	return refused && slices.Contains(codes, refusal.ErrorCode)
 }
 
-var policy = broker.Policy{System: "JetStream", Timeout: firstTimeout, Permanent: isPermanent}
+var policy = broker.Policy{System: "JetStream", Timeout: broker.FirstTimeout, Permanent: isPermanent}
 
 // outages retries requests to JetStream.
 type outages struct{ broker.Outages }
@@ -67,19 +61,17 @@ func (c *Client) retry(ctx context.Context, attempt func(context.Context) error)
 func (c *Client) prepare(ctx context.Context, attempt func(context.Context) error) error {
 	if instanceOf(ctx) == nil {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, openPatience, fmt.Errorf("JetStream was out of reach for %v", openPatience))
+		ctx, cancel = context.WithTimeoutCause(ctx, broker.OpenPatience, fmt.Errorf("JetStream was out of reach for %v", broker.OpenPatience))
 		defer cancel()
 	}
 	return c.retry(ctx, func(ctx context.Context) error {
 		err := attempt(ctx)
 		if hasCode(err, natsjs.JSErrCodeJetStreamNotEnabled, natsjs.JSErrCodeJetStreamNotEnabledForAccount) {
-			return permanent(err)
+			return broker.Permanent(err)
 		}
 		return err
 	})
 }
-
-func sleep(ctx context.Context, length time.Duration) bool { return broker.Sleep(ctx, length) }
 
 // query picks a stored message: by sequence, the last on a subject, or the next on one.
 type query struct {
@@ -127,7 +119,7 @@ func (c *Client) get(ctx context.Context, stream string, which query) (*storedMe
 // trim removes the messages on a subject that come before a sequence, and reports
 // whether it did. A failure is harmless: the next call removes the same messages.
 func trim(ctx context.Context, stream natsjs.Stream, subject string, before uint64) bool {
-	ctx, cancel := context.WithTimeout(ctx, firstTimeout)
+	ctx, cancel := context.WithTimeout(ctx, broker.FirstTimeout)
 	defer cancel()
 	// To the server, sequences 0 and 1 can mean "everything".
 	return before <= 1 || stream.Purge(ctx, natsjs.WithPurgeSubject(subject), natsjs.WithPurgeSequence(before)) == nil

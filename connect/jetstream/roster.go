@@ -2,11 +2,15 @@ package jetstream
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	natsjs "github.com/nats-io/nats.go/jetstream"
+
+	"github.com/weir/weir/connect/internal/broker"
+	"github.com/weir/weir/internal/wait"
 )
 
 const workerPrefix = "worker."
@@ -78,12 +82,7 @@ func (r *roster) free(partition int) bool {
 }
 
 func (r *roster) finished() bool {
-	for _, held := range r.records {
-		if !held.Finished {
-			return false
-		}
-	}
-	return true
+	return !slices.ContainsFunc(r.records, func(held record) bool { return !held.Finished })
 }
 
 // plan returns the worker that each unfinished partition should have.
@@ -120,11 +119,11 @@ func (r *roster) forget(remove func(key string, revision uint64)) {
 // watch sends the bucket's entries until ctx ends. A watch that goes still is
 // replaced, since nats.go takes far longer than a lease to notice a dead one.
 func (g *ledger) watch(ctx context.Context, lease time.Duration, entries chan<- natsjs.KeyValueEntry) {
-	for patience := lease / 2; ctx.Err() == nil; sleep(ctx, firstBackoff) {
+	for patience := lease / 2; ctx.Err() == nil; wait.Sleep(ctx, broker.FirstBackoff) {
 		if g.watchOnce(ctx, patience, entries) {
 			patience = lease / 2
 		} else {
-			patience = min(2*patience, max(lease/2, firstTimeout))
+			patience = min(2*patience, max(lease/2, broker.FirstTimeout))
 		}
 	}
 }
@@ -161,7 +160,7 @@ func (g *ledger) watchOnce(ctx context.Context, patience time.Duration, entries 
 // drain frees the goroutine of a watcher whose context has ended. That closes
 // the channel once it has been emptied, but not if it ended while the watch began.
 func drain(watcher natsjs.KeyWatcher) {
-	updates, overdue := watcher.Updates(), time.After(firstTimeout/4)
+	updates, overdue := watcher.Updates(), time.After(broker.FirstTimeout/4)
 	for open := true; open; {
 		select {
 		case _, open = <-updates:

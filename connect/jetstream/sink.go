@@ -94,7 +94,7 @@ func (s *sink[T]) Commit(ctx context.Context) error { return weir.Fatal(s.publis
 
 // Close finds nothing left after a run that ended well, since Flush or Commit comes first.
 func (s *sink[T]) Close() error {
-	ctx, cancel := context.WithTimeout(context.Background(), firstTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), broker.FirstTimeout)
 	defer cancel()
 	return s.Flush(ctx)
 }

@@ -11,6 +11,8 @@ import (
 
 	natsjs "github.com/nats-io/nats.go/jetstream"
 
+	"github.com/weir/weir/connect/internal/broker"
+	"github.com/weir/weir/internal/wait"
 	"github.com/weir/weir/supervisor"
 )
 
@@ -62,7 +64,7 @@ func (s *soleStore) Open(ctx context.Context) error {
 		return err
 	}
 	for deadline := time.Now().Add(held.Lease); held.Claim != "" && time.Now().Before(deadline); {
-		sleep(ctx, shortestLease/2)
+		wait.Sleep(ctx, shortestLease/2)
 		before := revision
 		if held, revision, err = s.read(ctx, g); err != nil {
 			return err
@@ -143,7 +145,7 @@ func (s *leasedStore) Load(ctx context.Context, id uint64) (data []byte, err err
 		err := g.client.retry(ctx, func(ctx context.Context) error {
 			chunk, err := g.client.get(ctx, g.chunks.Config.Name, query{Sequence: sequence})
 			if err == nil && chunk == nil {
-				return permanentf("%w: message %d of stream %q is gone", supervisor.ErrDamaged, sequence, g.chunks.Config.Name)
+				return broker.Permanentf("%w: message %d of stream %q is gone", supervisor.ErrDamaged, sequence, g.chunks.Config.Name)
 			} else if err == nil {
 				data = append(data, chunk.Data...)
 			}

@@ -89,7 +89,7 @@ func creationError(err error) error {
 	refusal, refused := errors.AsType[*natsjs.APIError](err)
 	if hasCode(err, invalidConfig, replicasUnsupported, outOfStorage) ||
 		refused && refusal.Code == 400 && !hasCode(err, natsjs.JSErrCodeStreamNameInUse, noSuitablePeers) {
-		return permanent(err)
+		return broker.Permanent(err)
 	}
 	return err
 }
@@ -156,7 +156,7 @@ func (c *Client) inspect(ctx context.Context, name string) (streamInfo, error) {
 	case errors.Is(err, natsjs.ErrStreamNotFound):
 		return streamInfo{}, broker.MissingError{Kind: "stream", Name: name}
 	case errors.Is(err, natsjs.ErrInvalidStreamName), errors.Is(err, natsjs.ErrStreamNameRequired):
-		return streamInfo{}, permanent(err)
+		return streamInfo{}, broker.Permanent(err)
 	case err != nil:
 		return streamInfo{}, fmt.Errorf("stream %q: %w", name, err)
 	}
@@ -175,7 +175,7 @@ func (c *Client) inspect(ctx context.Context, name string) (streamInfo, error) {
 func (c *Client) require(ctx context.Context, name string) (streamInfo, error) {
 	found, err := c.inspect(ctx, name)
 	if errors.Is(err, fs.ErrNotExist) {
-		err = permanent(err)
+		err = broker.Permanent(err)
 	}
 	return found, err
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/weir/weir"
 	"github.com/weir/weir/connect/internal/broker"
 	"github.com/weir/weir/internal/panics"
+	"github.com/weir/weir/internal/wait"
 	"github.com/weir/weir/supervisor"
 )
 
@@ -118,14 +119,9 @@ func (w *Worker) runInstance(ctx context.Context, held *lease, handOver <-chan s
 
 // keepReport keeps a run's last report, unless the partition only moved to another worker.
 func (w *Worker) keepReport(partition int, report weir.Report, last bool) {
-	select {
-	case <-w.leaving:
-		last = true
-	default:
-	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if last && report.Pipeline != "" {
+	if (last || wait.Closed(w.leaving)) && report.Pipeline != "" {
 		w.reports[partition] = report
 	}
 }

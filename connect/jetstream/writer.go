@@ -9,6 +9,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	natsjs "github.com/nats-io/nats.go/jetstream"
+
+	"github.com/weir/weir/connect/internal/broker"
 )
 
 const (
@@ -60,7 +62,7 @@ func (w *writer) step(ctx context.Context, partition int, bodies [][]byte) error
 	if err != nil {
 		// The batch may have been stored all the same.
 		if t.known = false; hasCode(err, batchTooLarge, natsjs.JSErrCodeStreamMessageExceedsMaximum) {
-			return permanent(err)
+			return broker.Permanent(err)
 		}
 		return err
 	}
@@ -101,9 +103,9 @@ func (w *writer) findTail(ctx context.Context, partition int) error {
 	case err != nil:
 		return err
 	case found.identity != w.StreamIdentity:
-		return permanentf("the stream was deleted and created anew, so earlier output is gone")
+		return broker.Permanentf("the stream was deleted and created anew, so earlier output is gone")
 	case found.Config.Sealed:
-		return permanentf("the stream is sealed")
+		return broker.Permanentf("the stream is sealed")
 	}
 	last, err := w.client.get(ctx, w.Stream, query{LastOn: w.subject(partition)})
 	if err != nil {
@@ -117,14 +119,14 @@ func (w *writer) findTail(ctx context.Context, partition int) error {
 	lineage, number, err := parseNumber(last.header(numberHeader))
 	if err != nil || lineage != w.Lineage {
 		if number = 0; last.Sequence > w.Since {
-			return permanentf("another writer has published there; give each sink a writer name of its own")
+			return broker.Permanentf("another writer has published there; give each sink a writer name of its own")
 		}
 	}
 	switch {
 	case number < b.Published:
-		return permanentf("the server has lost output: its last message is number %d, but %d were stored; see its setting sync_interval", number, b.Published)
+		return broker.Permanentf("the server has lost output: its last message is number %d, but %d were stored; see its setting sync_interval", number, b.Published)
 	case number > w.sealed[partition]:
-		return permanentf("its last message is number %d, but this checkpoint goes only to %d: a later run has taken over", number, w.sealed[partition])
+		return broker.Permanentf("its last message is number %d, but this checkpoint goes only to %d: a later run has taken over", number, w.sealed[partition])
 	}
 	b.Drop(number)
 	w.tails[partition] = tail{true, last.Sequence}

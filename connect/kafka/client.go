@@ -168,22 +168,3 @@ func prepare(ctx context.Context, attempt func(context.Context) error) error {
 	defer cancel()
 	return retry(ctx, new(broker.Outages), broker.FirstTimeout, attempt)
 }
-
-// nudge signals on a channel of capacity one, without waiting.
-func nudge(signal chan<- struct{}) {
-	select {
-	case signal <- struct{}{}:
-	default:
-	}
-}
-
-// pause waits for a signal, for a time or for ctx to end.
-func pause(ctx context.Context, signal <-chan struct{}, longest time.Duration) {
-	timer := time.NewTimer(longest)
-	defer timer.Stop()
-	select {
-	case <-signal:
-	case <-timer.C:
-	case <-ctx.Done():
-	}
-}

@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/weir/weir/connect/internal/broker"
+	"github.com/weir/weir/internal/wait"
 )
 
 const (
@@ -110,7 +111,7 @@ func (f *fetcher) start(ctx context.Context, found topicInfo) error {
 			return err
 		}
 		return f.adopt(found)
-	}, func() { pause(f.ctx, f.stale, describeEvery) })
+	}, func() { wait.For(f.ctx, f.stale, describeEvery) })
 	return nil
 }
 
@@ -119,17 +120,17 @@ func (f *fetcher) stop() {
 	f.running.Wait()
 }
 
-// repeat runs a step and a wait by turns in a new goroutine, until the fetcher stops or the step fails for good.
-func (f *fetcher) repeat(step func(context.Context) error, wait func()) {
+// repeat runs a step and a rest by turns in a new goroutine, until the fetcher stops or the step fails for good.
+func (f *fetcher) repeat(step func(context.Context) error, rest func()) {
 	f.running.Go(func() {
-		for ; f.ctx.Err() == nil; wait() {
+		for ; f.ctx.Err() == nil; rest() {
 			if err := retry(f.ctx, &f.outages, broker.FirstTimeout, step); isPermanent(err) {
 				f.mu.Lock()
 				if f.failure == nil {
 					f.failure = err
 				}
 				f.mu.Unlock()
-				nudge(f.wake)
+				wait.Notify(f.wake)
 				return
 			}
 		}
@@ -140,7 +141,7 @@ func (f *fetcher) repeat(step func(context.Context) error, wait func()) {
 func (f *fetcher) adopt(found topicInfo) (err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	defer nudge(f.wake)
+	defer wait.Notify(f.wake)
 	if first := f.cursors[0]; len(found.leaders) < len(f.cursors) && first.TopicID != found.id {
 		return broker.Permanentf("%w: topic %q was created anew, with %d partitions instead of %d", ErrPositionLost, f.topic, len(found.leaders), len(f.cursors))
 	}
@@ -202,7 +203,7 @@ func (f *fetcher) take(partition int) (*chunk, supply) {
 	case len(c.chunks) > 0:
 		next := c.chunks[0]
 		c.chunks[0], c.chunks = nil, c.chunks[1:]
-		nudge(f.work[c.leader])
+		wait.Notify(f.work[c.leader])
 		return next, ready
 	case time.Since(c.drainedAt) > quietFor:
 		return nil, coming

@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weir/weir/connect/internal/broker"
+	"github.com/weir/weir/internal/wait"
 )
 
 const (
@@ -38,7 +39,7 @@ type leader struct {
 
 func (l *leader) rest() {
 	if l.idleFor > 0 {
-		pause(l.ctx, l.work, l.idleFor)
+		wait.For(l.ctx, l.work, l.idleFor)
 	}
 }
 
@@ -73,7 +74,7 @@ func (l *leader) release(claimed []*cursor) {
 	for _, c := range claimed {
 		c.fetching = false
 	}
-	nudge(l.wake)
+	wait.Notify(l.wake)
 }
 
 // fetch makes one request.
@@ -87,7 +88,7 @@ func (l *leader) fetch(ctx context.Context) (err error) {
 	}
 	defer func() {
 		if l.release(claimed); err != nil {
-			nudge(l.stale)
+			wait.Notify(l.stale)
 		}
 	}()
 	response, err := l.request(claimed, hold).RequestWith(ctx, l.conn.Broker(int(l.id)))

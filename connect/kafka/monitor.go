@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 
 	"github.com/weir/weir/connect/internal/broker"
+	"github.com/weir/weir/internal/wait"
 )
 
 // monitor commits a source's durable positions to a consumer group, for lag monitors to read.
@@ -33,7 +34,7 @@ func startMonitor(f *fetcher, group string) *monitor {
 
 func (m *monitor) offer(positions []position) {
 	m.unsent.Store(&positions)
-	nudge(m.offered)
+	wait.Notify(m.offered)
 }
 
 func (m *monitor) send(ctx context.Context) error {

@@ -15,6 +15,7 @@ import (
 	"github.com/weir/weir/connect/payload"
 	"github.com/weir/weir/internal/codec"
 	"github.com/weir/weir/internal/option"
+	"github.com/weir/weir/internal/wait"
 )
 
 // ErrPositionLost says that records which a source had yet to read may be gone:
@@ -199,7 +200,7 @@ func (c *consumer) await(ctx context.Context, order []int) (split int, behind bo
 			return -1, behind, ctx.Err()
 		}
 		// The pause ends by itself too, since a quiet partition stops being so without a signal.
-		pause(ctx, c.fetcher.wake, longPoll)
+		wait.For(ctx, c.fetcher.wake, longPoll)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/weir/weir"
+	"github.com/weir/weir/internal/wait"
 )
 
 const (
@@ -82,9 +83,7 @@ func (p *Page) state() state {
 }
 
 func (w *watched) look() (report weir.Report, status string, err error) {
-	select {
-	case <-w.run.Done():
-	default:
+	if !wait.Closed(w.run.Done()) {
 		return w.run.Report(), "running", nil
 	}
 	switch report, err = w.run.Wait(); {

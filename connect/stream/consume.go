@@ -41,12 +41,8 @@ func consume(op *weir.Operator, readers weir.Stream[io.Reader], onBlob func([]by
 
 // takeBlob takes only one, so that a slow consumer holds the reader back.
 func (c *consumer) takeBlob() (err error) {
-	defer func() {
-		// A retry would go on with the next blob, and so lose this one.
-		if recovered := recover(); recovered != nil {
-			err = panics.Capture(recovered)
-		}
-	}()
+	// A retry would go on with the next blob, and so lose this one.
+	defer panics.Into(&err)
 	if c.pump == nil || !c.pump.Ready() {
 		return nil
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/weir/weir"
 	"github.com/weir/weir/connect/jetstream"
 	"github.com/weir/weir/connect/payload"
+	"github.com/weir/weir/internal/wait"
 )
 
 const (
@@ -153,10 +154,8 @@ func (d *Drill) Await(ctx context.Context, what string, holds func() bool) error
 		for _, p := range d.workers {
 			err = errors.Join(err, p.failure())
 		}
-		select {
-		case <-d.fed:
+		if wait.Closed(d.fed) {
 			err = errors.Join(err, d.feedErr)
-		default:
 		}
 		if err = cmp.Or(err, context.Cause(ctx)); err != nil {
 			return fmt.Errorf("waiting for %s: %w", what, err)

@@ -17,6 +17,7 @@ import (
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/connect/jetstream"
+	"github.com/weir/weir/internal/wait"
 )
 
 // orders is what a worker process is told, as the first line of its input.
@@ -138,14 +139,7 @@ func (p *Process) Signal(signal os.Signal) error { return p.command.Process.Sign
 func (p *Process) Leave() error { return p.input.Close() }
 
 // Running reports whether the process has yet to exit.
-func (p *Process) Running() bool {
-	select {
-	case <-p.exited:
-		return false
-	default:
-		return true
-	}
-}
+func (p *Process) Running() bool { return !wait.Closed(p.exited) }
 
 func (p *Process) failure() error {
 	if p.Running() || p.killed.Load() || p.err == nil {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/panics"
+	"github.com/weir/weir/internal/wait"
 )
 
 // ChunkSize is the most that a pump reads at once.
@@ -62,7 +63,7 @@ func start(notify func(), read func(*Pump) error) *Pump {
 		defer close(p.done)
 		p.cause = cmp.Or(read(p), io.EOF)
 		close(p.chunks)
-		if !isClosed(p.closed) {
+		if !wait.Closed(p.closed) {
 			notify()
 		}
 	}()
@@ -72,13 +73,13 @@ func start(notify func(), read func(*Pump) error) *Pump {
 func (p *Pump) read(r io.Reader, notify func()) (err error) {
 	defer panics.Into(&err)
 	p.mu.Lock()
-	if !isClosed(p.stopped) {
+	if !wait.Closed(p.stopped) {
 		p.interruptible, _ = r.(deadliner)
 	}
 	p.mu.Unlock()
 	// One buffer is being filled and one taken while the others are queued.
 	var buffers [readAhead + 2][]byte
-	for sent := 0; err == nil && !isClosed(p.stopped); {
+	for sent := 0; err == nil && !wait.Closed(p.stopped); {
 		buffer := &buffers[sent%len(buffers)]
 		if *buffer == nil {
 			*buffer = make([]byte, ChunkSize)
@@ -88,7 +89,7 @@ func (p *Pump) read(r io.Reader, notify func()) (err error) {
 		if n < 0 || n > ChunkSize {
 			return fmt.Errorf("the reader claims to have put %d bytes in a buffer of %d", n, ChunkSize)
 		}
-		if n > 0 && !isClosed(p.closed) {
+		if n > 0 && !wait.Closed(p.closed) {
 			select {
 			case p.chunks <- (*buffer)[:n]:
 				sent++
@@ -100,7 +101,7 @@ func (p *Pump) read(r io.Reader, notify func()) (err error) {
 	// The lock waits for a Stop in progress, whose deadline may be felt before stopped is closed.
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if errors.Is(err, io.EOF) || errors.Is(err, os.ErrDeadlineExceeded) && isClosed(p.stopped) {
+	if errors.Is(err, io.EOF) || errors.Is(err, os.ErrDeadlineExceeded) && wait.Closed(p.stopped) {
 		return nil
 	}
 	return err
@@ -158,7 +159,7 @@ func (p *Pump) Take(most int) ([]byte, error) {
 func (p *Pump) Stop() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if isClosed(p.stopped) {
+	if wait.Closed(p.stopped) {
 		return
 	}
 	if p.interruptible != nil && p.interruptible.SetReadDeadline(time.Now()) != nil {
@@ -174,14 +175,5 @@ func (p *Pump) Close() {
 	if p.interruptible != nil {
 		<-p.done
 		_ = p.interruptible.SetReadDeadline(time.Time{}) // fails only if it has been closed
-	}
-}
-
-func isClosed(signal <-chan struct{}) bool {
-	select {
-	case <-signal:
-		return true
-	default:
-		return false
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/weir/weir"
+	"github.com/weir/weir/internal/wait"
 )
 
 const (
@@ -73,7 +74,7 @@ func (s *Streak) Fail(ctx context.Context, cause error) bool {
 	} else if s.failures > 2 {
 		s.outages.change(ctx, s.policy, 0, cause)
 	}
-	return Sleep(ctx, backoff/2+rand.N(backoff/2))
+	return wait.Sleep(ctx, backoff/2+rand.N(backoff/2))
 }
 
 // End takes back what Fail has reported.
@@ -128,18 +129,6 @@ func (o *Outages) change(ctx context.Context, policy Policy, by int, cause error
 		weir.SetOutage(ctx, fmt.Errorf("%s: %w", policy.System, cause))
 	} else if o.active == 0 {
 		weir.SetOutage(ctx, nil)
-	}
-}
-
-// Sleep reports whether the time passed before ctx ended.
-func Sleep(ctx context.Context, length time.Duration) bool {
-	timer := time.NewTimer(length)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-		return ctx.Err() == nil
-	case <-ctx.Done():
-		return false
 	}
 }
 

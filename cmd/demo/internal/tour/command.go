@@ -2,7 +2,6 @@
 package tour
 
 import (
-	"context"
 	"errors"
 	"os"
 	"time"
@@ -58,13 +57,4 @@ With --ui it runs a busier pipeline instead, and serves its live page until inte
 	cmd.Flags().Lookup("ui").NoOptDefVal = anyPort
 	cmd.Flags().BoolVar(&fast, "fast", false, "do not pause for reading")
 	return cmd
-}
-
-// pause waits for so long, or until the context ends.
-func pause(ctx context.Context, length time.Duration) error {
-	select {
-	case <-time.After(length):
-	case <-ctx.Done():
-	}
-	return ctx.Err()
 }

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/weir/weir/internal/wait"
 )
 
 // Terminal styles, as SGR parameters.
@@ -48,7 +50,8 @@ func (n *narrator) wait(ctx context.Context, beats int) error {
 	if n.err != nil {
 		return n.err
 	}
-	return pause(ctx, time.Duration(beats)*n.beat)
+	wait.Sleep(ctx, time.Duration(beats)*n.beat)
+	return ctx.Err()
 }
 
 func (n *narrator) tell(ctx context.Context) error {

@@ -13,6 +13,7 @@ import (
 	"github.com/weir/weir"
 	"github.com/weir/weir/cmd/demo/internal/ui"
 	"github.com/weir/weir/connect/live"
+	"github.com/weir/weir/internal/wait"
 	"github.com/weir/weir/ops"
 	"github.com/weir/weir/supervisor"
 	"github.com/weir/weir/window"
@@ -69,8 +70,8 @@ func showcase() (*weir.Pipeline, weir.Stream[total]) {
 
 	stalls := every(9 * time.Second)
 	weir.ToFunc(orders, func(ctx context.Context, _ Order) error {
-		if stalls.due() {
-			return pause(ctx, 1500*time.Millisecond)
+		if stalls.due() && !wait.Sleep(ctx, 1500*time.Millisecond) {
+			return ctx.Err()
 		}
 		return nil
 	}).Named("archive")
@@ -122,8 +123,8 @@ func (t *till) Read(ctx context.Context, fetch *weir.Fetch[Order]) error {
 		t.backAt = time.Now().Add(5 * time.Second)
 		weir.SetOutage(ctx, errors.New("the link to the stores is down (simulated)"))
 	}
-	if err := pause(ctx, max(time.Until(t.backAt), time.Until(t.next.Add(t.delay+tillTick)))); err != nil {
-		return err
+	if !wait.Sleep(ctx, max(time.Until(t.backAt), time.Until(t.next.Add(t.delay+tillTick)))) {
+		return ctx.Err()
 	}
 	weir.SetOutage(ctx, nil)
 	for until := time.Now().Add(-t.delay); t.next.Before(until) && len(fetch.Values) < cap(fetch.Values); {

@@ -1,0 +1,38 @@
+// Package wait holds the ways in which goroutines wait for time and for each other.
+package wait
+
+import (
+	"context"
+	"time"
+)
+
+// For waits for a signal, which may be nil, but no longer than given. It reports whether ctx is still alive.
+func For(ctx context.Context, signal <-chan struct{}, longest time.Duration) bool {
+	select {
+	case <-signal:
+	case <-time.After(longest):
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}
+
+// Sleep reports whether the time passed before ctx ended.
+func Sleep(ctx context.Context, length time.Duration) bool { return For(ctx, nil, length) }
+
+// Notify signals on a channel of capacity one, without waiting.
+func Notify(signal chan<- struct{}) {
+	select {
+	case signal <- struct{}{}:
+	default:
+	}
+}
+
+// Closed reports whether a channel on which nothing is sent has been closed.
+func Closed(signal <-chan struct{}) bool {
+	select {
+	case <-signal:
+		return true
+	default:
+		return false
+	}
+}
