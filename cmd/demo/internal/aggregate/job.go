@@ -86,48 +86,22 @@ func (j *job) run(interrupt context.Context) error {
 			j.say("warning: the first rows have no field %q; it is missing until one has it", name)
 		}
 	}
-	ctx := context.WithoutCancel(interrupt)
 	p, plot := j.build()
-	page, err := ui.Serve(ctx, j.ui, p, j.stderr)
-	if err != nil {
-		return err
-	}
-	defer page.Close()
-	plot(page)
-
-	run, err := p.Start(ctx)
-	if err != nil {
-		return j.explain(err)
-	}
-	page.Watch(run)
-	if run.Report().Checkpoints.AlreadyFinished && j.sizes.grown != nil {
-		_, err := run.Wait()
-		return errors.Join(err, j.refusal(fmt.Errorf("the job had finished, but %s has grown since", strings.Join(j.sizes.grown, ", "))))
-	}
-	cli.Announce(j.stderr, j.state, run.Report().Checkpoints)
-	report, interrupted, err := j.await(interrupt, run)
-	if err != nil {
-		return j.explain(err)
-	}
-	j.summarize(report)
-	switch {
-	case interrupted && j.state != "":
-		j.say("interrupted; checkpoint %d is in %s, and the same command carries on from it", report.Checkpoints.ID, j.state)
-		return cli.Exit(cli.ExitInterrupted)
-	case interrupted:
-		j.say("interrupted; the open windows were flushed, so their results may be partial")
-		return cli.Exit(cli.ExitInterrupted)
-	case j.leftRowsOut():
-		return cli.Exit(cli.ExitLeftOut)
-	}
-	return nil
+	return cli.Job{
+		Pipeline: p, Stderr: j.stderr, State: j.state, UI: j.ui, Plots: []func(*ui.Server){plot},
+		Progress: j.progress, Measure: j.measure, Started: j.refuseGrownInput, Explain: j.explain, Summarize: j.summarize,
+	}.Run(interrupt)
 }
 
-// await shows progress until the run ends or is interrupted.
-func (j *job) await(interrupt context.Context, run *weir.Run) (report weir.Report, interrupted bool, err error) {
-	defer j.progress.Start(func() (done, total int64, label string) {
-		done, total = j.source.Progress()
-		return done, total, cli.Counted(run.Report().Operator(opRead).Out("out"), "row")
-	})()
-	return cli.Await(interrupt, j.stderr, run, j.state != "")
+func (j *job) measure(run *weir.Run) (done, total int64, label string) {
+	done, total = j.source.Progress()
+	return done, total, cli.Counted(run.Report().Operator(opRead).Out("out"), "row")
+}
+
+func (j *job) refuseGrownInput(run *weir.Run) error {
+	if !run.Report().Checkpoints.AlreadyFinished || j.sizes.grown == nil {
+		return nil
+	}
+	_, err := run.Wait()
+	return errors.Join(err, j.refusal(fmt.Errorf("the job had finished, but %s has grown since", strings.Join(j.sizes.grown, ", "))))
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/weir/weir/cmd/demo/internal/cli"
 )
 
-// summarize accounts for every row of the job.
-func (j *job) summarize(report weir.Report) {
+// summarize accounts for every row of the job, and reports whether some late or unreadable one went to no file.
+func (j *job) summarize(report weir.Report) (leftOut bool) {
 	read := report.Operator(opRead).Out("out") + j.unreadable.Count
 	line := fmt.Sprintf("%s read, %s, %d late, %d unreadable",
 		cli.Counted(read, "row"), cli.Counted(report.Operator(opResults).In(), "result"), j.lateRows.Count, j.unreadable.Count)
@@ -38,6 +38,7 @@ func (j *job) summarize(report weir.Report) {
 			j.say("%s dropped by the window: %s", cli.Counted(n, "row"), reason)
 		}
 	}
+	return j.lateRows.Count > 0 && j.late == "" || j.unreadable.Count > 0 && j.rejects == ""
 }
 
 func destination(path, flag string) string {
@@ -45,11 +46,6 @@ func destination(path, flag string) string {
 		return "left out (" + flag + " FILE would keep them)"
 	}
 	return "written to " + path
-}
-
-// leftRowsOut reports whether some late or unreadable row went to no file.
-func (j *job) leftRowsOut() bool {
-	return j.lateRows.Count > 0 && j.late == "" || j.unreadable.Count > 0 && j.rejects == ""
 }
 
 func (j *job) say(format string, args ...any) { cli.Say(j.stderr, format, args...) }

@@ -2,20 +2,75 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"sync"
 
 	"github.com/weir/weir"
+	"github.com/weir/weir/cmd/demo/internal/ui"
 )
 
-// Say writes one line, with whatever could steer a terminal escaped.
-func Say(w io.Writer, format string, args ...any) {
-	_, _ = fmt.Fprintln(w, Escape(fmt.Sprintf(format, args...)))
+// Job is a pipeline that a command runs, with what the command has to say about it.
+type Job struct {
+	Pipeline *weir.Pipeline
+	Stderr   io.Writer
+	// State says where checkpoints go, and UI where the live page is served. Either may be empty.
+	State, UI string
+	Plots     []func(*ui.Server)
+	// Progress shows what Measure reports.
+	Progress *Progress
+	Measure  func(*weir.Run) (done, total int64, label string)
+	// Started, if set, may refuse a run that has just started.
+	Started func(*weir.Run) error
+	// Explain puts the run's error in the command's terms.
+	Explain func(error) error
+	// Summarize accounts for the rows, and reports whether some were left out.
+	Summarize func(weir.Report) (leftOut bool)
 }
 
-// Announce says where a run with checkpoints in state starts from.
-func Announce(w io.Writer, state string, checkpoints weir.CheckpointReport) {
+// Run runs the job, and returns the command's error. When interrupt ends, it winds up.
+func (j Job) Run(interrupt context.Context) error {
+	ctx := context.WithoutCancel(interrupt)
+	page, err := ui.Serve(ctx, j.UI, j.Pipeline, j.Stderr)
+	if err != nil {
+		return err
+	}
+	defer page.Close()
+	for _, plot := range j.Plots {
+		plot(page)
+	}
+	run, err := j.Pipeline.Start(ctx)
+	if err != nil {
+		return j.Explain(err)
+	}
+	page.Watch(run)
+	if j.Started != nil {
+		if err := j.Started(run); err != nil {
+			return err
+		}
+	}
+	announce(j.Stderr, j.State, run.Report().Checkpoints)
+
+	stop := j.Progress.Start(func() (int64, int64, string) { return j.Measure(run) })
+	report, interrupted, err := await(interrupt, j.Stderr, run, j.State != "")
+	stop()
+	if err != nil {
+		return j.Explain(err)
+	}
+	switch leftOut := j.Summarize(report); {
+	case interrupted && j.State != "":
+		Say(j.Stderr, "interrupted; checkpoint %d is in %s, and the same command carries on from it", report.Checkpoints.ID, j.State)
+		return Exit(ExitInterrupted)
+	case interrupted:
+		Say(j.Stderr, "interrupted; the open windows were flushed, so their results may be partial")
+		return Exit(ExitInterrupted)
+	case leftOut:
+		return Exit(ExitLeftOut)
+	}
+	return nil
+}
+
+// announce says where a run with checkpoints in state starts from.
+func announce(w io.Writer, state string, checkpoints weir.CheckpointReport) {
 	for _, damage := range checkpoints.Damaged {
 		Say(w, "warning: %v; falling back to checkpoint %d", damage, checkpoints.ResumedFrom)
 	}
@@ -29,9 +84,9 @@ func Announce(w io.Writer, state string, checkpoints weir.CheckpointReport) {
 	}
 }
 
-// Await waits for the run. If interrupt ends first, it suspends a run that has checkpoints and drains any other.
+// await waits for the run. If interrupt ends first, it suspends a run that has checkpoints and drains any other.
 // It says on w if the run stalls.
-func Await(interrupt context.Context, w io.Writer, run *weir.Run, checkpoints bool) (report weir.Report, interrupted bool, err error) {
+func await(interrupt context.Context, w io.Writer, run *weir.Run, checkpoints bool) (report weir.Report, interrupted bool, err error) {
 	var watching sync.WaitGroup
 	defer watching.Wait()
 	watching.Go(func() { watchForStall(w, run) })

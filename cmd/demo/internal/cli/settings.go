@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -33,28 +34,19 @@ func (s Settings) Restore(snapshot []byte) error {
 	if err != nil {
 		return err
 	}
-	for target, data := range map[*map[string]string][]byte{&saved: snapshot, &now: current} {
-		if err := json.Unmarshal(data, target); err != nil {
-			return err
-		}
+	if err := cmp.Or(json.Unmarshal(snapshot, &saved), json.Unmarshal(current, &now)); err != nil {
+		return err
 	}
 	names := slices.AppendSeq(slices.Collect(maps.Keys(saved)), maps.Keys(now))
 	slices.Sort(names)
 	var changes []string
 	for _, name := range slices.Compact(names) {
 		if saved[name] != now[name] {
-			changes = append(changes, fmt.Sprintf("%s%s was %s and is now %s", s.Prefix, name, orUnset(saved[name]), orUnset(now[name])))
+			changes = append(changes, fmt.Sprintf("%s%s was %s and is now %s", s.Prefix, name, cmp.Or(saved[name], "not given"), cmp.Or(now[name], "not given")))
 		}
 	}
 	if changes != nil {
 		return &ChangedError{changes}
 	}
 	return nil
-}
-
-func orUnset(value string) string {
-	if value == "" {
-		return "not given"
-	}
-	return value
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"runtime"
@@ -63,4 +64,9 @@ func EscapeLines(text string) string {
 		out.WriteByte(text[i])
 		text = text[i+1:]
 	}
+}
+
+// Say writes one line, with whatever could steer a terminal escaped.
+func Say(w io.Writer, format string, args ...any) {
+	_, _ = fmt.Fprintln(w, Escape(fmt.Sprintf(format, args...)))
 }

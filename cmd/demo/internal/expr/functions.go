@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -131,10 +132,7 @@ func folding(op operation) function {
 
 func clockPart(part func(time.Time) int) function {
 	return function{1, 1, func(s *Scope, args []node) (node, error) {
-		zone := time.UTC
-		if s.Zone != nil {
-			zone = s.Zone
-		}
+		zone := cmp.Or(s.Zone, time.UTC)
 		return numberNode(then(s.instant(args[0]), skippingMissing(func(n Number) (Number, error) {
 			return intOf(int64(part(time.Unix(0, n.int()).In(zone)))), nil
 		}))), nil

@@ -80,14 +80,8 @@ func operatorForm() *form {
 	for i, k := range all {
 		names[i] = k.name
 	}
-	kindForm := scalar("kind", object{"enum": names}, func(text string) (string, error) {
-		if !slices.Contains(names, text) {
-			return "", unknown("kind", text, names)
-		}
-		return text, nil
-	})
 	f := section("operator",
-		required("kind", kindForm, "What the operator does."),
+		required("kind", enumeration("kind", "kind", names), "What the operator does."),
 		optional("group", anyText(), "The group that it belongs to."),
 		optional("ports", namesTo(textual("port type", typesys.Parse)), "Narrows the types of ports, as in `out: message.record.orders`."),
 		optional("supervision", supervisionForm(), "A policy of its own."),

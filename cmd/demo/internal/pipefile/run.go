@@ -10,7 +10,6 @@ import (
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/cmd/demo/internal/cli"
-	"github.com/weir/weir/cmd/demo/internal/ui"
 	"github.com/weir/weir/connect/file"
 )
 
@@ -33,42 +32,14 @@ func run(interrupt context.Context, checked *plan, address string) error {
 	if err := p.trouble(); err != nil {
 		return err
 	}
-	ctx := context.WithoutCancel(interrupt)
-	page, err := ui.Serve(ctx, address, p.pipeline, p.stderr)
-	if err != nil {
-		return err
-	}
-	defer page.Close()
-	for _, plot := range p.plots {
-		plot(page)
-	}
-	running, err := p.pipeline.Start(ctx)
-	if err != nil {
-		return p.explain(err)
-	}
-	page.Watch(running)
-	cli.Announce(p.stderr, p.storeName(), running.Report().Checkpoints)
-	stop := progress.Start(p.measure)
-	report, interrupted, err := cli.Await(interrupt, p.stderr, running, p.storeName() != "")
-	if stop(); err != nil {
-		return p.explain(err)
-	}
-	leftOut := p.summarize(report)
-	switch {
-	case interrupted && p.storeName() != "":
-		cli.Say(p.stderr, "interrupted; checkpoint %d is in %s, and the same command carries on from it", report.Checkpoints.ID, p.storeName())
-		return cli.Exit(cli.ExitInterrupted)
-	case interrupted:
-		cli.Say(p.stderr, "interrupted; the open windows were flushed, so their results may be partial")
-		return cli.Exit(cli.ExitInterrupted)
-	case leftOut:
-		return cli.Exit(cli.ExitLeftOut)
-	}
-	return nil
+	return cli.Job{
+		Pipeline: p.pipeline, Stderr: p.stderr, State: p.storeName(), UI: address, Plots: p.plots, Progress: progress, Measure: p.measure,
+		Explain: p.explain, Summarize: func(report weir.Report) bool { return p.summarize(report) },
+	}.Run(interrupt)
 }
 
 // measure adds up the bytes of the input files. The total is 0 if one of them has none.
-func (p *plan) measure() (done, total int64, label string) {
+func (p *plan) measure(*weir.Run) (done, total int64, label string) {
 	known := true
 	for _, progress := range p.progress {
 		read, size := progress()

@@ -147,9 +147,14 @@ func size() *form {
 }
 
 func oneOf(choices ...string) *form {
-	return scalar(strings.Join(choices, ", "), object{"enum": choices}, func(text string) (string, error) {
+	return enumeration(strings.Join(choices, ", "), "choice", choices)
+}
+
+// enumeration takes one of the choices. An error calls each of them what.
+func enumeration(name, what string, choices []string) *form {
+	return scalar(name, object{"enum": choices}, func(text string) (string, error) {
 		if !slices.Contains(choices, text) {
-			return "", unknown("choice", text, choices)
+			return "", unknown(what, text, choices)
 		}
 		return text, nil
 	})

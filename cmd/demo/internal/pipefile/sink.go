@@ -3,37 +3,38 @@ package pipefile
 import (
 	"context"
 	"fmt"
-	"os"
 	"slices"
 
 	"github.com/weir/weir"
-	"github.com/weir/weir/cmd/demo/internal/cli"
 	"github.com/weir/weir/cmd/demo/internal/output"
+	"github.com/weir/weir/cmd/demo/internal/table"
 	"github.com/weir/weir/connect/file"
 	"github.com/weir/weir/typesys"
 )
 
 func buildFileSink(s *step) {
 	in := s.from("in")
-	sink := &tableSink{Target: output.Target{Path: s.writes(s.get("path")), Stdout: s.plan.stdout, Options: output.Options{
+	target := output.Target{Path: s.writes(s.get("path")), Stdout: s.plan.stdout, Options: output.Options{
 		Columns: s.names(s.get("columns"), in), Delimiter: as[rune](s.get("delimiter")), RawText: s.bool("raw-csv"),
-	}}}
-	sink.Format, _ = output.ChooseFormat(s.string("format"), sink.Path, s.plan.terminal) // its form has checked it
-	s.require(!s.has("delimiter") || sink.Format == output.CSV, s.get("delimiter"), "delimiter needs format: csv")
-	if sink.Format == output.Table {
+	}}
+	target.Format, _ = output.ChooseFormat(s.string("format"), target.Path, s.plan.terminal) // its form has checked it
+	s.require(!s.has("delimiter") || target.Format == output.CSV, s.get("delimiter"), "delimiter needs format: csv")
+	written := target.Sink()
+	if aligned, ok := written.(*table.Sink); ok {
 		s.require(s.plan.storeName() == "" || s.wrong, s.get("format"), "with checkpoints the format must be csv, tsv or jsonl")
+		sink := &tableSink{Sink: aligned}
 		s.main(weir.To(s.rows(), sink))
 		s.plan.whenWired = append(s.plan.whenWired, func() {
 			if sink.Live = s.plan.endless; !s.has("columns") {
 				sink.header.names = knownColumns(in)
-				sink.Options.Columns = sink.header.names
+				sink.Columns = sink.header.names
 			}
+			sink.awaitsRow = sink.Columns == nil
 		})
 		return
 	}
-	written := sink.Sink()
 	csv, ok := written.(*file.Sink[row])
-	if !ok || sink.Format == output.JSONLines || s.has("columns") {
+	if !ok || target.Format == output.JSONLines || s.has("columns") {
 		s.main(weir.To(s.rows(), written))
 		return
 	}
@@ -92,55 +93,21 @@ func (h *headedSink) Write(ctx context.Context, r row) error {
 
 // tableSink writes a table, whose columns are those of the first row unless they are known before.
 type tableSink struct {
-	output.Target
-	table  weir.Sink[row]
+	*table.Sink
 	header header
-}
-
-func (t *tableSink) Open(ctx context.Context) error {
-	if t.Options.Columns == nil {
-		return nil
-	}
-	return t.start(ctx)
-}
-
-func (t *tableSink) start(ctx context.Context) error {
-	sink := t.Sink()
-	if err := sink.Open(ctx); err != nil {
-		return weir.Fatal(err)
-	}
-	t.table = sink
-	return nil
+	// awaitsRow says that the first row is yet to name the columns.
+	awaitsRow bool
 }
 
 func (t *tableSink) Write(ctx context.Context, r row) error {
-	if t.table == nil {
-		t.Options.Columns, t.header.names = r.Names(), r.Names()
-		if err := t.start(ctx); err != nil {
-			return err
-		}
+	if t.awaitsRow {
+		t.header.names, t.awaitsRow = r.Names(), false
+		t.Head(r.Names())
 	}
 	if err := t.header.fit(r); err != nil {
 		return err
 	}
-	return t.table.Write(ctx, pick(r, t.Options.Columns))
-}
-
-func (t *tableSink) Flush(ctx context.Context) error {
-	if flusher, ok := t.table.(weir.Flusher); ok {
-		return flusher.Flush(ctx)
-	}
-	return nil
-}
-
-func (t *tableSink) Close() error {
-	if t.table == nil && t.Path != cli.Standard {
-		return os.WriteFile(t.Path, nil, 0o666) //nolint:gosec // as os.Create, so that the umask decides
-	}
-	if t.table == nil {
-		return nil
-	}
-	return t.table.Close()
+	return t.Sink.Write(ctx, pick(r, t.Columns))
 }
 
 func pick(r row, names []string) row {

@@ -4,6 +4,7 @@ package rowkey
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -90,13 +91,7 @@ func cutText(s string) (text, rest string) {
 }
 
 // String is how errors and the live page show the key.
-func (k Key) String() string {
-	var texts []string
-	for text := range k.Fields {
-		texts = append(texts, text)
-	}
-	return strings.Join(texts, ", ")
-}
+func (k Key) String() string { return strings.Join(slices.Collect(k.Fields), ", ") }
 
 // Of returns the key of the named fields of a row. Any goroutine may call it.
 func Of(row typesys.Row, names []string) Key {

@@ -26,6 +26,7 @@ const (
 // Sink is a weir.Sink that writes a table with control characters escaped. A stream has
 // no last row to measure, so columns may widen from one page of rows to the next.
 type Sink struct {
+	// Columns may be left nil until [Sink.Head].
 	Columns []string
 	// Path names the file to write, or is "-" for Stdout.
 	Path   string
@@ -50,9 +51,17 @@ func (s *Sink) Open(context.Context) (err error) {
 		}
 		out = s.file
 	}
-	s.out, s.widths, s.hasText = bufio.NewWriter(out), make([]int, len(s.Columns)), make([]bool, len(s.Columns))
-	s.hold(s.Columns)
+	s.out = bufio.NewWriter(out)
+	if s.Columns != nil {
+		s.Head(s.Columns)
+	}
 	return nil
+}
+
+// Head names the columns of an open sink that has none.
+func (s *Sink) Head(columns []string) {
+	s.Columns, s.widths, s.hasText = columns, make([]int, len(columns)), make([]bool, len(columns))
+	s.hold(columns)
 }
 
 // Write implements weir.Sink. The row's fields are the sink's columns, in order.

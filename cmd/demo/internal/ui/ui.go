@@ -2,6 +2,7 @@
 package ui
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -93,10 +94,7 @@ func splitAddress(address string) (host, port string, err error) {
 	if _, badPort := strconv.ParseUint(port, 10, 16); err != nil || badPort != nil {
 		return "", "", fmt.Errorf("--ui %q: give a port from 0 to 65535, such as 8080, or a host and a port, such as 0.0.0.0:8080", address)
 	}
-	if host == "" {
-		host = "127.0.0.1"
-	}
-	return host, port, nil
+	return cmp.Or(host, "127.0.0.1"), port, nil
 }
 
 // refuseForeignHosts stops DNS rebinding, by which a web site could read a
