@@ -16,15 +16,10 @@ const (
 
 // String returns the name of the mode's constant.
 func (m OutputMode) String() string {
-	switch m {
-	case Generating:
-		return "Generating"
-	case Free:
-		return "Free"
-	case Preserving:
-		return "Preserving"
+	if m > Preserving {
+		return fmt.Sprintf("OutputMode(%d)", uint8(m))
 	}
-	return fmt.Sprintf("OutputMode(%d)", uint8(m))
+	return [...]string{Generating: "Generating", Free: "Free", Preserving: "Preserving"}[m]
 }
 
 // InputMode says whether an input port needs window markers.
@@ -41,15 +36,10 @@ const (
 
 // String returns the name of the mode's constant.
 func (m InputMode) String() string {
-	switch m {
-	case Oblivious:
-		return "Oblivious"
-	case Expecting:
-		return "Expecting"
-	case WindowBound:
-		return "WindowBound"
+	if m > WindowBound {
+		return fmt.Sprintf("InputMode(%d)", uint8(m))
 	}
-	return fmt.Sprintf("InputMode(%d)", uint8(m))
+	return [...]string{Oblivious: "Oblivious", Expecting: "Expecting", WindowBound: "WindowBound"}[m]
 }
 
 // Graph is a pipeline as far as punctuation is concerned.

@@ -24,15 +24,10 @@ const conversionChoices = "header-and-body or body-only"
 
 // String returns none, header-and-body or body-only.
 func (c Conversion) String() string {
-	switch c {
-	case NoConversion:
-		return "none"
-	case HeaderAndBody:
-		return "header-and-body"
-	case BodyOnly:
-		return "body-only"
+	if c > BodyOnly {
+		return fmt.Sprintf("Conversion(%d)", uint8(c))
 	}
-	return fmt.Sprintf("Conversion(%d)", uint8(c))
+	return [...]string{NoConversion: "none", HeaderAndBody: "header-and-body", BodyOnly: "body-only"}[c]
 }
 
 // ParseConversion reads what [Conversion.String] writes. Empty text is NoConversion.

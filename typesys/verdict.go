@@ -23,19 +23,10 @@ const (
 
 // String returns ok, wrap, needs-conversion, refuse or invalid-type.
 func (v Verdict) String() string {
-	switch v {
-	case OK:
-		return "ok"
-	case Wrap:
-		return "wrap"
-	case NeedsConversion:
-		return "needs-conversion"
-	case Refuse:
-		return "refuse"
-	case InvalidType:
-		return "invalid-type"
+	if v > InvalidType {
+		return fmt.Sprintf("Verdict(%d)", uint8(v))
 	}
-	return fmt.Sprintf("Verdict(%d)", uint8(v))
+	return [...]string{OK: "ok", Wrap: "wrap", NeedsConversion: "needs-conversion", Refuse: "refuse", InvalidType: "invalid-type"}[v]
 }
 
 // Judge says whether an output of one type may feed an input of another.

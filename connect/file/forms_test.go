@@ -148,7 +148,7 @@ func TestAmbiguityNamesPlaceAndSetting(t *testing.T) {
 	for name, c := range map[string]struct {
 		text    string
 		setting Setting
-		settled Option
+		remedy  Option
 		want    string
 	}{
 		"date":                {"ts,city,amount\n03/04/2025,a,1\n", SettingTimeFormat, TimeFormat("dmy"), "2025-04-03T00:00:00Z|a|1"},
@@ -165,12 +165,12 @@ func TestAmbiguityNamesPlaceAndSetting(t *testing.T) {
 			if !errors.As(err, &ambiguous) || ambiguous.Input != path || ambiguous.Line != 2 || ambiguous.Setting != c.setting {
 				t.Fatalf("got %v", err)
 			}
-			same(t, readAll(t, sales(path).With(c.settled)).values, []string{c.want})
+			same(t, readAll(t, sales(path).With(c.remedy)).values, []string{c.want})
 		})
 	}
 }
 
-func TestDayAboveTwelveFarDownSettlesTheOrder(t *testing.T) {
+func TestDayAboveTwelveFarDownDecidesTheOrder(t *testing.T) {
 	text := "ts,city,amount\n" + strings.Repeat("03/04/2025,a,1\n", 6000) + "13/04/2025,a,1\n"
 	for _, s := range []*Source[string]{sales(write(t, "a.gz", gzipped(text))), sales().Reader("pipe", strings.NewReader(text))} {
 		same(t, readAll(t, s).values[0], "2025-04-03T00:00:00Z|a|1")

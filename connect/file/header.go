@@ -230,7 +230,7 @@ func (e markEvidence) or(fallback typesys.DecimalMark) typesys.DecimalMark {
 }
 
 // chooseMarks gives each column the mark that its own numbers show, else the whole file's.
-func (l *layout) chooseMarks(chosen typesys.DecimalMark, columns []markEvidence) {
+func (l *layout) chooseMarks(chosen typesys.DecimalMark, columns []markSurvey) {
 	var file markEvidence
 	for _, column := range columns {
 		file.point, file.comma = file.point || column.point, file.comma || column.comma

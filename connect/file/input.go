@@ -234,9 +234,8 @@ func (in *input) recognise(f *os.File) (changed bool, err error) {
 
 // skipVerified reads past the text before a position, which must be as it was.
 func skipVerified(ctx context.Context, st *stream, to position) error {
-	sum := crc32.NewIEEE()
-	err := copyText(ctx, sum, st, to.Offset)
-	if errors.Is(err, io.EOF) || err == nil && (sum.Sum32() != to.Sum || to.MidLine && st.lineGoesOn()) {
+	sum, err := checksum(ctx, st.text, to.Offset)
+	if errors.Is(err, io.EOF) || err == nil && (sum != to.Sum || to.MidLine && st.lineGoesOn()) {
 		return errors.New("the text up to here has changed since it was read")
 	}
 	return err
@@ -253,13 +252,14 @@ func startStream(ctx context.Context, req *request, st *stream, idle func(bool))
 	return st, nil
 }
 
-// copyText copies size bytes, in steps so that a long copy can be interrupted.
-func copyText(ctx context.Context, to io.Writer, st *stream, size int64) error {
+// checksum returns the CRC-32 of the next size bytes, or io.EOF if there are fewer. It reads in steps, so that it can be interrupted.
+func checksum(ctx context.Context, r io.Reader, size int64) (uint32, error) {
+	sum := crc32.NewIEEE()
 	for size > 0 && ctx.Err() == nil {
-		n, err := io.CopyN(to, st.text, min(size, 16<<20))
+		n, err := io.CopyN(sum, r, min(size, 16<<20))
 		if size -= n; err != nil {
-			return err
+			return 0, err
 		}
 	}
-	return ctx.Err()
+	return sum.Sum32(), ctx.Err()
 }

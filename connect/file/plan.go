@@ -1,6 +1,7 @@
 package file
 
 import (
+	"cmp"
 	"encoding"
 	"encoding/json"
 	"fmt"
@@ -89,10 +90,7 @@ func flatten(t reflect.Type, tags [2]string, parent leaf) (leaves []leaf) {
 			l.omitIfZero = append(slices.Clip(l.omitIfZero), l.index)
 		}
 		if inline := field.Anonymous && name == "" || slices.Contains(options, "inline"); !inline || !nested {
-			if name == "" {
-				name = field.Name
-			}
-			l.path = append(slices.Clip(parent.path), name)
+			l.path = append(slices.Clip(parent.path), cmp.Or(name, field.Name))
 		}
 		if nested {
 			leaves = append(leaves, flatten(field.Type, tags, l)...)

@@ -60,16 +60,6 @@ func newRecord(req *request, lay *layout, input string) *Record {
 	return r
 }
 
-// walk calls visit for each readable record of text, until it returns false.
-func (r *Record) walk(text string, visit func() bool) {
-	for text != "" {
-		size, _, err := r.scanner.scan(text, r)
-		if text = text[size:]; err == nil && r.text != "" && !visit() {
-			return
-		}
-	}
-}
-
 // Value returns a field as written.
 func (r *Record) Value(field int) typesys.Value { return r.values[field] }
 

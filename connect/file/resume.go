@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"io"
 	"os"
 	"path/filepath"
@@ -92,13 +91,12 @@ func verify(req *request, path string, at position) (more bool, err error) {
 		return false, err
 	}
 	defer st.close()
-	sum := crc32.NewIEEE()
-	switch err := copyText(context.Background(), sum, st, at.Offset); {
+	switch sum, err := checksum(context.Background(), st.text, at.Offset); {
 	case errors.Is(err, io.EOF):
 		return false, fmt.Errorf("%s %w: it is shorter than the %d lines (%d bytes) already read", path, ErrChanged, at.Lines, at.Offset)
 	case err != nil:
 		return false, fmt.Errorf("%s: %w", path, err)
-	case sum.Sum32() != at.Sum:
+	case sum != at.Sum:
 		return false, fmt.Errorf("%s %w: the %d lines (%d bytes) already read are different", path, ErrChanged, at.Lines, at.Offset)
 	}
 	if at.MidLine && st.lineGoesOn() {

@@ -43,11 +43,16 @@ func newParser[T any](options readSettings, lay *layout) (Parser[T], error) {
 	}
 	req := &request{readSettings: options, fields: fields}
 	if lay.Format == formatCSV {
-		if len(columnsOrFields(lay, fields)) == 0 {
+		if len(lay.Columns) == 0 {
+			for _, field := range fields {
+				lay.Columns = append(lay.Columns, field.Name)
+			}
+		}
+		if len(lay.Columns) == 0 {
 			return nil, errors.New("parsing CSV into rows needs the names of the columns")
 		}
 		lay.Marks = make([]typesys.DecimalMark, len(lay.Columns))
-		lay.chooseMarks(options.Decimal, make([]markEvidence, len(lay.Columns)))
+		lay.chooseMarks(options.Decimal, make([]markSurvey, len(lay.Columns)))
 		if err := lay.checkColumns(req, "the record"); err != nil {
 			return nil, err
 		}
@@ -65,16 +70,6 @@ func newParser[T any](options readSettings, lay *layout) (Parser[T], error) {
 		}
 		return zero, detach(err)
 	}, nil
-}
-
-// columnsOrFields names the columns after the fields, unless they have names.
-func columnsOrFields(lay *layout, fields []Field) []string {
-	if len(lay.Columns) == 0 {
-		for _, field := range fields {
-			lay.Columns = append(lay.Columns, field.Name)
-		}
-	}
-	return lay.Columns
 }
 
 // scanOne fills r from exactly one record. With anyValue, JSON need not be an object.

@@ -111,11 +111,7 @@ func surveySample(req *request, sample string, final, full bool) (*survey, error
 	if quoted.comma {
 		lay.TextMark = typesys.DecimalUnknown
 	}
-	evidence := make([]markEvidence, len(marks))
-	for i := range marks {
-		evidence[i] = marks[i].markEvidence
-	}
-	lay.chooseMarks(req.Decimal, evidence)
+	lay.chooseMarks(req.Decimal, marks)
 	return s, nil
 }
 
@@ -172,14 +168,16 @@ func lookAhead(ctx context.Context, req *request, path string, lay *layout, r *R
 	}
 	defer st.close()
 	buf := st.fill(nil, lay.Start, 0)
-	for going := true; going && ctx.Err() == nil; {
+	for ctx.Err() == nil {
 		if buf, _ = st.next(buf, largestBlock, lay.Newline, r.scanner); len(buf) == 0 {
 			break
 		}
-		r.walk(view(buf), func() bool {
-			going = more()
-			return going
-		})
+		for text := view(buf); text != ""; {
+			size, _, err := r.scanner.scan(text, r)
+			if text = text[size:]; err == nil && r.text != "" && !more() {
+				return ctx.Err()
+			}
+		}
 	}
 	return ctx.Err()
 }

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -126,9 +127,7 @@ func (f *fetcher) repeat(step func(context.Context) error, rest func()) {
 		for ; f.ctx.Err() == nil; rest() {
 			if err := retry(f.ctx, &f.outages, broker.FirstTimeout, step); isPermanent(err) {
 				f.mu.Lock()
-				if f.failure == nil {
-					f.failure = err
-				}
+				f.failure = cmp.Or(f.failure, err)
 				f.mu.Unlock()
 				wait.Notify(f.wake)
 				return

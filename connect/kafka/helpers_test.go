@@ -209,7 +209,7 @@ func (r *rig) suspend(run *weir.Run) {
 func (r *rig) holds(want []event) {
 	r.Helper()
 	var ends kadm.ListedOffsets
-	r.await("transactions to settle", func() bool {
+	r.await("transactions to end", func() bool {
 		ends = must(r.admin.ListEndOffsets(r.ctx, r.topic))
 		return fmt.Sprint(must(r.admin.ListCommittedOffsets(r.ctx, r.topic)).KOffsets()) == fmt.Sprint(ends.KOffsets())
 	})

@@ -43,7 +43,7 @@ type receipt struct {
 
 // producer publishes an outbox so that each record is committed once, in order.
 //
-// After any failure it starts a new session. That settles the transaction that
+// After any failure it starts a new session. That ends the transaction that
 // was open and fences its sender; the receipt then says what is left to do. So a
 // crash, a refusal and a lost answer are all mended in one way.
 type producer struct {

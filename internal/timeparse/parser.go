@@ -3,6 +3,7 @@
 package timeparse
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -68,10 +69,7 @@ type Parser struct {
 // New returns a parser. The format is empty to detect it, or s, ms, us, ns,
 // excel, dmy, mdy, a strftime pattern or a Go layout. A nil zone is UTC.
 func New(format string, zone *time.Location) (Parser, error) {
-	p := Parser{zone: zone}
-	if zone == nil {
-		p.zone = time.UTC
-	}
+	p := Parser{zone: cmp.Or(zone, time.UTC)}
 	var err error
 	switch strings.ToLower(format) {
 	case "", "auto", "rfc3339", "iso8601":
@@ -97,12 +95,8 @@ func New(format string, zone *time.Location) (Parser, error) {
 
 // Adopt takes on the habits that the parser's format left open.
 func (p *Parser) Adopt(h Habits) {
-	if p.Order == Unknown {
-		p.Order = h.Order
-	}
-	if p.Numbers == BySize {
-		p.Numbers = h.Numbers
-	}
+	p.Order = cmp.Or(p.Order, h.Order)
+	p.Numbers = cmp.Or(p.Numbers, h.Numbers)
 }
 
 // Parse reads one time. It keeps no reference to text.

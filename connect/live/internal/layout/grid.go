@@ -8,7 +8,7 @@ import (
 
 const (
 	orderingSweeps = 12
-	settlingSweeps = 8
+	aligningSweeps = 8
 )
 
 // grid holds the columns, each from top to bottom.
@@ -66,7 +66,7 @@ func (g grid) arrange() float64 {
 		}
 	}
 	copy(g, best)
-	for sweep := range settlingSweeps {
+	for sweep := range aligningSweeps {
 		g.sweep(sweep%2 == 1, false)
 	}
 	top, bottom := math.Inf(1), 0.0
