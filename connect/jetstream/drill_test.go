@@ -19,6 +19,7 @@ const duplicateWindow = 500 * time.Millisecond
 type exercise struct {
 	*drill.Drill
 	t       *testing.T
+	url     string
 	ctx     context.Context
 	workers []*drill.Process
 	log     workerLog
@@ -57,7 +58,7 @@ func newDrill(t *testing.T, lease time.Duration) *exercise {
 }
 
 func startDrill(t *testing.T, url string, replicas int, lease time.Duration) *exercise {
-	d := &exercise{t: t, ctx: patient(t)}
+	d := &exercise{t: t, url: url, ctx: patient(t)}
 	self, err := os.Executable()
 	d.ok(err)
 	d.Drill, err = drill.Start(d.ctx, drill.Settings{
@@ -129,10 +130,24 @@ func TestWorkerLeaves(t *testing.T) {
 	d.verify()
 }
 
+// shortenDuplicateWindow makes the output stream forget message ids soon.
+func (d *exercise) shortenDuplicateWindow() {
+	client, js, err := drill.Connect(d.url)
+	d.ok(err)
+	defer client.Close()
+	defer js.Conn().Close()
+	output, err := js.Stream(d.ctx, d.Output())
+	d.ok(err)
+	config := output.CachedInfo().Config
+	config.Duplicates = duplicateWindow
+	_, err = js.UpdateStream(d.ctx, config)
+	d.ok(err)
+}
+
 func TestAllWorkersDownForLongerThanTheDuplicateWindow(t *testing.T) {
 	long(t)
 	d := newDrill(t, time.Second)
-	d.ok(d.SetDuplicateWindow(d.ctx, duplicateWindow))
+	d.shortenDuplicateWindow()
 	for range 3 {
 		for len(d.workers) > 0 {
 			d.remove().Kill()
@@ -146,7 +161,7 @@ func TestAllWorkersDownForLongerThanTheDuplicateWindow(t *testing.T) {
 
 func TestStreamLeaderStops(t *testing.T) {
 	long(t)
-	cluster, err := natsd.StartCluster(patient(t), t.TempDir(), 3)
+	cluster, err := startCluster(patient(t), t.TempDir(), 3)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -155,7 +170,7 @@ func TestStreamLeaderStops(t *testing.T) {
 	stopLeader := func(stream string) *natsd.Server {
 		leader := -1
 		d.ok(d.Await(d.ctx, "a leader of "+stream, func() bool {
-			leader = slices.IndexFunc(cluster, func(s *natsd.Server) bool { return s.Leads(stream) })
+			leader = slices.IndexFunc(cluster, func(s *natsd.Server) bool { return leads(s, stream) })
 			return leader >= 0
 		}))
 		cluster[leader].Stop()

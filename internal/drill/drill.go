@@ -110,18 +110,6 @@ func (d *Drill) Input() string { return inputOf(d.settings.Name) }
 // Output names the stream of results.
 func (d *Drill) Output() string { return outputOf(d.settings.Name) }
 
-// SetDuplicateWindow changes for how long the output stream remembers message ids.
-func (d *Drill) SetDuplicateWindow(ctx context.Context, window time.Duration) error {
-	output, err := d.observer.Stream(ctx, d.Output())
-	if err != nil {
-		return err
-	}
-	config := output.CachedInfo().Config
-	config.Duplicates = window
-	_, err = d.observer.UpdateStream(ctx, config)
-	return err
-}
-
 // Close kills the workers that are left.
 func (d *Drill) Close() {
 	d.cancel()

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"os/exec"
 	"slices"
 	"sync/atomic"
@@ -131,9 +130,6 @@ func (p *Process) Kill() {
 	_ = p.command.Process.Kill() // it may have ended already
 	<-p.exited
 }
-
-// Signal sends the process a signal.
-func (p *Process) Signal(signal os.Signal) error { return p.command.Process.Signal(signal) }
 
 // Leave asks the worker to hand over its partitions, and returns at once.
 func (p *Process) Leave() error { return p.input.Close() }
