@@ -19,7 +19,7 @@ const (
 // Server is one server with JetStream.
 type Server struct {
 	options server.Options
-	// Running is the latest incarnation, which may have stopped.
+	// Running is the server that was started last. It may have stopped since.
 	Running *server.Server
 }
 

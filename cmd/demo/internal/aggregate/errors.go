@@ -24,11 +24,7 @@ func (j *job) explain(err error) error {
 		return cli.Usage(column)
 	}
 	if ambiguous, ok := errors.AsType[*file.AmbiguousError](err); ok {
-		remedy := "--decimal point or --decimal comma"
-		if ambiguous.Setting == file.SettingTimeFormat {
-			remedy = "--time-format and one of those formats"
-		}
-		return fmt.Errorf("%s:%d: %w; settle it with %s", ambiguous.Input, ambiguous.Line, ambiguous.Cause, remedy)
+		return cli.Remedy(ambiguous, "--decimal point or --decimal comma", "--time-format and one of those formats")
 	}
 	if failed, ok := errors.AsType[*weir.OperatorError](err); ok && failed.Stack == "" {
 		if failed.Place == "" {

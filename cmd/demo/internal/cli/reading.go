@@ -80,3 +80,9 @@ func ParseEncoding(name string) (found encoding.Encoding, err error) {
 	}
 	return found, err
 }
+
+// Remedy rewords an ambiguous input with the user's way to set its decimal mark or its time format.
+func Remedy(ambiguous *file.AmbiguousError, decimal, timeFormat string) error {
+	remedy := map[file.Setting]string{file.SettingDecimal: decimal, file.SettingTimeFormat: timeFormat}[ambiguous.Setting]
+	return fmt.Errorf("%s:%d: %w; settle it with %s", ambiguous.Input, ambiguous.Line, ambiguous.Cause, remedy)
+}

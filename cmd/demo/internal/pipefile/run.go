@@ -129,13 +129,8 @@ func (p *plan) explain(err error) error {
 
 // explain names the setting that settles an ambiguous input.
 func explain(err error) error {
-	ambiguous, ok := errors.AsType[*file.AmbiguousError](err)
-	if !ok {
-		return err
+	if ambiguous, ok := errors.AsType[*file.AmbiguousError](err); ok {
+		return cli.Remedy(ambiguous, "decimal: point or comma", "time-format: dmy or mdy")
 	}
-	remedy := "decimal: point or comma"
-	if ambiguous.Setting == file.SettingTimeFormat {
-		remedy = "time-format: dmy or mdy"
-	}
-	return fmt.Errorf("%s:%d: %w; settle it with %s", ambiguous.Input, ambiguous.Line, ambiguous.Cause, remedy)
+	return err
 }
