@@ -16,6 +16,7 @@ import (
 	"github.com/weir/weir"
 	"github.com/weir/weir/connect/jetstream"
 	"github.com/weir/weir/connect/payload"
+	"github.com/weir/weir/internal/wait"
 )
 
 const (
@@ -109,18 +110,6 @@ func (d *Drill) Input() string { return inputOf(d.settings.Name) }
 // Output names the stream of results.
 func (d *Drill) Output() string { return outputOf(d.settings.Name) }
 
-// SetDuplicateWindow changes for how long the output stream remembers message ids.
-func (d *Drill) SetDuplicateWindow(ctx context.Context, window time.Duration) error {
-	output, err := d.observer.Stream(ctx, d.Output())
-	if err != nil {
-		return err
-	}
-	config := output.CachedInfo().Config
-	config.Duplicates = window
-	_, err = d.observer.UpdateStream(ctx, config)
-	return err
-}
-
 // Close kills the workers that are left.
 func (d *Drill) Close() {
 	d.cancel()
@@ -153,10 +142,8 @@ func (d *Drill) Await(ctx context.Context, what string, holds func() bool) error
 		for _, p := range d.workers {
 			err = errors.Join(err, p.failure())
 		}
-		select {
-		case <-d.fed:
+		if wait.Closed(d.fed) {
 			err = errors.Join(err, d.feedErr)
-		default:
 		}
 		if err = cmp.Or(err, context.Cause(ctx)); err != nil {
 			return fmt.Errorf("waiting for %s: %w", what, err)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"os/exec"
 	"slices"
 	"sync/atomic"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/connect/jetstream"
+	"github.com/weir/weir/internal/wait"
 )
 
 // orders is what a worker process is told, as the first line of its input.
@@ -131,21 +131,11 @@ func (p *Process) Kill() {
 	<-p.exited
 }
 
-// Signal sends the process a signal.
-func (p *Process) Signal(signal os.Signal) error { return p.command.Process.Signal(signal) }
-
 // Leave asks the worker to hand over its partitions, and returns at once.
 func (p *Process) Leave() error { return p.input.Close() }
 
 // Running reports whether the process has yet to exit.
-func (p *Process) Running() bool {
-	select {
-	case <-p.exited:
-		return false
-	default:
-		return true
-	}
-}
+func (p *Process) Running() bool { return !wait.Closed(p.exited) }
 
 func (p *Process) failure() error {
 	if p.Running() || p.killed.Load() || p.err == nil {
