@@ -11,32 +11,44 @@ import (
 
 // totals gives w the job of a user's operator: a key's first event starts a
 // total and sets a timer, which emits the total and clears it.
-func totals[K comparable](in input[K], delay int64, w Workload) Workload {
+func totals[K comparable](in input[K], delay int64, sharded bool, w Workload) Workload {
 	w.prepare = in.prepare
-	w.weir = func(ctx context.Context, job Job) (Digest, error) { return totalsPipeline(ctx, job, in, delay) }
+	w.weir = func(ctx context.Context, job Job) (Digest, error) {
+		return totalsPipeline(ctx, job, in, delay, sharded)
+	}
 	w.loop = func(ctx context.Context, job Job) (Digest, error) { return totalsLoop(ctx, job, in, delay) }
 	return w
 }
 
-func totalsPipeline[K comparable](ctx context.Context, job Job, in input[K], delay int64) (Digest, error) {
+func totalsPipeline[K comparable](ctx context.Context, job Job, in input[K], delay int64, sharded bool) (Digest, error) {
 	return runGenerated(ctx, job, in.fill, func(events weir.Stream[keyedEvent[K]], digest *Digest) {
 		op := weir.NewOperator(events.Pipeline(), "totals").Named("totals")
 		input, out := weir.NewInput(op, "in", in.timed(events)), weir.NewOutput[keyedEvent[K]](op, "out", weir.Free)
 		sums := weir.NewKeyedState[K, int64](op, "sums")
+		var shards *weir.Sharded[K, keyedEvent[K]]
 		timers := weir.NewTimers(op, "ends", weir.InEventTime, func(key K, at time.Time) error {
 			sum, _ := sums.Get(key)
 			sums.Delete(key)
-			out.Submit(keyedEvent[K]{key, sum, at.UnixMilli()})
+			if total := (keyedEvent[K]{key, sum, at.UnixMilli()}); sharded {
+				shards.Submit(key, total)
+			} else {
+				out.Submit(total)
+			}
 			return nil
 		})
-		input.OnTuple(func(e keyedEvent[K]) error {
+		add := func(e keyedEvent[K]) error {
 			sum, open := sums.Get(e.Key)
 			if !open {
 				timers.SetAfter(e.Key, millis(delay))
 			}
 			sums.Set(e.Key, sum+e.Value)
 			return nil
-		})
+		}
+		if sharded {
+			shards = weir.ShardByKey(input, out, func(e keyedEvent[K]) K { return e.Key }, func(_ K, e keyedEvent[K]) error { return add(e) })
+		} else {
+			input.OnTuple(add)
+		}
 		weir.ToFunc(out.Stream(), func(_ context.Context, total keyedEvent[K]) error {
 			digest.Add(in.word(total.Key), total.Time, total.Value)
 			return nil

@@ -66,8 +66,11 @@ func Workloads() []Workload {
 	}), sessions(ordinary.withText(100_000), minute, Workload{
 		Name: "O4", Description: "sessions with a 1 min gap, 100,000 text keys, an event a millisecond", Events: 10_000_000,
 		known: map[int64]Digest{1_000_000: {560_541, 0xc021ab2b508b6792}, 10_000_000: {5_500_977, 0xa1a213a1626c926c}},
-	}), totals(ordinary.withText(100_000), minute, Workload{
+	}), totals(ordinary.withText(100_000), minute, false, Workload{
 		Name: "O5", Description: "a user's operator with state and a 1 min timer, 100,000 text keys, an event a millisecond", Events: 10_000_000,
+		known: map[int64]Digest{1_000_000: {631_603, 0x8d73ed0232b6dba4}},
+	}), totals(ordinary.withText(100_000), minute, true, Workload{
+		Name: "O5s", Description: "O5 with its keys sharded", Events: 10_000_000,
 		known: map[int64]Digest{1_000_000: {631_603, 0x8d73ed0232b6dba4}},
 	}), joins(ordinary.withText(100_000), minute, Workload{
 		Name: "O6", Description: "interval join over 1 min, 100,000 text keys, an event a millisecond", Events: 10_000_000,

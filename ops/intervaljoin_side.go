@@ -64,6 +64,7 @@ func (s *intervalSide[K, T]) attach(input Keyed[K, T], name, suffix, interval st
 	s.unmatched = newSideOutput[T](op, "unmatched"+suffix, weir.Free, "unmatched "+name)
 	s.late, s.lateCount = weir.NewOutput[T](op, "late"+suffix, weir.Free), op.LateCounter()
 	s.pending = state.NewTimers[intervalTuple[T]](nil)
+	s.pending.Near = func(tuple *intervalTuple[T]) { s.keys.Values().Prefetch(tuple.key) }
 	op.Persist(name, savedAs[savedIntervalSide[K, T]]{settings: interval, save: s.save, load: s.load})
 	// Results follow event time, so joining once for all of a batch's watermarks changes none.
 	s.in.OnBatch(func(batch *weir.Batch[T]) error {

@@ -60,7 +60,6 @@ func SplitByKey[K comparable, T any](in Keyed[K, T], outputs int, table map[K][]
 }
 
 type router[T any] struct {
-	op       *weir.Operator
 	in       *weir.Input[T]
 	outs     []*weir.Output[T]
 	streams  []weir.Stream[T]
@@ -70,7 +69,7 @@ type router[T any] struct {
 func newRouter[T any](stream weir.Stream[T], outputs int, hasFunction bool) *router[T] {
 	op, in, outs, streams := fanOut[T, T](stream, "split", outputs)
 	op.Require(hasFunction, "the function is nil")
-	return &router[T]{op, in, outs, streams, op.DropCounter("no route")}
+	return &router[T]{in, outs, streams, op.DropCounter("no route")}
 }
 
 func (r *router[T]) send(tuple T, indexes ...int) error {

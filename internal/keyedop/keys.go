@@ -40,6 +40,7 @@ type dividedPart interface {
 	// move follows a shard's keys to the slots of a new table.
 	move(shard int, from, to []state.Slot)
 	takeBack(shard int, call uint64)
+	prefetch(shard int, slot state.Slot)
 }
 
 // step is what keyed parts know of the handler's call in progress: a node's, or a shard's.
@@ -213,6 +214,17 @@ func (s *keyShard[K]) takeBack(call uint64) {
 	}
 }
 
+// prefetch is a hint that all the state in a slot is about to be used.
+func (s *keyShard[K]) prefetch(slot state.Slot) {
+	if slot == state.Absent || slot >= s.table.Made() {
+		return
+	}
+	s.table.Values().Prefetch(slot)
+	for _, part := range s.space.parts {
+		part.prefetch(s.index, slot)
+	}
+}
+
 // actorOf returns the actor of the key in a slot, which keeps it for as long as it has state.
 func (s *keyShard[K]) actorOf(slot state.Slot) int32 {
 	if slot == state.Absent {
@@ -234,6 +246,7 @@ func (s *keyShard[K]) target(int) (K, int32) { return s.current, s.find(s.curren
 
 // fire has the actor of the key in a slot run a timer's handler, and then releases the slot.
 func (s *keyShard[K]) fire(key K, slot state.Slot, handler func() error) error {
+	s.table.PrefetchRemoval(slot)
 	s.current, s.firing = key, handler
 	s.last.key, s.last.slot, s.last.known = key, slot, true // its hash is needed only to add it
 	_, err := s.actors.Fire([]int32{s.actorOf(slot)})

@@ -97,6 +97,7 @@ func (p *Part[K, V]) empty() {
 	p.shares = nil
 	for _, shard := range p.space.shards {
 		s := &share[K, V]{keyShard: shard, timers: state.NewTimers(func(a, b *keySlot[K]) int { return compare(a.key, b.key) })}
+		s.timers.Near = func(owner *keySlot[K]) { shard.prefetch(owner.slot) }
 		s.handleDue = func() error { return p.expiry.Handler(s.due.key, s.due.value, s.due.due) }
 		p.shares = append(p.shares, s)
 	}
@@ -286,6 +287,12 @@ func (p *Part[K, V]) takeBack(shard int, call uint64) {
 		}
 	}
 	s.forgetChanges()
+}
+
+func (p *Part[K, V]) prefetch(shard int, slot state.Slot) {
+	if cells := &p.shares[shard].cells; cells.Has(slot) {
+		cells.Prefetch(slot)
+	}
 }
 
 func (p *Part[K, V]) move(shard int, from, to []state.Slot) {

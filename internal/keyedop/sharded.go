@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"reflect"
+	"slices"
 	"sort"
 
 	"github.com/weir/weir/actors"
@@ -22,7 +23,6 @@ type Sharded[K comparable, T, R any] struct {
 	space   *keySpace[K]
 	timers  *[InWallClock + 1]*schedule
 	keyOf   func(T) K
-	handler func(K, T) error
 	compare func(a, b K) int
 	workers []*shardWorker[K, T, R]
 
@@ -30,13 +30,14 @@ type Sharded[K comparable, T, R any] struct {
 	tuples []T
 	times  []int64
 	keys   []K
+	hashes []uint64
 	marks  []mailbox.Mark
 }
 
 // ShardByKey sets the input's handler, and divides the operator's keys.
 func ShardByKey[K comparable, T, R any](in *graph.TypedInput[T], out *graph.TypedOutput[R], keyOf func(T) K, handler func(K, T) error) *Sharded[K, T, R] {
 	op := in.Op
-	s := &Sharded[K, T, R]{in: in, out: out, space: keysOf[K](op), timers: &sharedBy(op).schedules, keyOf: keyOf, handler: handler, compare: keyed.Compare[K]()}
+	s := &Sharded[K, T, R]{in: in, out: out, space: keysOf[K](op), timers: &sharedBy(op).schedules, keyOf: keyOf, compare: keyed.Compare[K]()}
 	in.OnBatch(s.onBatch)
 	if !op.Require(!s.space.sharded, "only one of its inputs can be sharded by key") {
 		return s
@@ -92,8 +93,14 @@ func (s *Sharded[K, T, R]) EventTime(key K) int64 {
 }
 
 func (s *Sharded[K, T, R]) onBatch(batch *actors.Batch[T]) error {
-	keyErr := s.deal(batch.Tuples)
+	keyErr := s.extractKeys(batch.Tuples)
 	count := len(s.keys)
+	s.hashes = slices.Grow(s.hashes[:0], count)[:count]
+	s.space.hasher.HashAll(s.keys, s.hashes)
+	for place, hash := range s.hashes {
+		w := s.workers[keyed.Shard(hash, len(s.workers))]
+		w.places = append(w.places, int32(place))
+	}
 	s.tuples, s.times = batch.Tuples[:count], batch.Times
 	s.marks = batch.Marks[:sort.Search(len(batch.Marks), func(i int) bool { return batch.Marks[i].At > count })]
 	if err := s.run(count >= graph.ParallelTuples, !s.in.Op.Node.ManualWatermark); err != nil {
@@ -103,13 +110,13 @@ func (s *Sharded[K, T, R]) onBatch(batch *actors.Batch[T]) error {
 	return keyErr
 }
 
-// deal gives each shard its tuples, up to one whose key fails.
-func (s *Sharded[K, T, R]) deal(tuples []T) (err error) {
+// extractKeys stops at a tuple whose key fails.
+func (s *Sharded[K, T, R]) extractKeys(tuples []T) (err error) {
 	defer panics.Into(&err)
 	for place := range tuples {
 		key := s.keyOf(tuples[place])
-		w := s.workers[keyed.Shard(s.space.hasher.Hash(key), len(s.workers))]
-		s.keys, w.places = append(s.keys, key), append(w.places, int32(place))
+		keyed.MustCompare(key)
+		s.keys = append(s.keys, key)
 	}
 	return nil
 }

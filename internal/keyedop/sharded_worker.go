@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/punctuation"
 )
 
@@ -25,6 +26,9 @@ type shardWorker[K comparable, T, R any] struct {
 	results []R
 	// merged and submitted count what the operator has taken of those.
 	merged, submitted int
+
+	warmKeys  [warmedTuples]K
+	warmSlots [warmedTuples]state.Slot
 }
 
 // event is a handler's call. Calls are ordered by marks, place, due, part and key.
@@ -58,12 +62,35 @@ func (w *shardWorker[K, T, R]) empty() {
 
 func (w *shardWorker[K, T, R]) run() {
 	w.watermark = w.passed
-	for _, w.next = range w.places {
-		if w.reach(int(w.next)) != nil || w.handleTuple() != nil {
-			return
+	for block := range slices.Chunk(w.places, warmedTuples) {
+		w.warm(block)
+		for _, w.next = range block {
+			err := w.reach(int(w.next))
+			if err == nil {
+				err = w.handleTuple()
+			}
+			if err != nil {
+				return // the log or the run's context has the cause
+			}
 		}
 	}
-	_ = w.reach(len(w.tuples)) // the log or the run's context has the cause
+	_ = w.reach(len(w.tuples))
+}
+
+// warmedTuples is for how many tuples a shard fetches the state together, so that the cache misses overlap.
+const warmedTuples = 64
+
+func (w *shardWorker[K, T, R]) warm(places []int32) {
+	if !w.shard.table.Values().Large() {
+		return
+	}
+	for i, place := range places {
+		w.warmKeys[i] = w.keys[place]
+	}
+	w.shard.table.Warm(w.warmKeys[:len(places)], w.warmSlots[:])
+	for _, slot := range w.warmSlots[:len(places)] {
+		w.shard.prefetch(slot)
+	}
 }
 
 // reach fires the timers of the watermarks before the tuple at a place.

@@ -121,6 +121,12 @@ func (t *Table[K, V]) InsertAll(keys []K, slots, added []Slot) []Slot {
 	return added
 }
 
+// Warm is a hint that up to 256 keys are about to be looked up. It leaves in slots where they are likely to be.
+func (t *Table[K, V]) Warm(keys []K, slots []Slot) {
+	t.hasher.HashAll(keys, t.hashes[:])
+	t.guess(keys, t.hashes[:len(keys)], slots[:len(keys)])
+}
+
 // guess finds the slots of many keys. It may miss a key that is there, but seldom does.
 func (t *Table[K, V]) guess(keys []K, hashes []uint64, slots []Slot) (missed bool) {
 	if t.Len() == 0 {

@@ -9,11 +9,15 @@ import (
 
 // Timers is a [Queue] whose timers each hold a value, and can be moved and cancelled.
 type Timers[T any] struct {
-	tie    func(a, b *T) int
-	queue  Queue
-	timers Slab[timer[T]]
-	added  uint64
-	live   int
+	// Near, if not nil, is told of values whose timers will soon be first, to prefetch what they lead to. Some may be zero.
+	Near func(*T)
+
+	nearing []Slot
+	tie     func(a, b *T) int
+	queue   Queue
+	timers  Slab[timer[T]]
+	added   uint64
+	live    int
 }
 
 // A timer has one entry in the queue, at or before its time. If it is
@@ -28,8 +32,20 @@ type timer[T any] struct {
 // NewTimers returns no timers. Those of one instant are ordered by tie, unless it is nil, and then by when they were added.
 func NewTimers[T any](tie func(a, b *T) int) *Timers[T] {
 	t := &Timers[T]{tie: tie}
-	t.queue.Tie, t.queue.Near = t.compareTied, t.timers.Warm
+	t.queue.Tie, t.queue.Near = t.compareTied, t.warm
 	return t
+}
+
+// warm tells Near of the previous timers, which have reached the cache by now.
+func (t *Timers[T]) warm(slots []Slot) {
+	t.timers.Warm(slots)
+	if t.Near == nil || !t.timers.Large() {
+		return
+	}
+	for _, slot := range t.nearing {
+		t.Near(t.At(slot))
+	}
+	t.nearing = append(t.nearing[:0], slots...)
 }
 
 func (t *Timers[T]) compareTied(i, j Slot) int {
@@ -53,7 +69,7 @@ func (t *Timers[T]) Bytes() int64 {
 // Clear removes every timer and lets go of the memory.
 func (t *Timers[T]) Clear() {
 	t.queue.Clear()
-	t.timers, t.live = Slab[timer[T]]{}, 0
+	t.timers, t.nearing, t.live = Slab[timer[T]]{}, nil, 0
 }
 
 // Add adds a timer.
