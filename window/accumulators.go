@@ -38,6 +38,8 @@ type accumulatorPool struct {
 	removeKeys func([]keySlot)
 	// closed, if not nil, is told of each accumulator that is freed.
 	closed func(agg.Slot)
+	// ending says that all keys are about to be removed at once.
+	ending bool
 	unused []keySlot // scratch
 }
 
@@ -59,14 +61,16 @@ func (p *accumulatorPool) take(key keySlot) agg.Slot {
 
 // free frees accumulators, each of the key beside it.
 func (p *accumulatorPool) free(keys []keySlot, slots []agg.Slot) {
-	for from := 0; from < len(keys); from += foldChunk {
+	for _, slot := range slots {
+		p.table.Free(slot)
+		if p.closed != nil {
+			p.closed(slot)
+		}
+	}
+	for from := 0; from < len(keys) && !p.ending; from += foldChunk {
 		chunk, unused := keys[from:min(from+foldChunk, len(keys))], p.unused[:0]
 		p.keys.Warm(chunk)
-		for i, key := range chunk {
-			p.table.Free(slots[from+i])
-			if p.closed != nil {
-				p.closed(slots[from+i])
-			}
+		for _, key := range chunk {
 			held := p.keys.At(key)
 			held.accumulators--
 			if held.accumulators == 0 {

@@ -273,7 +273,7 @@ func (w *openWindows[K]) nextBlock() bool {
 	b.firings, b.keys, b.parts, b.taken = b.firings[:0], b.keys[:0], b.parts[:0], 0
 	for w.firingsWait() {
 		if !w.firing {
-			w.watermark = w.target
+			w.watermark, w.pool.ending = w.target, w.target == punctuation.EndOfTime
 			w.windows.advance(w.watermark)
 		}
 		w.firing = w.windows.next(b)
@@ -281,6 +281,9 @@ func (w *openWindows[K]) nextBlock() bool {
 			w.pool.keys.Warm(b.keys)
 			w.pool.table.Warm(b.parts)
 			return true
+		}
+		if w.pool.ending {
+			w.releaseAll()
 		}
 	}
 	return false

@@ -109,11 +109,14 @@ func (w *openWindows[K]) spelling(key keySlot, slot agg.Slot) K {
 	return w.keys.Key(key)
 }
 
-// releaseAll is for windows that are being replaced.
+// releaseAll is for windows that have all closed, or are being replaced.
 func (w *openWindows[K]) releaseAll() {
 	for key := range w.keys.Slots() {
-		w.removeKeys([]keySlot{key})
+		if owner := w.keys.At(key).owner; owner != 0 {
+			w.releaseKey(owner)
+		}
 	}
+	w.keys.Clear()
 	for slot := state.Slot(0); w.tags.Has(slot); slot++ {
 		w.untag(slot)
 	}

@@ -12,7 +12,7 @@ func (s *sessionStore) advance(watermark int64) {
 		return
 	}
 	// One pass in memory order sets each timer right, where early ones would each miss the cache.
-	s.timers.Clear()
+	s.timers.Empty()
 	for id := range s.forest.Made() {
 		if open := s.forest.At(id); !open.free() {
 			s.timers.Add(open.end, id)

@@ -93,11 +93,15 @@ func NewPart[K comparable, V any](op *graph.Operator, name string) *Part[K, V] {
 }
 
 func (p *Part[K, V]) empty() {
-	compare := keyed.Compare[K]()
+	compare, texts := keyed.Compare[K](), keyed.TextsOf[K]()
 	p.shares = nil
 	for _, shard := range p.space.shards {
 		s := &share[K, V]{keyShard: shard, timers: state.NewTimers(func(a, b *keySlot[K]) int { return compare(a.key, b.key) })}
-		s.timers.Near = func(owner *keySlot[K]) { shard.prefetch(owner.slot) }
+		s.timers.Near = func(owner *keySlot[K]) {
+			shard.prefetch(owner.slot)
+			texts.Prefetch(&owner.key)
+		}
+		s.undo = make([]entry[K, V], 0, 32) // too large to share a cache line with another shard's
 		s.handleDue = func() error { return p.expiry.Handler(s.due.key, s.due.value, s.due.due) }
 		p.shares = append(p.shares, s)
 	}

@@ -41,8 +41,16 @@ func (q *Queue) Len() int { return q.len }
 // Bytes estimates the memory in use.
 func (q *Queue) Bytes() int64 { return 12 * int64(q.len) }
 
-// Clear removes every timer.
+// Clear removes every timer and lets go of the memory.
 func (q *Queue) Clear() { *q = Queue{Tie: q.Tie, Near: q.Near} }
+
+// Empty removes every timer, but keeps the memory for those that are about to be added.
+func (q *Queue) Empty() {
+	if q.wheel != nil {
+		q.wheel.empty()
+	}
+	q.len, q.sorted, q.heap, q.next = 0, q.sorted[:0], q.heap[:0], 0
+}
 
 // Add adds a timer.
 func (q *Queue) Add(time int64, slot Slot) {
@@ -67,7 +75,8 @@ func (q *Queue) Add(time int64, slot Slot) {
 // rewind starts the wheel again. While it had few timers it ran far ahead, which left the work to the heap.
 func (q *Queue) rewind() {
 	timers := slices.Collect(q.all())
-	*q.wheel, q.sorted, q.heap, q.next = wheel{}, q.sorted[:0], q.heap[:0], 0
+	q.Empty()
+	q.len = len(timers)
 	for _, timer := range timers {
 		if timer.Time > q.wheel.now() {
 			q.wheel.add(timer.Time, timer.Slot)

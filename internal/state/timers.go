@@ -117,7 +117,7 @@ func (t *Timers[T]) Cancel(slot Slot) {
 
 func (t *Timers[T]) dropCancelled() {
 	queued := slices.Collect(t.queue.all())
-	t.queue.Clear()
+	t.queue.Empty()
 	for _, entry := range queued {
 		if held := t.timers.At(entry.Slot); held.cancelled {
 			t.timers.Free(entry.Slot)

@@ -132,3 +132,15 @@ func (w *wheel) all(yield func(Timer) bool) {
 		}
 	}
 }
+
+// empty also takes the present back to the beginning of time.
+func (w *wheel) empty() {
+	for level := range w.buckets {
+		for digit := range w.buckets[level] {
+			for bucket := &w.buckets[level][digit]; bucket.first != nil; {
+				w.recycle(bucket)
+			}
+		}
+	}
+	w.present, w.occupied = 0, [wheelLevels]uint64{}
+}

@@ -101,7 +101,7 @@ func (t *Table[T, R]) Commit(slots []Slot, times []int64) {
 }
 
 // cachedSlots is the size up to which a table is likely to stay in the cache.
-const cachedSlots = 1 << 15
+const cachedSlots = 1 << 12
 
 // Warm is a hint that slots are about to be used. It skips
 // negative slots and changes no result.
