@@ -2,6 +2,7 @@ package weir_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/ops"
@@ -35,5 +36,26 @@ func TestLargeTuplesTravelInShortBatches(t *testing.T) {
 			t.Errorf("%s: a batch held %d", name, longest)
 		}
 		same(t, got, upTo(count))
+	}
+}
+
+func TestAJoinPassesOnEveryWatermark(t *testing.T) {
+	for _, size := range []int{1, 4096} {
+		p := newPipeline(weir.WithBatchSize(size))
+		timed := weir.EventTimeUnix(weir.FromSlice(p, []int64{0, 10, 20, 30}), func(at int64) int64 { return at }, time.Second)
+		all := ops.Unkeyed(timed)
+		op, in, out := oneToOne[int64, int64](ops.IntervalJoin(all, all, 0, 0, func(at, _ int64) int64 { return at }).Matches, "silence")
+		timers := weir.NewTimers(op, "timers", weir.InEventTime, func(_ string, at time.Time) error {
+			out.Submit(at.Unix())
+			return nil
+		})
+		in.OnTuple(func(int64) error {
+			timers.SetAfter("all", 5*time.Second)
+			return nil
+		})
+		var silences []int64
+		weir.ToSlice(out.Stream(), &silences)
+		runToEnd(t, p)
+		same(t, silences, []int64{5, 15, 25, 35})
 	}
 }

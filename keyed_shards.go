@@ -16,9 +16,11 @@ type Sharded[K comparable, R any] struct {
 //
 // This handler and those of timers and expiry then run on several goroutines at once. Each may
 // use only its own key, and of the operator only keyed state, timers, counters and the
-// returned [Sharded]. Using another key fails the run. Other handlers may use everything.
+// returned [Sharded]. Using another key is a data race, and fails the run when it is noticed. Other handlers may use everything.
 func ShardByKey[K comparable, T, R any](in *Input[T], out *Output[R], keyOf func(T) K, handler func(key K, tuple T) error) *Sharded[K, R] {
-	in.op.Require(keyOf != nil && handler != nil && out != nil && out.op == in.op, "ShardByKey needs a key function, a handler and an output of the same operator")
+	if !portsOfOne(in, out, keyOf != nil && handler != nil, "ShardByKey needs a key function, a handler, and an input and an output of one operator") {
+		return &Sharded[K, R]{}
+	}
 	return &Sharded[K, R]{keyedop.ShardByKey(in.port, out.declared(), keyOf, handler)}
 }
 

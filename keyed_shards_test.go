@@ -3,8 +3,10 @@ package weir_test
 import (
 	"context"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -156,20 +158,24 @@ func TestShardedOperatorSurvivesCrashes(t *testing.T) {
 }
 
 func TestShardedHandlerMayUseOnlyItsOwnKey(t *testing.T) {
-	p := newPipeline(weir.WithShards(1))
-	op, in, out := oneToOne[int, int](weir.FromSlice(p, upTo(3)), "neighbours")
-	seen := weir.NewKeyedState[int, bool](op, "seen")
-	weir.ShardByKey(in, out, func(n int) int { return n }, func(key, _ int) error {
-		seen.Set(key+1, true)
-		return nil
-	})
-	_, err := p.Run(t.Context())
-	wantError(t, err, err, "neighbours", "only its own key")
+	for _, shards := range []int{1, 8} {
+		p := newPipeline(weir.WithShards(shards))
+		op, in, out := oneToOne[int, int](weir.FromSlice(p, []int{1, 2}), "neighbours")
+		seen := weir.NewKeyedState[int, bool](op, "seen")
+		weir.ShardByKey(in, out, func(n int) int { return n }, func(int, int) error {
+			seen.Set(1, true)
+			return nil
+		})
+		if _, err := p.Run(t.Context()); err == nil || !strings.Contains(err.Error(), "only its own key") {
+			t.Errorf("with %d shards the run gave %v", shards, err)
+		}
+	}
 }
 
 func TestShardedOperatorRefusesWhatItCannotDivide(t *testing.T) {
 	for name, declare := range map[string]func(*weir.Operator){
 		"other keys": func(op *weir.Operator) { weir.NewKeyedState[string, int](op, "state") },
+		"stateless":  func(op *weir.Operator) { op.Stateless() },
 		"wall clock": func(op *weir.Operator) {
 			weir.NewTimers(op, "timers", weir.InWallClock, func(int, time.Time) error { return nil })
 		},
@@ -182,6 +188,33 @@ func TestShardedOperatorRefusesWhatItCannotDivide(t *testing.T) {
 			wantError(t, p.Check(), weir.ErrInvalid, "it is sharded", "keys of type int")
 		})
 	}
+}
+
+func TestAnOperatorIsDividedOnce(t *testing.T) {
+	p := newPipeline()
+	op, in, out := oneToOne[int, int](weir.FromSlice(p, upTo(3)), "twice")
+	weir.ShardByKey(in, out, func(n int) int { return n }, func(int, int) error { return nil })
+	weir.NewShards[string](op, func(int) error { return nil })
+	weir.ShardByKey[int, int](nil, out, nil, nil)
+	wantError(t, p.Check(), weir.ErrInvalid, "divided into shards twice", "an input and an output")
+}
+
+func TestAKeyIsStoredAsItWasSet(t *testing.T) {
+	p := newPipeline()
+	op, in, out := oneToOne[int, string](weir.FromSlice(p, upTo(1)), "zeros")
+	values := weir.NewKeyedState[float64, int](op, "values")
+	in.OnTuple(func(int) error {
+		values.Get(math.Copysign(0, -1))
+		values.Set(0, 1)
+		for key := range values.All() {
+			out.Submit(fmt.Sprint(key))
+		}
+		return nil
+	})
+	var keys []string
+	weir.ToSlice(out.Stream(), &keys)
+	runToEnd(t, p)
+	same(t, keys, []string{"0"})
 }
 
 func TestFireAfterEndReachesTheHorizon(t *testing.T) {

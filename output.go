@@ -97,3 +97,13 @@ func (out *Output[T]) Forward(marker Marker) error { return out.port.Forward(mar
 
 // Close sends the final. Tuples submitted after it are dropped and counted.
 func (out *Output[T]) Close() { out.port.Outlet.Mark(punctuation.Mark{Kind: punctuation.Final}) }
+
+// portsOfOne makes the build fail with the message unless ok, and both ports belong to
+// one operator. It reports whether there is an input to go on building with.
+func portsOfOne[T, R any](in *Input[T], out *Output[R], ok bool, message string) bool {
+	if in == nil {
+		return out != nil && out.op.Require(false, "%s", message)
+	}
+	in.op.Require(ok && out != nil && out.op == in.op, "%s", message)
+	return true
+}

@@ -92,8 +92,10 @@ type FoldConfig[K comparable, T, V, R any] struct {
 // Overlapping windows share their slices of time, and the keys are spread over [WithShards].
 // Results leave by window end, then start, then key, with a window marker after each window's.
 func Fold[K comparable, T, V, R any](in *Input[T], out *Output[R], spec window.Spec, config FoldConfig[K, T, V, R]) *Summaries[K, R] {
-	in.op.Require(config.Results != nil && out != nil && out.op == in.op && out.port.Mode == Generating,
-		"Fold needs a Results function and a Generating output of the same operator")
+	valid := config.Results != nil && out != nil && out.port.Mode == Generating
+	if !portsOfOne(in, out, valid, "Fold needs a Results function, and an input and a Generating output of one operator") {
+		return &Summaries[K, R]{}
+	}
 	return &Summaries[K, R]{windowop.Fold(in.port, out.declared(), spec, windowop.FoldConfig[K, T, V, R]{
 		Key: config.Key, Late: config.Late.declared(), Aggregate: config.Aggregate, Results: config.Results, AsSummaries: config.AsSummaries,
 	})}

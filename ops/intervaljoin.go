@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"time"
@@ -40,13 +41,15 @@ func IntervalJoin[K comparable, L, R, U any](left Keyed[K, L], right Keyed[K, R]
 	j.keys = state.NewTable[K, intervalKey]()
 	j.calls = newAttempts[K](op, func(both oneOfTwo[L, R]) (U, error) { return combine(both.First, both.Second), nil })
 	interval := fmt.Sprintf("an interval from %v to %v", from, to)
-	j.left = &intervalSide[K, L]{op: op, keys: j.keys, side: 0, minAge: from, maxAge: to}
-	j.right = &intervalSide[K, R]{op: op, keys: j.keys, side: 1, minAge: -to, maxAge: -from}
-	j.left.attach(left, "left", "Left", interval, j.advance)
-	j.right.attach(right, "right", "Right", interval, j.advance)
+	j.left = &intervalSide[K, L]{op: op, join: j, keys: j.keys, side: 0, minAge: from, maxAge: to}
+	j.right = &intervalSide[K, R]{op: op, join: j, keys: j.keys, side: 1, minAge: -to, maxAge: -from}
+	j.left.attach(left, "left", "Left", interval)
+	j.right.attach(right, "right", "Right", interval)
 	op.HoldWatermarks()
 	op.OnOpen(j.report)
-	op.OnWatermarkFrom(func() int64 { return punctuation.EndOfTime }, j.advance) // the sides deal with those in their batches
+	op.OnWatermarkFrom(func() int64 { return punctuation.EndOfTime }, func(watermark int64) error {
+		return cmp.Or(j.advance(watermark), j.report()) // the sides deal with those in their batches
+	})
 	op.OnExplain(func(load weir.Load) []weir.Note {
 		notes := []weir.Note{{Kind: weir.NoteUnbounded, Text: "it holds every tuple until the watermark has passed its interval, so also all that one input is ahead of the other"}}
 		if span := load.Lag.Seconds() + max(to, -from, 0).Seconds(); load.TuplesPerSecond > 0 && load.TupleBytes > 0 {
@@ -78,7 +81,7 @@ func (j *intervalJoin[K, L, R, U]) advance(watermark int64) error {
 		switch now {
 		case watermark:
 			j.op.SubmitWatermark(min(watermark, j.left.holdsBack(), j.right.holdsBack()))
-			return j.report()
+			return nil
 		case leftTime:
 			err = joinNext(j.left, j.right, func(key state.Slot, l L, r R) error { return j.match(key, l, r, now) })
 		default:

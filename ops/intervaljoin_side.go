@@ -3,7 +3,6 @@ package ops
 import (
 	"cmp"
 	"slices"
-	"sort"
 	"time"
 
 	"github.com/weir/weir"
@@ -11,6 +10,7 @@ import (
 	"github.com/weir/weir/internal/panics"
 	"github.com/weir/weir/internal/ring"
 	"github.com/weir/weir/internal/state"
+	"github.com/weir/weir/mailbox"
 	"github.com/weir/weir/punctuation"
 )
 
@@ -33,7 +33,11 @@ type intervalTuple[T any] struct {
 
 // intervalSide holds one input's tuples: pending until the watermark passes them, then stored until they expire.
 type intervalSide[K comparable, T any] struct {
-	op        *weir.Operator
+	op   *weir.Operator
+	join interface {
+		advance(watermark int64) error
+		report() error
+	}
 	in        *weir.Input[T]
 	keyOf     func(T) K
 	unmatched sideOutput[T]
@@ -57,7 +61,7 @@ type intervalSide[K comparable, T any] struct {
 	slots, added []state.Slot
 }
 
-func (s *intervalSide[K, T]) attach(input Keyed[K, T], name, suffix, interval string, advance func(watermark int64) error) {
+func (s *intervalSide[K, T]) attach(input Keyed[K, T], name, suffix, interval string) {
 	op := s.op
 	op.Require(input.key != nil, "the %s key function is nil", name)
 	s.in, s.keyOf = weir.NewInput(op, name, input.stream).NeedsEventTime(), input.key
@@ -66,28 +70,33 @@ func (s *intervalSide[K, T]) attach(input Keyed[K, T], name, suffix, interval st
 	s.pending = state.NewTimers[intervalTuple[T]](nil)
 	s.pending.Near = func(tuple *intervalTuple[T]) { s.keys.Values().Prefetch(tuple.key) }
 	op.Persist(name, savedAs[savedIntervalSide[K, T]]{settings: interval, save: s.save, load: s.load})
-	// Results follow event time, so joining once for all of a batch's watermarks changes none.
-	s.in.OnBatch(func(batch *weir.Batch[T]) error {
-		for more := true; more; more = batch.Done < len(batch.Tuples) {
-			failure := s.takeUntilLate(batch)
-			s.holdArrived(batch)
-			if err := cmp.Or(advance(op.Watermark()), failure); err != nil {
+	s.in.OnBatch(s.onBatch)
+}
+
+// onBatch holds tuples ahead of the watermarks before them. One that is on time is later than those, so that changes nothing.
+func (s *intervalSide[K, T]) onBatch(batch *weir.Batch[T]) error {
+	marks := batch.Marks
+	for {
+		failure := s.takeUntilLate(batch, marks)
+		s.holdArrived(batch)
+		for ; len(marks) > 0 && marks[0].At <= batch.Done; marks = marks[1:] {
+			if err := s.join.advance(marks[0].Value); err != nil {
 				return err
 			}
-			for ; batch.Done < len(batch.Tuples) && batch.Times[batch.Done] < op.Watermark(); batch.Done++ {
-				s.late.SubmitAt(batch.Tuples[batch.Done], batch.Times[batch.Done])
-				s.lateCount.Add(1)
-			}
 		}
-		return advance(op.Watermark())
-	})
+		if batch.Done == len(batch.Tuples) || failure != nil {
+			return cmp.Or(s.join.report(), failure)
+		}
+		s.late.SubmitAt(batch.Tuples[batch.Done], batch.Times[batch.Done])
+		s.lateCount.Add(1)
+		batch.Done++
+	}
 }
 
 // takeUntilLate finds the keys of the next tuples, up to one that is late or whose key fails.
-func (s *intervalSide[K, T]) takeUntilLate(batch *weir.Batch[T]) (err error) {
+func (s *intervalSide[K, T]) takeUntilLate(batch *weir.Batch[T], marks []mailbox.Mark) (err error) {
 	defer panics.Into(&err)
 	watermark := s.op.Watermark()
-	marks := batch.Marks[sort.Search(len(batch.Marks), func(i int) bool { return batch.Marks[i].At > batch.Done }):]
 	for ; batch.Done < len(batch.Tuples); batch.Done++ {
 		for ; len(marks) > 0 && marks[0].At <= batch.Done; marks = marks[1:] {
 			watermark = marks[0].Value

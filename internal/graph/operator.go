@@ -40,10 +40,10 @@ type Operator struct {
 	// Lag is the greatest lag of the watermarks that reach the operator or that it makes.
 	Lag time.Duration
 
-	startsEventTime bool
-	explainers      []func(Load) []Note
-	persistent      map[string]Persistent
-	attachments     []any
+	startsEventTime, divided bool
+	explainers               []func(Load) []Note
+	persistent               map[string]Persistent
+	attachments              []any
 }
 
 // Persistent is weir.Persistent.

@@ -41,6 +41,8 @@ func KeyRestarts[K comparable](op *Operator, key K) (all []actors.Restart, err e
 // gets every core, and other work leaves half to sources, sinks and other operators.
 func (op *Operator) Shards(heavy bool, work func(shard int) error) []*actors.Shard {
 	const mostByDefault = 8
+	op.Require(!op.divided, "it is divided into shards twice; ShardByKey, Fold and NewShards each need an operator of their own")
+	op.divided = true
 	cores := runtime.GOMAXPROCS(0)
 	if !heavy {
 		cores /= 2

@@ -29,8 +29,8 @@ type keySpace[K comparable] struct {
 	hasher keyed.Hasher[K]
 	shards []*keyShard[K]
 	parts  []dividedPart
-	// sharded says that [ShardByKey] has divided the keys, and running that the shards are at work.
-	sharded, running bool
+	// running says that the shards of [ShardByKey] are at work.
+	running bool
 }
 
 // dividedPart is a [Part] of any type of value.
@@ -72,6 +72,8 @@ type keyShard[K comparable] struct {
 	}
 	// current is the key whose timer is firing, or in a running shard whose tuple is being handled.
 	current K
+	// handling says that a running shard is in the handler of that key.
+	handling bool
 	// firing is the handler that the current key's actor is to run, or nil.
 	firing func() error
 	// worker is nil unless the operator is sharded.
@@ -143,7 +145,7 @@ func (space *keySpace[K]) shardOf(key K) int {
 	if len(space.shards) > 1 {
 		index = keyed.Shard(space.hasher.Hash(key), len(space.shards))
 	}
-	if space.running && !keyed.Equal(key, space.shards[index].current) {
+	if s := space.shards[index]; space.running && (!s.handling || !keyed.Equal(key, s.current)) {
 		actors.Raise(errOtherKey)
 	}
 	return index
@@ -157,11 +159,13 @@ func (space *keySpace[K]) visitAll() {
 }
 
 func (s *keyShard[K]) find(key K) state.Slot {
-	if last := &s.last; !last.known || last.key != key {
+	last := &s.last
+	if !last.known || last.key != key {
 		hash := s.table.Hash(key)
-		last.key, last.hash, last.slot, last.known = key, hash, s.table.FindHashed(key, hash), true
+		last.hash, last.slot, last.known = hash, s.table.FindHashed(key, hash), true
 	}
-	return s.last.slot
+	last.key = key // equal keys can differ, as 0 and -0 do
+	return last.slot
 }
 
 // hold counts one more part for the key that was just looked up, and adds the key if it is new.

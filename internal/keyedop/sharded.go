@@ -39,10 +39,6 @@ func ShardByKey[K comparable, T, R any](in *graph.TypedInput[T], out *graph.Type
 	op := in.Op
 	s := &Sharded[K, T, R]{in: in, out: out, space: keysOf[K](op), timers: &sharedBy(op).schedules, keyOf: keyOf, compare: keyed.Compare[K]()}
 	in.OnBatch(s.onBatch)
-	if !op.Require(!s.space.sharded, "only one of its inputs can be sharded by key") {
-		return s
-	}
-	s.space.sharded = true
 	s.space.divide(op.Shards(true, func(shard int) error {
 		s.workers[shard].run()
 		return nil
@@ -65,11 +61,11 @@ func ShardByKey[K comparable, T, R any](in *graph.TypedInput[T], out *graph.Type
 
 func (s *Sharded[K, T, R]) check() []*graph.BuildError {
 	ownKeys := len(s.space.parts) == sharedBy(s.in.Op).parts
-	if ownKeys && s.timers[InWallClock] == nil {
+	if ownKeys && s.timers[InWallClock] == nil && !s.in.Op.Stateless {
 		return nil
 	}
 	return []*graph.BuildError{{Port: s.in.Name, Code: graph.InvalidOperator,
-		Err: fmt.Errorf("it is sharded, so all its keyed state and timers need keys of type %v, and no deadline can be on the wall clock", reflect.TypeFor[K]())}}
+		Err: fmt.Errorf("it is sharded, so its keyed state and timers need keys of type %v and deadlines in event time, and it cannot be Stateless", reflect.TypeFor[K]())}}
 }
 
 // Submit sends a result of a key's handler.

@@ -134,7 +134,9 @@ func (w *shardWorker[K, T, R]) handleTuple() error {
 func (w *shardWorker[K, T, R]) attempt(handler func() error) (err error) {
 	w.Commit()
 	before := len(w.results)
+	w.shard.handling = true
 	defer func() {
+		w.shard.handling = false
 		if err != nil {
 			w.shard.takeBack(w.Call())
 			w.results = slices.Delete(w.results, before, len(w.results))

@@ -52,7 +52,7 @@ func Open(path string) *Pump {
 		if err != nil {
 			return err
 		}
-		defer f.Close() //nolint:errcheck // nothing was written
+		defer f.Close()
 		return p.read(f, func() {})
 	})
 }
