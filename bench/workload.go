@@ -68,13 +68,13 @@ func Workloads() []Workload {
 		known: map[int64]Digest{1_000_000: {560_541, 0xc021ab2b508b6792}, 10_000_000: {5_500_977, 0xa1a213a1626c926c}},
 	}), totals(ordinary.withText(100_000), minute, false, Workload{
 		Name: "O5", Description: "a user's operator with state and a 1 min timer, 100,000 text keys, an event a millisecond", Events: 10_000_000,
-		known: map[int64]Digest{1_000_000: {631_603, 0x8d73ed0232b6dba4}},
+		known: map[int64]Digest{1_000_000: {631_603, 0x8d73ed0232b6dba4}, 10_000_000: {6_257_242, 0x822826618b5cc641}},
 	}), totals(ordinary.withText(100_000), minute, true, Workload{
 		Name: "O5s", Description: "O5 with its keys sharded", Events: 10_000_000,
-		known: map[int64]Digest{1_000_000: {631_603, 0x8d73ed0232b6dba4}},
+		known: map[int64]Digest{1_000_000: {631_603, 0x8d73ed0232b6dba4}, 10_000_000: {6_257_242, 0x822826618b5cc641}},
 	}), joins(ordinary.withText(100_000), minute, Workload{
 		Name: "O6", Description: "interval join over 1 min, 100,000 text keys, an event a millisecond", Events: 10_000_000,
-		known: map[int64]Digest{1_000_000: {146_042, 0xf7ef394b57082a3d}},
+		known: map[int64]Digest{1_000_000: {146_042, 0xf7ef394b57082a3d}, 10_000_000: {1_492_644, 0xac4e76e530ff5cc8}},
 	})}, nexmarkWorkloads()...)
 }
 
