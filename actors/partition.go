@@ -72,7 +72,8 @@ func (p *partition[K]) Receive(ctx actor.Context) {
 }
 
 func (p *partition[K]) serve(w *work, first bool) {
-	if w.stale = w.generation != p.generation; w.stale {
+	w.stale = w.generation != p.generation
+	if w.stale {
 		p.finish(nil)
 	} else {
 		p.finish(p.run(w, first))
@@ -100,7 +101,8 @@ func (p *partition[K]) run(w *work, first bool) (err error) {
 }
 
 func (p *partition[K]) answer(q *query[K]) {
-	if q.stale = q.generation != p.generation; !q.stale {
+	q.stale = q.generation != p.generation
+	if !q.stale {
 		q.restarts, q.err = slices.Clone(p.restarts), fault.Guard(func() error { return q.read(p.key, p.state) })
 	}
 }

@@ -53,7 +53,8 @@ func NewPartitions[K comparable](shard *Shard) *Partitions[K] {
 	p := &Partitions[K]{shard: shard, acquired: state.NewTable[K, acquisition](), histories: state.NewTable[K, []Restart]()}
 	p.init(&p.pooled)
 	p.behavior.Locate = func(key K) (handle, slot int32) {
-		if slot = p.acquired.Find(key); slot != state.Absent {
+		slot = p.acquired.Find(key)
+		if slot != state.Absent {
 			handle = p.acquired.At(slot).handle
 		}
 		return handle, slot
@@ -122,7 +123,8 @@ func (p *Partitions[K]) Unbind(handle int32) {
 func (p *Partitions[K]) Rebind(handle, state int32) { p.actor(handle).state = state }
 
 func (p *Partitions[K]) adopt(actor *partition[K], key K, handle int32) {
-	if actor.key, actor.state = key, handle; p.histories.Len() == 0 {
+	actor.key, actor.state = key, handle
+	if p.histories.Len() == 0 {
 		return
 	}
 	if slot := p.histories.Find(key); slot != state.Absent {

@@ -3,6 +3,8 @@ package bench
 import (
 	"context"
 	"errors"
+	"runtime/debug"
+	"slices"
 	"testing"
 )
 
@@ -19,6 +21,10 @@ func TestGeneratorAndChecksum(t *testing.T) {
 func TestKnownAnswers(t *testing.T) {
 	const events = 1_000_000
 	for _, w := range Workloads() {
+		if underRaceDetector() && w.Name[0] == 'O' {
+			t.Run(w.Name, func(t *testing.T) { matchLoop(t, w, events/5) })
+			continue
+		}
 		for _, engine := range w.Engines() {
 			t.Run(w.Name+"/"+string(engine), func(t *testing.T) {
 				m, err := w.Run(t.Context(), Job{Engine: engine, Events: events})
@@ -28,6 +34,20 @@ func TestKnownAnswers(t *testing.T) {
 			})
 		}
 	}
+}
+
+// matchLoop is for a size that has no known answer. The detector makes many small windows too slow for one that has.
+func matchLoop(t *testing.T, w Workload, events int64) {
+	got, err := w.Run(t.Context(), Job{Engine: Weir, Events: events})
+	want, loopErr := w.Run(t.Context(), Job{Engine: Loop, Events: events})
+	if err != nil || loopErr != nil || got.Digest != want.Digest || got.Rows == 0 {
+		t.Errorf("got %v, %v; the loop gave %v, %v", got.Digest, err, want.Digest, loopErr)
+	}
+}
+
+func underRaceDetector() bool {
+	info, ok := debug.ReadBuildInfo()
+	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
 func TestRunRefuses(t *testing.T) {

@@ -40,7 +40,8 @@ type Sampler[T any] struct {
 // Observe notes a value that is about to be held.
 func (s *Sampler[T]) Observe(value T) {
 	const sampleAllUpTo, sampleEvery = 16, 61
-	if s.seen++; s.seen == 1 {
+	s.seen++
+	if s.seen == 1 {
 		s.weigh = footprint.Weigher[T]()
 	}
 	if s.seen <= sampleAllUpTo || s.seen%sampleEvery == 0 {

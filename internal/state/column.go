@@ -90,7 +90,8 @@ type Slab[V any] struct {
 func (s *Slab[V]) New() Slot {
 	if last := len(s.free) - 1; last >= 0 {
 		slot := s.free[last]
-		if s.free = s.free[:last]; last >= prefetchAhead && s.Large() {
+		s.free = s.free[:last]
+		if last >= prefetchAhead && s.Large() {
 			s.Prefetch(s.free[last-prefetchAhead])
 		}
 		return slot

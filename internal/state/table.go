@@ -101,7 +101,8 @@ func (t *Table[K, V]) AddHashed(key K, hash uint64) Slot {
 func (t *Table[K, V]) Insert(key K) (slot Slot, added bool) { return t.insert(key, t.Hash(key)) }
 
 func (t *Table[K, V]) insert(key K, hash uint64) (slot Slot, added bool) {
-	if slot = t.FindHashed(key, hash); slot != Absent {
+	slot = t.FindHashed(key, hash)
+	if slot != Absent {
 		return slot, false
 	}
 	return t.AddHashed(key, hash), true
@@ -157,7 +158,8 @@ func (t *Table[K, V]) insertMissed(keys []K, hashes []uint64, slots, added []Slo
 			continue
 		}
 		slot, isNew := t.insert(keys[i], hashes[i])
-		if slots[i] = slot; isNew {
+		slots[i] = slot
+		if isNew {
 			added = append(added, slot)
 		}
 	}

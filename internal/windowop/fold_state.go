@@ -17,7 +17,8 @@ func (w *folder[K, T, V, R]) CheckPersistent() error { return w.shards[0].window
 func (w *folder[K, T, V, R]) Snapshot() (_ []byte, err error) {
 	parts := make([][]byte, len(w.shards))
 	for i, s := range w.shards {
-		if parts[i], err = s.windows.Snapshot(); err != nil {
+		parts[i], err = s.windows.Snapshot()
+		if err != nil {
 			return nil, err
 		}
 	}

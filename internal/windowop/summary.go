@@ -313,7 +313,8 @@ func (s *summarizer[K, T, R]) save(p *window.Partition[K, T, *summarySlot[K, T, 
 	}
 	saved := savedSummary{Unfired: slot.unfired, Added: slot.added, Holes: slot.holes}
 	if slot.added > 0 {
-		if saved.Summary, err = slot.summary.Snapshot(); err != nil {
+		saved.Summary, err = slot.summary.Snapshot()
+		if err != nil {
 			return nil, err
 		}
 	}
