@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 
 	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/weir/weir/internal/wait"
 )
 
 // Admitted is an [ActorFeed]'s answer to a tuple that the pipeline has taken.
@@ -139,7 +141,7 @@ func (s *actorSource[T]) enqueue(request actorRequest[T]) bool {
 	defer s.mu.Unlock()
 	if !s.sealed {
 		s.waiting = append(s.waiting, request)
-		signal(s.arrived)
+		wait.Notify(s.arrived)
 	}
 	return !s.sealed
 }
@@ -161,7 +163,7 @@ func (s *actorSource[T]) seal(end error) {
 	if !s.sealed {
 		s.sealed, s.end = true, end
 	}
-	signal(s.arrived)
+	wait.Notify(s.arrived)
 }
 
 // take removes up to count requests, and says what follows them if they are the last.

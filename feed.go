@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/weir/weir/internal/source"
+	"github.com/weir/weir/internal/wait"
 )
 
 // Feed is a source that the application sends tuples to. It cannot replay: a
@@ -89,7 +90,7 @@ func (q *feedQueue[T]) send(ctx context.Context, tuple T) error {
 		return ErrClosed
 	}
 	if q.tuples = append(q.tuples, tuple); len(q.tuples) == 1 {
-		signal(q.filled)
+		wait.Notify(q.filled)
 	}
 	return nil
 }
@@ -100,16 +101,8 @@ func (q *feedQueue[T]) seal(end error) {
 	if !q.sealed {
 		q.sealed, q.end = true, end
 	}
-	signal(q.filled)
+	wait.Notify(q.filled)
 	q.wakeSenders()
-}
-
-// signal leaves a wake-up call in a channel with room for one.
-func signal(wake chan<- struct{}) {
-	select {
-	case wake <- struct{}{}:
-	default:
-	}
 }
 
 func (q *feedQueue[T]) wakeSenders() {

@@ -62,8 +62,10 @@ type SummaryConfig[K comparable, T, R any] struct {
 // its events in a batch. Results still leave in firing order. A tuple whose Add
 // keeps failing goes to the error output, but keeps its place in the window.
 func Summarize[K comparable, T, R any](in *Input[T], out *Output[R], spec window.Spec, config SummaryConfig[K, T, R]) *Summaries[K, R] {
-	in.op.Require(config.New != nil && out != nil && out.op == in.op && out.port.Mode == Generating,
-		"Summarize needs a New function and a Generating output of the same operator")
+	valid := config.New != nil && out != nil && out.port.Mode == Generating
+	if !portsOfOne(in, out, valid, "Summarize needs a New function and a Generating output of the same operator") {
+		return &Summaries[K, R]{}
+	}
 	return &Summaries[K, R]{windowop.Summarize(in.port, out.declared(), spec, windowop.SummaryConfig[K, T, R]{
 		Options: windowop.Options[K, T]{
 			Key: config.Key, Accept: config.Accept, FlushAtEnd: config.FlushAtEnd, Late: config.Late.declared(), CheckState: config.CheckPersistent,

@@ -12,6 +12,7 @@ import (
 	"github.com/weir/weir/internal/footprint"
 	"github.com/weir/weir/internal/graph"
 	"github.com/weir/weir/internal/panics"
+	"github.com/weir/weir/internal/wait"
 )
 
 // chunksAhead is how many Reads of up to a turn's length the parts of a [Parallel] source share.
@@ -109,10 +110,7 @@ func (p *part[T]) readAhead(ctx context.Context, news chan<- struct{}) {
 		}
 		ended, failed := c.SplitEnded, c.err != nil
 		p.ahead <- c
-		select {
-		case news <- struct{}{}:
-		default:
-		}
+		wait.Notify(news)
 		if ended {
 			return
 		}

@@ -154,7 +154,7 @@ func (w *folder[K, T, V, R]) foldRun(batch *actors.Batch[T], from, to int) (err 
 // extractKeys fills in w.keys, up to the tuple whose key function fails.
 func (w *folder[K, T, V, R]) extractKeys(tuples []T) (n int, err error) {
 	defer panics.Into(&err)
-	w.keys = slices.Grow(w.keys[:0], len(tuples))[:len(tuples)]
+	w.keys = withLength(w.keys, len(tuples))
 	keys, keyOf := w.keys, w.Key
 	if keyOf == nil {
 		return len(keys), nil // they stay zero
@@ -179,7 +179,7 @@ func (w *folder[K, T, V, R]) scatter(batch *actors.Batch[T], from, to int) {
 	for _, s := range w.shards {
 		s.keys, s.tuples, s.times, s.positions, s.folded = s.keys[:0], s.tuples[:0], s.times[:0], s.positions[:0], 0
 	}
-	w.hashes = slices.Grow(w.hashes[:0], len(keys))[:len(keys)]
+	w.hashes = withLength(w.hashes, len(keys))
 	w.hasher.HashAll(keys, w.hashes)
 	for i, hash := range w.hashes {
 		s := w.shards[keyed.Shard(hash, len(w.shards))]

@@ -114,7 +114,7 @@ func (s *foldShard[K, T, V]) foldAndFire() {
 }
 
 func (s *foldShard[K, T, V]) fold() {
-	s.placements = slices.Grow(s.placements[:0], len(s.keys))[:len(s.keys)]
+	s.placements = withLength(s.placements, len(s.keys))
 	for s.folded < len(s.keys) && !s.stoppedFolding() {
 		from := s.folded
 		n, err := s.windows.AddAll(s.keys[from:], s.tuples[from:], s.times[from:], s.placements[from:])
