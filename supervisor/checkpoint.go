@@ -55,24 +55,41 @@ type Part struct {
 // The header, which ends with its own sum, is the same in every version: that
 // is what tells a newer format from a damaged version number.
 const (
-	formatVersion = 1
+	formatVersion = 2
 	magic         = "\x95\xafweir-checkpoint"
 	wordLen       = 5 // a msgpack uint32
 	headerLen     = len(magic) + 2*wordLen
 )
 
 // Encode returns the checkpoint in the current format. Each part is copied once.
-func (c *Checkpoint) Encode() ([]byte, error) {
-	buf := bytes.NewBuffer(appendHeader(make([]byte, 0, headerLen+c.maxBodyLen()+wordLen), formatVersion))
-	if err := c.writeBody(buf); err != nil {
-		return nil, fmt.Errorf("encode checkpoint %d: %w", c.ID, err)
+func (c *Checkpoint) Encode() ([]byte, error) { return (&Manifest{Checkpoint: *c}).Encode() }
+
+// Encode returns the manifest in the current format.
+func (m *Manifest) Encode() ([]byte, error) {
+	buf := bytes.NewBuffer(appendHeader(make([]byte, 0, headerLen+m.maxBodyLen()+wordLen), formatVersion))
+	if err := m.writeBody(buf); err != nil {
+		return nil, fmt.Errorf("encode checkpoint %d: %w", m.ID, err)
 	}
 	return appendSum(buf.Bytes()), nil
 }
 
-// Decode reads what Encode wrote. Its error matches [ErrDamaged] or
-// [ErrNewerFormat]. The parts of the result share data's memory.
+// Decode reads what [Checkpoint.Encode] wrote, in this version or an earlier one. Its error
+// matches [ErrDamaged] or [ErrNewerFormat]. The parts of the result share data's memory.
 func Decode(data []byte) (*Checkpoint, error) {
+	m, err := DecodeManifest(data)
+	if err != nil {
+		return nil, err
+	}
+	if len(m.Extents) > 0 {
+		return nil, errOnlyManifest
+	}
+	return &m.Checkpoint, nil
+}
+
+var errOnlyManifest = fmt.Errorf("%w: it is only a manifest, and must be read through the store that has its segments", ErrNewerFormat)
+
+// DecodeManifest is [Decode] for a checkpoint that may name segments.
+func DecodeManifest(data []byte) (*Manifest, error) {
 	switch {
 	case len(data) < headerLen:
 		return nil, fmt.Errorf("%w: it has only %d bytes", ErrDamaged, len(data))
@@ -81,7 +98,8 @@ func Decode(data []byte) (*Checkpoint, error) {
 	case !endsInSum(data[:headerLen]):
 		return nil, fmt.Errorf("%w: the header's checksum does not match", ErrDamaged)
 	}
-	switch version := binary.BigEndian.Uint32(data[len(magic)+1:]); {
+	version := binary.BigEndian.Uint32(data[len(magic)+1:])
+	switch {
 	case version > formatVersion:
 		return nil, fmt.Errorf("%w: it has version %d and this program reads up to %d; upgrade Weir", ErrNewerFormat, version, formatVersion)
 	case version == 0:
@@ -93,11 +111,11 @@ func Decode(data []byte) (*Checkpoint, error) {
 	if err := codec.Validate(body); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
-	c, err := readBody(body)
+	m, err := readBody(body, version)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
-	return c, nil
+	return m, nil
 }
 
 func appendHeader(dst []byte, version uint32) []byte {

@@ -6,41 +6,49 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/vmihailenco/msgpack/v5"
 )
 
-// The body is made of three kinds of array:
+// The body is made of four kinds of array:
 //
-//	[id, pipeline, seconds, nanoseconds, initial, finished, [operator...]]
+//	[id, pipeline, seconds, nanoseconds, initial, finished, [operator...], [extent...]]
 //	[name, kind, watermark, [part...]]
 //	[name, data]
+//	[operator, part, segment, from, size, sum]
+//
+// Version 1 has no list of extents.
 const (
-	bodyFields     = 7
+	bodyFields     = 8
 	operatorFields = 4
 	partFields     = 2
+	extentFields   = 6
 )
 
 // maxBodyLen lets Encode allocate once.
-func (c *Checkpoint) maxBodyLen() int {
+func (m *Manifest) maxBodyLen() int {
 	const perValue = 9 // the longest msgpack number or length
-	n := (1+bodyFields)*perValue + len(c.Pipeline)
-	for _, op := range c.Operators {
+	n := (1+bodyFields)*perValue + len(m.Pipeline)
+	for _, op := range m.Operators {
 		n += (1+operatorFields)*perValue + len(op.Name) + len(op.Kind)
 		for _, part := range op.Parts {
 			n += (1+partFields)*perValue + len(part.Name) + len(part.Data)
 		}
 	}
+	for _, extent := range m.Extents {
+		n += (1+extentFields)*perValue + len(extent.Segment)
+	}
 	return n
 }
 
-func (c *Checkpoint) writeBody(buf *bytes.Buffer) error {
+func (m *Manifest) writeBody(buf *bytes.Buffer) error {
 	e := msgpack.NewEncoder(buf)
-	err := errors.Join(e.EncodeArrayLen(bodyFields), e.EncodeUint(c.ID), e.EncodeString(c.Pipeline),
-		e.EncodeInt(c.Taken.Unix()), e.EncodeInt(int64(c.Taken.Nanosecond())),
-		e.EncodeBool(c.Initial), e.EncodeBool(c.Finished), e.EncodeArrayLen(len(c.Operators)))
-	for _, op := range c.Operators {
+	err := errors.Join(e.EncodeArrayLen(bodyFields), e.EncodeUint(m.ID), e.EncodeString(m.Pipeline),
+		e.EncodeInt(m.Taken.Unix()), e.EncodeInt(int64(m.Taken.Nanosecond())),
+		e.EncodeBool(m.Initial), e.EncodeBool(m.Finished), e.EncodeArrayLen(len(m.Operators)))
+	for _, op := range m.Operators {
 		err = errors.Join(err, e.EncodeArrayLen(operatorFields), e.EncodeString(op.Name), e.EncodeString(op.Kind),
 			e.EncodeInt(op.Watermark), e.EncodeArrayLen(len(op.Parts)))
 		for _, part := range op.Parts {
@@ -49,6 +57,11 @@ func (c *Checkpoint) writeBody(buf *bytes.Buffer) error {
 			}
 			err = errors.Join(err, e.EncodeArrayLen(partFields), e.EncodeString(part.Name), e.EncodeBytes(part.Data))
 		}
+	}
+	err = errors.Join(err, e.EncodeArrayLen(len(m.Extents)))
+	for _, x := range m.Extents {
+		err = errors.Join(err, e.EncodeArrayLen(extentFields), e.EncodeInt(int64(x.Operator)), e.EncodeInt(int64(x.Part)),
+			e.EncodeString(x.Segment), e.EncodeInt(int64(x.From)), e.EncodeInt(int64(x.Size)), e.EncodeUint(uint64(x.Sum)))
 	}
 	return err
 }
@@ -62,19 +75,40 @@ type bodyReader struct {
 }
 
 // readBody needs a body that has passed codec.Validate: the library trusts lengths.
-func readBody(body []byte) (*Checkpoint, error) {
+func readBody(body []byte, version uint32) (*Manifest, error) {
 	rest := bytes.NewReader(body)
 	r := &bodyReader{body: body, rest: rest, Decoder: msgpack.NewDecoder(rest)}
-	r.record(bodyFields)
-	c := &Checkpoint{
+	if version == 1 {
+		r.record(bodyFields - 1)
+	} else {
+		r.record(bodyFields)
+	}
+	m := &Manifest{Checkpoint: Checkpoint{
 		ID:        readValue(r, r.DecodeUint64),
 		Pipeline:  readValue(r, r.DecodeString),
 		Taken:     time.Unix(readValue(r, r.DecodeInt64), readValue(r, r.DecodeInt64)).UTC(),
 		Initial:   readValue(r, r.DecodeBool),
 		Finished:  readValue(r, r.DecodeBool),
 		Operators: readRecords(r, operatorFields, r.operator),
+	}}
+	if version > 1 {
+		m.Extents = readRecords(r, extentFields, r.extent)
 	}
-	return c, r.err
+	if r.err == nil && slices.ContainsFunc(m.Extents, func(e Extent) bool { return !m.holds(e) }) {
+		return nil, errors.New("an extent is out of range")
+	}
+	return m, r.err
+}
+
+func (r *bodyReader) extent() Extent {
+	return Extent{
+		Operator: readValue(r, r.DecodeInt),
+		Part:     readValue(r, r.DecodeInt),
+		Segment:  readValue(r, r.DecodeString),
+		From:     readValue(r, r.DecodeInt),
+		Size:     readValue(r, r.DecodeInt),
+		Sum:      readValue(r, r.DecodeUint32),
+	}
 }
 
 func (r *bodyReader) operator() OperatorState {

@@ -43,12 +43,27 @@ func bytesAllocatedBy(f func()) uint64 {
 
 func TestCheckpointFormatVersion1(t *testing.T) {
 	const golden = "95af776569722d636865636b706f696e74ce00000001cedf9e08a89707a56661726573ce6553f10005c2c39294a2696ea6736f75726365d380000000000000009094a373756da677696e646f77cd012c9392a46b657973c40301020392a5656d707479c40092a36e696cc0ced9c42dbb"
-	data := encodedSample(t, 7)
+	data, _ := hex.DecodeString(golden)
+	if got, err := Decode(data); err != nil || !reflect.DeepEqual(got, sampleCheckpoint(7)) {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+func sampleManifest() *Manifest {
+	return &Manifest{*sampleCheckpoint(7), []Extent{{Operator: 1, Part: 2, Segment: "7-a", From: 1, Size: 3, Sum: 9}}}
+}
+
+func TestCheckpointFormatVersion2(t *testing.T) {
+	const golden = "95af776569722d636865636b706f696e74ce00000002cecccefb5c9807a56661726573ce6553f10005c2c39294a2696ea6736f75726365d380000000000000009094a373756da677696e646f77cd012c9392a46b657973c40301020392a5656d707479c40092a36e696cc091960102a3372d61010309cec7993e35"
+	data, _ := sampleManifest().Encode()
 	if got := hex.EncodeToString(data); got != golden {
 		t.Errorf("the format changed: %s", got)
 	}
-	if got, err := Decode(data); err != nil || !reflect.DeepEqual(got, sampleCheckpoint(7)) {
+	if got, err := DecodeManifest(data); err != nil || !reflect.DeepEqual(got, sampleManifest()) {
 		t.Errorf("got %+v, %v", got, err)
+	}
+	if _, err := Decode(data); err == nil {
+		t.Error("a manifest passed for a whole checkpoint")
 	}
 	var plain []any
 	if err := msgpack.Unmarshal(data, &plain); err != nil || len(plain) != 5 || plain[0] != "weir-checkpoint" {
@@ -99,16 +114,18 @@ func TestLargePartsAreCopiedOnce(t *testing.T) {
 }
 
 func FuzzDecode(f *testing.F) {
-	data := encodedSample(f, 7)
-	f.Add(data)
-	f.Add(data[headerLen : len(data)-wordLen])
+	manifest, _ := sampleManifest().Encode()
+	for _, data := range [][]byte{encodedSample(f, 7), manifest} {
+		f.Add(data)
+		f.Add(data[headerLen : len(data)-wordLen])
+	}
 	f.Add([]byte("\x97\x01\xa0\x00\x00\xc2\xc2\xdd\x01\x00\x00\x00"))
 	f.Fuzz(func(t *testing.T, input []byte) {
 		// Sealing the input as a body takes it past the checksums.
-		for _, data := range [][]byte{input, sealBody(formatVersion, input)} {
-			var c *Checkpoint
+		for _, data := range [][]byte{input, sealBody(1, input), sealBody(formatVersion, input)} {
+			var c *Manifest
 			var err error
-			if n := bytesAllocatedBy(func() { c, err = Decode(data) }); n > uint64(64*len(data)+1<<18) {
+			if n := bytesAllocatedBy(func() { c, err = DecodeManifest(data) }); n > uint64(64*len(data)+1<<18) {
 				t.Fatalf("%d bytes allocated %d", len(data), n)
 			}
 			if errors.Is(err, ErrDamaged) || errors.Is(err, ErrNewerFormat) {
@@ -120,7 +137,7 @@ func FuzzDecode(f *testing.F) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if got, err := Decode(again); err != nil || !reflect.DeepEqual(got, c) {
+			if got, err := DecodeManifest(again); err != nil || !reflect.DeepEqual(got, c) {
 				t.Fatalf("%+v came back as %+v, %v", c, got, err)
 			}
 		}

@@ -19,11 +19,12 @@ const (
 	// One name serves every save, as the lock allows one writer. So crashes leave at most one such file.
 	tempFileName     = "checkpoint.tmp"
 	checkpointPrefix = "checkpoint-"
+	segmentPrefix    = "segment-"
 	checkpointSuffix = ".weir"
 )
 
-// Dir returns a store that keeps each checkpoint as a file in the directory at
-// path. Open creates the directory if need be and locks it against other runs,
+// Dir returns a [SegmentStore] that keeps each checkpoint and segment as a file in the directory
+// at path. Open creates the directory if need be and locks it against other runs,
 // in this process or another. A save is atomic and synced.
 //
 // List and Load need no Open and take no lock, so Latest(ctx, Dir(path)) reads
@@ -37,8 +38,10 @@ type dirStore struct {
 	path      string
 	retention retention
 
-	mu   sync.Mutex // orders Open, Save and Close
+	mu   sync.Mutex // orders all that changes the directory
 	lock io.Closer  // nil unless open
+	// unsynced says that the directory may not hold the newest segments after a power cut.
+	unsynced bool
 }
 
 func (s *dirStore) Open(ctx context.Context) error {
@@ -116,7 +119,9 @@ func (s *dirStore) List(ctx context.Context) ([]uint64, error) {
 	return ids, nil
 }
 
-func (s *dirStore) Load(ctx context.Context, id uint64) ([]byte, error) {
+func (s *dirStore) Load(ctx context.Context, id uint64) ([]byte, error) { return Assemble(ctx, s, id) }
+
+func (s *dirStore) LoadManifest(ctx context.Context, id uint64) ([]byte, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -143,6 +148,12 @@ func (s *dirStore) save(ctx context.Context, id uint64, data []byte) error {
 	expired, err := s.retention.expiredBy(id, stored)
 	if err != nil {
 		return err
+	}
+	if s.unsynced {
+		if err := s.files.syncDir(s.path); err != nil {
+			return err
+		}
+		s.unsynced = false
 	}
 	temp := filepath.Join(s.path, tempFileName)
 	if err = s.writeSynced(temp, data); err == nil {

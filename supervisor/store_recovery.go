@@ -17,13 +17,22 @@ type Recovery struct {
 	Damaged []error
 	// NextID is above every stored id, damaged ones included.
 	NextID uint64
+	// Extents are the rest of the checkpoint's parts. Only [LatestManifest] leaves any.
+	Extents []Extent
 }
 
 // Latest finds the newest intact checkpoint, and changes nothing. It fails if
 // there are checkpoints but none is intact ([ErrDamaged]), if it meets one in a
 // newer format ([ErrNewerFormat]), or if the store cannot be read: a checkpoint
 // that is out of reach may be sound, so it is never passed over.
-func Latest(ctx context.Context, store Store) (Recovery, error) {
+func Latest(ctx context.Context, store Store) (Recovery, error) { return latest(ctx, store, true) }
+
+// LatestManifest is [Latest] for state that may not fit in memory. It checks the segments, but leaves them in the store.
+func LatestManifest(ctx context.Context, store Store) (Recovery, error) {
+	return latest(ctx, store, false)
+}
+
+func latest(ctx context.Context, store Store, whole bool) (Recovery, error) {
 	var listed []uint64
 	var vanished error
 	for {
@@ -36,7 +45,7 @@ func Latest(ctx context.Context, store Store) (Recovery, error) {
 		if vanished != nil && (len(ids) == 0 || ids[len(ids)-1] <= listed[len(listed)-1]) {
 			return Recovery{}, vanished
 		}
-		recovery, err := newestIntact(ctx, store, ids)
+		recovery, err := newestIntact(ctx, store, ids, whole)
 		if !errors.Is(err, fs.ErrNotExist) {
 			return recovery, err
 		}
@@ -44,7 +53,7 @@ func Latest(ctx context.Context, store Store) (Recovery, error) {
 	}
 }
 
-func newestIntact(ctx context.Context, store Store, ids []uint64) (Recovery, error) {
+func newestIntact(ctx context.Context, store Store, ids []uint64, whole bool) (Recovery, error) {
 	if len(ids) == 0 {
 		return Recovery{NextID: 1}, nil
 	}
@@ -54,9 +63,9 @@ func newestIntact(ctx context.Context, store Store, ids []uint64) (Recovery, err
 	}
 	var damaged []error
 	for _, id := range slices.Backward(ids) {
-		c, err := loadCheckpoint(ctx, store, id)
+		m, err := loadCheckpoint(ctx, store, id, whole)
 		if err == nil {
-			return Recovery{Checkpoint: c, Damaged: damaged, NextID: newest + 1}, nil
+			return Recovery{Checkpoint: &m.Checkpoint, Extents: m.Extents, Damaged: damaged, NextID: newest + 1}, nil
 		}
 		err = fmt.Errorf("checkpoint %d: %w", id, err)
 		if !errors.Is(err, ErrDamaged) {
@@ -67,14 +76,24 @@ func newestIntact(ctx context.Context, store Store, ids []uint64) (Recovery, err
 	return Recovery{}, fmt.Errorf("no stored checkpoint is intact; restore one, or empty the store to start over: %w", errors.Join(damaged...))
 }
 
-func loadCheckpoint(ctx context.Context, store Store, id uint64) (*Checkpoint, error) {
-	data, err := store.Load(ctx, id)
+func loadCheckpoint(ctx context.Context, store Store, id uint64, whole bool) (*Manifest, error) {
+	load := store.Load
+	segments, hasSegments := store.(SegmentStore)
+	if hasSegments {
+		load = segments.LoadManifest
+	}
+	data, err := load(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	c, err := Decode(data)
-	if err == nil && c.ID != id {
-		return nil, fmt.Errorf("%w: it holds checkpoint %d instead", ErrDamaged, c.ID)
+	m, err := DecodeManifest(data)
+	switch {
+	case err != nil:
+		return nil, err
+	case m.ID != id:
+		return nil, fmt.Errorf("%w: it holds checkpoint %d instead", ErrDamaged, m.ID)
+	case len(m.Extents) > 0 && !hasSegments:
+		return nil, errOnlyManifest
 	}
-	return c, err
+	return m, m.readExtents(ctx, segments, whole)
 }
