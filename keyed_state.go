@@ -12,6 +12,7 @@ import (
 // KeyedState is a [State] for each key. Changes stand once their handler has
 // returned, are taken back if it fails, and are saved in checkpoints. As with
 // State, a change made through a pointer, map or slice inside a value is not taken back.
+// Make such a change in the call that got the value, or a checkpoint may miss it.
 //
 // Its size counts toward the operator's report and [WithStateBudget].
 type KeyedState[K comparable, S any] struct {
@@ -76,15 +77,7 @@ func (s *KeyedState[K, S]) Len() int { return s.part.Len() }
 
 // All yields the keys in order, with their values. The loop may set and delete;
 // keys that it adds are not visited.
-func (s *KeyedState[K, S]) All() iter.Seq2[K, S] {
-	return func(yield func(K, S) bool) {
-		for _, key := range s.part.Keys() {
-			if value, found := s.Get(key); found && !yield(key, value) {
-				return
-			}
-		}
-	}
-}
+func (s *KeyedState[K, S]) All() iter.Seq2[K, S] { return s.part.All() }
 
 // Query is [KeyedState.Get] from outside the operator, through the key's actor. Any
 // goroutine may call it during the run. The value is a plain copy: if handlers

@@ -9,6 +9,7 @@ import (
 
 	"github.com/weir/weir/actors"
 	"github.com/weir/weir/internal/graph"
+	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/supervisor"
 )
 
@@ -86,6 +87,20 @@ func WithStateBudget(bytes int64) Option {
 	return func(s *settings) {
 		if s.declared.Config.StateBudget = bytes; bytes < 0 {
 			s.refuseOption("the state budget cannot be %d", bytes)
+		}
+	}
+}
+
+// Scratch is a place on disk for state that does not fit in memory. Package connect/pebble gives one.
+type Scratch = state.Scratch
+
+// WithStateMemory keeps about so many bytes of state in memory, and the rest in scratch. It covers
+// event-time windows, [KeyedState], [Timers], interval joins and deduplication, whose types
+// must then be ones that a checkpoint can save. It changes no result and no checkpoint.
+func WithStateMemory(bytes int64, scratch Scratch) Option {
+	return func(s *settings) {
+		if s.declared.Config.StateMemory, s.declared.Config.Scratch = bytes, scratch; bytes <= 0 {
+			s.refuseOption("the state memory cannot be %d", bytes)
 		}
 	}
 }

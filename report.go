@@ -54,6 +54,8 @@ type OperatorReport struct {
 
 	// Partitions counts live partition actors. Keys, Panes and StateBytes are the operator's estimate of what it holds.
 	Partitions, Keys, Panes, StateBytes int64
+	// OnDisk is the share of StateBytes that has moved to disk; see [WithStateMemory].
+	OnDisk int64
 	// Outage says why a connector cannot reach its outside system, while it cannot.
 	Outage string
 }
@@ -107,6 +109,8 @@ type CheckpointReport struct {
 	Saved int
 	ID    uint64
 	Bytes int
+	// Written is how much was written for it. It shares the rest of Bytes with earlier checkpoints.
+	Written int
 	// At is when it became durable.
 	At time.Time
 	// Age is how long before [Report.At] that was.
@@ -148,7 +152,7 @@ func (r *Run) Report() Report {
 	history := r.tree.History()
 	report := Report{Pipeline: r.graph.Config.Name, At: r.graph.Operators[0].Node.Now(), Checkpoints: CheckpointReport{
 		Damaged: history.Damaged, Suspended: history.Suspended,
-		Saved: history.Checkpoints, ID: history.LastID, Bytes: history.LastBytes, At: history.LastAt, Took: history.LastTook, Paused: history.Pause,
+		Saved: history.Checkpoints, ID: history.LastID, Bytes: history.LastBytes, Written: history.LastWritten, At: history.LastAt, Took: history.LastTook, Paused: history.Pause,
 	}}
 	if resumed := history.Resumed; resumed != nil {
 		c := &report.Checkpoints
@@ -192,7 +196,7 @@ func reportOn(op *graph.Operator, now time.Time) OperatorReport {
 		Name: op.Node.Name, Kind: op.Node.Kind, Failed: stats.Failed.Load(), Restarts: stats.Restarts.Load(),
 		Blocked: op.Node.Mailbox().Blocked(), Finished: finished, Dropped: map[string]int64{},
 		Watermark: watermarkTime(watermark), EndOfTime: watermark == punctuation.EndOfTime, WaitingFor: op.Node.WaitingFor(),
-		Partitions: stats.Partitions.Load(), Keys: stats.Keys.Load(), Panes: stats.Panes.Load(), StateBytes: stats.Bytes.Load(),
+		Partitions: stats.Partitions.Load(), Keys: stats.Keys.Load(), Panes: stats.Panes.Load(), StateBytes: stats.Bytes.Load(), OnDisk: stats.OnDisk.Load(),
 	}
 	if !report.Watermark.IsZero() {
 		report.WatermarkDelay = now.Sub(report.Watermark)

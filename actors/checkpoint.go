@@ -11,7 +11,6 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/supervisor"
 )
 
@@ -238,24 +237,22 @@ func (l *launch) checkpoint(why purpose) error {
 	if err := l.quiesce(l.ctx, why); err != nil {
 		return err
 	}
-	checkpoint := &supervisor.Checkpoint{ID: t.nextID, Pipeline: t.config.Name, Taken: t.config.Clock.Now(),
-		Initial: why == initial, Finished: l.unfinished.Load() == 0, Operators: make([]supervisor.OperatorState, len(t.nodes))}
-	if err := l.snapshot(checkpoint.Operators); err != nil {
+	manifest := &supervisor.Manifest{Checkpoint: supervisor.Checkpoint{ID: t.nextID, Pipeline: t.config.Name, Taken: t.config.Clock.Now(),
+		Initial: why == initial, Finished: l.unfinished.Load() == 0, Operators: make([]supervisor.OperatorState, len(t.nodes))}}
+	cuts, err := l.snapshot(manifest.Operators)
+	if err != nil {
 		return err
 	}
-	// The stream runs on while the snapshot is written, except before the first:
+	// The stream runs on while the checkpoint is written, except before the first:
 	// a reset would have nowhere to go back to.
 	if why != suspending && why != initial {
 		l.release()
 	}
 	pause := time.Since(began)
 
-	data, err := checkpoint.Encode()
-	if err == nil {
-		err = t.config.Store.Save(l.ctx, checkpoint.ID, data)
-	}
+	data, err := l.save(manifest, cuts)
 	if err != nil {
-		l.end(fmt.Errorf("saving checkpoint %d: %w", checkpoint.ID, err))
+		l.end(fmt.Errorf("saving checkpoint %d: %w", manifest.ID, err))
 		return context.Cause(l.ctx)
 	}
 	if why == initial {
@@ -263,29 +260,59 @@ func (l *launch) checkpoint(why purpose) error {
 	}
 	t.nextID++
 	t.resetsInARow = 0
+	size, written := len(data), len(data)+l.segments.written
+	for _, extent := range manifest.Extents {
+		size += extent.Size - extent.From
+	}
 	t.update(func(h *History) {
 		h.Checkpoints++
-		h.LastID, h.LastBytes, h.LastAt, h.LastTook, h.Pause = checkpoint.ID, len(data), t.config.Clock.Now(), time.Since(began), pause
+		h.LastID, h.LastBytes, h.LastWritten, h.LastAt, h.LastTook, h.Pause = manifest.ID, size, written, t.config.Clock.Now(), time.Since(began), pause
 	})
-	t.config.Logger.Debug("checkpoint saved", zap.Uint64("id", checkpoint.ID), zap.Int("bytes", len(data)), zap.Duration("pause", pause))
-	return l.commit()
+	t.config.Logger.Debug("checkpoint saved", zap.Uint64("id", manifest.ID), zap.Int("bytes", size), zap.Int("written", written), zap.Duration("pause", pause))
+	if err := l.commit(); err != nil {
+		return err
+	}
+	if err := l.segments.sweep(l.ctx, manifest.ID, data); err != nil && l.ctx.Err() == nil {
+		t.config.Logger.Warn("cannot delete old segments; the next checkpoint tries again", zap.Error(err))
+	}
+	return nil
 }
 
-// snapshot has all actors save their nodes at once.
-func (l *launch) snapshot(states []supervisor.OperatorState) error {
-	done := make(chan error, len(states))
+// snapshot has all actors save their nodes at once. It returns, by node, the parts whose entries are still to be saved.
+func (l *launch) snapshot(states []supervisor.OperatorState) ([][]cutPart, error) {
+	done, cuts := make(chan error, len(states)), make([][]cutPart, len(states))
 	for i, n := range l.tree.nodes {
-		n.box.PostRead(read{done: done, run: func() error {
+		n.box.PostRead(read{done: done, run: func() (err error) {
 			if l.ctx.Err() != nil {
 				return nil // left over from before a reset
 			}
-			if err := fault.Guard(func() error { return n.snapshot(&states[i]) }); err != nil {
-				return l.tree.describe(&Failure{Operator: n.Name, Err: fmt.Errorf("saving its state: %w", err)})
+			if cuts[i], err = n.snapshot(&states[i]); err != nil {
+				return n.cannotSave(err)
 			}
 			return nil
 		}})
 	}
-	return l.collect(done, len(states))
+	return cuts, l.collect(done, len(states))
+}
+
+// save writes the segments and then the manifest, which it returns.
+func (l *launch) save(manifest *supervisor.Manifest, cuts [][]cutPart) ([]byte, error) {
+	if err := l.segments.list(l.ctx); err != nil {
+		return nil, err
+	}
+	l.segments.written = 0
+	for operator, parts := range cuts {
+		for _, part := range parts {
+			if err := l.saveEntries(manifest, operator, part); err != nil {
+				return nil, err
+			}
+		}
+	}
+	data, err := manifest.Encode()
+	if err != nil {
+		return nil, err
+	}
+	return data, l.tree.config.Store.Save(l.ctx, manifest.ID, data)
 }
 
 func (l *launch) commit() error {

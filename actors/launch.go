@@ -10,6 +10,7 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/mailbox"
 )
 
@@ -29,6 +30,9 @@ type launch struct {
 	timers     *timers
 	pid        atomic.Pointer[actor.PID]
 	stopping   atomic.Bool
+	segments   *segmentWriter
+	// memory is nil unless state may move to disk.
+	memory *state.Memory
 
 	unfinished atomic.Int64
 	finished   chan struct{}
@@ -47,7 +51,7 @@ func (t *Tree) launch() error {
 	l := &launch{tree: t, dispatcher: mailbox.NewDispatcher(), finished: make(chan struct{}), checkpointDue: make(chan struct{}, 1)}
 	l.checkpointWanted = make(chan struct{}, 1)
 	l.ctx, l.end = context.WithCancelCause(t.ctx)
-	l.timers = newTimers(l)
+	l.timers, l.segments = newTimers(l), newSegmentWriter(t.config.Store, t.sizes)
 	l.unfinished.Store(int64(len(t.nodes)))
 	t.launched.Store(l)
 	for _, n := range t.nodes {
@@ -56,7 +60,10 @@ func (t *Tree) launch() error {
 	for _, n := range t.nodes {
 		n.rewind(l.ctx)
 	}
-	restored, err := t.restore(l.ctx)
+	restored, err := false, l.openState()
+	if err == nil {
+		restored, err = t.restore(l.ctx)
+	}
 	if err == nil {
 		err = l.open()
 	}
@@ -66,7 +73,7 @@ func (t *Tree) launch() error {
 			err = context.Cause(t.ctx)
 		}
 		l.end(err)
-		return errors.Join(err, l.closeAll())
+		return errors.Join(err, l.closeAll(), l.memory.Close())
 	}
 
 	first := t.config.Store != nil && !restored
@@ -154,7 +161,7 @@ func (l *launch) stop() error {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return errors.Join(errors.Join(l.closeErrors...), stuck)
+	return errors.Join(errors.Join(l.closeErrors...), stuck, l.memory.Close())
 }
 
 // names lists the operators that match, or returns "".

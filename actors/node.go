@@ -7,6 +7,7 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/mailbox"
 	"github.com/weir/weir/punctuation"
 	"github.com/weir/weir/supervisor"
@@ -112,6 +113,8 @@ type Part struct {
 	Name     string
 	Snapshot func() ([]byte, error)
 	Restore  func([]byte) error
+	// Logged, which only Weir's own state has, takes the place of those two.
+	Logged state.Logged
 }
 
 // NewNode returns a node with no ports.

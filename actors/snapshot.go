@@ -47,7 +47,9 @@ type savedOutput struct {
 	Watermark, Tuples, AfterFinal, Forwarded int64
 }
 
-func (n *Node) snapshot(state *supervisor.OperatorState) error {
+// snapshot saves the node, but for the entries of the parts that it returns.
+func (n *Node) snapshot(state *supervisor.OperatorState) (cuts []cutPart, err error) {
+	defer fault.Into(&err)
 	*state = supervisor.OperatorState{Name: n.Name, Kind: n.Kind, Watermark: n.Stats.Watermark.Load()}
 	parts := slices.Clone(n.Parts)
 	for _, l := range n.links {
@@ -55,14 +57,24 @@ func (n *Node) snapshot(state *supervisor.OperatorState) error {
 			parts = append(parts, l.heldPart())
 		}
 	}
-	for _, part := range append(parts, Part{Name: runtimePart, Snapshot: n.saveRuntime}) {
-		data, err := part.Snapshot()
+	for i, part := range append(parts, Part{Name: runtimePart, Snapshot: n.saveRuntime}) {
+		var data []byte
+		if part.Logged == nil {
+			data, err = part.Snapshot()
+		} else {
+			cuts = append(cuts, cutPart{})
+			cuts[len(cuts)-1], err = n.cut(i)
+		}
 		if err != nil {
-			return fmt.Errorf("%s: %w", part.Name, err)
+			return nil, fmt.Errorf("%s: %w", part.Name, err)
 		}
 		state.Parts = append(state.Parts, supervisor.Part{Name: part.Name, Data: data})
 	}
-	return nil
+	return cuts, nil
+}
+
+func (n *Node) cannotSave(err error) error {
+	return n.tree.describe(&Failure{Operator: n.Name, Err: fmt.Errorf("saving its state: %w", err)})
 }
 
 func (l *link) heldPart() Part {
@@ -129,7 +141,7 @@ func (t *Tree) restore(ctx context.Context) (restored bool, err error) {
 	if t.config.Store == nil {
 		return false, nil
 	}
-	recovery, err := supervisor.Latest(ctx, t.config.Store)
+	recovery, err := supervisor.LatestManifest(ctx, t.config.Store)
 	if err != nil {
 		return false, err
 	}
@@ -141,7 +153,9 @@ func (t *Tree) restore(ctx context.Context) (restored bool, err error) {
 	if damage != nil && t.config.NoFallback != nil {
 		return false, fmt.Errorf("%w; cannot fall back to checkpoint %d: %w", damage, checkpoint.ID, t.config.NoFallback)
 	}
-	if err := t.restoreNodes(checkpoint.Operators); err != nil {
+	if err := t.restoreNodes(checkpoint.Operators, t.extentReader(ctx, recovery.Extents)); errors.As(err, new(unreadable)) || !fault.Retriable(err) {
+		return false, fmt.Errorf("loading checkpoint %d: %w", checkpoint.ID, err)
+	} else if err != nil {
 		return false, fmt.Errorf("%w (checkpoint %d): %w", ErrIncompatible, checkpoint.ID, err)
 	}
 	if damage != nil {
@@ -161,7 +175,7 @@ func (t *Tree) restore(ctx context.Context) (restored bool, err error) {
 	return true, nil
 }
 
-func (t *Tree) restoreNodes(states []supervisor.OperatorState) error {
+func (t *Tree) restoreNodes(states []supervisor.OperatorState, extents extentReader) error {
 	// A generated name identifies an operator only while the graph is the same.
 	sameGraph := slices.EqualFunc(states, t.nodes, func(s supervisor.OperatorState, n *Node) bool {
 		return s.Name == n.Name && s.Kind == n.Kind
@@ -173,10 +187,10 @@ func (t *Tree) restoreNodes(states []supervisor.OperatorState) error {
 		}
 	}
 	var faults []error
-	for _, state := range states {
+	for i, state := range states {
 		n := unclaimed[state.Name]
 		delete(unclaimed, state.Name)
-		if err := fault.Guard(func() error { return restoreNode(n, state) }); err != nil {
+		if err := fault.Guard(func() error { return restoreNode(n, state, i, extents) }); err != nil {
 			faults = append(faults, fmt.Errorf("operator %q: %w", state.Name, err))
 		}
 	}
@@ -189,7 +203,7 @@ func (t *Tree) restoreNodes(states []supervisor.OperatorState) error {
 }
 
 // restoreNode loads state into n, which is nil if the pipeline has no such operator.
-func restoreNode(n *Node, state supervisor.OperatorState) error {
+func restoreNode(n *Node, state supervisor.OperatorState, index int, extents extentReader) error {
 	var saved savedNode
 	last := len(state.Parts) - 1
 	if last < 0 || state.Parts[last].Name != runtimePart {
@@ -214,7 +228,7 @@ func restoreNode(n *Node, state supervisor.OperatorState) error {
 	for _, l := range n.links {
 		parts = append(parts, l.heldPart())
 	}
-	for _, stored := range state.Parts[:last] {
+	for place, stored := range state.Parts[:last] {
 		i := slices.IndexFunc(parts, func(p Part) bool { return p.Name == stored.Name })
 		if i < 0 {
 			if connection, held := strings.CutPrefix(stored.Name, heldPrefix); held {
@@ -222,7 +236,7 @@ func restoreNode(n *Node, state supervisor.OperatorState) error {
 			}
 			return fmt.Errorf("its saved state %q is no longer declared", stored.Name)
 		}
-		if err := parts[i].Restore(stored.Data); err != nil {
+		if err := parts[i].load(stored.Data, extents(index, place)); err != nil {
 			return fmt.Errorf("%s: %w", stored.Name, err)
 		}
 		parts = slices.Delete(parts, i, i+1)

@@ -18,8 +18,10 @@ var ErrOverBudget = errors.New("state budget exceeded")
 type Stats struct {
 	Failed, Restarts, Partitions atomic.Int64
 	Keys, Panes, Bytes           atomic.Int64
-	Watermark                    atomic.Int64
-	Finished                     atomic.Bool
+	// OnDisk is the share of Bytes that has moved to disk.
+	OnDisk    atomic.Int64
+	Watermark atomic.Int64
+	Finished  atomic.Bool
 	// Counters are saved in checkpoints. The map does not change after [Start].
 	Counters map[string]*atomic.Int64
 	// Split names the split that holds back a watermark which this node generates.
@@ -35,7 +37,7 @@ type Stats struct {
 }
 
 func (s *Stats) rewind() {
-	for _, figure := range []*atomic.Int64{&s.Failed, &s.Partitions, &s.Keys, &s.Panes, &s.Bytes} {
+	for _, figure := range []*atomic.Int64{&s.Failed, &s.Partitions, &s.Keys, &s.Panes, &s.Bytes, &s.OnDisk} {
 		figure.Store(0)
 	}
 	for _, counter := range s.Counters {
@@ -123,7 +125,7 @@ func (n *Node) soleSource() *Node {
 func (n *Node) SetStateSize(keys, panes, bytes int64) error {
 	n.Stats.Keys.Store(keys)
 	n.Stats.Panes.Store(panes)
-	n.Stats.Bytes.Store(bytes)
+	n.Stats.Bytes.Store(bytes + n.Stats.OnDisk.Load())
 	if n.tree == nil || n.tree.config.StateBudget == 0 {
 		return nil
 	}

@@ -190,6 +190,7 @@ func (n *Node) handle(message any) (err error) {
 	for _, out := range n.outlets {
 		out.sendIfWorthwhile()
 	}
+	n.relieve()
 	return nil
 }
 

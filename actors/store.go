@@ -29,3 +29,38 @@ func (s guardedStore) Save(ctx context.Context, id uint64, data []byte) error {
 }
 
 func (s guardedStore) Close() error { return fault.Guard(s.store.Close) }
+
+func guardStore(store supervisor.Store) supervisor.Store {
+	if segments, ok := store.(supervisor.SegmentStore); ok {
+		return guardedSegments{guardedStore{store}, segments}
+	}
+	return guardedStore{store}
+}
+
+type guardedSegments struct {
+	guardedStore
+	segments supervisor.SegmentStore
+}
+
+func (s guardedSegments) LoadManifest(ctx context.Context, id uint64) (data []byte, err error) {
+	defer fault.Into(&err)
+	return s.segments.LoadManifest(ctx, id)
+}
+
+func (s guardedSegments) SaveSegment(ctx context.Context, name string, data []byte) error {
+	return fault.Guard(func() error { return s.segments.SaveSegment(ctx, name, data) })
+}
+
+func (s guardedSegments) LoadSegment(ctx context.Context, name string) (data []byte, err error) {
+	defer fault.Into(&err)
+	return s.segments.LoadSegment(ctx, name)
+}
+
+func (s guardedSegments) ListSegments(ctx context.Context) (names []string, err error) {
+	defer fault.Into(&err)
+	return s.segments.ListSegments(ctx)
+}
+
+func (s guardedSegments) DeleteSegment(ctx context.Context, name string) error {
+	return fault.Guard(func() error { return s.segments.DeleteSegment(ctx, name) })
+}

@@ -14,6 +14,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/mailbox"
 	"github.com/weir/weir/supervisor"
 )
@@ -36,6 +37,9 @@ type Config struct {
 	StopTimeout                     time.Duration
 	// StateBudget is optional, in bytes.
 	StateBudget int64
+	// StateMemory is optional, in bytes. What does not fit goes to Scratch.
+	StateMemory int64
+	Scratch     state.Scratch
 
 	Store supervisor.Store
 	// CheckpointEvery is optional.
@@ -62,8 +66,10 @@ type History struct {
 	Checkpoints int
 	// The latest checkpoint of this run: its ID and size, when it became durable, how
 	// long it took, and for how much of that the stream stood still.
-	LastID          uint64
-	LastBytes       int
+	LastID    uint64
+	LastBytes int
+	// LastWritten leaves out of LastBytes what it shares with earlier checkpoints.
+	LastWritten     int
 	LastAt          time.Time
 	LastTook, Pause time.Duration
 
@@ -73,6 +79,7 @@ type History struct {
 // Tree is a running pipeline.
 type Tree struct {
 	config   Config
+	sizes    state.Sizes
 	nodes    []*Node
 	activity *mailbox.Activity
 	ctx      context.Context
@@ -96,14 +103,14 @@ type Tree struct {
 // Start runs the nodes, which have been connected and checked, until they
 // finish or ctx ends.
 func Start(ctx context.Context, config Config, nodes []*Node) (*Tree, error) {
-	t := &Tree{nodes: nodes, activity: mailbox.NewActivity(), requests: make(chan request), done: make(chan struct{})}
+	t := &Tree{nodes: nodes, sizes: sizesFor(config.Store), activity: mailbox.NewActivity(), requests: make(chan request), done: make(chan struct{})}
 	t.ctx, t.cancel = context.WithCancelCause(ctx)
 	config.Clock, config.Logger = guardedClock{config.Clock, t.cancel}, guardLogger(config.Logger, t.cancel)
 	if config.System == nil {
 		config.System = newSystem(config.Logger)
 	}
 	if config.Store != nil {
-		config.Store = guardedStore{config.Store}
+		config.Store = guardStore(config.Store)
 	}
 	t.config = config
 	t.wire()

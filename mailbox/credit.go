@@ -35,6 +35,7 @@ func (m *Mailbox) AwaitCredit() bool {
 		m.waitsInCall = true
 		m.uncount()
 		m.park(true)
+		m.runChore()
 		m.waitsInCall = false
 	}
 	m.wakeForWork()

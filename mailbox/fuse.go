@@ -53,7 +53,7 @@ func (m *Mailbox) serveHere() {
 		m.mu.Lock()
 	}
 	m.parked, m.lent = true, false
-	if m.needsOwnGoroutine() || m.reads.size > 0 {
+	if m.needsOwnGoroutine() || m.reads.size > 0 || m.chore != nil {
 		m.unpark()
 		return
 	}

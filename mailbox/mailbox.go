@@ -41,7 +41,9 @@ type Mailbox struct {
 	// afterHold is user mail that waits for the hold to end.
 	afterHold []any
 	retry     any
-	nextLane  int
+	// chore is what [Mailbox.RunSoon] was given.
+	chore    func()
+	nextLane int
 	// departed is the actor once the goroutine has ended. It still answers watchers.
 	departed actor.MessageInvoker
 
@@ -122,6 +124,29 @@ func (m *Mailbox) PostRead(message any) {
 	m.interrupt()
 }
 
+// RunSoon runs a function on the actor's goroutine: between two messages, or while a call waits
+// for credit. It does not count as activity. There is one at a time, and none runs once aborted.
+func (m *Mailbox) RunSoon(chore func()) {
+	m.mu.Lock()
+	m.chore = chore
+	m.unpark()
+	m.mu.Unlock()
+	m.interrupt()
+}
+
+// runChore reports whether there was one. It lets go of the lock meanwhile.
+func (m *Mailbox) runChore() bool {
+	chore := m.chore
+	if chore == nil || m.aborted {
+		return false
+	}
+	m.chore = nil
+	m.mu.Unlock()
+	defer m.mu.Lock()
+	chore()
+	return true
+}
+
 // Hold stops or resumes turns and the lanes that feed data back, which are what
 // could keep the actor busy without outside input. Resuming ends an overdraft.
 func (m *Mailbox) Hold(held bool) {
@@ -191,7 +216,7 @@ func (m *Mailbox) Reset() {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.life, m.departed, m.afterHold, m.retry = lifecycle{}, nil, nil, nil
+	m.life, m.departed, m.afterHold, m.retry, m.chore = lifecycle{}, nil, nil, nil, nil
 	m.departures, m.system, m.user = queue[any]{}, queue[any]{}, queue[any]{}
 	m.wantsTurn, m.held, m.overdraft, m.aborted, m.stopped, m.owesIdle = false, false, false, false, false, true
 }
@@ -226,7 +251,7 @@ func (m *Mailbox) depart() {
 func (m *Mailbox) next() (message any, system bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for !m.stopped {
+	for m.runChore(); !m.stopped; m.runChore() {
 		if m.departures.size > 0 {
 			return m.departures.pop(), true
 		}
@@ -240,7 +265,7 @@ func (m *Mailbox) next() (message any, system bool) {
 		}
 		if message := m.pick(); message != nil {
 			// A turn may wait for input, and the reads behind it have used up their interrupts.
-			if _, turn := message.(Turn); turn && m.reads.size > 0 {
+			if _, turn := message.(Turn); turn && (m.reads.size > 0 || m.chore != nil) {
 				m.interrupt()
 			}
 			return message, false
@@ -320,6 +345,9 @@ func (m *Mailbox) canServe(lane *Lane, outOfCredit bool) bool {
 
 // park releases the lock until someone unparks the mailbox.
 func (m *Mailbox) park(backpressure bool) {
+	if m.chore != nil && !m.aborted {
+		return // it came while the last one ran
+	}
 	m.parked = true
 	if backpressure {
 		m.blockedSince = time.Now()

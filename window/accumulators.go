@@ -26,6 +26,7 @@ type accumulatorTable interface {
 	Free(agg.Slot)
 	Warm([]agg.Slot)
 	Merge(dst, src agg.Slot) error
+	Bytes() int64
 }
 
 // accumulatorPool hands out accumulators to keys, and removes a key with its last.
@@ -38,6 +39,8 @@ type accumulatorPool struct {
 	removeKeys func([]keySlot)
 	// closed, if not nil, is told of each accumulator that is freed.
 	closed func(agg.Slot)
+	// Where there are checkpoints, one of these is not nil.
+	accumulatorLog, keyLog *state.Log
 	// ending says that all keys are about to be removed at once.
 	ending bool
 	unused []keySlot // scratch
@@ -59,9 +62,21 @@ func (p *accumulatorPool) take(key keySlot) agg.Slot {
 	return slot
 }
 
+// pin keeps a key in the table, as an accumulator would, until unpin.
+func (p *accumulatorPool) pin(key keySlot) { p.keys.At(key).accumulators++ }
+
+func (p *accumulatorPool) unpin(key keySlot) {
+	if held := p.keys.At(key); held.accumulators > 1 {
+		held.accumulators--
+	} else {
+		p.free([]keySlot{key}, nil)
+	}
+}
+
 // free frees accumulators, each of the key beside it.
 func (p *accumulatorPool) free(keys []keySlot, slots []agg.Slot) {
 	for _, slot := range slots {
+		p.accumulatorLog.Expire(slot)
 		p.table.Free(slot)
 		if p.closed != nil {
 			p.closed(slot)

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/keyed"
-	"github.com/weir/weir/internal/panics"
 	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/punctuation"
 	"github.com/weir/weir/window/agg"
@@ -56,6 +56,11 @@ type openWindows[K comparable] struct {
 	windows windowStore
 	ownership[K]
 	tags state.Column[accumulatorTag[K]]
+
+	// These are zero unless an operator saves the windows or limits their memory.
+	env     state.Env
+	quota   *state.Quota
+	entries *entries[K]
 
 	watermark, target int64
 	firing            bool // windows may have more firings for watermark
@@ -116,7 +121,7 @@ type windowStore interface {
 	open(key keySlot, yield func(storedFiring, []agg.Slot) bool)
 	size() AggregatorSize
 	// save describes the windows and returns their slots in the matching order.
-	save(saved *savedWindows[keySlot]) []agg.Slot
+	save(saved *savedWindows[keySlot], withEntries bool) []agg.Slot
 	// load adds the windows whose keys are not absent.
 	load(saved *savedWindows[keySlot], slots []agg.Slot) error
 }
@@ -164,7 +169,7 @@ func (a *Aggregator[K, T, R]) Add(key K, value T, t int64) (Placement, error) {
 	if reservedTime(t) {
 		return Placed, fmt.Errorf("event time %d stands for infinity, so no tuple can have it", t)
 	}
-	slot, placement, err := a.windows.peek(a.keys.Find(key), t)
+	slot, placement, err := a.peek(key, t)
 	if err != nil || !placement.joins() {
 		return placement, err
 	}
@@ -178,21 +183,38 @@ func (a *Aggregator[K, T, R]) Add(key K, value T, t int64) (Placement, error) {
 	return placement, nil
 }
 
+// peek is that of the store. What it finds may then be changed.
+func (w *openWindows[K]) peek(key K, t int64) (agg.Slot, Placement, error) {
+	if w.onDisk() {
+		w.entries.recall(append(w.oneKey[:0], key), []int64{t})
+	}
+	held := w.keys.Find(key)
+	if held != absent {
+		w.pool.keyLog.Touch(held)
+	}
+	slot, placement, err := w.windows.peek(held, t)
+	if slot != absent {
+		w.pool.accumulatorLog.Touch(slot)
+	}
+	return slot, placement, err
+}
+
 // AddEmpty is [Aggregator.Add] without a value: the key's windows open and fire as if it had a tuple at t.
 // It does nothing to sessions, which only tuples shape, or where Add would refuse any value.
 func (a *Aggregator[K, T, R]) AddEmpty(key K, t int64) Placement {
-	store, sliced := a.windows.(*sliceStore)
+	_, sliced := a.windows.(*sliceStore)
 	if !sliced || a.firingsWait() || reservedTime(t) {
 		return Placed
 	}
-	span, _ := store.locate(t)
+	_, placement, _ := a.peek(key, t)
 	a.placeOne(key, t)
-	return span.placement
+	return placement
 }
 
 func (w *openWindows[K]) placeOne(key K, t int64) {
 	keys := append(w.oneKey[:0], key)
 	w.added = w.keys.InsertAll(keys, w.keySlots[:1], w.added[:0])
+	w.pool.keyLog.Touch(w.keySlots[0])
 	w.slots[0] = w.windows.placeOne(w.keySlots[0], t)
 	w.adopt(w.added, keys, w.slots[:1])
 }
@@ -200,12 +222,17 @@ func (w *openWindows[K]) placeOne(key K, t int64) {
 // place returns the slots of the tuples that it could place.
 func (w *openWindows[K]) place(keys []K, times []int64, placements []Placement) []agg.Slot {
 	n := len(keys)
+	if w.onDisk() {
+		w.entries.recall(keys, times)
+	}
 	w.added = w.keys.InsertAll(keys, w.keySlots[:n], w.added[:0])
+	w.pool.keyLog.TouchAll(w.keySlots[:n])
 	slots := w.slots[:w.windows.place(w.keySlots[:n], times[:n], w.slots[:n], placements[:n])]
 	w.adopt(w.added, keys, slots)
 	if w.keys.Len() > cachedKeys {
 		w.pool.table.Warm(slots)
 	}
+	w.pool.accumulatorLog.TouchAll(slots)
 	return slots
 }
 
@@ -217,7 +244,7 @@ func (a *Aggregator[K, T, R]) AddAll(keys []K, values []T, times []int64, placem
 	if a.firingsWait() {
 		return 0, errFiringsWait
 	}
-	defer panics.Into(&err)
+	defer fault.Into(&err)
 	staging := a.table.Staging()
 	for n < len(keys) {
 		if staging {
@@ -228,7 +255,7 @@ func (a *Aggregator[K, T, R]) AddAll(keys []K, values []T, times []int64, placem
 			}
 			// A tuple that joins no window is not folded, so it cannot fail.
 			if failure != nil {
-				if _, placement, _ := a.windows.peek(a.keys.Find(keys[n]), times[n]); placement.joins() {
+				if _, placement, _ := a.peek(keys[n], times[n]); placement.joins() {
 					return n, failure
 				}
 			}
@@ -273,7 +300,7 @@ func (w *openWindows[K]) nextBlock() bool {
 	b.firings, b.keys, b.parts, b.taken = b.firings[:0], b.keys[:0], b.parts[:0], 0
 	for w.firingsWait() {
 		if !w.firing {
-			w.watermark, w.pool.ending = w.target, w.target == punctuation.EndOfTime
+			w.watermark, w.pool.ending = w.target, w.target == punctuation.EndOfTime && !w.onDisk()
 			w.windows.advance(w.watermark)
 		}
 		w.firing = w.windows.next(b)
@@ -331,7 +358,8 @@ func (a *Aggregator[K, T, R]) Echo(firing Firing[K]) {
 
 // Live calls visit with the value so far of each open window of a key, in order.
 func (a *Aggregator[K, T, R]) Live(key K, visit func(Firing[K], R)) error {
-	return a.LiveAt(key, a.keys.Find(key), visit)
+	_, slot := a.Locate(key)
+	return a.LiveAt(key, slot, visit)
 }
 
 // LiveAt is [Aggregator.Live] for a key whose slot is known; see [Aggregator.Locate].
@@ -363,11 +391,16 @@ type AggregatorSize struct {
 }
 
 // Size measures the open windows.
-func (a *Aggregator[K, T, R]) Size() AggregatorSize {
-	size := a.windows.size()
-	size.Bytes += a.keys.Bytes() + a.table.Bytes()
-	if a.spec.kind == KindSession {
-		size.Keys = a.keys.Len()
+func (a *Aggregator[K, T, R]) Size() AggregatorSize { return a.size() }
+
+func (w *openWindows[K]) size() AggregatorSize {
+	size := w.windows.size()
+	size.Bytes += w.keys.Bytes() + w.pool.table.Bytes()
+	if w.spec.kind == KindSession {
+		size.Keys += w.keys.Len()
+	}
+	if w.entries != nil {
+		size.Bytes, size.Panes = size.Bytes+w.entries.log.Bytes(), size.Panes+w.entries.spill.Len()
 	}
 	return size
 }

@@ -44,11 +44,13 @@ func (a *Aggregator[K, T, R]) CheckPersistent() error {
 }
 
 // Snapshot returns the open windows and the watermark.
-func (a *Aggregator[K, T, R]) Snapshot() (data []byte, err error) {
+func (a *Aggregator[K, T, R]) Snapshot() ([]byte, error) { return a.snapshot(true) }
+
+func (a *Aggregator[K, T, R]) snapshot(withEntries bool) (data []byte, err error) {
 	if a.firingsWait() {
 		return nil, errFiringsWait
 	}
-	saved, slots := a.save()
+	saved, slots := a.save(withEntries)
 	if saved.Accumulators, err = a.table.Snapshot(slots); err != nil {
 		return nil, err
 	}
@@ -86,9 +88,9 @@ func mapKeys[From, To comparable](from *savedWindows[From], convert func(keys []
 	return to
 }
 
-func (w *openWindows[K]) save() (*savedWindows[K], []agg.Slot) {
+func (w *openWindows[K]) save(withEntries bool) (*savedWindows[K], []agg.Slot) {
 	saved := &savedWindows[keySlot]{Window: w.spec.describeEventTime(), Watermark: w.watermark}
-	slots := w.windows.save(saved)
+	slots := w.windows.save(saved, withEntries)
 	return mapKeys(saved, func(keySlots []keySlot, firstSlots []int32) []K {
 		keys := make([]K, len(keySlots))
 		for i, key := range keySlots {
@@ -122,11 +124,17 @@ func (w *openWindows[K]) load(saved *savedWindows[K], slots []agg.Slot, keep fun
 	if !saved.fits(w.spec.kind, len(slots)) {
 		return errInconsistentWindows
 	}
+	var late []keySlot
+	defer func() { w.pool.free(late, nil) }()
 	return w.windows.load(mapKeys(saved, func(keys []K, firstSlots []int32) []keySlot {
 		keySlots := make([]keySlot, len(keys))
 		if firstSlots == nil {
 			for i, key := range keys {
-				keySlots[i] = w.keys.Find(key)
+				keySlots[i] = absent
+				if keep(key) {
+					keySlots[i] = w.pin(key)
+					late = append(late, keySlots[i])
+				}
 			}
 			return keySlots
 		}
@@ -197,6 +205,8 @@ func (a *Aggregator[K, T, R]) Restore(keep func(K) bool, snapshots ...[]byte) er
 			return err
 		}
 	}
+	restored.env, restored.quota = a.env, a.quota
+	restored.openEntries(restored.table.Rows())
 	*a, *restored = *restored, *a
 	return nil
 }

@@ -30,6 +30,9 @@ func (a *Aggregator[K, T, R]) OwnKeys(acquire func(key K, slot int32) int32, rel
 
 // Locate returns what [Aggregator.OwnKeys] acquired for a key, and its slot: 0 and -1 if it has no open window.
 func (a *Aggregator[K, T, R]) Locate(key K) (owner, slot int32) {
+	if a.onDisk() && !a.firingsWait() {
+		a.entries.recallAll(key)
+	}
 	if slot = a.keys.Find(key); slot != absent {
 		owner = a.keys.At(slot).owner
 	}
@@ -64,6 +67,7 @@ func (a *Aggregator[K, T, R]) NextOwners(owners []int32) []int32 {
 func (w *openWindows[K]) adopt(added []keySlot, keys []K, slots []agg.Slot) {
 	for _, key := range added {
 		if held := w.keys.At(key); held.accumulators == 0 {
+			w.pool.keyLog.Expire(key)
 			w.keys.Remove(key)
 		} else if w.acquireKey != nil {
 			held.owner = w.acquireKey(w.keys.Key(key), key)
@@ -73,15 +77,32 @@ func (w *openWindows[K]) adopt(added []keySlot, keys []K, slots []agg.Slot) {
 		return
 	}
 	for i, slot := range slots {
-		if slot == absent || w.tags.Cover(slot).set {
-			continue
+		if slot != absent {
+			w.tag(slot, keys[i])
 		}
-		tag := accumulatorTag[K]{key: keys[i], set: true}
-		if w.acquire != nil {
-			tag.owner = w.acquire(keys[i])
-		}
-		*w.tags.At(slot) = tag
 	}
+}
+
+// tag notes an accumulator's first key, where that is needed.
+func (w *openWindows[K]) tag(slot agg.Slot, key K) {
+	if w.pool.closed == nil || w.tags.Cover(slot).set {
+		return
+	}
+	tag := accumulatorTag[K]{key: key, set: true}
+	if w.acquire != nil {
+		tag.owner = w.acquire(key)
+	}
+	*w.tags.At(slot) = tag
+}
+
+// pin is that of the pool, for a key that may be new.
+func (w *openWindows[K]) pin(key K) keySlot {
+	slot, added := w.keys.Insert(key)
+	w.pool.pin(slot)
+	if added && w.acquireKey != nil {
+		w.keys.At(slot).owner = w.acquireKey(key, slot)
+	}
+	return slot
 }
 
 func (w *openWindows[K]) untag(slot agg.Slot) {
@@ -94,6 +115,7 @@ func (w *openWindows[K]) untag(slot agg.Slot) {
 
 func (w *openWindows[K]) removeKeys(keys []keySlot) {
 	for _, key := range keys {
+		w.pool.keyLog.Expire(key)
 		if owner := w.keys.At(key).owner; owner != 0 {
 			w.releaseKey(owner)
 		}
@@ -112,6 +134,7 @@ func (w *openWindows[K]) spelling(key keySlot, slot agg.Slot) K {
 // releaseAll is for windows that have all closed, or are being replaced.
 func (w *openWindows[K]) releaseAll() {
 	for key := range w.keys.Slots() {
+		w.pool.keyLog.Expire(key)
 		if owner := w.keys.At(key).owner; owner != 0 {
 			w.releaseKey(owner)
 		}

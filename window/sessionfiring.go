@@ -26,8 +26,7 @@ func (s *session) free() bool { return s.start == s.end }
 // closeSome takes the timers a step towards the watermark, so that closing a
 // million sessions at once needs no list of them all.
 func (s *sessionStore) closeSome() {
-	var expired []int32
-	expired, s.reached = s.timers.PopSome(s.watermark)
+	expired, upTo := s.expire()
 	s.due, s.bounds = s.due[:0], s.bounds[:0]
 	for ids := range slices.Chunk(expired, foldChunk/4) {
 		s.forest.Warm(ids)
@@ -37,7 +36,7 @@ func (s *sessionStore) closeSome() {
 			switch open := s.forest.At(id); {
 			case open.slot == absent:
 				s.forest.Free(id)
-			case open.end > s.reached:
+			case open.end > upTo:
 				s.timers.Add(open.end, id)
 			default:
 				s.pool.keys.Prefetch(open.key)
@@ -46,11 +45,21 @@ func (s *sessionStore) closeSome() {
 		}
 		for i, id := range s.ids {
 			key := s.due[from+i].key
+			s.pool.keyLog.Touch(key)
 			s.setRoot(key, s.forest.remove(s.root(key), id))
 			s.forest.Free(id)
 		}
 	}
 	s.sortDue()
+}
+
+// expire returns some sessions whose timers are due, and the time up to which sessions now close.
+func (s *sessionStore) expire() (expired []int32, upTo int64) {
+	if s.disk != nil {
+		return s.expireWithDisk()
+	}
+	expired, s.reached = s.timers.PopSome(s.watermark)
+	return expired, s.reached
 }
 
 // sortDue orders the closed sessions by end, start and key.

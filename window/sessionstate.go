@@ -2,7 +2,10 @@ package window
 
 import "github.com/weir/weir/window/agg"
 
-func (s *sessionStore) save(saved *savedWindows[keySlot]) []agg.Slot {
+func (s *sessionStore) save(saved *savedWindows[keySlot], withEntries bool) []agg.Slot {
+	if !withEntries {
+		return nil
+	}
 	n := s.forest.Len()
 	slots := make([]agg.Slot, 0, n)
 	saved.SessionKeys, saved.TwoParts = make([]keySlot, 0, n), make([]bool, 0, n)
@@ -27,8 +30,7 @@ func (s *sessionStore) load(saved *savedWindows[keySlot], slots []agg.Slot) erro
 			continue
 		}
 		start, end := saved.Starts[i], saved.Ends[i]
-		before := s.forest.lastBefore(s.root(key), end)
-		if reservedTime(start) || end <= s.watermark || end < addClamped(start, s.gap) || before != absent && s.forest.At(before).end > start {
+		if end <= s.watermark || !s.admits(key, start, end) {
 			return errInconsistentWindows
 		}
 		s.begin(key, start, end, parts.slot).earlier = parts.earlier

@@ -3,6 +3,7 @@ package window
 import (
 	"github.com/weir/weir/internal/keyed"
 	"github.com/weir/weir/internal/state"
+	"github.com/weir/weir/punctuation"
 	"github.com/weir/weir/window/agg"
 )
 
@@ -28,6 +29,12 @@ type sessionStore struct {
 	firedKeys  []keySlot
 	firedSlots []agg.Slot
 
+	// disk and cold are nil unless sessions may move there. While those that end at crowded come back, closing lists them.
+	disk    sessionDisk
+	cold    *state.Cold
+	crowded int64
+	closing []int32
+
 	// Scratch.
 	bounds [][2]int64
 	ids    []int32
@@ -35,7 +42,8 @@ type sessionStore struct {
 
 func newSessionStore(spec Spec, pool *accumulatorPool, watermark int64) *sessionStore {
 	return &sessionStore{
-		gap: int64(spec.gap), dropBehind: spec.dropBehind, pool: pool, watermark: watermark, reached: watermark, sorter: keyed.NewSorter[[2]int64](),
+		gap: int64(spec.gap), dropBehind: spec.dropBehind, pool: pool, watermark: watermark, reached: watermark, crowded: punctuation.BeginningOfTime,
+		sorter: keyed.NewSorter[[2]int64](),
 	}
 }
 
@@ -172,8 +180,30 @@ func (s *sessionStore) begin(key keySlot, start, end int64, slot agg.Slot) *sess
 	} else {
 		s.setRoot(key, s.forest.insert(root, id))
 	}
-	s.timers.Add(end, id)
+	if end == s.crowded {
+		s.closing = append(s.closing, id)
+	} else {
+		s.timers.Add(end, id)
+	}
 	return open
+}
+
+// admits reports whether a saved session could be the key's next.
+func (s *sessionStore) admits(key keySlot, start, end int64) bool {
+	before := s.forest.lastBefore(s.root(key), end)
+	return !reservedTime(start) && end >= addClamped(start, s.gap) && (before == absent || s.forest.At(before).end <= start)
+}
+
+// abandon frees the accumulators of a pinned key's sessions, which wait for their timers as merged ones do.
+func (s *sessionStore) abandon(key keySlot) {
+	s.forest.walk(s.root(key), func(open *session) bool {
+		for _, slot := range open.appendParts(nil) {
+			s.pool.free([]keySlot{key}, []agg.Slot{slot})
+		}
+		open.slot = absent
+		return true
+	})
+	s.setRoot(key, absent)
 }
 
 func (s *sessionStore) open(key keySlot, yield func(storedFiring, []agg.Slot) bool) {
@@ -183,5 +213,5 @@ func (s *sessionStore) open(key keySlot, yield func(storedFiring, []agg.Slot) bo
 }
 
 func (s *sessionStore) size() AggregatorSize {
-	return AggregatorSize{Panes: s.forest.Len(), Bytes: s.forest.Bytes() + s.timers.Bytes()}
+	return AggregatorSize{Keys: s.cold.Len(), Panes: s.forest.Len(), Bytes: s.forest.Bytes() + s.timers.Bytes()}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/weir/weir/internal/hugepage"
 	"github.com/weir/weir/internal/prefetch"
+	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/window/agg"
 )
 
@@ -17,6 +18,8 @@ type timeSlice struct {
 	slotsByKey
 	// listed is how many of the keys have it in their histories.
 	listed int
+	// cold, if not nil, has more of its keys.
+	cold *state.Cold
 }
 
 func (s *timeSlice) contains(t int64) bool { return s.from <= t && t < s.to }

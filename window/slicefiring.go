@@ -28,6 +28,8 @@ type sliceRound struct {
 	keys, active []keySlot
 	slots        []agg.Slot
 	order        []int32
+	// scanning says that the disk's scan has the pane instead.
+	scanning bool
 
 	parts []agg.Slot // scratch
 }
@@ -43,10 +45,20 @@ func (s *sliceStore) advance(watermark int64) {
 
 func (s *sliceStore) next(block *firingBlock) bool {
 	r := &s.round
-	for len(block.parts) < foldChunk && (len(r.order) > 0 || len(r.active) > 0 || s.nextPane()) {
-		if len(r.active) > 0 {
+	if s.disk != nil {
+		s.disk.endBlock()
+	}
+	for len(block.parts) < foldChunk && (len(r.order) > 0 || len(r.active) > 0 || r.scanning || s.nextPane()) {
+		switch {
+		case r.scanning:
+			// A block ends with its pane, so that it has a key only once.
+			r.scanning = s.disk.scanSome(block)
+			if len(block.firings) > 0 {
+				return true
+			}
+		case len(r.active) > 0:
 			s.fireActive(block)
-		} else {
+		default:
 			s.fireOrdered(block)
 		}
 	}
@@ -100,6 +112,9 @@ func (s *sliceStore) fireHistory(block *firingBlock, key keySlot) {
 
 // longParts returns a few accumulators that make up a key's part of a pane. It runs the aggregate's merge.
 func (s *sliceStore) longParts(key keySlot, pane int64) []agg.Slot {
+	if s.coldSlices > 0 {
+		return s.disk.longParts(key, pane)
+	}
 	h := s.histories.byKey.At(key)
 	if h.merges == nil {
 		h.merges = &mergeTree{table: s.pool.table}
@@ -148,6 +163,11 @@ func (s *sliceStore) countFiring(pane int64) {
 
 func (s *sliceStore) gather(pane int64, first *timeSlice) {
 	r := &s.round
+	if s.scans(first) {
+		r.scanning = true
+		s.disk.startScan(pane, nil)
+		return
+	}
 	if s.geometry.overlaps() {
 		s.listThrough(pane)
 		r.active = s.histories.takeActive(s.pool.order)
@@ -171,11 +191,19 @@ func (s *sliceStore) listThrough(pane int64) {
 
 func (s *sliceStore) gatherLate(pane int64) {
 	r := &s.round
+	late := s.lateKeys[pane]
+	delete(s.lateKeys, pane)
+	if rest := s.slicesFrom(pane); len(rest) > 0 && s.scans(rest[0]) {
+		r.scanning = true
+		s.disk.startScan(pane, late)
+	}
+	s.pool.free(late.keys, nil) // unpins them
+	if r.scanning {
+		return
+	}
 	if s.geometry.overlaps() {
 		s.listThrough(pane)
 	}
-	late := s.lateKeys[pane]
-	delete(s.lateKeys, pane)
 	r.keys, r.slots = late.keys[:0], late.slots[:0]
 	for _, key := range late.keys {
 		// Only a damaged checkpoint has a late key that is not in its pane.

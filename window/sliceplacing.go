@@ -142,5 +142,6 @@ func (s *sliceStore) markLate(pane int64, key keySlot) {
 	}
 	if late := s.lateKeys[pane]; late.get(key) == absent {
 		late.add(key, 0)
+		s.pool.pin(key) // its accumulators may move to disk
 	}
 }

@@ -7,11 +7,12 @@ import (
 	"github.com/weir/weir/window/agg"
 )
 
-func (s *sliceStore) save(saved *savedWindows[keySlot]) []agg.Slot {
-	slots := make([]agg.Slot, 0, s.entries)
-	for _, slice := range s.inOrder() {
-		saved.Slices = append(saved.Slices, savedKeys[keySlot]{slice.from, slice.keys})
-		slots = append(slots, slice.slots...)
+func (s *sliceStore) save(saved *savedWindows[keySlot], withEntries bool) (slots []agg.Slot) {
+	if withEntries {
+		for _, slice := range s.inOrder() {
+			saved.Slices = append(saved.Slices, savedKeys[keySlot]{slice.from, slice.keys})
+			slots = append(slots, slice.slots...)
+		}
 	}
 	for _, pane := range slices.Sorted(maps.Keys(s.heads)) {
 		saved.Heads = append(saved.Heads, savedKeys[keySlot]{pane, s.heads[pane].keys})

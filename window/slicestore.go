@@ -4,6 +4,7 @@ import (
 	"math"
 	"unsafe"
 
+	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/punctuation"
 	"github.com/weir/weir/window/agg"
 )
@@ -46,7 +47,18 @@ type sliceStore struct {
 	fired    map[int64]firedPane   // by complete pane that is not closed
 	round    sliceRound
 
+	// places has what a log needs to know of each accumulator.
+	places state.Column[slicePlace]
+	// disk is nil unless slices may move there. coldSlices counts those that have, and coldest is the most keys that one had there.
+	disk                sliceDisk
+	coldSlices, coldest int
+
 	chunk chunkScratch
+}
+
+type slicePlace struct {
+	time int64
+	key  keySlot
 }
 
 func newSliceStore(spec Spec, pool *accumulatorPool, watermark int64, keepsValues bool) *sliceStore {
@@ -148,6 +160,11 @@ const spareLimit = 1 << 15
 func (s *sliceStore) drop(slice *timeSlice) {
 	s.histories.drop(slice)
 	s.pool.free(slice.keys, slice.slots)
+	if slice.cold != nil {
+		slice.cold.Drop()
+		slice.cold, s.coldSlices = nil, s.coldSlices-1
+		s.coldest *= min(s.coldSlices, 1)
+	}
 	delete(s.byID, sliceID(slice.first, slice.last))
 	s.entries -= len(slice.keys)
 	if len(slice.keys) == s.fullest {
@@ -171,11 +188,22 @@ func (s *sliceStore) enter(slice *timeSlice, key keySlot, slot agg.Slot) {
 	slice.add(key, slot)
 	s.entries++
 	s.fullest = max(s.fullest, len(slice.keys))
+	s.logEntry(slice, key, slot)
+}
+
+func (s *sliceStore) logEntry(slice *timeSlice, key keySlot, slot agg.Slot) {
+	if log := s.pool.accumulatorLog; log != nil {
+		*s.places.Cover(slot) = slicePlace{slice.from, key}
+		log.Touch(slot)
+	}
 }
 
 // size counts what is in use rather than allocated, so that it takes constant time.
 func (s *sliceStore) size() AggregatorSize {
 	const perEntry = 24 // the index and the lists
 	bytes := int64(s.entries)*perEntry + int64(len(s.byID))*int64(unsafe.Sizeof(timeSlice{})+64)
-	return AggregatorSize{Keys: min(s.fullest, s.entries), Panes: s.entries, Bytes: bytes + s.histories.bytes()}
+	if s.pool.accumulatorLog != nil {
+		bytes += int64(s.entries) * int64(unsafe.Sizeof(slicePlace{}))
+	}
+	return AggregatorSize{Keys: min(s.fullest, s.entries) + s.coldest, Panes: s.entries, Bytes: bytes + s.histories.bytes()}
 }

@@ -42,8 +42,9 @@ type Operator struct {
 
 	startsEventTime, divided bool
 	explainers               []func(Load) []Note
-	persistent               map[string]Persistent
-	attachments              []any
+	// persistent has a [Persistent] or a [state.Logged] for each part.
+	persistent  map[string]any
+	attachments []any
 }
 
 // Persistent is weir.Persistent.
@@ -54,7 +55,7 @@ type Persistent interface {
 
 // NewOperator adds an operator with no ports.
 func (p *Pipeline) NewOperator(kind string) *Operator {
-	op := &Operator{Pipeline: p, Node: actors.NewNode(), persistent: map[string]Persistent{}}
+	op := &Operator{Pipeline: p, Node: actors.NewNode(), persistent: map[string]any{}}
 	op.Node.Kind, op.Node.Name = kind, kind
 	p.Operators = append(p.Operators, op)
 	return op
@@ -136,12 +137,26 @@ func (op *Operator) NewAlarm(handler func(now time.Time) error) *actors.Alarm {
 
 // Persist saves a part of the operator in checkpoints.
 func (op *Operator) Persist(name string, part Persistent) {
-	_, taken := op.persistent[name]
-	if op.Require(part != nil && !taken && !strings.HasPrefix(name, actors.ReservedPrefix),
-		"state %q is nil, is declared twice, or starts with %q", name, actors.ReservedPrefix) {
-		op.persistent[name] = part
+	if op.declarePart(name, part) {
 		op.Node.Parts = append(op.Node.Parts, actors.Part{Name: name, Snapshot: part.Snapshot, Restore: part.Restore})
 	}
+}
+
+// PersistEntries is Persist for a part that is saved entry by entry.
+func (op *Operator) PersistEntries(name string, part state.Logged) {
+	if op.declarePart(name, part) {
+		op.Node.Parts = append(op.Node.Parts, actors.Part{Name: name, Logged: part})
+	}
+}
+
+func (op *Operator) declarePart(name string, part any) bool {
+	_, taken := op.persistent[name]
+	valid := op.Require(part != nil && !taken && !strings.HasPrefix(name, actors.ReservedPrefix),
+		"state %q is nil, is declared twice, or starts with %q", name, actors.ReservedPrefix)
+	if valid {
+		op.persistent[name] = part
+	}
+	return valid
 }
 
 // ReportSize tells reports and the state budget what the operator's account holds.

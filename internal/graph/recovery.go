@@ -27,9 +27,7 @@ func (g *Graph) checkRecovery() {
 	for _, op := range g.Operators {
 		g.checkPolicy(op)
 		op.Node.Stateful = op.isStateful()
-		if g.Config.Store != nil {
-			g.checkState(op)
-		}
+		g.checkState(op)
 	}
 	for _, group := range slices.Sorted(maps.Keys(g.GroupPolicies)) {
 		if !slices.ContainsFunc(g.Operators, func(op *Operator) bool { return op.Node.Group == group }) {
@@ -64,11 +62,12 @@ func (op *Operator) isStateful() bool {
 }
 
 func (g *Graph) checkState(op *Operator) {
-	if op.Node.Stateful && !op.Node.Named {
+	if g.Config.Store != nil && op.Node.Stateful && !op.Node.Named {
 		g.fault(op, "", "unnamed-state", "checkpoints find an operator's state by its name; give it one with the method Named of its stream or operator")
 	}
 	for _, part := range op.Node.Parts {
-		if checker, ok := op.persistent[part.Name].(interface{ CheckPersistent() error }); ok {
+		saved := g.Config.Store != nil || g.Config.StateMemory > 0 && part.Logged != nil
+		if checker, ok := op.persistent[part.Name].(interface{ CheckPersistent() error }); ok && saved {
 			if err := checker.CheckPersistent(); err != nil {
 				g.fault(op, "", "unsavable-state", "its state %q cannot be saved: %w", part.Name, err)
 			}

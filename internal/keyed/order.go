@@ -197,3 +197,23 @@ func (e *encoder) value(v reflect.Value, follow bool) {
 		e.address(v.Pointer())
 	}
 }
+
+// Ordered returns a function that appends bytes which sort as [Compare] sorts keys. It reports
+// whether the keys are made of numbers and strings only, so that a copy of one is the same key.
+func Ordered[K comparable]() (_ func(dst []byte, key *K) []byte, flat bool) {
+	leaves, flat := flatten(reflect.TypeFor[K](), 0, nil)
+	if !flat {
+		return func(dst []byte, key *K) []byte { return append(dst, encode(*key)...) }, false
+	}
+	return func(dst []byte, key *K) []byte {
+		e := encoder{content: dst}
+		for _, l := range leaves {
+			if l.kind == leafString {
+				e.text(l.text(unsafe.Pointer(key)))
+			} else {
+				e.word(l.rank(unsafe.Pointer(key)))
+			}
+		}
+		return e.content
+	}, true
+}

@@ -41,6 +41,10 @@ type dividedPart interface {
 	move(shard int, from, to []state.Slot)
 	takeBack(shard int, call uint64)
 	prefetch(shard int, slot state.Slot)
+	bytes(shard int) int64
+	isMutable() bool
+	// moveToDisk empties a shard's share. It is given the slots in the order of their keys.
+	moveToDisk(shard int, sorted []state.Slot)
 }
 
 // step is what keyed parts know of the handler's call in progress: a node's, or a shard's.
@@ -62,6 +66,9 @@ type keyShard[K comparable] struct {
 	// keyBytes is what the keys point to.
 	keyBytes int64
 	weigh    func(*K) int64
+	// quota and diskKey are nil without a limit on memory.
+	quota   *state.Quota
+	diskKey func(K) []byte
 
 	// last is the latest lookup, if known.
 	last struct {
@@ -124,7 +131,7 @@ func (space *keySpace[K]) divide(parents []*actors.Shard) {
 
 func (space *keySpace[K]) empty() {
 	for _, s := range space.shards {
-		s.table, s.keyBytes, s.last.known = state.NewTable[K, keyRow](), 0, false
+		s.table, s.keyBytes, s.last.known, s.quota = state.NewTable[K, keyRow](), 0, false, nil
 	}
 	for _, part := range space.parts {
 		part.empty()

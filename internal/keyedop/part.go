@@ -1,10 +1,12 @@
 package keyedop
 
 import (
+	"reflect"
 	"time"
 	"unsafe"
 
 	"github.com/weir/weir/actors"
+	"github.com/weir/weir/internal/codec"
 	"github.com/weir/weir/internal/footprint"
 	"github.com/weir/weir/internal/graph"
 	"github.com/weir/weir/internal/keyed"
@@ -26,6 +28,10 @@ type Part[K comparable, V any] struct {
 	space  *keySpace[K]
 	shares []*share[K, V] // by shard
 	weigh  func(*V) int64
+	// mutable says that a value can be changed through what Get returns.
+	mutable bool
+	keys    codec.Encoder[K]
+	values  codec.Encoder[V]
 
 	// schedule is nil if entries have no deadlines; rank is the part's place in it.
 	schedule *schedule
@@ -46,6 +52,7 @@ type Expiry[K comparable, V any] struct {
 // share is what a part holds in one shard.
 type share[K comparable, V any] struct {
 	*keyShard[K]
+	part   *Part[K, V]
 	cells  state.Column[cell[V]]
 	timers *state.Timers[keySlot[K]]
 	count  int
@@ -58,6 +65,14 @@ type share[K comparable, V any] struct {
 	// due is the entry that handleDue is for, while it is held.
 	due       entry[K, V]
 	handleDue func() error
+
+	// log is nil without a store, and cold without a limit on memory.
+	log  *state.Log
+	cold *state.Cold
+	// tombstone encodes the removal of a key, and readCold decodes an entry from disk.
+	tombstone state.Encode
+	readCold  func([]byte) *entry[K, V]
+	key       K // scratch
 }
 
 type cell[V any] struct {
@@ -83,11 +98,12 @@ type entry[K comparable, V any] struct {
 
 // NewPart declares a part of the operator.
 func NewPart[K comparable, V any](op *graph.Operator, name string) *Part[K, V] {
-	p := &Part[K, V]{Op: op, space: keysOf[K](op), weigh: footprint.Weigher[V]()}
+	p := &Part[K, V]{Op: op, space: keysOf[K](op), weigh: footprint.Weigher[V](), keys: codec.NewEncoder[K](), values: codec.NewEncoder[V]()}
+	p.mutable = footprint.HoldsKind(reflect.TypeFor[V](), reflect.Slice, reflect.Map, reflect.Pointer, reflect.Interface)
 	p.space.parts = append(p.space.parts, p)
 	sharedBy(op).parts++
 	p.empty()
-	op.Persist(name, p)
+	op.PersistEntries(name, p)
 	op.Account.Add(p.size)
 	return p
 }
@@ -96,7 +112,7 @@ func (p *Part[K, V]) empty() {
 	compare, texts := keyed.Compare[K](), keyed.TextsOf[K]()
 	p.shares = nil
 	for _, shard := range p.space.shards {
-		s := &share[K, V]{keyShard: shard, timers: state.NewTimers(func(a, b *keySlot[K]) int { return compare(a.key, b.key) })}
+		s := &share[K, V]{keyShard: shard, part: p, timers: state.NewTimers(func(a, b *keySlot[K]) int { return compare(a.key, b.key) })}
 		s.timers.Near = func(owner *keySlot[K]) {
 			shard.prefetch(owner.slot)
 			texts.Prefetch(&owner.key)
@@ -109,9 +125,14 @@ func (p *Part[K, V]) empty() {
 
 func (p *Part[K, V]) size() (total state.Size) {
 	for _, s := range p.shares {
-		total = total.Plus(state.Size{Keys: s.count, Bytes: int64(s.count)*int64(unsafe.Sizeof(cell[V]{})) + s.valueBytes + s.timers.Bytes()})
+		total = total.Plus(state.Size{Keys: s.count + s.cold.Len(), Bytes: p.bytes(s.index)})
 	}
 	return total
+}
+
+func (p *Part[K, V]) bytes(shard int) int64 {
+	s := p.shares[shard]
+	return int64(s.count)*int64(unsafe.Sizeof(cell[V]{})) + s.valueBytes + s.timers.Bytes() + s.log.Bytes()
 }
 
 // Len returns the number of keys.
@@ -130,6 +151,15 @@ func (s *share[K, V]) cellAt(slot state.Slot) *cell[V] {
 	return nil
 }
 
+// lookup returns a key's cell, or nil, and leaves its slot as the latest lookup.
+func (s *share[K, V]) lookup(key K) *cell[V] {
+	c := s.cellAt(s.find(key))
+	if c == nil && s.cold.Len() > 0 {
+		return s.recall(key)
+	}
+	return c
+}
+
 func (s *share[K, V]) deadline(c *cell[V]) int64 {
 	if c == nil || !c.timed {
 		return NoDeadline
@@ -139,22 +169,25 @@ func (s *share[K, V]) deadline(c *cell[V]) int64 {
 
 // Get returns a key's value.
 func (p *Part[K, V]) Get(key K) (value V, found bool) {
-	s := p.shareOf(key)
-	return s.valueAt(s.find(key))
+	return p.shareOf(key).get(key)
 }
 
-func (s *share[K, V]) valueAt(slot state.Slot) (value V, found bool) {
-	if c := s.cellAt(slot); c != nil {
-		return c.value, true
+func (s *share[K, V]) get(key K) (value V, found bool) {
+	c := s.lookup(key)
+	if c == nil {
+		return value, false
 	}
-	return value, false
+	if s.part.mutable {
+		s.log.Touch(s.last.slot)
+	}
+	return c.value, true
 }
 
 // Ask is [Part.Get] through the key's actor. It is for a query.
 func (p *Part[K, V]) Ask(key K) (value V, found bool, err error) {
 	s := p.shareOf(key)
-	_, err = s.actors.Query(key, func(_ K, slot int32) error {
-		value, found = s.valueAt(slot)
+	_, err = s.actors.Query(key, func(K, int32) error {
+		value, found = s.get(key)
 		return nil
 	})
 	return value, found, err
@@ -163,7 +196,7 @@ func (p *Part[K, V]) Ask(key K) (value V, found bool, err error) {
 // Deadline returns a key's deadline.
 func (p *Part[K, V]) Deadline(key K) int64 {
 	s := p.shareOf(key)
-	return s.deadline(s.cellAt(s.find(key)))
+	return s.deadline(s.lookup(key))
 }
 
 // After returns the time that lies a delay after the tuple that a key's handler has, or after the present.
@@ -187,7 +220,7 @@ func (p *Part[K, V]) Firing(key K) (due int64, firing bool) {
 // Put sets a key's value and deadline.
 func (p *Part[K, V]) Put(key K, value V, due int64) {
 	s := p.shareOf(key)
-	old := s.cellAt(s.find(key))
+	old := s.lookup(key)
 	if p.schedule != nil {
 		due = p.schedule.admit(s.step, due, old != nil && old.timed, p.Horizon)
 	}
@@ -211,6 +244,7 @@ func (p *Part[K, V]) put(s *share[K, V], c *cell[V], value V, due int64) {
 		c.held, s.count = true, s.count+1
 		s.unreported += int64(unsafe.Sizeof(*c)) + keyBookkeeping + s.keyBytes - before
 	}
+	s.log.Touch(s.last.slot)
 	c.value = value
 	grown := p.weigh(&c.value) - c.weight
 	c.weight, s.valueBytes, s.unreported = c.weight+grown, s.valueBytes+grown, s.unreported+grown
@@ -228,15 +262,15 @@ func (p *Part[K, V]) put(s *share[K, V], c *cell[V], value V, due int64) {
 // Remove removes a key, if it is there.
 func (p *Part[K, V]) Remove(key K) {
 	s := p.shareOf(key)
-	slot := s.find(key)
-	if old := s.cellAt(slot); old != nil {
+	if old := s.lookup(key); old != nil {
 		s.remember(key, old)
-		s.remove(slot)
+		s.remove(s.last.slot)
 	}
 }
 
 func (s *share[K, V]) remove(slot state.Slot) {
 	c := s.cells.At(slot)
+	s.log.Delete(slot, s.tombstone)
 	if c.timed {
 		s.timers.Cancel(c.timer)
 	}
@@ -252,8 +286,10 @@ func (s *share[K, V]) vacate(c *cell[V]) {
 func (p *Part[K, V]) Clear() {
 	for _, s := range p.shares {
 		s.forgetChanges()
-		for _, e := range s.appendEntries(nil) {
-			s.remove(s.find(e.key))
+		s.log.DeleteAll()
+		s.cold.Drop()
+		for _, key := range s.appendKeys(nil) {
+			s.remove(s.find(key))
 		}
 	}
 }
@@ -283,11 +319,10 @@ func (p *Part[K, V]) takeBack(shard int, call uint64) {
 	s := p.shares[shard]
 	for i := len(s.undo) - 1; i >= 0 && s.changedIn == call; i-- {
 		was := s.undo[i]
-		slot := s.find(was.key)
-		if c := s.cellAt(slot); was.held {
+		if c := s.lookup(was.key); was.held {
 			p.put(s, c, was.value, was.due)
 		} else if c != nil {
-			s.remove(slot)
+			s.remove(s.last.slot)
 		}
 	}
 	s.forgetChanges()
@@ -312,6 +347,7 @@ func (p *Part[K, V]) move(shard int, from, to []state.Slot) {
 		}
 	}
 	s.cells = cells
+	s.log.Move(from, to)
 	s.timers.Clear()
 	for _, e := range timed {
 		s.cells.At(e.value).timer = s.timers.Add(e.due, keySlot[K]{e.key, e.value})

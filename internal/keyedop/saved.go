@@ -4,42 +4,21 @@ import (
 	"errors"
 
 	"github.com/weir/weir/internal/codec"
-	"github.com/weir/weir/internal/keyed"
+	"github.com/weir/weir/internal/state"
 )
 
-// savedTable is the stored form of a part, ordered by key.
-type savedTable[K comparable, V any] struct {
-	Domain    TimeDomain
-	Keys      []K
-	Values    []V
-	Deadlines []int64
+// savedHeader has the shapes of a part's entries. An entry is a key and one of the
+// numbers below, then the deadline if it has one, and then the value unless it is removed.
+type savedHeader struct {
+	Domain     TimeDomain
+	Key, Value []byte
 }
 
-func (s *share[K, V]) appendEntries(entries []entry[K, V]) []entry[K, V] {
-	for slot := range s.table.Slots() {
-		if c := s.cellAt(slot); c != nil {
-			entries = append(entries, entry[K, V]{s.table.Key(slot), c.value, s.deadline(c), true})
-		}
-	}
-	return entries
-}
-
-func (p *Part[K, V]) table() savedTable[K, V] {
-	count := p.Len()
-	entries := make([]entry[K, V], 0, count)
-	for _, s := range p.shares {
-		entries = s.appendEntries(entries)
-	}
-	saved := savedTable[K, V]{p.Domain(), make([]K, count), make([]V, count), make([]int64, count)}
-	for i, position := range keyed.NewSorter[K]().OrderBy(count, func(i int32) *K { return &entries[i].key }) {
-		e := &entries[position]
-		saved.Keys[i], saved.Values[i], saved.Deadlines[i] = e.key, e.value, e.due
-	}
-	return saved
-}
-
-// Keys returns the keys in order.
-func (p *Part[K, V]) Keys() []K { return p.table().Keys }
+const (
+	entryRemoved = iota
+	entryPlain
+	entryTimed
+)
 
 // Domain returns the domain of the deadlines, or zero.
 func (p *Part[K, V]) Domain() TimeDomain {
@@ -52,23 +31,122 @@ func (p *Part[K, V]) Domain() TimeDomain {
 // CheckPersistent says why the part cannot be saved, if it cannot.
 func (p *Part[K, V]) CheckPersistent() error { return codec.Check[savedTable[K, V]]() }
 
-// Snapshot implements [graph.Persistent]. It is the same for any number of shards.
-func (p *Part[K, V]) Snapshot() ([]byte, error) { return codec.Marshal(p.table()) }
+// Open implements [state.Logged], for a part that has just been reset.
+func (p *Part[K, V]) Open(env state.Env) {
+	for _, s := range p.shares {
+		s.log, s.tombstone = env.NewLog(s.appendEntry), s.appendTombstone
+		if s.log != nil {
+			s.log.Warm = func(slots []state.Slot) { s.table.WarmKeys(slots) }
+		}
+		if env.Memory != nil {
+			s.openDisk(env)
+		}
+	}
+}
 
-// Restore implements [graph.Persistent], for a part that has just been reset.
+// Cut implements [state.Logged].
+func (p *Part[K, V]) Cut() (header []byte, logs []*state.Log, err error) {
+	for _, s := range p.shares {
+		logs = append(logs, s.log)
+	}
+	header, err = codec.Marshal(savedHeader{p.Domain(), p.keys.Shape(), p.values.Shape()})
+	return header, logs, err
+}
+
+func (s *share[K, V]) appendKey(dst []byte, slot state.Slot, kind int64) ([]byte, error) {
+	s.key = s.table.Key(slot)
+	dst, err := s.part.keys.Append(dst, &s.key)
+	return codec.AppendInt(dst, kind), err
+}
+
+func (s *share[K, V]) appendTombstone(dst []byte, slot state.Slot) ([]byte, error) {
+	return s.appendKey(dst, slot, entryRemoved)
+}
+
+func (s *share[K, V]) appendEntry(dst []byte, slot state.Slot) (_ []byte, err error) {
+	c := s.cells.At(slot)
+	if c.timed {
+		dst, err = s.appendKey(dst, slot, entryTimed)
+		dst = codec.AppendInt(dst, s.deadline(c))
+	} else {
+		dst, err = s.appendKey(dst, slot, entryPlain)
+	}
+	if err != nil {
+		return dst, err
+	}
+	return s.part.values.Append(dst, &c.value)
+}
+
+// entryReader returns what reads the next entry. That is valid until the next call.
+func entryReader[K comparable, V any](header savedHeader) (func(*codec.Input) *entry[K, V], error) {
+	keys, keyErr := codec.NewDecoder[K](header.Key)
+	values, valueErr := codec.NewDecoder[V](header.Value)
+	e := new(entry[K, V])
+	return func(in *codec.Input) *entry[K, V] {
+		keys.Read(in, &e.key)
+		kind := in.Int()
+		e.due, e.held = NoDeadline, kind != entryRemoved
+		switch {
+		case kind == entryTimed && header.Domain != 0:
+			e.due = in.Int()
+		case kind != entryPlain && e.held:
+			in.Fail(errors.New("an entry is of no known kind"))
+		}
+		if e.held {
+			values.Read(in, &e.value)
+		}
+		return e
+	}, errors.Join(keyErr, valueErr)
+}
+
+func (p *Part[K, V]) checkDomain(saved TimeDomain) error {
+	if saved != p.Domain() {
+		return errors.New("its deadlines were in " + saved.String() + " and are now in " + p.Domain().String())
+	}
+	return nil
+}
+
+// Load implements [state.Logged].
+func (p *Part[K, V]) Load(header []byte) (func(*codec.Input), error) {
+	var saved savedHeader
+	if err := codec.Unmarshal(header, &saved); err != nil {
+		return nil, err
+	}
+	read, err := entryReader[K, V](saved)
+	return func(in *codec.Input) {
+		e := read(in)
+		s := p.shareOf(e.key)
+		if c := s.lookup(e.key); e.held {
+			p.put(s, c, e.value, e.due)
+		} else if c != nil {
+			s.remove(s.last.slot)
+		}
+	}, errors.Join(p.checkDomain(saved.Domain), err)
+}
+
+// savedTable is a part as checkpoint format 1 has it.
+type savedTable[K comparable, V any] struct {
+	Domain    TimeDomain
+	Keys      []K
+	Values    []V
+	Deadlines []int64
+}
+
+// Restore implements [state.Logged].
 func (p *Part[K, V]) Restore(snapshot []byte) error {
 	var saved savedTable[K, V]
-	switch err := codec.Unmarshal(snapshot, &saved); {
-	case err != nil:
+	if err := codec.Unmarshal(snapshot, &saved); err != nil {
 		return err
-	case saved.Domain != p.Domain():
-		return errors.New("its deadlines were in " + saved.Domain.String() + " and are now in " + p.Domain().String())
-	case len(saved.Values) != len(saved.Keys) || len(saved.Deadlines) != len(saved.Keys):
+	}
+	if err := p.checkDomain(saved.Domain); err != nil {
+		return err
+	}
+	if len(saved.Values) != len(saved.Keys) || len(saved.Deadlines) != len(saved.Keys) {
 		return errors.New("its saved keys, values and deadlines differ in number")
 	}
 	for i, key := range saved.Keys {
 		s := p.shareOf(key)
-		p.put(s, s.cellAt(s.find(key)), saved.Values[i], saved.Deadlines[i])
+		p.put(s, s.lookup(key), saved.Values[i], saved.Deadlines[i])
 	}
 	return nil
 }

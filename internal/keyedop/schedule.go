@@ -58,6 +58,8 @@ type scheduled interface {
 	first(shard int, limit int64) int64
 	fireFirst(shard int, limit int64) error
 	last() int64
+	horizon() time.Duration
+	relieve(shard int)
 }
 
 // Schedule gives the part's entries deadlines.
@@ -102,8 +104,10 @@ func (s *schedule) onWatermark() error {
 	if watermark == punctuation.EndOfTime {
 		s.end, s.ending = punctuation.BeginningOfTime, true
 		defer func() { s.ending = false }()
-		for _, part := range s.parts {
-			s.end = max(s.end, part.last())
+		if slices.ContainsFunc(s.parts, func(part scheduled) bool { return part.horizon() > 0 }) {
+			for _, part := range s.parts {
+				s.end = max(s.end, part.last())
+			}
 		}
 	}
 	return s.fire(watermark)
@@ -169,21 +173,28 @@ func (s *schedule) fireUpTo(shard int, at step, limit int64) error {
 		if err := part.fireFirst(shard, limit); err != nil {
 			return err
 		}
+		part.relieve(shard)
 	}
 	return nil
 }
 
 func (p *Part[K, V]) first(shard int, limit int64) int64 {
-	timers := p.shares[shard].timers
-	if first := timers.First(limit); first != state.Absent {
-		return timers.Time(first)
+	s := p.shares[shard]
+	if s.cold.Len() > 0 {
+		s.recallDue(limit)
+	}
+	if first := s.timers.First(limit); first != state.Absent {
+		return s.timers.Time(first)
 	}
 	return NoDeadline
 }
 
+func (p *Part[K, V]) horizon() time.Duration { return p.Horizon }
+
 func (p *Part[K, V]) last() int64 {
 	last := punctuation.BeginningOfTime
 	for _, s := range p.shares {
+		last = max(last, s.cold.LastDue())
 		for timer := range s.timers.All() {
 			last = max(last, s.timers.Time(timer))
 		}
@@ -199,6 +210,7 @@ func (p *Part[K, V]) fireFirst(shard int, limit int64) (err error) {
 	c := s.cells.At(owner.slot)
 	s.due = entry[K, V]{owner.key, c.value, due, true}
 	s.step.Commit()
+	s.log.Delete(owner.slot, s.tombstone)
 	s.timers.Pop(timer)
 	s.vacate(c)
 	if p.expiry.Count != nil {

@@ -128,6 +128,16 @@ func (t *Table[K, V]) Warm(keys []K, slots []Slot) {
 	t.guess(keys, t.hashes[:len(keys)], slots[:len(keys)])
 }
 
+// WarmKeys is a hint that the keys in some slots are about to be read.
+func (t *Table[K, V]) WarmKeys(slots []Slot) {
+	t.rows.Warm(slots)
+	if rows := t.rows.Values; rows.Large() && t.texts.Any() {
+		for _, slot := range slots {
+			t.texts.Prefetch(&rows.At(max(slot, 0)).key)
+		}
+	}
+}
+
 // guess finds the slots of many keys. It may miss a key that is there, but seldom does.
 func (t *Table[K, V]) guess(keys []K, hashes []uint64, slots []Slot) (missed bool) {
 	if t.Len() == 0 {
@@ -137,13 +147,8 @@ func (t *Table[K, V]) guess(keys []K, hashes []uint64, slots []Slot) (missed boo
 		return true
 	}
 	t.directory.guess(hashes, slots)
-	t.rows.Warm(slots)
+	t.WarmKeys(slots)
 	rows := t.rows.Values
-	if rows.Large() && t.texts.Any() {
-		for _, slot := range slots {
-			t.texts.Prefetch(&rows.At(max(slot, 0)).key)
-		}
-	}
 	for i, slot := range slots[:len(keys)] {
 		if slot == Absent || rows.At(slot).key != keys[i] {
 			slots[i], missed = Absent, true

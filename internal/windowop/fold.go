@@ -34,6 +34,7 @@ type folder[K comparable, T, V, R any] struct {
 	in   *graph.TypedInput[T]
 	out  *graph.TypedOutput[R]
 	spec window.Spec
+	env  state.Env
 
 	shards              []*foldShard[K, T, V]
 	hasher              keyed.Hasher[K]
@@ -74,9 +75,9 @@ func Fold[K comparable, T, V, R any](in *graph.TypedInput[T], out *graph.TypedOu
 	op.Node.ManualWatermark = op.Node.ManualWatermark || spec.FiresLate()
 	op.OnWatermark(func() int64 { return punctuation.EndOfTime }, w.onWatermark) // onBatch deals with those that it gets
 	if config.AsSummaries {
-		op.Persist(partName(in.Name), w)
+		op.PersistEntries(partName(in.Name), w)
 	} else {
-		op.Persist("windows", w)
+		op.PersistEntries("windows", w)
 	}
 	op.Account.Add(w.size)
 	op.OnExplain(w.explain)
@@ -88,8 +89,11 @@ func (w *folder[K, T, V, R]) runShard(shard int) error {
 	return nil
 }
 
-func (w *folder[K, T, V, R]) shardOf(key K) *foldShard[K, T, V] {
-	return w.shards[keyed.Shard(w.hasher.Hash(key), len(w.shards))]
+func (w *folder[K, T, V, R]) shardIndex(key K) int {
+	if len(w.shards) == 1 {
+		return 0
+	}
+	return keyed.Shard(w.hasher.Hash(key), len(w.shards))
 }
 
 // onBatch folds tuples ahead of the watermarks before them wherever that changes
@@ -240,7 +244,7 @@ func (w *folder[K, T, V, R]) divertOne(batch *actors.Batch[T], e foldException) 
 }
 
 func (w *folder[K, T, V, R]) peek(key K) (results []R, err error) {
-	s := w.shardOf(key)
+	s := w.shards[w.shardIndex(key)]
 	_, err = s.partitions.Query(key, func(_ K, slot int32) error {
 		return s.windows.LiveAt(key, slot, func(f window.Firing[K], value V) {
 			results = w.Results(&Firing[K]{Key: key, Start: f.Start, End: f.End, Index: f.Index, Partial: true}, value, results)

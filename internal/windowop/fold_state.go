@@ -6,26 +6,73 @@ import (
 
 	"github.com/weir/weir/internal/codec"
 	"github.com/weir/weir/internal/graph"
-	"github.com/weir/weir/internal/keyed"
+	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/window"
 )
 
 // CheckPersistent says why the windows cannot be saved, if so.
 func (w *folder[K, T, V, R]) CheckPersistent() error { return w.shards[0].windows.CheckPersistent() }
 
-// Snapshot implements [graph.Persistent], with one part for each shard.
-func (w *folder[K, T, V, R]) Snapshot() (_ []byte, err error) {
-	parts := make([][]byte, len(w.shards))
+// Open implements [state.Logged].
+func (w *folder[K, T, V, R]) Open(env state.Env) {
+	w.env = env
+	_ = w.emptyShards() // the build has checked the window
+}
+
+// savedFold is the header of the windows' entries.
+type savedFold struct {
+	Key    []byte
+	Shards [][]byte
+}
+
+// Cut implements [state.Logged].
+func (w *folder[K, T, V, R]) Cut() (header []byte, logs []*state.Log, err error) {
+	saved := savedFold{codec.NewEncoder[K]().Shape(), make([][]byte, len(w.shards))}
+	logs = make([]*state.Log, len(w.shards))
 	for i, s := range w.shards {
-		parts[i], err = s.windows.Snapshot()
+		saved.Shards[i], logs[i], err = s.windows.Shard().Cut()
+		if err != nil {
+			return nil, nil, err
+		}
+	}
+	header, err = codec.Marshal(saved)
+	return header, logs, err
+}
+
+// Load implements [state.Logged].
+func (w *folder[K, T, V, R]) Load(header []byte) (func(*codec.Input), error) {
+	var saved savedFold
+	if err := codec.Unmarshal(header, &saved); err != nil {
+		return nil, err
+	}
+	readers := make([]func(K, *codec.Input), len(w.shards))
+	for i, s := range w.shards {
+		read, err := s.windows.Shard().Load(w.ownedBy(i), saved.Shards)
 		if err != nil {
 			return nil, err
 		}
+		readers[i] = read
 	}
-	return codec.Marshal(parts)
+	decoder, err := codec.NewDecoder[K](saved.Key)
+	key := new(K)
+	return func(in *codec.Input) {
+		decoder.Read(in, key)
+		readers[w.shardIndex(*key)](*key, in)
+	}, err
 }
 
-// Restore implements [graph.Persistent]. Each shard picks its keys from every part.
+func (w *folder[K, T, V, R]) ownedBy(shard int) func(K) bool {
+	return func(key K) bool { return w.shardIndex(key) == shard }
+}
+
+// Relieve implements [state.Logged].
+func (w *folder[K, T, V, R]) Relieve() {
+	for _, s := range w.shards {
+		s.windows.Shard().Relieve()
+	}
+}
+
+// Restore implements [state.Logged]. Each shard picks its keys from every part.
 func (w *folder[K, T, V, R]) Restore(snapshot []byte) error {
 	var parts [][]byte
 	err := codec.Unmarshal(snapshot, &parts)
@@ -36,12 +83,8 @@ func (w *folder[K, T, V, R]) Restore(snapshot []byte) error {
 	if err != nil {
 		return err
 	}
-	if err := w.emptyShards(); err != nil {
-		return err
-	}
 	for i, s := range w.shards {
-		owns := func(key K) bool { return keyed.Shard(w.hasher.Hash(key), len(w.shards)) == i }
-		if err := s.windows.Restore(owns, parts...); err != nil {
+		if err := s.windows.Restore(w.ownedBy(i), parts...); err != nil {
 			return err
 		}
 	}

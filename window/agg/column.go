@@ -29,6 +29,10 @@ type column[T any] interface {
 	heldBytes() int64
 	save(w *writer, table *rows, slots []Slot) error
 	load(r *reader, table *rows, slots []Slot) error
+
+	describe(w *writer)
+	appendCell(dst []byte, r row) ([]byte, error)
+	cellReader(header *reader) (cellReader, error)
 }
 
 // rowReader writes the result of merging some rows to where it was bound.
@@ -125,9 +129,10 @@ func (cs columns[T]) load(r *reader, table *rows, slots []Slot) error {
 // kernelColumn is the column of a kernel.
 type kernelColumn[T, V, A, R any] struct {
 	*kernel[T, V, A, R]
-	cell   cell[A]
-	held   int64 // the sum of size over the accumulators
-	staged []V
+	cell    cell[A]
+	encoder codec.Encoder[A]
+	held    int64 // the sum of size over the accumulators
+	staged  []V
 	// twin, if set, is where an earlier column with the same function stages its values.
 	twin    *[]V
 	pending V
@@ -222,6 +227,7 @@ func (c *kernelColumn[T, V, A, R]) tryMerge(_, _ row)  {}
 func (c *kernelColumn[T, V, A, R]) heldBytes() int64   { return c.held }
 
 func (c *kernelColumn[T, V, A, R]) claim(claims []cellClaim) []cellClaim {
+	c.encoder = codec.NewEncoder[A]()
 	return append(claims, cellClaim{reflect.TypeFor[A](), &c.cell.offset})
 }
 

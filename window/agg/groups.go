@@ -30,7 +30,7 @@ func GroupBy[T any, G comparable, R any](key func(T) G, a Aggregate[T, R]) Aggre
 	grouped.layout = slices.Concat([]string{"GroupBy("}, a.layout, []string{")"})
 	grouped.saveChecks = append(slices.Clip(a.saveChecks), codec.Check[G])
 	grouped.columns = func(to *columns[T], readers *[]rowReader, out *[]Group[G, R]) {
-		c := &groupColumn[T, G, R]{key: key, inner: a.NewTable(), noIndex: state.NewTable[G, int](), out: out}
+		c := &groupColumn[T, G, R]{key: key, inner: a.NewTable(), noIndex: state.NewTable[G, int](), encoder: codec.NewEncoder[member[G]](), out: out}
 		*to, *readers = append(*to, c), append(*readers, c)
 	}
 	grouped.queueColumns = Map(Collect(identity[T]), func(tuples []T) ([]Group[G, R], error) {
@@ -100,6 +100,7 @@ type groupColumn[T any, G comparable, R any] struct {
 	inner    *Table[T, R]
 	noIndex  *state.Table[G, int]
 	cell     cell[groupSet[G]]
+	encoder  codec.Encoder[member[G]]
 	arrivals int64
 	out      *[]Group[G, R]
 

@@ -15,6 +15,7 @@ import (
 const (
 	tableFormat   = 1
 	slidingFormat = 2
+	rowsFormat    = 3
 )
 
 var errDamaged = errors.New("agg: the saved state is damaged")

@@ -1,0 +1,187 @@
+package actors
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"iter"
+
+	"github.com/weir/weir/internal/codec"
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/state"
+	"github.com/weir/weir/supervisor"
+)
+
+// logMark starts a part that is a header, the newest entries, and then the older ones. It is the msgpack string "log".
+const logMark = "\xa3log"
+
+// cutPart is a [state.Logged] whose entries have yet to be saved.
+type cutPart struct {
+	node   *Node
+	index  int // among the node's parts
+	header []byte
+	logs   []*state.Log
+	cuts   []state.Cut
+}
+
+func (n *Node) cut(index int) (part cutPart, err error) {
+	part = cutPart{node: n, index: index}
+	part.header, part.logs, err = n.Parts[index].Logged.Cut()
+	for _, log := range part.logs {
+		part.cuts = append(part.cuts, log.Cut())
+	}
+	return part, err
+}
+
+// saveEntries completes a part of the manifest, while the stream runs.
+func (l *launch) saveEntries(manifest *supervisor.Manifest, operator int, part cutPart) error {
+	var newest []byte
+	for i, log := range part.logs {
+		c := l.segments.chainOf(log, part.cuts[i].First)
+		if err := l.saveLog(part, i, c); err != nil {
+			return err
+		}
+		for _, s := range c.segments {
+			s.Operator, s.Part = operator, part.index
+			manifest.Extents = append(manifest.Extents, s.Extent)
+		}
+		newest = c.appendTail(newest)
+		if l.segments.store == nil {
+			*c = chain{} // the next checkpoint needs none of it
+		}
+	}
+	data, err := codec.AppendBytes([]byte(logMark), part.header, newest)
+	manifest.Operators[operator].Parts[part.index].Data = data
+	return err
+}
+
+func (l *launch) saveLog(part cutPart, i int, c *chain) error {
+	for block, err := range part.cuts[i].Blocks {
+		if err == nil {
+			err = l.segments.add(l.ctx, c, block)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for done := false; !done; {
+		var step saveStep
+		select {
+		case step = <-part.node.saveSome(part.logs[i]):
+		case <-l.ctx.Done():
+			return context.Cause(l.ctx)
+		}
+		if step.err != nil {
+			l.end(part.node.cannotSave(fmt.Errorf("%s: %w", part.node.Parts[part.index].Name, step.err)))
+			return step.err
+		}
+		for _, block := range step.blocks {
+			if err := l.segments.add(l.ctx, c, block); err != nil {
+				return err
+			}
+		}
+		done = step.done
+	}
+	return l.segments.finish(l.ctx, c)
+}
+
+type saveStep struct {
+	blocks []state.Block
+	done   bool
+	err    error
+}
+
+func (n *Node) saveSome(log *state.Log) <-chan saveStep {
+	outcome := make(chan saveStep, 1)
+	n.box.RunSoon(func() {
+		var step saveStep
+		defer func() { outcome <- step }()
+		defer fault.Into(&step.err)
+		step.blocks, step.done, step.err = log.Save()
+	})
+	return outcome
+}
+
+// load gives a part its saved data, and the rest of that from segments.
+func (p Part) load(data []byte, rest iter.Seq2[[]byte, error]) error {
+	framed, isLog := bytes.CutPrefix(data, []byte(logMark))
+	switch {
+	case p.Logged == nil:
+		return p.Restore(data)
+	case !isLog:
+		return p.Logged.Restore(data)
+	}
+	var in codec.Input
+	in.Reset(framed)
+	header, newest := in.Bytes(), in.Bytes()
+	if in.Err() != nil {
+		return in.Err()
+	}
+	return state.Load(p.Logged, header, func(yield func([]byte, error) bool) {
+		for older, err := range rest {
+			if !yield(older, err) {
+				return
+			}
+		}
+		_ = yield(in.Rest(), nil) && yield(newest, nil)
+	})
+}
+
+// extentReader returns the bytes that a part has in segments.
+type extentReader func(operator, part int) iter.Seq2[[]byte, error]
+
+// unreadable is a fault of the store or of the scratch space, and not of the pipeline.
+type unreadable struct{ error }
+
+func (e unreadable) Unwrap() error { return e.error }
+
+func (t *Tree) extentReader(ctx context.Context, extents []supervisor.Extent) extentReader {
+	store, _ := t.config.Store.(supervisor.SegmentStore) // no other has extents
+	return func(operator, part int) iter.Seq2[[]byte, error] {
+		return func(yield func([]byte, error) bool) {
+			for _, e := range extents {
+				if e.Operator != operator || e.Part != part {
+					continue
+				}
+				data, err := e.Read(ctx, store)
+				if err != nil {
+					err = unreadable{err}
+				}
+				if !yield(data, err) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// openState gives each logged part what the launch offers.
+func (l *launch) openState() (err error) {
+	config := l.tree.config
+	if config.StateMemory > 0 {
+		if l.memory, err = state.OpenMemory(config.StateMemory, config.Scratch); err != nil {
+			return err
+		}
+	}
+	env := state.Env{Saves: config.Store != nil, Whole: l.segments.store == nil, BlockBytes: l.tree.sizes.Block, Memory: l.memory}
+	for _, n := range l.tree.nodes {
+		env.OnDisk = &n.Stats.OnDisk
+		for _, part := range n.Parts {
+			if part.Logged != nil {
+				part.Logged.Open(env)
+			}
+		}
+	}
+	return nil
+}
+
+func (n *Node) relieve() {
+	if n.tree.config.StateMemory == 0 {
+		return
+	}
+	for _, part := range n.Parts {
+		if part.Logged != nil {
+			part.Logged.Relieve()
+		}
+	}
+}

@@ -1,0 +1,94 @@
+package state
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"sync/atomic"
+
+	"github.com/weir/weir/internal/fault"
+)
+
+// Disk is scratch space, sorted by key. It is safe from many goroutines, and keeps no reference to what it is given.
+type Disk interface {
+	// Get appends a key's value.
+	Get(dst, key []byte) (value []byte, found bool, err error)
+	// Write sets about count keys, which come in rising order.
+	Write(count int, pairs iter.Seq2[[]byte, []byte]) error
+	Delete(key []byte) error
+	// DeleteRange and Scan cover the keys from one up to, but without, another.
+	DeleteRange(from, to []byte) error
+	// Scan returns a function, to be called at most once, that yields the pairs as they are now.
+	Scan(from, to []byte) func(yield func(key, value []byte) bool) error
+	// Close throws everything away.
+	Close() error
+}
+
+// Scratch is a place on disk for state that does not fit in memory.
+type Scratch struct {
+	open func(memory int64) (Disk, error)
+}
+
+// NewScratch returns a place that open turns into an empty disk, whose caches take about so much memory.
+func NewScratch(open func(memory int64) (Disk, error)) Scratch { return Scratch{open} }
+
+// Memory divides one pipeline's limit: half for tables, and a quarter each for filters and for the disk's caches.
+type Memory struct {
+	disk            Disk
+	limit           int64
+	tables, filters atomic.Int64
+	quotas, spills  atomic.Int64
+}
+
+// OpenMemory opens the scratch space.
+func OpenMemory(limit int64, scratch Scratch) (*Memory, error) {
+	if scratch.open == nil {
+		return nil, errors.New("a limit on state memory needs a place on disk, such as pebble.Dir")
+	}
+	disk, err := scratch.open(limit / 4)
+	if err != nil {
+		return nil, fmt.Errorf("opening the scratch space for state: %w", err)
+	}
+	return &Memory{disk: disk, limit: limit}, nil
+}
+
+// Close throws the scratch space away.
+func (m *Memory) Close() error {
+	if m == nil {
+		return nil
+	}
+	return m.disk.Close()
+}
+
+// must fails the run, as state may be in neither place. It does not return then.
+func must(err error) {
+	if err != nil {
+		fault.Raise(fault.Fatal(diskError(err)))
+	}
+}
+
+func diskError(err error) error { return fmt.Errorf("keeping state on disk: %w", err) }
+
+// Quota is one shard's claim on a [Memory].
+type Quota struct {
+	memory *Memory
+	held   int64
+}
+
+// NewQuota returns nil if there is no limit.
+func (e Env) NewQuota() *Quota {
+	if e.Memory == nil {
+		return nil
+	}
+	e.Memory.quotas.Add(1)
+	return &Quota{memory: e.Memory}
+}
+
+// Exceeded records what the shard holds in memory, and reports whether it should move that to disk.
+// One that holds little does not, as that would help little.
+func (q *Quota) Exceeded(bytes int64) bool {
+	m := q.memory
+	total := m.tables.Add(bytes - q.held)
+	q.held = bytes
+	return total > m.limit/2 && bytes > m.limit/8/m.quotas.Load()
+}

@@ -1,0 +1,262 @@
+package window
+
+import (
+	"fmt"
+
+	"github.com/weir/weir/internal/codec"
+	"github.com/weir/weir/internal/keyed"
+	"github.com/weir/weir/internal/state"
+	"github.com/weir/weir/window/agg"
+)
+
+// Shard lets Weir's own operators save the windows entry by entry, and move them to disk.
+func (a *Aggregator[K, T, R]) Shard() state.Shard[K] { return aggregatorShard[K, T, R]{a} }
+
+type aggregatorShard[K comparable, T, R any] struct{ *Aggregator[K, T, R] }
+
+// savedHeader is what an Aggregator saves besides its entries.
+type savedHeader struct {
+	// Windows is a snapshot without slices or sessions.
+	Windows   []byte
+	Key, Rows []byte
+}
+
+func (a aggregatorShard[K, T, R]) Open(env state.Env) {
+	a.env, a.quota = env, env.NewQuota()
+	a.openEntries(a.table.Rows())
+}
+
+func (a aggregatorShard[K, T, R]) Cut() ([]byte, *state.Log, error) {
+	windows, err := a.snapshot(false)
+	if err != nil {
+		return nil, nil, err
+	}
+	header, err := codec.Marshal(savedHeader{windows, a.entries.encoder.Shape(), a.entries.rows.Header()})
+	return header, a.entries.log, err
+}
+
+func (a aggregatorShard[K, T, R]) Load(keep func(K) bool, headers [][]byte) (func(K, *codec.Input), error) {
+	var header savedHeader
+	var snapshots [][]byte
+	for _, data := range headers {
+		if err := codec.Unmarshal(data, &header); err != nil {
+			return nil, fmt.Errorf("reading the saved windows: %w", err)
+		}
+		snapshots = append(snapshots, header.Windows)
+	}
+	if err := a.Restore(keep, snapshots...); err != nil {
+		return nil, err
+	}
+	e := a.entries
+	reader, err := e.newReader(header.Key, header.Rows)
+	if e.sessions != nil {
+		return func(key K, in *codec.Input) { e.restoreSessions(key, in, reader) }, err
+	}
+	return func(key K, in *codec.Input) { e.restoreSlice(key, in, reader) }, err
+}
+
+func (a aggregatorShard[K, T, R]) Relieve() {
+	if a.quota != nil && !a.firingsWait() {
+		a.entries.relieve()
+	}
+}
+
+// entries writes and reads windows in pieces. Where there are slices, an entry is a key, a time
+// in the slice and an accumulator, and the log goes by accumulators. Where there are sessions, it is
+// a key with all its sessions, and the log goes by keys. Neither needs a tombstone, as the watermark says what has closed.
+type entries[K comparable] struct {
+	*openWindows[K]
+	// One of these is nil.
+	slices   *sliceStore
+	sessions *sessionStore
+
+	log     *state.Log
+	rows    state.Rows
+	encoder codec.Encoder[K]
+	// spelled says that equal keys can differ, so each session has its own.
+	spelled bool
+	key     K // scratch
+
+	spilling[K]
+}
+
+// entryReader reads entries that were saved with one set of shapes.
+type entryReader[K comparable] struct {
+	key codec.Decoder[K]
+	row func(*codec.Input, agg.Slot)
+}
+
+// openEntries starts a log and a spill, if the operator has them, for the windows as they are.
+func (w *openWindows[K]) openEntries(rows state.Rows) {
+	if !w.env.Saves && w.env.Memory == nil {
+		return
+	}
+	e := &entries[K]{openWindows: w, rows: rows, encoder: codec.NewEncoder[K](), spelled: keyed.HasSpellings[K]()}
+	w.entries = e
+	switch store := w.windows.(type) {
+	case *sliceStore:
+		e.slices, e.log = store, w.env.NewLog(e.appendPlaced)
+		w.pool.accumulatorLog = e.log
+		for _, slice := range store.inOrder() {
+			for i, key := range slice.keys {
+				store.logEntry(slice, key, slice.slots[i])
+			}
+		}
+	case *sessionStore:
+		e.sessions, e.log = store, w.env.NewLog(e.appendSessions)
+		w.pool.keyLog = e.log
+		for key := range w.keys.Slots() {
+			e.log.Touch(key)
+		}
+	}
+	if e.log != nil {
+		e.log.Warm = e.warm
+	}
+	e.openSpill()
+}
+
+func (e *entries[K]) newReader(keyShape, rowsHeader []byte) (r entryReader[K], err error) {
+	if r.key, err = codec.NewDecoder[K](keyShape); err != nil {
+		return r, fmt.Errorf("reading the saved keys: %w", err)
+	}
+	if r.row, err = e.rows.Reader(rowsHeader); err != nil {
+		return r, fmt.Errorf("reading the saved aggregates: %w", err)
+	}
+	return r, nil
+}
+
+// warm fetches what the log is about to encode.
+func (e *entries[K]) warm(slots []state.Slot) {
+	keys, parts := slots, slots
+	if e.slices != nil {
+		e.slices.places.Warm(slots)
+		keys = e.warmed[:0]
+		for _, slot := range slots {
+			keys = append(keys, e.slices.places.At(slot).key)
+		}
+		e.warmed = keys
+	} else {
+		for _, key := range keys {
+			e.sessions.forest.Prefetch(max(e.sessions.root(key), 0))
+		}
+		parts = nil
+	}
+	e.pool.table.Warm(parts)
+	e.keys.WarmKeys(keys)
+}
+
+func (e *entries[K]) appendKey(dst []byte, key K) ([]byte, error) {
+	e.key = key
+	return e.encoder.Append(dst, &e.key)
+}
+
+func (e *entries[K]) appendPlaced(dst []byte, slot agg.Slot) ([]byte, error) {
+	place := e.slices.places.At(slot)
+	return e.appendSlice(dst, place.key, place.time, slot)
+}
+
+func (e *entries[K]) appendSlice(dst []byte, key keySlot, time int64, slot agg.Slot) ([]byte, error) {
+	dst, err := e.appendKey(dst, e.spelling(key, slot))
+	if err != nil {
+		return dst, err
+	}
+	return e.rows.Append(codec.AppendInt(dst, time), slot)
+}
+
+// appendSessions gives each session its number of accumulators, its bounds and those. A zero ends them.
+func (e *entries[K]) appendSessions(dst []byte, key keySlot) ([]byte, error) {
+	dst, err := e.appendKey(dst, e.keys.Key(key))
+	e.sessions.forest.walk(e.sessions.root(key), func(open *session) bool {
+		parts := open.appendParts(make([]agg.Slot, 0, 2))
+		dst = codec.AppendInt(codec.AppendInt(codec.AppendInt(dst, int64(len(parts))), open.start), open.end-open.start)
+		if e.spelled && err == nil {
+			dst, err = e.appendKey(dst, e.spelling(key, parts[0]))
+		}
+		for i := 0; i < len(parts) && err == nil; i++ {
+			dst, err = e.rows.Append(dst, parts[i])
+		}
+		return err == nil
+	})
+	return codec.AppendInt(dst, 0), err
+}
+
+// skipRow reads past the accumulator of a window that has closed.
+func (e *entries[K]) skipRow(in *codec.Input, r entryReader[K]) {
+	slot := e.pool.table.New()
+	r.row(in, slot)
+	e.pool.table.Free(slot)
+}
+
+func (e *entries[K]) restoreSlice(key K, in *codec.Input, r entryReader[K]) {
+	s, t := e.slices, in.Int()
+	slice := s.recent[0]
+	if !slice.contains(t) {
+		first, last := s.geometry.panes(t)
+		if reservedTime(t) || first > last {
+			in.Fail(errInconsistentWindows)
+			return
+		}
+		if last < s.unclosed {
+			e.skipRow(in, r)
+			return
+		}
+		if slice = s.byID[sliceID(first, last)]; slice == nil {
+			slice = s.newSlice(first, last)
+		}
+		s.remember(slice)
+	}
+	e.recallInto(slice, key)
+	e.loadSlice(slice, key, in, r)
+}
+
+// loadSlice reads a key's accumulator, in place of any that the slice has.
+func (e *entries[K]) loadSlice(slice *timeSlice, key K, in *codec.Input, r entryReader[K]) agg.Slot {
+	held := e.pin(key)
+	defer e.pool.unpin(held)
+	slot := slice.get(held)
+	if slot == absent {
+		slot = e.pool.take(held)
+		e.slices.enter(slice, held, slot)
+		e.tag(slot, key)
+	}
+	r.row(in, slot)
+	return slot
+}
+
+func (e *entries[K]) restoreSessions(key K, in *codec.Input, r entryReader[K]) {
+	e.recallSessions(key)
+	e.loadSessions(key, in, r, e.watermark)
+}
+
+// loadSessions replaces a key's sessions with those that end after a time.
+func (e *entries[K]) loadSessions(key K, in *codec.Input, r entryReader[K], after int64) keySlot {
+	s, held := e.sessions, e.pin(key)
+	defer e.pool.unpin(held)
+	e.log.Touch(held)
+	s.abandon(held)
+	for count := in.Int(); count != 0; count = in.Int() {
+		start := in.Int()
+		end := start + in.Int()
+		if e.key = key; e.spelled {
+			r.key.Read(in, &e.key)
+		}
+		if count < 1 || count > 2 || !s.admits(held, start, end) {
+			in.Fail(errInconsistentWindows)
+			break
+		}
+		parts := sessionParts{absent, absent}
+		for range count {
+			if end <= after {
+				e.skipRow(in, r)
+				continue
+			}
+			parts = sessionParts{slot: e.pool.take(held), earlier: parts.slot}
+			e.tag(parts.slot, e.key)
+			r.row(in, parts.slot)
+		}
+		if end > after {
+			s.begin(held, start, end, parts.slot).earlier = parts.earlier
+		}
+	}
+	return held
+}

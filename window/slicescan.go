@@ -1,0 +1,185 @@
+package window
+
+import (
+	"bytes"
+	"cmp"
+	"container/heap"
+	"slices"
+
+	"github.com/weir/weir/internal/state"
+	"github.com/weir/weir/window/agg"
+)
+
+// sliceDisk fires the panes of a sliceStore that has slices on disk.
+type sliceDisk interface {
+	// startScan begins on a pane: on all its keys, or only on the late ones.
+	startScan(pane int64, late *slotsByKey)
+	// scanSome adds some of the pane's firings, and reports whether there are more.
+	scanSome(block *firingBlock) bool
+	// endBlock frees what was read for the last firings.
+	endBlock()
+	// longParts is that of the sliceStore.
+	longParts(key keySlot, pane int64) []agg.Slot
+}
+
+// paneScan merges a pane's slices by key, from memory and from disk.
+type paneScan struct {
+	sources scanSources
+	current []byte
+	run     entryRun
+	// What the block's firings have read from disk, and the runs of its long ones.
+	keys     []keySlot
+	slots    []agg.Slot
+	longRuns map[keySlot]entryRun
+	merges   mergeTree
+}
+
+// scanSource is one slice's keys in order: those on disk, or else those in memory.
+type scanSource struct {
+	slice  *timeSlice
+	key    []byte
+	cursor *state.Cursor
+	order  []int32 // positions in the slice, from the current one on
+}
+
+// scanSources is a heap. What is in memory comes before the older copy on disk.
+type scanSources []*scanSource
+
+func (h scanSources) Len() int      { return len(h) }
+func (h scanSources) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
+func (h *scanSources) Push(any)     {}
+func (h *scanSources) Pop() any {
+	*h = (*h)[:len(*h)-1]
+	return nil
+}
+
+func (h scanSources) Less(i, j int) bool {
+	a, b := h[i], h[j]
+	if order := bytes.Compare(a.key, b.key); order != 0 {
+		return order < 0
+	}
+	return cmp.Or(cmp.Compare(a.slice.from, b.slice.from), len(b.order)-len(a.order)) < 0
+}
+
+// scans reports whether a pane that starts with a slice must be fired by a scan.
+func (s *sliceStore) scans(first *timeSlice) bool {
+	return s.coldSlices > 0 && (s.geometry.overlaps() || first.cold != nil)
+}
+
+func (e *entries[K]) startScan(pane int64, late *slotsByKey) {
+	all := e.slices.slicesFrom(pane)
+	all = all[:gallop(len(all), func(i int) bool { return all[i].first > pane })]
+	var sources scanSources
+	for _, slice := range all {
+		if slice.cold != nil && late == nil {
+			if cursor := slice.cold.Scan(len(all)); cursor.Next() {
+				sources = append(sources, &scanSource{slice: slice, key: cursor.Key, cursor: cursor})
+			}
+		}
+		if order := e.scanOrder(slice, late); len(order) > 0 {
+			source := &scanSource{slice: slice, order: order}
+			e.readKey(source)
+			sources = append(sources, source)
+		}
+	}
+	e.scan.sources = sources
+	heap.Init(&e.scan.sources)
+}
+
+func (e *entries[K]) scanOrder(slice *timeSlice, late *slotsByKey) []int32 {
+	if late == nil {
+		return slices.Clone(e.keys.Order(slice.keys))
+	}
+	for _, key := range late.keys {
+		e.recallInto(slice, e.keys.Key(key))
+	}
+	// A slice has no index of positions, but a scan of memory is short beside the disk's work.
+	var keys []keySlot
+	var positions []int32
+	for position, key := range slice.keys {
+		if late.get(key) != absent {
+			keys, positions = append(keys, key), append(positions, int32(position))
+		}
+	}
+	order := slices.Clone(e.keys.Order(keys))
+	for i, place := range order {
+		order[i] = positions[place]
+	}
+	return order
+}
+
+func (e *entries[K]) readKey(source *scanSource) {
+	source.key = append(source.key[:0], e.diskKey(e.keys.Key(source.slice.keys[source.order[0]]))...)
+}
+
+// advanceScan moves the first source to its next key.
+func (e *entries[K]) advanceScan() {
+	switch source := e.scan.sources[0]; {
+	case source.cursor != nil && source.cursor.Next():
+		source.key = source.cursor.Key
+	case len(source.order) > 1:
+		source.order = source.order[1:]
+		e.readKey(source)
+	default:
+		heap.Pop(&e.scan.sources)
+		return
+	}
+	heap.Fix(&e.scan.sources, 0)
+}
+
+func (e *entries[K]) scanSome(block *firingBlock) bool {
+	s, scan := e.slices, &e.scan
+	for len(scan.sources) > 0 && len(block.parts) < foldChunk {
+		key := e.scanKey()
+		run, long := scan.run, len(scan.run) > s.mergedInTurn
+		if long {
+			if scan.longRuns == nil {
+				scan.longRuns = map[keySlot]entryRun{}
+			}
+			scan.longRuns[key] = slices.Clone(run)
+		}
+		block.parts = run.appendSlots(s.appendHead(block.parts, key, s.round.firing.pane))
+		firing := block.add(key, s.round.firing)
+		firing.first, firing.long = run[0].slot, long
+	}
+	return len(scan.sources) > 0
+}
+
+// scanKey gathers the run of the least key.
+func (e *entries[K]) scanKey() keySlot {
+	scan, key := &e.scan, absent
+	scan.current, scan.run = append(scan.current[:0], scan.sources[0].key...), scan.run[:0]
+	for ; len(scan.sources) > 0 && bytes.Equal(scan.sources[0].key, scan.current); e.advanceScan() {
+		switch source := scan.sources[0]; {
+		case source.cursor == nil:
+			key = source.slice.keys[source.order[0]]
+			scan.run = append(scan.run, sliceEntry{source.slice, source.slice.slots[source.order[0]]})
+		case len(scan.run) == 0 || scan.run[len(scan.run)-1].slice != source.slice:
+			spelling := e.begin(source.cursor.Entry)
+			e.in.Int()
+			if key == absent {
+				key, _ = e.keys.Insert(spelling) // it is here too briefly to get an owner
+			}
+			slot := e.pool.take(key)
+			scan.keys, scan.slots, scan.run = append(scan.keys, key), append(scan.slots, slot), append(scan.run, sliceEntry{source.slice, slot})
+			e.tag(slot, spelling)
+			e.reader.row(&e.in, slot)
+			e.end()
+		}
+	}
+	return key
+}
+
+func (e *entries[K]) endBlock() {
+	scan := &e.scan
+	scan.merges.release()
+	e.pool.free(scan.keys, scan.slots)
+	scan.keys, scan.slots = scan.keys[:0], scan.slots[:0]
+	clear(scan.longRuns)
+}
+
+func (e *entries[K]) longParts(key keySlot, pane int64) []agg.Slot {
+	e.scan.merges.release()
+	e.scan.merges.table = e.pool.table
+	return e.scan.merges.appendParts(e.slices.appendHead(nil, key, pane), e.scan.longRuns[key], 0)
+}

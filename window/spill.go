@@ -1,0 +1,243 @@
+package window
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/weir/weir/internal/codec"
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/state"
+	"github.com/weir/weir/punctuation"
+	"github.com/weir/weir/window/agg"
+)
+
+// spilling is the part of [entries] that keeps windows on disk. When memory is full they all
+// move there at once, in order, which is far cheaper than one by one. A tuple brings its own back.
+type spilling[K comparable] struct {
+	spill   *state.Spill
+	diskKey func(K) []byte
+	reader  entryReader[K]
+	in      codec.Input
+	scan    paneScan
+	warmed  []keySlot // scratch
+}
+
+func (e *entries[K]) openSpill() {
+	if e.spill = e.env.NewSpill(e.log, e.sessions != nil); e.spill == nil {
+		return
+	}
+	// Types that cannot be saved are refused when the pipeline is built.
+	e.reader, _ = e.newReader(e.encoder.Shape(), e.rows.Header())
+	e.diskKey = state.DiskKeys[K]()
+	if e.sessions != nil {
+		e.sessions.cold, e.sessions.disk = e.spill.NewCold(), e
+	} else {
+		e.slices.disk = e
+	}
+}
+
+// onDisk reports whether any window has something on disk.
+func (w *openWindows[K]) onDisk() bool {
+	return w.entries != nil && (w.entries.spill.Len() > 0 || w.entries.slices != nil && w.entries.slices.coldSlices > 0)
+}
+
+func (e *entries[K]) relieve() {
+	if e.quota.Exceeded(e.size().Bytes) {
+		e.moveToDisk()
+		e.quota.Exceeded(e.size().Bytes)
+	}
+}
+
+func (e *entries[K]) moveToDisk() {
+	if e.sessions != nil {
+		e.moveSessions()
+	} else {
+		e.moveSlices()
+	}
+}
+
+// begin starts to read an entry from the disk, and returns its key.
+func (e *entries[K]) begin(entry []byte) K {
+	e.in.Reset(entry)
+	e.reader.key.Read(&e.in, &e.key)
+	return e.key
+}
+
+func (e *entries[K]) end() {
+	if err := e.in.Err(); err != nil {
+		fault.Raise(fault.Fatal(fmt.Errorf("reading windows back from disk: %w", err)))
+	}
+}
+
+// recall brings back what tuples are about to change.
+func (e *entries[K]) recall(keys []K, times []int64) {
+	for i, key := range keys {
+		if e.sessions != nil {
+			e.recallSessions(key)
+		} else if _, slice := e.slices.locate(times[i]); slice != nil {
+			e.recallInto(slice, key)
+		}
+	}
+}
+
+// recallAll brings back all that a key has.
+func (e *entries[K]) recallAll(key K) {
+	if e.sessions != nil {
+		e.recallSessions(key)
+		return
+	}
+	for _, slice := range e.slices.inOrder() {
+		e.recallInto(slice, key)
+	}
+}
+
+func (e *entries[K]) recallInto(slice *timeSlice, key K) {
+	if slice.cold == nil {
+		return
+	}
+	diskKey := e.diskKey(key)
+	if !slice.cold.MayHold(diskKey) {
+		return
+	}
+	if held := e.keys.Find(key); held != absent && slice.get(held) != absent {
+		return
+	}
+	if entry := slice.cold.Borrow(diskKey); entry != nil {
+		key = e.begin(entry)
+		e.in.Int()
+		e.log.Recalled(e.loadSlice(slice, key, &e.in, e.reader), entry)
+		e.end()
+	}
+}
+
+func (e *entries[K]) moveSlices() {
+	s := e.slices
+	s.histories.release()
+	for _, slice := range s.inOrder() {
+		if len(slice.keys) == 0 {
+			continue
+		}
+		if slice.cold == nil {
+			slice.cold, s.coldSlices = e.spill.NewCold(), s.coldSlices+1
+		}
+		order := e.keys.Order(slice.keys)
+		slice.cold.Put(state.Leaving{
+			Count: len(order),
+			Slot:  func(i int) state.Slot { return slice.slots[order[i]] },
+			Key:   func(i int) []byte { return e.diskKey(e.keys.Key(slice.keys[order[i]])) },
+			Entry: func(dst []byte, i int) ([]byte, error) {
+				if i%warmedTogether == 0 {
+					e.warmAt(&slice.slotsByKey, order[i:min(i+warmedTogether, len(order))])
+				}
+				return e.appendSlice(dst, slice.keys[order[i]], slice.from, slice.slots[order[i]])
+			},
+		})
+		e.pool.free(slice.keys, slice.slots)
+		slice.slotsByKey, slice.listed, s.coldest = slotsByKey{}, 0, max(s.coldest, slice.cold.Len())
+	}
+	s.entries, s.fullest = 0, 0
+}
+
+const warmedTogether = 64
+
+func (e *entries[K]) warmAt(held *slotsByKey, positions []int32) {
+	var keys, slots [warmedTogether]int32
+	for i, position := range positions {
+		keys[i], slots[i] = held.keys[position], held.slots[position]
+	}
+	e.warmed = append(e.warmed[:0], slots[:len(positions)]...)
+	e.pool.table.Warm(e.warmed)
+	e.keys.WarmKeys(keys[:len(positions)])
+}
+
+// release frees the merged accumulators and forgets the lists, which the slices can give again.
+func (hs *keyHistories) release() {
+	for key := keySlot(0); hs.byKey.Has(key); key++ {
+		if merges := hs.byKey.At(key).merges; merges != nil {
+			merges.release()
+		}
+	}
+	*hs = keyHistories{unlisted: math.MinInt64}
+}
+
+func (e *entries[K]) recallSessions(key K) {
+	cold := e.sessions.cold
+	if cold.Len() == 0 {
+		return
+	}
+	if diskKey := e.diskKey(key); cold.MayHold(diskKey) && e.keys.Find(key) == absent {
+		if entry := cold.Take(diskKey); entry != nil {
+			e.takeSessions(entry)
+		}
+	}
+}
+
+func (e *entries[K]) takeSessions(entry []byte) {
+	key := e.begin(entry)
+	held := e.loadSessions(key, &e.in, e.reader, punctuation.BeginningOfTime)
+	e.end()
+	e.log.Recalled(held, entry)
+}
+
+func (e *entries[K]) moveSessions() {
+	s, keys := e.sessions, e.keys.Sorted()
+	s.cold.Put(state.Leaving{
+		Count: len(keys),
+		Slot:  func(i int) state.Slot { return keys[i] },
+		Key:   func(i int) []byte { return e.diskKey(e.keys.Key(keys[i])) },
+		Entry: func(dst []byte, i int) ([]byte, error) { return e.appendSessions(dst, keys[i]) },
+		Due: func(i int) (due state.Due) {
+			if i%warmedTogether == 0 {
+				e.warm(keys[i:min(i+warmedTogether, len(keys))])
+			}
+			s.forest.walk(s.root(keys[i]), func(first *session) bool {
+				due = state.Due{Time: first.end, Rank: first.start}
+				return false
+			})
+			return due
+		},
+	})
+	var parts []agg.Slot
+	for id := range s.forest.Made() {
+		if open := s.forest.At(id); !open.free() && open.slot != absent {
+			parts = open.appendParts(parts[:0])
+			e.pool.free(nil, parts)
+		}
+	}
+	e.releaseAll()
+	s.forest = sessionForest{}
+	s.timers.Clear()
+}
+
+// sessionDisk is what a sessionStore asks of its [entries].
+type sessionDisk interface {
+	relieve()
+	moveSessions()
+	takeSessions(entry []byte)
+}
+
+// expireWithDisk is [sessionStore.expire] where sessions may be on disk. It brings them back just
+// before they end. If more end at one instant than it brings at once, it closes those apart from the timers.
+func (s *sessionStore) expireWithDisk() (expired []int32, upTo int64) {
+	s.disk.relieve()
+	due, found := s.cold.FirstDue()
+	if found && due <= s.watermark && due == s.reached+1 {
+		if s.crowded == due {
+			s.closing = s.closing[:0]
+			s.cold.TakeDue(s.disk.takeSessions)
+			return s.closing, due
+		}
+		s.cold.TakeDue(s.disk.takeSessions)
+		if next, more := s.cold.FirstDue(); more && next == due {
+			s.disk.moveSessions() // the disk then has them all, in the order of firing
+			s.crowded = due
+		}
+		return nil, s.reached
+	}
+	limit := s.watermark
+	if found {
+		limit = min(limit, due-1)
+	}
+	expired, s.reached = s.timers.PopSome(limit)
+	return expired, s.reached
+}
