@@ -181,6 +181,9 @@ func (e *entries[K]) takeSessions(entry []byte) {
 
 func (e *entries[K]) moveSessions() {
 	s, keys := e.sessions, e.keys.Sorted()
+	if len(keys) == 0 {
+		return
+	}
 	s.cold.Put(state.Leaving{
 		Count: len(keys),
 		Slot:  func(i int) state.Slot { return keys[i] },
@@ -219,23 +222,21 @@ type sessionDisk interface {
 // expireWithDisk is [sessionStore.expire] where sessions may be on disk. It brings them back just
 // before they end. If more end at one instant than it brings at once, it closes those apart from the timers.
 func (s *sessionStore) expireWithDisk() (expired []int32, upTo int64) {
-	s.disk.relieve()
-	due, found := s.cold.FirstDue()
-	if found && due <= s.watermark && due == s.reached+1 {
+	if due, found := s.cold.FirstDue(); found && due == s.reached+1 {
+		s.disk.relieve()
+		s.closing = s.closing[:0]
+		s.cold.TakeDue(s.disk.takeSessions)
 		if s.crowded == due {
-			s.closing = s.closing[:0]
-			s.cold.TakeDue(s.disk.takeSessions)
 			return s.closing, due
 		}
-		s.cold.TakeDue(s.disk.takeSessions)
 		if next, more := s.cold.FirstDue(); more && next == due {
 			s.disk.moveSessions() // the disk then has them all, in the order of firing
 			s.crowded = due
+			return nil, s.reached
 		}
-		return nil, s.reached
 	}
 	limit := s.watermark
-	if found {
+	if due, found := s.cold.FirstDue(); found {
 		limit = min(limit, due-1)
 	}
 	expired, s.reached = s.timers.PopSome(limit)

@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	"github.com/weir/weir"
-	"github.com/weir/weir/supervisor"
 )
 
 // A tape is input that outlives the runs that read it. Only what has been released can be read.
@@ -190,16 +189,4 @@ func (s *commitSink[T]) Restore(snapshot []byte) error {
 	index, _ := binary.Uvarint(snapshot)
 	s.saved, s.written = (*s.drafts)[index], (*s.drafts)[index]
 	return nil
-}
-
-// watchedStore calls a function just before and just after each checkpoint becomes durable.
-type watchedStore struct {
-	supervisor.Store
-	around func()
-}
-
-func (s watchedStore) Save(ctx context.Context, id uint64, data []byte) error {
-	s.around()
-	defer s.around()
-	return s.Store.Save(ctx, id, data)
 }

@@ -74,7 +74,8 @@ func TestSimulation(t *testing.T) {
 func mustCover() []string {
 	all := []string{
 		"result", "late tuple", "failed tuple", "failed firing", "dropped: evicted partition", "dropped: between windows",
-		"checkpoint", "kill", "kill around a save", "suspension", "reset", "failure in a user function", "panic in a merge",
+		"checkpoint", "kill", "kill around a save", "kill around a segment's write", "kill around a segment's deletion", "use of the disk", "full disk",
+		"suspension", "reset", "failure in a user function", "panic in a merge",
 		"panic in actor: operator", "panic in actor: shard", "panic in actor: partition", "panic in actor: timer",
 		"interval", "calendar", "session", "tumbling punct", "tuple in a run of its key",
 	}

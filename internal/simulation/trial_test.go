@@ -23,8 +23,8 @@ var system = sync.OnceValue(func() *actor.ActorSystem {
 
 // A trial takes a plan through the product, over as many runs as it has kills and suspensions.
 type trial struct {
-	plan *plan
-	dice dice
+	plan              *plan
+	dice, storageDice dice
 	// calm leaves out all trouble but poison.
 	calm bool
 
@@ -42,13 +42,13 @@ type trial struct {
 	faults *weirtest.Faults // nil in a run without injection
 	// resetsLeft keeps a run below the number of resets in a row that would fail it.
 	resetsLeft int
-	// savesLeft counts down, before and after each save, to a kill.
+	// savesLeft counts down, with each change of the store, to a kill.
 	savesLeft atomic.Int64
 }
 
 func newTrial(p *plan, calm bool) *trial {
 	r := &trial{
-		plan: p, dice: newDice(p.seed, 2), calm: calm, tape: &tape{script: p.script, splits: p.splits},
+		plan: p, dice: newDice(p.seed, 2), storageDice: newDice(p.seed, 3), calm: calm, tape: &tape{script: p.script, splits: p.splits},
 		mischief: &mischief{flukes: map[uint64]bool{}, seen: map[string]int{}},
 		outputs:  map[string]*[]event{}, drafts: map[string]*[][]event{},
 	}
@@ -101,26 +101,35 @@ func (r *trial) settings(kill func()) []weir.Option {
 		options = append(options, weir.WithFaults(r.mischief.watch(r.faults.Inject)))
 	}
 	if r.store != nil {
-		options = append(options, weir.WithCheckpoints(watchedStore{r.store, func() {
+		store, sizes := drawStore(r.storageDice, r.store, func(change string) {
 			if r.savesLeft.Add(-1) == 0 {
-				r.mischief.note("kill around a save")
+				r.mischief.note("kill around " + change)
 				kill()
 			}
-		}}, interval))
+		})
+		r.log("store: %s", sizes)
+		options = append(options, weir.WithCheckpoints(store, interval))
 	}
+	limit, described := drawMemory(r.storageDice, r.store != nil, func() { r.mischief.note("use of the disk") })
+	r.log("memory: %s", described)
+	options = append(options, limit)
 	r.log("start: batch %d, credits %d, shards %d, residents %d, injection %t, all for one %t, store %t, real clock %t",
 		batch, credits, shards, residents, r.faults != nil, policy.AllForOne, r.store != nil, r.clock == nil)
 	return options
 }
 
-func (r *trial) start(ctx context.Context) (err error) {
-	ctx, cancel := context.WithCancelCause(ctx)
+func (r *trial) start(parent context.Context) (err error) {
+	ctx, cancel := context.WithCancelCause(parent)
 	r.kill, r.resetsLeft = func() { cancel(errKilled) }, 4
 	r.mischief.light(0, nil)
 	r.savesLeft.Store(0)
 	p := weir.New("simulation", r.settings(r.kill)...)
 	r.build(p, r.plan.source, weir.Stream[event]{})
 	r.run, err = p.Start(ctx)
+	if errors.Is(err, errDiskFull) {
+		r.kill()
+		return r.start(parent)
+	}
 	return err
 }
 
@@ -144,6 +153,8 @@ func (r *trial) wait(ctx context.Context) error {
 func (r *trial) restart(ctx context.Context) error {
 	if err := r.wait(ctx); errors.Is(err, errKilled) && !errors.Is(err, weir.ErrStuck) {
 		r.mischief.note("kill")
+	} else if errors.Is(err, errDiskFull) {
+		r.mischief.note("full disk")
 	} else if err != nil {
 		return err
 	}
@@ -249,7 +260,7 @@ func (r *trial) disturb(ctx context.Context, release func()) error {
 	}
 	switch trouble {
 	case "kill at a save":
-		r.savesLeft.Store(d.between(1, 2))
+		r.savesLeft.Store(d.between(1, 2) * pick[int64](r.storageDice, 1, 1, 2, 3))
 		fallthrough
 	case "checkpoint":
 		r.mischief.note("checkpoint")
