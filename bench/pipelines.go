@@ -49,8 +49,7 @@ func runPipeline(ctx context.Context, job Job, build func(events weir.Stream[Eve
 }
 
 // runGenerated is [runPipeline] for the events that fill makes.
-func runGenerated[T any](ctx context.Context, job Job, fill func(events []T, first int64), build func(weir.Stream[T], *Digest)) (Digest, error) {
-	var options []weir.Option
+func runGenerated[T any](ctx context.Context, job Job, fill func(events []T, first int64), build func(weir.Stream[T], *Digest), options ...weir.Option) (Digest, error) {
 	if job.Shards > 0 {
 		options = append(options, weir.WithShards(job.Shards))
 	}

@@ -40,7 +40,8 @@ func Probes() []Probe {
 		{"scattered", "the keyed workloads with keys spread over all of int64", measureScattered},
 		{"keys", "O1 and O2 with struct keys, scattered ids and skew", measureKeys},
 		{"rate", "CPU per event at one event a millisecond and at 1,000", measureRate},
-		{"checkpoint", "what checkpoints cost W2a, and saving and restoring a million keys", measureCheckpoints},
+		{"checkpoint", "checkpoints of a million 36-byte keys, when all change and when few do", measureCheckpoints},
+		{"spill", "what a limit on state memory costs while the state fits, and when it is many times too large", measureSpilling},
 	}
 }
 

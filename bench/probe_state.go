@@ -3,15 +3,11 @@ package bench
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"os"
 	"time"
 
 	"github.com/weir/weir"
-	"github.com/weir/weir/bench/internal/splitmix"
 	"github.com/weir/weir/ops"
-	"github.com/weir/weir/supervisor"
 	"github.com/weir/weir/window"
 )
 
@@ -94,66 +90,4 @@ func watermarkPerEvent(openKeys int64) runFunc {
 		}
 		return digest, err
 	}
-}
-
-func measureCheckpoints(ctx context.Context) ([]Figure, error) {
-	w2a, err := Find("W2a")
-	if err != nil {
-		return nil, err
-	}
-	// Long enough for several checkpoints.
-	const events = 250 * million
-	timings, err := medianTimings(ctx, w2a, 7, Job{Events: events}, Job{Events: events, CheckpointEvery: time.Second})
-	if err != nil {
-		return nil, err
-	}
-	dir, err := os.MkdirTemp("", "weir-bench-")
-	if err != nil {
-		return nil, err
-	}
-	defer os.RemoveAll(dir)
-	figures, err := saveAndRestore(ctx, dir, million)
-	return append([]Figure{{"W2a's throughput lost to a checkpoint every second", 100 * (1 - float64(timings[0].wall)/float64(timings[1].wall)), "%"}}, figures...), err
-}
-
-// saveAndRestore suspends a pipeline with so many keys in a window, resumes it, and checks that they all come out.
-func saveAndRestore(ctx context.Context, dir string, keys int64) ([]Figure, error) {
-	var results int64
-	start := func() (*weir.Feed[Event], *weir.Run, error) {
-		p := weir.New("bench", weir.WithCheckpoints(supervisor.Dir(dir), 0))
-		feed := weir.NewFeed[Event](p)
-		windows, _ := ops.Aggregate(keyedByTime(feed.Stream().Named("events")), window.Interval(time.Hour), statsAggregate())
-		weir.ToFunc(windows.Named("windows"), func(_ context.Context, r ops.Result[int64, stats]) error {
-			results += r.Value.Count
-			return nil
-		})
-		run, err := p.Start(ctx)
-		return feed, run, err
-	}
-	feed, run, err := start()
-	if err != nil {
-		return nil, err
-	}
-	for key := int64(0); key < keys && err == nil; key++ {
-		err = feed.Send(ctx, Event{Key: int64(splitmix.Hash(uint64(key))), Value: key % 1000, Time: firstMillisecond})
-	}
-	saved, suspendErr := run.Suspend(ctx)
-	if err = errors.Join(err, suspendErr); err != nil {
-		return nil, err
-	}
-
-	began := time.Now()
-	if _, run, err = start(); err != nil {
-		return nil, err
-	}
-	restored := time.Since(began)
-	if _, err = run.Drain(ctx); err == nil && results != keys {
-		err = fmt.Errorf("%w: %d of %d keys came back", ErrWrongAnswer, results, keys)
-	}
-	return []Figure{
-		inUnit("saving a million keys, synced", saved.Checkpoints.Took, time.Millisecond),
-		inUnit("of which the stream stood still", saved.Checkpoints.Paused, time.Millisecond),
-		inUnit("restoring them", restored, time.Millisecond),
-		{"size", float64(saved.Checkpoints.Bytes) / 1e6, "MB"},
-	}, err
 }

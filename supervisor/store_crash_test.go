@@ -95,3 +95,50 @@ func TestLatestDoesNotPassOverAnUnreadableCheckpoint(t *testing.T) {
 		}
 	}
 }
+
+// saveWithSegments is saveUntilFault for checkpoints that each name a segment of their own, and delete the one before.
+func saveWithSegments(t *testing.T, store SegmentStore, last uint64) (saved uint64) {
+	err := store.Open(t.Context())
+	for id := uint64(1); err == nil && id <= last; id++ {
+		data := []byte{1, 2, byte(id)}
+		manifest, _ := (&Manifest{*sampleCheckpoint(id), []Extent{{Operator: 1, Segment: fmt.Sprint(id), From: 3, Size: 3, Sum: checksum(data)}}}).Encode()
+		if err = store.SaveSegment(t.Context(), fmt.Sprint(id), data); err == nil {
+			err = store.Save(t.Context(), id, manifest)
+		}
+		if err == nil {
+			saved, err = id, store.DeleteSegment(t.Context(), fmt.Sprint(id-1))
+		}
+	}
+	if err != nil && !errors.Is(err, errDiskFull) {
+		t.Fatalf("the error hides its cause: %v", err)
+	}
+	return saved
+}
+
+func TestSegmentsSurviveAFaultAtEveryStep(t *testing.T) {
+	const saves = 3
+	healthy := newFakeDisk()
+	if saved := saveWithSegments(t, storeOn(healthy, 1).(SegmentStore), saves); saved != saves {
+		t.Fatalf("a healthy disk took %d saves", saved)
+	}
+	for step := 1; step <= healthy.steps+1; step++ {
+		for _, dies := range []bool{false, true} {
+			disk := newFakeDisk()
+			disk.failAt, disk.dies = step, dies
+			checkPowerCuts(t, disk, saveWithSegments(t, storeOn(disk, 1).(SegmentStore), saves))
+		}
+	}
+}
+
+func TestSegmentNamesCannotLeaveTheDirectory(t *testing.T) {
+	store := Dir(t.TempDir()).(SegmentStore)
+	openStore(t, store)
+	_, loadErr := store.LoadSegment(t.Context(), "x/../../y")
+	m := sampleManifest()
+	m.Extents[0].Segment = "x/../../y"
+	data, _ := m.Encode()
+	_, decodeErr := DecodeManifest(data)
+	if saveErr := store.SaveSegment(t.Context(), "x/../../y", nil); saveErr == nil || errors.Is(loadErr, fs.ErrNotExist) || !errors.Is(decodeErr, ErrDamaged) {
+		t.Errorf("saving: %v; loading: %v; decoding: %v", saveErr, loadErr, decodeErr)
+	}
+}

@@ -39,7 +39,13 @@ type scanSource struct {
 	slice  *timeSlice
 	key    []byte
 	cursor *state.Cursor
-	order  []int32 // positions in the slice, from the current one on
+	// held has the keys in memory, from the current one on.
+	held []heldKey
+}
+
+type heldKey struct {
+	key  keySlot
+	slot agg.Slot
 }
 
 // scanSources is a heap. What is in memory comes before the older copy on disk.
@@ -58,7 +64,7 @@ func (h scanSources) Less(i, j int) bool {
 	if order := bytes.Compare(a.key, b.key); order != 0 {
 		return order < 0
 	}
-	return cmp.Or(cmp.Compare(a.slice.from, b.slice.from), len(b.order)-len(a.order)) < 0
+	return cmp.Or(cmp.Compare(a.slice.from, b.slice.from), len(b.held)-len(a.held)) < 0
 }
 
 // scans reports whether a pane that starts with a slice must be fired by a scan.
@@ -76,8 +82,8 @@ func (e *entries[K]) startScan(pane int64, late *slotsByKey) {
 				sources = append(sources, &scanSource{slice: slice, key: cursor.Key, cursor: cursor})
 			}
 		}
-		if order := e.scanOrder(slice, late); len(order) > 0 {
-			source := &scanSource{slice: slice, order: order}
+		if held := e.heldInOrder(slice, late); len(held) > 0 {
+			source := &scanSource{slice: slice, held: held}
 			e.readKey(source)
 			sources = append(sources, source)
 		}
@@ -86,30 +92,26 @@ func (e *entries[K]) startScan(pane int64, late *slotsByKey) {
 	heap.Init(&e.scan.sources)
 }
 
-func (e *entries[K]) scanOrder(slice *timeSlice, late *slotsByKey) []int32 {
-	if late == nil {
-		return slices.Clone(e.keys.Order(slice.keys))
-	}
-	for _, key := range late.keys {
-		e.recallInto(slice, e.keys.Key(key))
-	}
-	// A slice has no index of positions, but a scan of memory is short beside the disk's work.
-	var keys []keySlot
-	var positions []int32
-	for position, key := range slice.keys {
-		if late.get(key) != absent {
-			keys, positions = append(keys, key), append(positions, int32(position))
+func (e *entries[K]) heldInOrder(slice *timeSlice, late *slotsByKey) []heldKey {
+	keys, slots := slice.keys, slice.slots
+	if late != nil {
+		keys, slots = nil, nil
+		for _, key := range late.keys {
+			e.recallInto(slice, e.keys.Key(key))
+			if slot := slice.get(key); slot != absent {
+				keys, slots = append(keys, key), append(slots, slot)
+			}
 		}
 	}
-	order := slices.Clone(e.keys.Order(keys))
-	for i, place := range order {
-		order[i] = positions[place]
+	held := make([]heldKey, len(keys))
+	for i, position := range e.keys.Order(keys) {
+		held[i] = heldKey{keys[position], slots[position]}
 	}
-	return order
+	return held
 }
 
 func (e *entries[K]) readKey(source *scanSource) {
-	source.key = append(source.key[:0], e.diskKey(e.keys.Key(source.slice.keys[source.order[0]]))...)
+	source.key = append(source.key[:0], e.diskKey(e.keys.Key(source.held[0].key))...)
 }
 
 // advanceScan moves the first source to its next key.
@@ -117,8 +119,8 @@ func (e *entries[K]) advanceScan() {
 	switch source := e.scan.sources[0]; {
 	case source.cursor != nil && source.cursor.Next():
 		source.key = source.cursor.Key
-	case len(source.order) > 1:
-		source.order = source.order[1:]
+	case len(source.held) > 1:
+		source.held = source.held[1:]
 		e.readKey(source)
 	default:
 		heap.Pop(&e.scan.sources)
@@ -152,8 +154,8 @@ func (e *entries[K]) scanKey() keySlot {
 	for ; len(scan.sources) > 0 && bytes.Equal(scan.sources[0].key, scan.current); e.advanceScan() {
 		switch source := scan.sources[0]; {
 		case source.cursor == nil:
-			key = source.slice.keys[source.order[0]]
-			scan.run = append(scan.run, sliceEntry{source.slice, source.slice.slots[source.order[0]]})
+			key = source.held[0].key
+			scan.run = append(scan.run, sliceEntry{source.slice, source.held[0].slot})
 		case len(scan.run) == 0 || scan.run[len(scan.run)-1].slice != source.slice:
 			spelling := e.begin(source.cursor.Entry)
 			e.in.Int()

@@ -35,6 +35,12 @@ func (s *scratchFiles) Create(name string, category vfs.DiskWriteCategory) (vfs.
 	return scratchFile{file, s}, err
 }
 
+// Rename keeps Open from failing, after which it leaves a goroutine behind.
+func (s *scratchFiles) Rename(from, to string) error {
+	s.fail(s.FS.Rename(from, to))
+	return nil
+}
+
 func (s *scratchFiles) OpenDir(name string) (vfs.File, error) {
 	dir, err := s.FS.OpenDir(name)
 	if err != nil {

@@ -28,6 +28,7 @@ type flags struct {
 	rawCSV                       bool
 	state                        string
 	checkpointEvery              time.Duration
+	stateMemory                  cli.Size
 	shards                       int
 	ui                           string
 
@@ -115,6 +116,7 @@ func (f *flags) declare(cmd *cobra.Command) {
 	set.BoolVar(&f.rawCSV, "raw-csv", false, "do not put ' before text that a spreadsheet would run as a formula")
 	set.StringVar(&f.state, "state", "", "keep checkpoints in `DIR`, and resume from there; needs --out")
 	duration(&f.checkpointEvery, "checkpoint-every", "`TIME` between checkpoints")
+	set.Var(&f.stateMemory, "state-memory", cli.StateMemoryUsage)
 	choice(&f.timeFormat, "time-format", "`FORMAT` of times: s, ms, us, ns, excel, dmy, mdy, a strftime pattern or a Go layout",
 		"s", "ms", "us", "ns", "excel", "dmy", "mdy")
 	choice(&f.decimal, "decimal", "decimal `MARK` of numbers such as 1,234: point or comma", "point", "comma")

@@ -61,7 +61,7 @@ func addWindows[R any](j *job, tuples weir.Stream[tuple], fold agg.Aggregate[tup
 
 func (j *job) pipelineOptions() []weir.Option {
 	// Nothing here can succeed on a second attempt, so a key gains little from an actor of its own.
-	options := []weir.Option{weir.WithPolicy(supervisor.Policy{Attempts: 1}), weir.WithResidentCap(residentKeys)}
+	options := []weir.Option{weir.WithPolicy(supervisor.Policy{Attempts: 1}), weir.WithResidentCap(residentKeys), cli.StateMemory(j.stateMemory, j.state)}
 	if j.shards > 0 {
 		options = append(options, weir.WithShards(j.shards))
 	}

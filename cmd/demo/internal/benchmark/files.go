@@ -25,7 +25,9 @@ type fileJob struct {
 	keys  int64
 	event func(i, keys int64) bench.Event
 	// lag is the value of --lag, or empty for none.
-	lag   string
+	lag string
+	// more has further flags for "demo aggregate".
+	more  []string
 	known map[int64]bench.Digest // by number of events
 }
 
@@ -39,7 +41,7 @@ func (j *fileJob) arguments() []string {
 	if j.lag != "" {
 		args = append(args, "--lag", j.lag)
 	}
-	return args
+	return append(args, j.more...)
 }
 
 // mix is SplitMix64, from which package bench draws its events.
@@ -54,6 +56,13 @@ func mix(z uint64) uint64 {
 func ordinaryEvent(i, keys int64) bench.Event {
 	e := bench.Generate(i, keys)
 	e.Time = 1_700_000_000_000 + i - int64(mix(uint64(i))>>16&0xFFFF%21)
+	return e
+}
+
+// eventInTurn gives each key an event before any has a second.
+func eventInTurn(i, keys int64) bench.Event {
+	e := ordinaryEvent(i, keys)
+	e.Key = i % keys
 	return e
 }
 

@@ -46,6 +46,13 @@ func fileWorkloads() []workload {
 	w5csv, w5ms := w5, w5
 	w5csv.Input = csvIn
 	w5ms.event, w5ms.lag, w5ms.known = ordinaryEvent, "20ms", known(100_006, 499_988, 0x5e86d7487561b6a9, 0x9ec31f9bc7d001de)
+	w7 := fileJob{Question: peers.Question{Input: csvIn, Output: csvOut, Window: 30 * 24 * time.Hour}, keys: 10 * million, event: eventInTurn}
+	w7disk := w7
+	w7disk.more = []string{"--state-memory", "256MB"}
+	large := func(w workload) workload {
+		w.Events = 10 * million
+		return w
+	}
 	return []workload{
 		define("W5", "W2a over a JSON Lines file, through demo aggregate", w5, flink),
 		define("W5csv", "the same rows as CSV", w5csv),
@@ -58,6 +65,8 @@ func fileWorkloads() []workload {
 			Question: peers.Question{Input: csvIn, Output: jsonOut, Window: time.Hour},
 			keys:     million, event: ordinaryEvent, lag: "20ms", known: known(632_225, 1_828_005, 0xc8703466a2d1cf8c, 0x738ee3665fa84d20),
 		}),
+		large(define("W7", "count and sum of ten million 36-byte keys in one window", w7)),
+		large(define("W7disk", "W7 with --state-memory 256MB", w7disk)),
 	}
 }
 

@@ -72,6 +72,7 @@ Paths in the file are relative to the file. "demo schema" describes the format.`
 	}
 	flags.declare(cmd)
 	cmd.Flags().Var((*cli.Duration)(&flags.checkpointEvery), "checkpoint-every", "`TIME` between checkpoints (default 5s, in a group 1s)")
+	cmd.Flags().Var(&flags.stateMemory, "state-memory", cli.StateMemoryUsage)
 	cmd.Flags().IntVar(&flags.shards, "shards", 0, "spread each aggregate's keys over `N` cores (default: by core count)")
 	cmd.Flags().StringVar(&address, "ui", "", ui.Usage)
 	return cmd

@@ -24,6 +24,7 @@ type overrides struct {
 	state, group    string
 	checkpointEvery time.Duration
 	shards          int
+	stateMemory     cli.Size
 }
 
 // host is what a build may use of the process.
@@ -123,7 +124,7 @@ func (p *plan) options() []weir.Option {
 	if budget := as[int64](p.get("state-budget")); budget > 0 {
 		options = append(options, weir.WithStateBudget(budget))
 	}
-	return options
+	return append(options, cli.StateMemory(cmp.Or(p.stateMemory, cli.Size(as[int64](p.get("state-memory")))), p.stateDir()))
 }
 
 func (p *plan) interval() time.Duration {

@@ -133,18 +133,7 @@ func number() *form {
 	})
 }
 
-func size() *form {
-	units := map[string]int64{"": 1, "B": 1, "KB": 1e3, "MB": 1e6, "GB": 1e9, "KIB": 1 << 10, "MIB": 1 << 20, "GIB": 1 << 30}
-	return textual("size", func(text string) (int64, error) {
-		unit := strings.TrimLeft(text, "0123456789")
-		n, err := strconv.ParseInt(strings.TrimSuffix(text, unit), 10, 64)
-		scale := units[strings.ToUpper(strings.TrimSpace(unit))]
-		if err != nil || n < 1 || scale == 0 || n > math.MaxInt64/scale {
-			return 0, fmt.Errorf("%q is not a size: write bytes above zero, or a whole number of kB, MB, GB, KiB, MiB or GiB", text)
-		}
-		return n * scale, nil
-	})
-}
+func size() *form { return textual("size", cli.ParseSize) }
 
 func oneOf(choices ...string) *form {
 	return enumeration(strings.Join(choices, ", "), "choice", choices)
