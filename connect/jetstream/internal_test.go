@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/weir/weir/internal/natsd"
+	"github.com/weir/weir/supervisor"
 )
 
 func TestMissingAddressesAreRefused(t *testing.T) {
@@ -98,14 +99,22 @@ func TestAPausedOwnerIsFenced(t *testing.T) {
 	_, err = paused.lease.renew(ctx)
 	ok(err)
 
-	successor := NewStore(client, "job", Lease(shortestLease))
+	successor := NewStore(client, "job", Lease(shortestLease)).(supervisor.SegmentStore)
 	ok(successor.Open(ctx))
 	defer successor.Close()
-	if err := paused.Save(ctx, 2, []byte("stale")); !errors.Is(err, ErrFenced) {
+	ok(successor.SaveSegment(ctx, "new", []byte("state")))
+	ok(paused.SaveSegment(ctx, "stale", []byte("garbage")))
+	// It is enough for a sweep, had it been committed.
+	if err := paused.Save(ctx, 2, make([]byte, sweepAfter*chunkBytes)); !errors.Is(err, ErrFenced) {
 		t.Errorf("the paused owner's Save gave %v", err)
 	}
 	ok(paused.Close())
 	if ids, err := successor.List(ctx); err != nil || !slices.Equal(ids, []uint64{1}) {
 		t.Errorf("the successor lists %v, %v", ids, err)
+	}
+	first, err := successor.Load(ctx, 1)
+	ok(err)
+	if state, err := successor.LoadSegment(ctx, "new"); err != nil || string(first) != "first" || string(state) != "state" {
+		t.Errorf("the successor loads %q and %q, %v", first, state, err)
 	}
 }

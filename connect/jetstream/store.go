@@ -23,7 +23,13 @@ const (
 	sweepAfter = 8
 )
 
+var errNotOpen = errors.New("the store is not open")
+
+// The run looks for this interface, and without it would save whole checkpoints unannounced.
+var _, _ supervisor.SegmentStore = (*soleStore)(nil), (*leasedStore)(nil)
+
 // NewStore returns a checkpoint store that keeps the last two checkpoints on the server.
+// It is a [supervisor.SegmentStore], so a run writes only what has changed.
 //
 // One run at a time holds it, by a lease. Open waits for the lease of a dead
 // process to run out, and fails with [supervisor.ErrLocked] if the holder is alive.
@@ -102,7 +108,7 @@ func (s *soleStore) Close() error {
 
 // leasedStore keeps the checkpoints of a partition whose lease is held.
 //
-// A checkpoint is a run of messages, which counts once the lease's record lists
+// A manifest is a run of messages, which counts once the lease's record lists
 // them. All that lies before the oldest listed one is garbage, whoever wrote it,
 // so one purge clears it. An object store would leave a marker for every name
 // ever used, and the chunks of every upload that a crash cut short.
@@ -117,7 +123,7 @@ func (s *leasedStore) Close() error { return nil }
 
 func (s *leasedStore) pointers(ctx context.Context) ([]pointer, error) {
 	if s.lease == nil {
-		return nil, errors.New("the store is not open")
+		return nil, errNotOpen
 	}
 	r, err := s.lease.renew(ctx)
 	return r.Checkpoints, err
@@ -131,7 +137,11 @@ func (s *leasedStore) List(ctx context.Context) (ids []uint64, err error) {
 	return ids, err
 }
 
-func (s *leasedStore) Load(ctx context.Context, id uint64) (data []byte, err error) {
+func (s *leasedStore) Load(ctx context.Context, id uint64) ([]byte, error) {
+	return supervisor.Assemble(ctx, s, id)
+}
+
+func (s *leasedStore) LoadManifest(ctx context.Context, id uint64) (data []byte, err error) {
 	pointers, err := s.pointers(ctx)
 	if err != nil {
 		return nil, err
@@ -160,11 +170,11 @@ func (s *leasedStore) Load(ctx context.Context, id uint64) (data []byte, err err
 
 func (s *leasedStore) Save(ctx context.Context, id uint64, data []byte) error {
 	if s.lease == nil {
-		return errors.New("the store is not open")
+		return errNotOpen
 	}
 	g, saved := s.lease.ledger, pointer{ID: id}
 	subject := subjectOf(g.chunks.Config.Name, s.lease.partition, strconv.FormatUint(s.lease.since, 10))
-	for chunk := range slices.Chunk(data, max(min(chunkBytes, g.client.maxBody()), 1)) {
+	for chunk := range slices.Chunk(data, g.client.chunkSize()) {
 		err := g.client.retry(ctx, func(ctx context.Context) error {
 			ack, err := g.client.js.Publish(ctx, subject, chunk, natsjs.WithRetryAttempts(0))
 			if err == nil {
@@ -190,6 +200,8 @@ func (s *leasedStore) Save(ctx context.Context, id uint64, data []byte) error {
 	}
 	return nil
 }
+
+func (c *Client) chunkSize() int { return max(min(chunkBytes, c.maxBody()), 1) }
 
 // withPointer returns the list with p as its newest, or unchanged if it has a later one.
 func withPointer(list []pointer, p pointer) []pointer {
