@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"maps"
 	"math/rand/v2"
+	"os"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -167,5 +168,31 @@ func TestAGroupSavesOnlyWhatChangedAndHandsItOver(t *testing.T) {
 	}
 	if maps.DeleteFunc(counts, func(_ string, left int64) bool { return left == 0 }); len(results) != keys || len(counts) > 0 {
 		t.Errorf("there are %d results, and %d keys have the wrong count", len(results), len(counts))
+	}
+}
+
+// The file is a checkpoint that version 1 took after two tuples. It is put on the server as that version did.
+func TestAVersion1CheckpointOnTheServerResumes(t *testing.T) {
+	r := newRig(t)
+	store := r.openStore()
+	r.ok(store.Close())
+	saved, err := os.ReadFile("testdata/v1/store.weir")
+	r.ok(err)
+	for chunk := range slices.Chunk(saved, len(saved)/2+1) {
+		_, err := r.plain.Publish(r.ctx, "weir~job.0.1", chunk)
+		r.ok(err)
+	}
+	_, err = r.plain.Publish(r.ctx, "$KV.weir-job.lease.0", []byte(`{"checkpoints":[{"id":2,"chunks":[1,2]}]}`))
+	r.ok(err)
+
+	p := weir.New("job", weir.WithCheckpoints(store, time.Hour))
+	feed := weir.NewFeed[string](p)
+	counts, _ := ops.Aggregate(ops.KeyBy(feed.Stream().Named("in"), func(s string) string { return s }), window.Tumbling(window.Count(3)), agg.Count[string]())
+	var results []ops.Result[string, int64]
+	weir.ToSlice(counts.Named("counts"), &results)
+	run := r.start(p)
+	r.ok(feed.Send(r.ctx, "a"))
+	if _, err := run.Drain(r.ctx); err != nil || len(results) != 1 || results[0].Value != 3 {
+		t.Errorf("got %+v, %v", results, err)
 	}
 }
