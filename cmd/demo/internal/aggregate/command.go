@@ -114,7 +114,7 @@ func (f *flags) declare(cmd *cobra.Command) {
 	set.StringVar(&f.late, "late", "", "write late rows to `FILE`, as JSON Lines")
 	set.StringVar(&f.rejects, "rejects", "", "write unreadable rows to `FILE`, as JSON Lines")
 	set.BoolVar(&f.rawCSV, "raw-csv", false, "do not put ' before text that a spreadsheet would run as a formula")
-	set.StringVar(&f.state, "state", "", "keep checkpoints in `DIR`, and resume from there; needs --out")
+	set.StringVar(&f.state, "state", "", "keep checkpoints in `DIR` or s3://bucket/prefix, and resume from there; needs --out")
 	duration(&f.checkpointEvery, "checkpoint-every", "`TIME` between checkpoints")
 	set.Var(&f.stateMemory, "state-memory", cli.StateMemoryUsage)
 	choice(&f.timeFormat, "time-format", "`FORMAT` of times: s, ms, us, ns, excel, dmy, mdy, a strftime pattern or a Go layout",

@@ -15,6 +15,7 @@ import (
 	"github.com/weir/weir/cmd/demo/internal/output"
 	"github.com/weir/weir/cmd/demo/internal/ui"
 	"github.com/weir/weir/connect/file"
+	"github.com/weir/weir/supervisor"
 	"github.com/weir/weir/typesys"
 	"github.com/weir/weir/window"
 )
@@ -24,6 +25,7 @@ type job struct {
 	*flags
 	query  *query
 	source *file.Source[tuple]
+	store  supervisor.Store
 
 	progress       *cli.Progress
 	stdout, stderr io.Writer
@@ -57,6 +59,9 @@ func newJob(f *flags, stdout, stderr io.Writer) (_ *job, err error) {
 	}
 	j := &job{flags: f, sizes: inputSizes{paths: f.inputs}, progress: cli.NewProgress(stderr)}
 	j.stdout, j.stderr = j.progress.Around(stdout), j.progress.Around(stderr)
+	if j.store, err = cli.Store(f.state, 0); err != nil {
+		return nil, err
+	}
 	if j.query, err = compileQuery(f, spec, options); err != nil {
 		return nil, err
 	}

@@ -74,10 +74,13 @@ watermark and state. It changes nothing, and works while the job runs.`,
 }
 
 func describe(ctx context.Context, dir string) (*description, error) {
-	if _, err := os.Stat(dir); err != nil {
+	if _, err := os.Stat(dir); err != nil && !cli.InS3(dir) {
 		return nil, err
 	}
-	store := supervisor.Dir(dir)
+	store, err := cli.Store(dir, 0)
+	if err != nil {
+		return nil, cli.Usage(err)
+	}
 	recovery, err := supervisor.Latest(ctx, store)
 	if err != nil {
 		return nil, err

@@ -19,13 +19,16 @@ func completeFile(*cobra.Command, []string, string) ([]cobra.Completion, cobra.S
 
 // declare adds the flags that both run and check take, as they change which faults a file has.
 func (o *overrides) declare(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&o.state, "state", "", "keep checkpoints in `DIR`, and resume from there")
+	cmd.Flags().StringVar(&o.state, "state", "", "keep checkpoints in `DIR` or s3://bucket/prefix, and resume from there")
 	cmd.Flags().StringVar(&o.group, "group", "", "be a worker of the group `NAME`, which keeps its state on JetStream")
 	cmd.MarkFlagsMutuallyExclusive("state", "group")
 }
 
 // loadChecked reads the file that a command names, and checks it.
 func loadChecked(cmd *cobra.Command, path string, flags overrides) (*plan, error) {
+	if _, err := cli.Store(flags.state, 0); err != nil {
+		return nil, cli.Usage(err)
+	}
 	d, err := load(path)
 	if err != nil {
 		return nil, err

@@ -155,10 +155,9 @@ func (p *plan) store() supervisor.Store {
 	switch {
 	case p.group != "":
 		return supervisor.Memory() // stands for the group's store while the file is checked
-	case p.stateDir() != "" && checkpoints.has("keep"):
-		return supervisor.Dir(p.stateDir(), supervisor.Keep(checkpoints.int("keep")))
 	case p.stateDir() != "":
-		return supervisor.Dir(p.stateDir())
+		store, _ := cli.Store(p.stateDir(), checkpoints.int("keep")) // only --state can be wrong, and it has been checked
+		return store
 	case checkpoints.has("jetstream"):
 		return p.jetStreamStore(checkpoints.get("jetstream"))
 	}
