@@ -16,7 +16,7 @@ func TestModuleHasNoReplaceOrExclude(t *testing.T) {
 }
 
 func TestCoreLinksNoBrokerOrCommandLine(t *testing.T) {
-	heavy := regexp.MustCompile(`nats-io|franz-go|grpc|spf13|expr-lang`)
+	heavy := regexp.MustCompile(`nats-io|franz-go|grpc|spf13|expr-lang|minio|cockroachdb`)
 	if !slices.ContainsFunc(goList(t, "-deps", "./connect/kafka"), heavy.MatchString) {
 		t.Fatal("the pattern does not even find the Kafka client")
 	}
@@ -24,6 +24,26 @@ func TestCoreLinksNoBrokerOrCommandLine(t *testing.T) {
 		if heavy.MatchString(path) {
 			t.Errorf("a program that imports weir, ops and connect/file links %s", path)
 		}
+	}
+}
+
+// Only the package that is there for a library links it, and bench, which measures them all.
+func TestOnlyWhatAsksForS3OrPebbleLinksIt(t *testing.T) {
+	var s3Users, pebbleUsers []string
+	for _, line := range goList(t, append([]string{"-f", `{{.ImportPath}} {{join .Deps " "}}`}, publicPackages(t)...)...) {
+		path, linked, _ := strings.Cut(strings.TrimPrefix(line, module), " ")
+		if path != "/bench" && strings.Contains(linked, "github.com/minio/minio-go") {
+			s3Users = append(s3Users, path)
+		}
+		if path != "/bench" && strings.Contains(linked, "github.com/cockroachdb/pebble") {
+			pebbleUsers = append(pebbleUsers, path)
+		}
+	}
+	if !slices.Equal(s3Users, []string{"/connect/s3"}) {
+		t.Errorf("minio-go is linked by %q", s3Users)
+	}
+	if len(pebbleUsers) > 1 {
+		t.Errorf("Pebble is linked by %q", pebbleUsers)
 	}
 }
 

@@ -16,6 +16,7 @@ import (
 	_ "github.com/weir/weir/connect/jetstream"
 	_ "github.com/weir/weir/connect/kafka"
 	_ "github.com/weir/weir/connect/metrics"
+	_ "github.com/weir/weir/connect/s3"
 )
 
 const module, root = "github.com/weir/weir", "../.."

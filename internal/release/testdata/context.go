@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
+	"github.com/minio/minio-go/v7/pkg/credentials"
 	"github.com/nats-io/nats.go"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -26,6 +27,7 @@ import (
 	"github.com/weir/weir/connect/live"
 	"github.com/weir/weir/connect/metrics"
 	"github.com/weir/weir/connect/payload"
+	"github.com/weir/weir/connect/s3"
 	"github.com/weir/weir/ops"
 	"github.com/weir/weir/supervisor"
 	"github.com/weir/weir/typesys"
