@@ -138,7 +138,7 @@ func (w *segmentWriter) list(ctx context.Context) error {
 			continue
 		}
 		data, err := w.store.LoadSegment(ctx, name)
-		if err != nil {
+		if err != nil && !errors.Is(err, supervisor.ErrDamaged) {
 			return err
 		}
 		w.kept = append(w.kept, segmentsIn(data)...)

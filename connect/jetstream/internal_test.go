@@ -108,6 +108,9 @@ func TestAPausedOwnerIsFenced(t *testing.T) {
 	if err := paused.Save(ctx, 2, make([]byte, sweepAfter*chunkBytes)); !errors.Is(err, ErrFenced) {
 		t.Errorf("the paused owner's Save gave %v", err)
 	}
+	if _, err := paused.List(ctx); !errors.Is(err, ErrFenced) {
+		t.Errorf("the paused owner's List gave %v", err)
+	}
 	ok(paused.Close())
 	if ids, err := successor.List(ctx); err != nil || !slices.Equal(ids, []uint64{1}) {
 		t.Errorf("the successor lists %v, %v", ids, err)

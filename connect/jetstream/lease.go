@@ -91,24 +91,11 @@ func (g *ledger) claim(ctx context.Context, partition int, owner string, length 
 
 // update changes the record if the lease still holds. The change may be applied twice.
 func (l *lease) update(ctx context.Context, change func(*record)) (record, error) {
-	select {
-	case l.writing <- struct{}{}:
-		defer func() { <-l.writing }()
-	case <-ctx.Done():
-		return record{}, context.Cause(ctx)
-	}
-	err := l.ledger.client.retry(ctx, func(ctx context.Context) error {
+	return l.inTurn(ctx, func(ctx context.Context) error {
 		if l.doubtful {
-			stored, revision, err := l.ledger.read(ctx, l.partition)
-			switch {
-			case err != nil:
+			if err := l.reread(ctx); err != nil {
 				return err
-			case revision != 0 && revision < l.revision:
-				return errors.New("the server's copy of the lease is out of date")
-			case stored.Claim != l.claim:
-				return broker.Permanent(ErrFenced)
 			}
-			l.record, l.revision = stored, revision
 		}
 		next := l.record
 		change(&next)
@@ -118,7 +105,34 @@ func (l *lease) update(ctx context.Context, change func(*record)) (record, error
 		}
 		return err
 	})
-	if err != nil {
+}
+
+// current returns the record if the lease still holds. It makes no write, which every worker would be sent.
+func (l *lease) current(ctx context.Context) (record, error) { return l.inTurn(ctx, l.reread) }
+
+func (l *lease) reread(ctx context.Context) error {
+	stored, revision, err := l.ledger.read(ctx, l.partition)
+	switch {
+	case err != nil:
+		return err
+	case revision != 0 && revision < l.revision:
+		return errors.New("the server's copy of the lease is out of date")
+	case stored.Claim != l.claim:
+		return broker.Permanent(ErrFenced)
+	}
+	l.record, l.revision = stored, revision
+	return nil
+}
+
+// inTurn retries an attempt that has the record to itself, and returns what that leaves.
+func (l *lease) inTurn(ctx context.Context, attempt func(context.Context) error) (record, error) {
+	select {
+	case l.writing <- struct{}{}:
+		defer func() { <-l.writing }()
+	case <-ctx.Done():
+		return record{}, context.Cause(ctx)
+	}
+	if err := l.ledger.client.retry(ctx, attempt); err != nil {
 		return record{}, fmt.Errorf("lease %d of %q: %w", l.partition, l.ledger.name, err)
 	}
 	return l.record, nil

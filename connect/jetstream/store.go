@@ -125,7 +125,7 @@ func (s *leasedStore) pointers(ctx context.Context) ([]pointer, error) {
 	if s.lease == nil {
 		return nil, errNotOpen
 	}
-	r, err := s.lease.renew(ctx)
+	r, err := s.lease.current(ctx)
 	return r.Checkpoints, err
 }
 

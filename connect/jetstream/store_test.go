@@ -130,31 +130,38 @@ func TestAGroupSavesOnlyWhatChangedAndHandsItOver(t *testing.T) {
 		counts, _ := ops.Aggregate(ops.KeyBy(timed, keyOf), window.Interval(time.Hour), agg.Count[event]())
 		toResults(r, counts.Named("counts"))
 	}
-	// serve has a new worker take in some events, and returns the bytes that its store wrote.
+	worker := r.join(build)
+	chunks, err := r.plain.Conn().SubscribeSync("weir~group.>")
+	r.ok(errors.Join(err, r.plain.Conn().Flush()))
+	// save returns the bytes that the stores have been sent, once some more events are in a checkpoint.
 	sent := 0
-	serve := func(events []event) (written int) {
-		worker := r.join(build)
-		chunks, err := r.plain.Conn().SubscribeSync("weir~group.>")
-		r.ok(errors.Join(err, r.plain.Conn().Flush()))
+	save := func(events []event) int {
 		r.publish("events", events...)
 		sent += len(events)
+		var before map[int]weir.Report
 		r.await("the events", func() bool {
-			var read int64
-			for _, report := range worker.Reports() {
-				read += report.Operator("counts").In()
-			}
-			return read == int64(sent)
+			before = worker.Reports()
+			return len(before) == partitions && before[0].Operator("counts").In()+before[1].Operator("counts").In() == int64(sent)
 		})
-		r.ok(errors.Join(worker.Leave(r.ctx), r.plain.Conn().Flush()))
-		_, written, err = chunks.Pending()
-		r.ok(errors.Join(err, chunks.Unsubscribe()))
+		for partition, report := range before {
+			// One may have been under way.
+			r.await("a checkpoint", func() bool { return worker.Reports()[partition].Checkpoints.ID >= report.Checkpoints.ID+2 })
+		}
+		r.ok(r.plain.Conn().Flush())
+		_, written, err := chunks.Pending()
+		r.ok(err)
 		return written
 	}
-	whole, changed := serve(input), serve(input[:keys/100])
-	t.Log(whole, changed)
-	if state := keys * 36; whole < state || changed > state/2 {
-		t.Errorf("all keys took %d bytes, and a hundredth of them %d", whole, changed)
+	whole := save(input)
+	checkpoints := func() int { return worker.Reports()[0].Checkpoints.Saved + worker.Reports()[1].Checkpoints.Saved }
+	before := checkpoints()
+	changed := save(input[:keys/100]) - whole
+	each := changed / (checkpoints() - before) * partitions
+	t.Log(whole, changed, each)
+	if state := keys * 36; whole < state || each > state/8 {
+		t.Errorf("all keys took %d bytes, and each round of checkpoints after that %d", whole, each)
 	}
+	r.ok(errors.Join(chunks.Unsubscribe(), worker.Leave(r.ctx)))
 
 	r.ok(r.client.SealStream(r.ctx, "events"))
 	r.ok(r.join(build).Wait())

@@ -42,7 +42,7 @@ func TestOnlyWhatAsksForS3OrPebbleLinksIt(t *testing.T) {
 	if !slices.Equal(s3Users, []string{"/connect/s3"}) {
 		t.Errorf("minio-go is linked by %q", s3Users)
 	}
-	if len(pebbleUsers) > 1 {
+	if !slices.Equal(pebbleUsers, []string{"/connect/pebble"}) {
 		t.Errorf("Pebble is linked by %q", pebbleUsers)
 	}
 }
