@@ -157,7 +157,6 @@ func TestAGroupSavesOnlyWhatChangedAndHandsItOver(t *testing.T) {
 	before := checkpoints()
 	changed := save(input[:keys/100]) - whole
 	each := changed / (checkpoints() - before) * partitions
-	t.Log(whole, changed, each)
 	if state := keys * 36; whole < state || each > state/8 {
 		t.Errorf("all keys took %d bytes, and each round of checkpoints after that %d", whole, each)
 	}
