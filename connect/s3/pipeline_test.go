@@ -35,9 +35,10 @@ func (n *numbers) Open(context.Context) error { return nil }
 func (n *numbers) Close() error               { return nil }
 
 func (n *numbers) Read(ctx context.Context, fetch *weir.Fetch[int]) error {
-	if n.next == payments {
+	switch n.next {
+	case payments:
 		return io.EOF
-	} else if n.next == n.limit {
+	case n.limit:
 		<-ctx.Done()
 		return ctx.Err()
 	}
