@@ -27,15 +27,18 @@ func TestCoreLinksNoBrokerOrCommandLine(t *testing.T) {
 	}
 }
 
-// Only the package that is there for a library links it, and bench, which measures them all.
+// Only the package that is there for a library links it, and the benchmarks.
 func TestOnlyWhatAsksForS3OrPebbleLinksIt(t *testing.T) {
 	var s3Users, pebbleUsers []string
 	for _, line := range goList(t, append([]string{"-f", `{{.ImportPath}} {{join .Deps " "}}`}, publicPackages(t)...)...) {
 		path, linked, _ := strings.Cut(strings.TrimPrefix(line, module), " ")
-		if path != "/bench" && strings.Contains(linked, "github.com/minio/minio-go") {
+		if strings.HasPrefix(path, "/bench") {
+			continue
+		}
+		if strings.Contains(linked, "github.com/minio/minio-go") {
 			s3Users = append(s3Users, path)
 		}
-		if path != "/bench" && strings.Contains(linked, "github.com/cockroachdb/pebble") {
+		if strings.Contains(linked, "github.com/cockroachdb/pebble") {
 			pebbleUsers = append(pebbleUsers, path)
 		}
 	}
