@@ -40,6 +40,8 @@ type WindowConfig[K comparable, T, S any] struct {
 	CheckPersistent func() error
 	// TupleBytes estimates how much memory a State takes for each tuple of its partition.
 	TupleBytes int
+	// Bytes, if set, estimates any further memory that the States hold. It must be quick.
+	Bytes func() int64
 }
 
 // Window is the window on an input port.
@@ -60,7 +62,7 @@ func NewWindow[K comparable, T, S any](in *Input[T], spec window.Spec, config Wi
 			Key: config.Key, Accept: config.Accept, FlushAtEnd: config.FlushAtEnd, Late: config.Late.declared(), CheckState: config.CheckPersistent,
 		},
 		Handlers: config.Handlers, Summarized: config.Summarized, AfterStep: config.Settled,
-		Save: config.Save, Load: config.Load, TupleBytes: config.TupleBytes,
+		Save: config.Save, Load: config.Load, TupleBytes: config.TupleBytes, Bytes: config.Bytes,
 	})}
 }
 

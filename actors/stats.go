@@ -121,8 +121,13 @@ func (n *Node) soleSource() *Node {
 	}
 }
 
-// SetStateSize records how much the node holds, and fails if that takes the pipeline past its budget.
+// partitionBytes is the memory of a partition actor, with Proto.Actor's records of it.
+const partitionBytes = 1100
+
+// SetStateSize records how much the node holds besides its partition actors, which
+// are added. It fails if that takes the pipeline past its budget.
 func (n *Node) SetStateSize(keys, panes, bytes int64) error {
+	bytes += partitionBytes * n.Stats.Partitions.Load()
 	n.Stats.Keys.Store(keys)
 	n.Stats.Panes.Store(panes)
 	n.Stats.Bytes.Store(bytes + n.Stats.OnDisk.Load())

@@ -1,6 +1,8 @@
 package ops
 
 import (
+	"slices"
+
 	"github.com/weir/weir"
 	"github.com/weir/weir/internal/codec"
 	"github.com/weir/weir/internal/state"
@@ -60,6 +62,7 @@ func (g *groupResults[K, G, R]) results(firing *weir.Firing[K], groups []agg.Gro
 	for i, group := range groups {
 		shared.CountAll, shared.CountByGroup[i] = shared.CountAll+group.Count, group.Count
 	}
+	results = slices.Grow(results, len(groups))
 	for _, group := range groups {
 		shared.Key, shared.Value, shared.Count = group.Key, group.Value, group.Count
 		results = append(results, result)

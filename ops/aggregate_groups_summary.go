@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"slices"
-	"unsafe"
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/internal/codec"
+	"github.com/weir/weir/internal/footprint"
 	"github.com/weir/weir/internal/ring"
 	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/window/agg"
@@ -106,7 +106,7 @@ func (s *groupedSummary[K, G, T, R]) remeasure(group *tupleGroup[G, T, R]) {
 		s.groups.Remove(s.groups.Find(group.key))
 		return
 	}
-	group.bytes = group.fold.Bytes() + int64(unsafe.Sizeof(*group)) + int64(group.arrivals.Len())*int64(2*unsafe.Sizeof(s.arrivals))
+	group.bytes = group.fold.Bytes() + footprint.Each[tupleGroup[G, T, R]](1) + group.arrivals.Bytes()
 	s.bytes += group.bytes
 }
 
@@ -128,7 +128,10 @@ func (s *groupedSummary[K, G, T, R]) Fire(firing *weir.Firing[K], results []Resu
 	return s.results(firing, s.fired, results), nil
 }
 
-func (s *groupedSummary[K, G, T, R]) Bytes() int64 { return s.bytes }
+func (s *groupedSummary[K, G, T, R]) Bytes() int64 {
+	own := footprint.Each[groupedSummary[K, G, T, R]](1) + footprint.Each[state.Table[G, *tupleGroup[G, T, R]]](1)
+	return own + s.bytes + s.groups.Bytes() + s.members.Bytes()
+}
 
 func (s *groupedSummary[K, G, T, R]) Release() {
 	for group := range s.all {

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/weir/weir"
+	"github.com/weir/weir/internal/footprint"
 	"github.com/weir/weir/window"
 	"github.com/weir/weir/window/agg"
 )
@@ -151,8 +152,8 @@ func (*tableAccumulator[T, R]) Remove(int) error {
 
 func (a *tableAccumulator[T, R]) Result() (R, error) { return a.table.Result(a.slot) }
 
-// Bytes is zero because the table is measured as a whole.
-func (*tableAccumulator[T, R]) Bytes() int64 { return 0 }
+// Bytes leaves out the slot, because the table is measured as a whole.
+func (*tableAccumulator[T, R]) Bytes() int64 { return footprint.Each[tableAccumulator[T, R]](1) }
 
 func (a *tableAccumulator[T, R]) Release() { a.table.Free(a.slot) }
 

@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/weir/weir"
+	"github.com/weir/weir/internal/footprint"
 	"github.com/weir/weir/internal/ring"
 	"github.com/weir/weir/internal/state"
 )
@@ -28,6 +29,7 @@ type meeting[K comparable, E any] struct {
 	// oldest orders the held tuples' times, where watermarks wait for them.
 	oldest      *state.Timers[struct{}]
 	size        state.Sampler[E]
+	rings       state.Arrays
 	unpartnered weir.Counter
 }
 
@@ -119,7 +121,8 @@ func (m *meeting[K, E]) arrive(input int, key K, tuple E, time int64) error {
 		}
 	}
 	for i := range queues {
-		head := m.letGo(queues[i].PopFront())
+		before, head := queues[i].Bytes(), m.letGo(queues[i].PopFront())
+		m.rings.Resize(before, queues[i].Bytes())
 		m.tuples[i], m.times[i] = head.tuple, head.time
 	}
 	m.unblock()
@@ -153,7 +156,9 @@ func (m *meeting[K, E]) hold(queue *ring.Ring[attendee[E]], tuple E, time int64)
 	if m.oldest != nil {
 		a.hold = m.oldest.Add(time, struct{}{})
 	}
+	before := queue.Bytes()
 	queue.PushBack(a)
+	m.rings.Resize(before, queue.Bytes())
 }
 
 func (m *meeting[K, E]) letGo(a attendee[E]) attendee[E] {
@@ -170,6 +175,9 @@ func (m *meeting[K, E]) removeIfEmpty(slot state.Slot) {
 		if queues[i].Len() > 0 {
 			return
 		}
+	}
+	for i := range queues {
+		m.rings.Resize(queues[i].Bytes(), 0)
 	}
 	m.queues.Remove(slot)
 }
@@ -233,7 +241,11 @@ func (m *meeting[K, E]) passWatermark() {
 }
 
 func (m *meeting[K, E]) report() error {
-	return m.op.SetStateSize(m.queues.Len(), 0, m.size.Bytes(m.held))
+	bytes := m.queues.Bytes() + int64(m.queues.Len())*footprint.Array[ring.Ring[E]](len(m.inputs)) + m.rings.Bytes() + m.size.Pointed(m.held)
+	if m.oldest != nil {
+		bytes += m.oldest.Bytes()
+	}
+	return m.op.SetStateSize(m.queues.Len(), 0, bytes)
 }
 
 func (m *meeting[K, E]) save() (saved []savedAttendee[K, E]) {
@@ -250,7 +262,7 @@ func (m *meeting[K, E]) save() (saved []savedAttendee[K, E]) {
 
 func (m *meeting[K, E]) load(saved []savedAttendee[K, E]) error {
 	m.queues.Clear()
-	m.held = 0
+	m.held, m.rings = 0, state.Arrays{}
 	if m.oldest != nil {
 		m.oldest.Clear()
 	}

@@ -125,5 +125,6 @@ func (d *delayLine[T]) adjust() error {
 	if d.queue.Len() > 0 {
 		d.alarm.Set(d.due())
 	}
-	return d.op.SetStateSize(0, 0, d.size.Bytes(d.queue.Len()))
+	// As in [state.Arrays], there is room for the queue to grow.
+	return d.op.SetStateSize(0, 0, d.queue.Bytes()*3/2+d.size.Pointed(d.queue.Len()-d.watermarks))
 }

@@ -17,7 +17,6 @@ type dynamicFilterSettings[K comparable] struct {
 type keySet[K comparable] struct {
 	op   *weir.Operator
 	keys *state.Table[K, struct{}]
-	size state.Sampler[K]
 }
 
 // RemoveKeys gives a [DynamicFilter] the input "remove", whose keys leave the set.
@@ -71,12 +70,7 @@ func editKeys[K comparable, T any](s *keySet[K], port string, edits Keyed[K, T],
 	})
 }
 
-func (s *keySet[K]) add(key K) {
-	_, added := s.keys.Insert(key)
-	if added {
-		s.size.Observe(key)
-	}
-}
+func (s *keySet[K]) add(key K) { s.keys.Insert(key) }
 
 func (s *keySet[K]) remove(key K) {
 	if slot := s.keys.Find(key); slot != state.Absent {
@@ -101,5 +95,5 @@ func (s *keySet[K]) load(keys []K) error {
 }
 
 func (s *keySet[K]) report() error {
-	return s.op.SetStateSize(s.keys.Len(), 0, s.size.Bytes(s.keys.Len()))
+	return s.op.SetStateSize(s.keys.Len(), 0, s.keys.Bytes())
 }

@@ -167,6 +167,8 @@ type joinInput[E comparable, T any] struct {
 	partitions iter.Seq[heldTuples[E, T]]
 	index      *state.Table[E, heldChain[E, T]]
 	arrivals   int64
+	held       int
+	size       state.Sampler[T]
 	// arriving is the tuple that has probed, and is about to be stored.
 	arriving *heldTuple[E, T]
 }

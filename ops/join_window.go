@@ -3,10 +3,10 @@ package ops
 import (
 	"cmp"
 	"slices"
-	"unsafe"
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/internal/codec"
+	"github.com/weir/weir/internal/footprint"
 	"github.com/weir/weir/internal/ring"
 	"github.com/weir/weir/window"
 )
@@ -36,7 +36,8 @@ func attachJoinWindow[K, E comparable, T any](side *joinInput[E, T], in *weir.In
 	config := weir.WindowConfig[K, T, heldTuples[E, T]]{
 		Key: key, Accept: acceptJoinWindow, Summarized: true, Settled: side.endBatch,
 		Save: saveHeld[E, T], Load: loadHeld[E, T], CheckPersistent: codec.Check[T],
-		TupleBytes: int(unsafe.Sizeof(heldTuple[E, T]{}) + unsafe.Sizeof(heldChain[E, T]{})),
+		// A tuple's place in its partition's ring, which may be half empty, and in the list that the end of input sorts.
+		TupleBytes: int(footprint.Each[heldTuple[E, T]](1)) + 3*8, Bytes: side.bytes,
 	}
 	config.Arrive = func(_ K, tuple T) error {
 		held := &heldTuple[E, T]{storedTuple: storedTuple[T]{Tuple: tuple, Arrival: side.arrivals}, value: side.equality(tuple)}
@@ -94,7 +95,8 @@ func (s *joinInput[E, T]) emitRemaining() {
 	}
 }
 
-func (s *joinInput[E, T]) inArrivalOrder() (all []*heldTuple[E, T]) {
+func (s *joinInput[E, T]) inArrivalOrder() []*heldTuple[E, T] {
+	all := make([]*heldTuple[E, T], 0, s.held)
 	for tuples := range s.partitions {
 		all = slices.AppendSeq(all, tuples.All())
 	}
@@ -105,7 +107,7 @@ func (s *joinInput[E, T]) inArrivalOrder() (all []*heldTuple[E, T]) {
 // rebuildIndex indexes what a checkpoint has restored, if anything.
 func (s *joinInput[E, T]) rebuildIndex() error {
 	s.index.Clear()
-	s.arrivals = 0
+	s.arrivals, s.held = 0, 0
 	for _, held := range s.inArrivalOrder() {
 		held.value, s.arrivals = s.equality(held.Tuple), held.Arrival+1
 		s.link(held)
@@ -126,7 +128,14 @@ func (s *joinInput[E, T]) firstWith(value E) *heldTuple[E, T] {
 	return nil
 }
 
+// bytes counts a value to match by for each tuple, as each has its own copy.
+func (s *joinInput[E, T]) bytes() int64 {
+	return s.index.Room() + s.index.KeyBytes(s.held) + s.size.Pointed(s.held)
+}
+
 func (s *joinInput[E, T]) link(held *heldTuple[E, T]) {
+	s.held++
+	s.size.Observe(held.Tuple)
 	if !held.matchable() {
 		return
 	}
@@ -142,6 +151,7 @@ func (s *joinInput[E, T]) link(held *heldTuple[E, T]) {
 }
 
 func (s *joinInput[E, T]) unlink(held *heldTuple[E, T]) {
+	s.held--
 	if !held.matchable() {
 		return
 	}

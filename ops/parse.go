@@ -79,7 +79,7 @@ func Parse[T any](blobs weir.Stream[[]byte], parse func(record []byte) (T, error
 		if err := p.take(blob); err != nil {
 			return err
 		}
-		return op.SetStateSize(0, 0, int64(len(p.record.Text)))
+		return op.SetStateSize(0, 0, int64(cap(p.record.Text)))
 	})
 	p.in.OnMarker(func(weir.Marker) error { return p.endText() })
 	op.OnEnd(p.endText)

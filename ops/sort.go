@@ -3,9 +3,10 @@ package ops
 import (
 	"errors"
 	"slices"
-	"unsafe"
 
 	"github.com/weir/weir"
+	"github.com/weir/weir/internal/footprint"
+	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/window"
 )
 
@@ -25,7 +26,7 @@ func Sort[K comparable, T any](input Keyed[K, T], spec window.Spec, compare func
 	op.Require(input.key != nil, "the key function is nil")
 	op.Require(compare != nil, "the compare function is nil")
 	if spec.Kind() == window.KindSliding {
-		sortProgressively(in, out, input.partitionKey(), spec, compare)
+		sortProgressively(op, in, out, input.partitionKey(), spec, compare)
 		return out.Stream(), lateOut.Stream()
 	}
 
@@ -36,7 +37,9 @@ func Sort[K comparable, T any](input Keyed[K, T], spec window.Spec, compare func
 			_, end := p.Bounds()
 			at = end - 1
 		}
-		for _, tuple := range slices.SortedStableFunc(p.All(), compare) {
+		tuples := slices.AppendSeq(make([]T, 0, p.Len()), p.All())
+		slices.SortStableFunc(tuples, compare)
+		for _, tuple := range tuples {
 			out.SubmitAt(tuple, at)
 		}
 		return out.Punctuate()
@@ -54,7 +57,7 @@ func (k Keyed[K, T]) partitionKey() func(T) K {
 	return k.key
 }
 
-func sortProgressively[K comparable, T any](in *weir.Input[T], out *weir.Output[T], key func(T) K, spec window.Spec, compare func(a, b T) int) {
+func sortProgressively[K comparable, T any](op *weir.Operator, in *weir.Input[T], out *weir.Output[T], key func(T) K, spec window.Spec, compare func(a, b T) int) {
 	type partition = window.Partition[K, T, sortHeap[T]]
 	order := func(a, b arrived[T]) int {
 		if byValue := compare(a.Tuple, b.Tuple); byValue != 0 {
@@ -63,24 +66,56 @@ func sortProgressively[K comparable, T any](in *weir.Input[T], out *weir.Output[
 		return int(min(max(a.Arrival-b.Arrival, -1), 1))
 	}
 	config := weir.WindowConfig[K, T, sortHeap[T]]{Key: key, Accept: acceptProgressive, Summarized: true, FlushAtEnd: true}
+	var size heapSizes[T]
+	config.Bytes = size.bytes
+	config.Release = func(p *partition) { size.change(p.State.Items, nil) }
 	config.BeforeInsert = func(p *partition, tuple T) error {
+		before := p.State.Items
 		p.State.push(tuple, order)
+		size.change(before, p.State.Items)
+		size.sample.Observe(tuple)
 		return nil
 	}
 	config.BeforeEvict = func(p *partition, _ int, _ T) error {
 		out.Submit(p.State.Items[0].Tuple)
 		p.State.pop(order)
+		size.held--
 		return nil
 	}
 	config.BeforeFlush = func(p *partition) error {
-		for _, item := range slices.SortedFunc(slices.Values(p.State.Items), order) {
+		items := slices.Clone(p.State.Items)
+		slices.SortFunc(items, order)
+		for _, item := range items {
 			out.Submit(item.Tuple)
 		}
 		return nil
 	}
-	config.TupleBytes = int(unsafe.Sizeof(arrived[T]{}))
-	weir.NewWindow(in, spec, config)
+	w := weir.NewWindow(in, spec, config)
+	op.OnOpen(func() error {
+		size = heapSizes[T]{}
+		for p := range w.Partitions() {
+			size.change(nil, p.State.Items)
+			for _, item := range p.State.Items {
+				size.sample.Observe(item.Tuple)
+			}
+		}
+		return nil
+	})
 }
+
+// heapSizes measures the heaps of all keys.
+type heapSizes[T any] struct {
+	arrays state.Arrays
+	sample state.Sampler[T]
+	held   int
+}
+
+func (s *heapSizes[T]) change(from, to []arrived[T]) {
+	s.arrays.Resize(footprint.Slice(from), footprint.Slice(to))
+	s.held += len(to) - len(from)
+}
+
+func (s *heapSizes[T]) bytes() int64 { return s.arrays.Bytes() + s.sample.Pointed(s.held) }
 
 func acceptProgressive(spec window.Spec) error {
 	if spec.Eviction().Kind() != window.PolicyCount || spec.Trigger() != window.Count(1) {

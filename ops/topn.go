@@ -6,7 +6,9 @@ import (
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/internal/codec"
+	"github.com/weir/weir/internal/footprint"
 	"github.com/weir/weir/internal/keyed"
+	"github.com/weir/weir/internal/state"
 )
 
 // Ranked is a result with its place in its window.
@@ -37,22 +39,28 @@ func TopNFunc[K comparable, R any](results weir.Stream[Result[K, R]], n int, com
 	best := &leaders[K, R]{compare: compare, compareKeys: keyed.Compare[K]()}
 	op.Persist("leaders", best)
 
+	report := func() error { return op.SetStateSize(int(best.len), 0, best.bytes()) }
+	op.OnOpen(report)
+
 	in.OnTuple(func(result Result[K, R]) error {
+		const reportEvery = 64
 		if best.offer(timedResult[K, R]{result, op.EventTime()}, n) {
 			outranked.Add(1)
+		} else if best.len%reportEvery == 0 || int(best.len) == n {
+			return report()
 		}
 		return nil
 	})
 	flush := func() error {
-		if len(best.heap) == 0 {
+		if best.len == 0 {
 			return nil
 		}
-		// A copy, so that a failing compare leaves the heap for the retry.
-		for i, leader := range slices.SortedStableFunc(slices.Values(best.heap), best.order) {
+		for i, place := range best.ranking() {
+			leader := best.heap.At(place)
 			out.SubmitAt(Ranked[K, R]{i + 1, leader.Result}, leader.Time)
 		}
-		best.heap = slices.Delete(best.heap, 0, len(best.heap))
-		return out.Punctuate()
+		best.empty()
+		return cmp.Or(out.Punctuate(), report())
 	}
 	in.OnMarker(func(weir.Marker) error { return flush() })
 	op.OnEnd(flush)
@@ -68,11 +76,38 @@ type timedResult[K comparable, R any] struct {
 type leaders[K comparable, R any] struct {
 	compare     func(a, b Result[K, R]) int
 	compareKeys func(a, b K) int
-	heap        []timedResult[K, R]
-	path        []int
+	heap        state.Column[timedResult[K, R]]
+	len         state.Slot
+	path        []state.Slot
+	size        state.Sampler[Result[K, R]]
 }
 
-func (l *leaders[K, R]) order(a, b timedResult[K, R]) int {
+// bytes includes the ranking.
+func (l *leaders[K, R]) bytes() int64 {
+	return l.heap.Bytes() + l.size.Pointed(int(l.len)) + footprint.Array[state.Slot](int(l.len))
+}
+
+// ranking returns the places of the results, best first. It moves none, so that a failing compare leaves the heap for the retry.
+func (l *leaders[K, R]) ranking() []state.Slot {
+	places := make([]state.Slot, l.len)
+	for i := range l.len {
+		places[i] = i
+	}
+	slices.SortStableFunc(places, func(a, b state.Slot) int { return l.order(l.heap.At(a), l.heap.At(b)) })
+	return places
+}
+
+// empty keeps the room of a small heap.
+func (l *leaders[K, R]) empty() {
+	for ; l.len > 0; l.len-- {
+		*l.heap.At(l.len - 1) = timedResult[K, R]{}
+	}
+	if l.heap.Large() {
+		l.heap = state.Column[timedResult[K, R]]{}
+	}
+}
+
+func (l *leaders[K, R]) order(a, b *timedResult[K, R]) int {
 	if order := l.compare(a.Result, b.Result); order != 0 {
 		return order
 	}
@@ -82,33 +117,35 @@ func (l *leaders[K, R]) order(a, b timedResult[K, R]) int {
 // offer adds a result to at most n, and reports whether one fell out. It makes
 // every comparison before it moves anything, as the user's may fail.
 func (l *leaders[K, R]) offer(result timedResult[K, R], n int) (dropped bool) {
-	path := l.path[:0] // from the place that comes free to the one that result takes
-	if dropped = len(l.heap) >= n; dropped {
-		if l.order(result, l.heap[0]) >= 0 {
+	path, at := l.path[:0], l.heap.At // from the place that comes free to the one that result takes
+	if dropped = int(l.len) >= n; dropped {
+		if l.order(&result, at(0)) >= 0 {
 			return true
 		}
 		path = append(path, 0)
-		for child := 1; child < len(l.heap); child = 2*child + 1 {
-			if child+1 < len(l.heap) && l.order(l.heap[child+1], l.heap[child]) > 0 {
+		for child := state.Slot(1); child < l.len; child = 2*child + 1 {
+			if child+1 < l.len && l.order(at(child+1), at(child)) > 0 {
 				child++
 			}
-			if l.order(l.heap[child], result) <= 0 {
+			if l.order(at(child), &result) <= 0 {
 				break
 			}
 			path = append(path, child)
 		}
 	} else {
-		l.order(result, result) // so that a result that cannot be ranked fails as itself, even if it is the first
-		path = append(path, len(l.heap))
-		for at := len(l.heap); at > 0 && l.order(result, l.heap[(at-1)/2]) > 0; at = (at - 1) / 2 {
-			path = append(path, (at-1)/2)
+		l.order(&result, &result) // so that a result that cannot be ranked fails as itself, even if it is the first
+		path = append(path, l.len)
+		for place := l.len; place > 0 && l.order(&result, at((place-1)/2)) > 0; place = (place - 1) / 2 {
+			path = append(path, (place-1)/2)
 		}
-		l.heap = append(l.heap, result)
+		l.heap.Cover(l.len)
+		l.len++
 	}
 	for i, next := range path[1:] {
-		l.heap[path[i]] = l.heap[next]
+		*at(path[i]) = *at(next)
 	}
-	l.heap[path[len(path)-1]], l.path = result, path
+	*at(path[len(path)-1]), l.path = result, path
+	l.size.Observe(result.Result)
 	return dropped
 }
 
@@ -116,7 +153,25 @@ func (l *leaders[K, R]) offer(result timedResult[K, R], n int) (dropped bool) {
 func (l *leaders[K, R]) CheckPersistent() error { return codec.Check[timedResult[K, R]]() }
 
 // Snapshot implements [weir.Persistent].
-func (l *leaders[K, R]) Snapshot() ([]byte, error) { return codec.Marshal(l.heap) }
+func (l *leaders[K, R]) Snapshot() ([]byte, error) {
+	var heap []timedResult[K, R]
+	for i := range l.len {
+		heap = append(heap, *l.heap.At(i))
+	}
+	return codec.Marshal(heap)
+}
 
 // Restore implements [weir.Persistent].
-func (l *leaders[K, R]) Restore(snapshot []byte) error { return codec.Unmarshal(snapshot, &l.heap) }
+func (l *leaders[K, R]) Restore(snapshot []byte) error {
+	var heap []timedResult[K, R]
+	if err := codec.Unmarshal(snapshot, &heap); err != nil {
+		return err
+	}
+	l.empty()
+	for _, leader := range heap {
+		*l.heap.Cover(l.len) = leader
+		l.len++
+		l.size.Observe(leader.Result)
+	}
+	return nil
+}

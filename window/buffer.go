@@ -4,8 +4,8 @@ import (
 	"errors"
 	"iter"
 	"math"
-	"unsafe"
 
+	"github.com/weir/weir/internal/footprint"
 	"github.com/weir/weir/internal/ring"
 	"github.com/weir/weir/internal/state"
 )
@@ -28,6 +28,9 @@ type Buffer[K comparable, T, S any] struct {
 	created, recent, forgotten partitionList[K, T, S]
 	held                       int // tuples, each counted once
 	losses                     Losses
+	// queues measures the partitions' tuples and marks, and sample what tuples point to.
+	queues state.Arrays
+	sample state.Sampler[T]
 
 	now, nextTick, period int64
 	expiries              ring.Ring[expiry[K, T, S]] // in arrival order
@@ -101,7 +104,7 @@ type BufferSize struct {
 	Partitions, Panes int
 	// Tuples counts each tuple once, also if only its summary is kept.
 	Tuples int
-	// Bytes is an estimate that leaves out whatever tuples and states point to.
+	// Bytes estimates the memory, with what keys and tuples point to but not what states do.
 	Bytes int64
 }
 
@@ -135,7 +138,7 @@ func (b *Buffer[K, T, S]) reset() {
 	b.created = partitionList[K, T, S]{order: byCreation}
 	b.recent = partitionList[K, T, S]{order: byRecency}
 	b.forgotten = partitionList[K, T, S]{order: byRecency}
-	b.held, b.losses = 0, Losses{}
+	b.held, b.losses, b.queues = 0, Losses{}, state.Arrays{}
 	b.now, b.nextTick, b.expiries = math.MinInt64, never, ring.Ring[expiry[K, T, S]]{}
 	if b.spec.EventTime() {
 		b.panes = newPaneSet(b.spec, b.partitions)
@@ -208,28 +211,42 @@ func (b *Buffer[K, T, S]) Losses() Losses { return b.losses }
 
 // Size returns the size of the state, in constant time.
 func (b *Buffer[K, T, S]) Size() BufferSize {
-	var (
-		partition Partition[K, T, S]
-		tuple     T
-		perTuple  uintptr
-	)
-	size := BufferSize{Partitions: b.partitions.Len(), Tuples: b.held}
-	if !b.summarized {
-		perTuple = unsafe.Sizeof(tuple)
-	}
-	if b.evictMeasure != nil && b.spec.kind == KindSliding {
-		perTuple += 2 * unsafe.Sizeof(mark(0))
-	}
-	if b.spec.evict.kind == PolicyTime && b.spec.kind == KindSliding {
-		perTuple += unsafe.Sizeof(expiry[K, T, S]{})
-	}
+	size := BufferSize{Partitions: b.partitions.Len(), Tuples: b.held, Bytes: b.partitions.Room() + b.expiries.Bytes()}
 	if b.panes != nil {
 		size.Partitions, size.Panes = b.panes.partitions, len(b.panes.byNumber)
-		size.Bytes = int64(b.panes.references) * int64(unsafe.Sizeof(&tuple))
+		size.Bytes += b.panes.bytes()
+		if b.panes.overlap && !b.summarized {
+			size.Bytes += footprint.Each[T](b.held)
+		}
 	}
-	size.Bytes += int64(b.held)*int64(perTuple) +
-		int64(size.Partitions)*int64(unsafe.Sizeof(partition)+unsafe.Sizeof(partition.key)+unsafe.Sizeof(&partition)+24)
+	if b.evictMeasure != nil && b.spec.kind == KindSliding {
+		size.Bytes += footprint.Each[deltaQueue](size.Partitions)
+	}
+	size.Bytes += footprint.Each[Partition[K, T, S]](size.Partitions) + b.partitions.KeyBytes(size.Partitions) + b.queues.Bytes() + b.sample.Pointed(b.held)
 	return size
+}
+
+// keep adds a tuple to a partition, or the copy of it that panes share, if there is one.
+func (b *Buffer[K, T, S]) keep(p *Partition[K, T, S], tuple T, shared *T) {
+	b.sample.Observe(tuple)
+	if shared != nil {
+		p.shared = append(p.shared, shared)
+	} else {
+		p.tuples.PushBack(tuple)
+	}
+	b.measure(p)
+}
+
+// measure follows a change to a partition's queues.
+func (b *Buffer[K, T, S]) measure(p *Partition[K, T, S]) {
+	bytes := p.tuples.Bytes() + footprint.Slice(p.shared)
+	if p.deltas != nil {
+		bytes += p.deltas.marks.Bytes() + p.deltas.lows.Bytes()
+	}
+	if bytes != p.bytes {
+		b.queues.Resize(p.bytes, bytes)
+		p.bytes = bytes
+	}
 }
 
 // raise calls a handler that may be nil.

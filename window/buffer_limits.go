@@ -77,6 +77,7 @@ func (b *Buffer[K, T, S]) drop(p *Partition[K, T, S]) {
 	b.relist(p, nil)
 	b.partitions.remove(p)
 	b.held -= p.size
+	b.queues.Resize(p.bytes, 0)
 	*p = Partition[K, T, S]{} // expiries may still point here
 	b.compactExpiries()
 }

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/weir/weir/internal/footprint"
 	"github.com/weir/weir/internal/keyed"
 	"github.com/weir/weir/internal/state"
 )
@@ -34,8 +35,10 @@ type paneSet[K comparable, T, S any] struct {
 	watermark int64
 	byNumber  map[int64]*bufferPane[K, T, S]
 	// open holds every pane's number as a time, and pending those of the panes with something to fire.
-	open, pending          state.Queue
-	partitions, references int
+	open, pending state.Queue
+	partitions    int
+	// tables is the room in the panes' tables.
+	tables int64
 }
 
 func newPaneSet[K comparable, T, S any](spec Spec, model partitionTable[K, T, S]) *paneSet[K, T, S] {
@@ -129,11 +132,8 @@ func (b *Buffer[K, T, S]) insertIntoPane(pane *bufferPane[K, T, S], key K, tuple
 	if !p.active {
 		b.panes.addPartition(pane, p)
 	}
-	if shared != nil {
-		p.shared = append(p.shared, shared)
-		b.panes.references++
-	} else if !b.summarized {
-		p.tuples.PushBack(tuple)
+	if !b.summarized {
+		b.keep(p, tuple, shared)
 	}
 	p.size++
 	if owner {
@@ -174,10 +174,12 @@ func (b *Buffer[K, T, S]) closePane(pane *bufferPane[K, T, S]) error {
 			return err
 		}
 		b.release(p)
+		set.tables -= pane.partitions.Room()
 		pane.partitions.remove(p)
-		set.partitions--
-		set.references -= len(p.shared)
+		set.tables, set.partitions = set.tables+pane.partitions.Room(), set.partitions-1
+		b.queues.Resize(p.bytes, 0)
 	}
+	set.tables -= pane.partitions.Room()
 	b.held -= pane.Owned
 	delete(set.byNumber, pane.Number)
 	set.open.Pop()
@@ -201,8 +203,17 @@ func (s *paneSet[K, T, S]) addPane(shared paneState) *bufferPane[K, T, S] {
 
 func (s *paneSet[K, T, S]) addPartition(pane *bufferPane[K, T, S], p *Partition[K, T, S]) {
 	p.active, p.pane = true, &pane.paneState
+	s.tables -= pane.partitions.Room()
 	pane.partitions.add(p)
-	s.partitions++
+	s.tables, s.partitions = s.tables+pane.partitions.Room(), s.partitions+1
+}
+
+// bytes leaves out the partitions themselves, but not the lists that firing makes of them.
+func (s *paneSet[K, T, S]) bytes() int64 {
+	const listed = 3 * 8
+	panes := len(s.byNumber)
+	return s.tables + listed*int64(s.partitions) + s.open.Bytes() + s.pending.Bytes() + footprint.Map(panes, 16) +
+		footprint.Each[bufferPane[K, T, S]](panes) + footprint.Each[state.Table[K, *Partition[K, T, S]]](panes)
 }
 
 func (s *paneSet[K, T, S]) markUnfired(pane *bufferPane[K, T, S], p *Partition[K, T, S]) {

@@ -146,10 +146,11 @@ func (b *Buffer[K, T, S]) store(p *Partition[K, T, S], tuple T, m mark) error {
 		return err
 	}
 	if !b.summarized {
-		p.tuples.PushBack(tuple)
+		b.keep(p, tuple, nil)
 	}
 	if p.deltas != nil {
 		p.deltas.push(m)
+		b.measure(p)
 	}
 	p.size++
 	b.held++
@@ -186,6 +187,10 @@ func (b *Buffer[K, T, S]) evict(p *Partition[K, T, S], index int) error {
 	}
 	if p.deltas != nil {
 		p.deltas.remove(index)
+	}
+	// A count window shrinks only for the tuple that comes next.
+	if b.spec.evict.kind != PolicyCount {
+		b.measure(p)
 	}
 	p.size--
 	b.held--

@@ -193,6 +193,7 @@ func (b *Buffer[K, T, S]) refill(p *Partition[K, T, S], entry *savedPartition[K]
 		for _, m := range entry.Marks {
 			p.deltas.push(m)
 		}
+		b.measure(p)
 	}
 	if b.summarized {
 		return true
@@ -202,7 +203,7 @@ func (b *Buffer[K, T, S]) refill(p *Partition[K, T, S], entry *savedPartition[K]
 			return false
 		}
 		for range p.size {
-			p.tuples.PushBack(source.values[source.next])
+			b.keep(p, source.values[source.next], nil)
 			source.next++
 		}
 		return true
@@ -214,9 +215,8 @@ func (b *Buffer[K, T, S]) refill(p *Partition[K, T, S], entry *savedPartition[K]
 		if source.shared[place] == nil {
 			source.shared[place] = new(source.values[place])
 		}
-		p.shared = append(p.shared, source.shared[place])
+		b.keep(p, source.values[place], source.shared[place])
 	}
-	b.panes.references += len(p.shared)
 	return len(p.shared) == p.size
 }
 

@@ -78,6 +78,7 @@ type Partition[K comparable, T, S any] struct {
 	reference   mark // the first of a tumbling window, or a trigger's last
 	deltas      *deltaQueue
 	lastInsert  int64
+	bytes       int64 // of its queues
 	links       [2]partitionLink[K, T, S]
 	recencyList *partitionList[K, T, S]
 }

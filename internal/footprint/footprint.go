@@ -5,13 +5,16 @@ import (
 	"reflect"
 	"slices"
 	"time"
+	"unsafe"
 )
+
+var timeType = reflect.TypeFor[time.Time]()
 
 // HoldsKind reports whether t is, or has a field or element that is, of one of the kinds.
 // A time.Time counts as a plain value, since nothing changes through its pointer.
 func HoldsKind(t reflect.Type, kinds ...reflect.Kind) bool {
 	switch {
-	case t == reflect.TypeFor[time.Time]():
+	case t == timeType:
 		return false
 	case t.Kind() == reflect.Array:
 		return HoldsKind(t.Elem(), kinds...)
@@ -31,40 +34,18 @@ const batchBytes = 4 << 20
 // BatchLen returns how many values of T fit in a batch, which is at least one.
 func BatchLen[T any]() int { return max(1, batchBytes/max(1, int(reflect.TypeFor[T]().Size()))) }
 
-// Weigher returns a function that estimates the bytes a V points to. It looks
-// one level deep, so its cost does not grow with the value.
-func Weigher[V any]() func(*V) int64 {
-	if !HoldsKind(reflect.TypeFor[V](), reflect.String, reflect.Slice, reflect.Map, reflect.Pointer, reflect.Interface) {
-		return func(*V) int64 { return 0 }
-	}
-	return func(v *V) int64 { return weigh(reflect.ValueOf(v).Elem()) }
-}
+// Heap estimates the memory that an allocation takes. An eighth is added for
+// the allocator's size classes, its own records and the pages that it keeps in hand.
+func Heap(bytes int64) int64 { return (bytes+15)&^15 + bytes>>3 }
 
-func weigh(v reflect.Value) (bytes int64) {
-	switch v.Kind() {
-	case reflect.String:
-		return int64(v.Len())
-	case reflect.Slice:
-		return int64(v.Len()) * int64(v.Type().Elem().Size())
-	case reflect.Map:
-		return 2 * int64(v.Len()) * int64(v.Type().Key().Size()+v.Type().Elem().Size())
-	case reflect.Pointer:
-		if !v.IsNil() {
-			return int64(v.Elem().Type().Size())
-		}
-	case reflect.Interface:
-		// An interface is no level of its own, or a message's body would weigh nothing.
-		if !v.IsNil() {
-			return int64(v.Elem().Type().Size()) + weigh(v.Elem())
-		}
-	case reflect.Struct:
-		for i := range v.NumField() {
-			bytes += weigh(v.Field(i))
-		}
-	default:
-	}
-	return bytes
-}
+// Array is [Heap] for so many values in one allocation.
+func Array[E any](count int) int64 { return Heap(int64(count) * int64(unsafe.Sizeof(*new(E)))) }
+
+// Slice is [Heap] for all of a slice's room, without what its items point to.
+func Slice[E any](s []E) int64 { return Array[E](cap(s)) }
+
+// Each is [Heap] for so many values that are allocated one by one.
+func Each[E any](count int) int64 { return int64(count) * Array[E](1) }
 
 // HoldsPointers reports whether a stale value of the type could keep memory alive.
 func HoldsPointers(t reflect.Type) bool {

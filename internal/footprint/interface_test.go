@@ -8,7 +8,7 @@ import (
 
 func TestWeigherLooksInsideAnInterface(t *testing.T) {
 	type envelope struct{ Body any }
-	if got := footprint.Weigher[envelope]()(&envelope{make([]byte, 1000)}); got < 1000 || got > 1100 {
+	if got := footprint.Weigher[envelope]()(&envelope{make([]byte, 1000)}); got < 1000 || got > 1200 {
 		t.Errorf("a body of 1000 bytes weighs %d", got)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"unsafe"
 
+	"github.com/weir/weir/internal/footprint"
 	"github.com/weir/weir/internal/hugepage"
 )
 
@@ -50,6 +51,20 @@ func (s *Sorter[K]) OrderBy(n int, keyAt func(i int32) *K) []int32 {
 	texts := radixSorter{leaves: []leaf{{kind: leafString}}}
 	return texts.sort(n, func(i int32) unsafe.Pointer { return unsafe.Pointer(&encoded[i]) })
 }
+
+// Bytes estimates the scratch space, once n keys have been sorted.
+func (s *Sorter[K]) Bytes(n int) int64 {
+	const encodedKey = 64
+	room := max(cap(s.order), n+n/8)
+	bytes := 2*footprint.Array[int32](room) + 2*footprint.Array[uint64](room) + footprint.Slice(s.counts)
+	if !s.flat {
+		bytes += encodedKey * int64(n)
+	}
+	return bytes
+}
+
+// Release lets go of the scratch space.
+func (s *Sorter[K]) Release() { s.radixSorter = radixSorter{leaves: s.leaves} }
 
 // keysAt gives the address of the key at a position.
 type keysAt func(position int32) unsafe.Pointer

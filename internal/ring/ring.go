@@ -1,7 +1,11 @@
 // Package ring is a double-ended queue in a circular buffer.
 package ring
 
-import "iter"
+import (
+	"iter"
+
+	"github.com/weir/weir/internal/footprint"
+)
 
 // Ring is a queue that can grow and shrink at both ends in amortised constant
 // time. Its zero value is empty. It keeps no reference to a removed item.
@@ -15,6 +19,9 @@ const minShrink = 64
 
 // Len returns the number of items.
 func (r *Ring[T]) Len() int { return r.len }
+
+// Bytes estimates the memory, without what items point to.
+func (r *Ring[T]) Bytes() int64 { return footprint.Slice(r.items) }
 
 // At returns the place of item i, counted from the front. It is valid until
 // the ring next changes.

@@ -3,6 +3,7 @@ package state
 import (
 	"unsafe"
 
+	"github.com/weir/weir/internal/footprint"
 	"github.com/weir/weir/internal/hugepage"
 	"github.com/weir/weir/internal/prefetch"
 )
@@ -66,6 +67,9 @@ func (c *Column[V]) Cover(slot Slot) *V {
 	return c.At(slot)
 }
 
+// Bytes estimates the memory, without what values point to.
+func (c *Column[V]) Bytes() int64 { return footprint.Array[V](c.capacity) }
+
 func (c *Column[V]) grow() {
 	c.stride = unsafe.Sizeof(*new(V))
 	if c.capacity >= chunkLen {
@@ -116,5 +120,5 @@ func (s *Slab[V]) Len() int { return int(s.made) - len(s.free) }
 // Made returns a number above every slot that has been handed out.
 func (s *Slab[V]) Made() Slot { return s.made }
 
-// Bytes returns the size of the values in use, without what they point to.
-func (s *Slab[V]) Bytes() int64 { return int64(s.Len()) * int64(s.stride) }
+// Bytes estimates the memory, without what values point to. Freed slots keep theirs.
+func (s *Slab[V]) Bytes() int64 { return s.Column.Bytes() + footprint.Slice(s.free) }

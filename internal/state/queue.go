@@ -4,6 +4,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/weir/weir/internal/footprint"
 	"github.com/weir/weir/internal/keyed"
 )
 
@@ -38,8 +39,14 @@ type Queue struct {
 // Len returns the number of timers.
 func (q *Queue) Len() int { return q.len }
 
-// Bytes estimates the memory in use.
-func (q *Queue) Bytes() int64 { return 12 * int64(q.len) }
+// Bytes estimates the memory. Only [Queue.Clear] gives room back.
+func (q *Queue) Bytes() int64 {
+	if q.wheel == nil {
+		return 0
+	}
+	return footprint.Each[wheel](1) + footprint.Each[timerBlock](q.wheel.blocks) + q.sorter.Bytes(0) +
+		footprint.Slice(q.sorted) + footprint.Slice(q.heap) + footprint.Slice(q.times) + footprint.Slice(q.slots)
+}
 
 // Clear removes every timer and lets go of the memory.
 func (q *Queue) Clear() { *q = Queue{Tie: q.Tie, Near: q.Near} }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/weir/weir/internal/footprint"
 	"github.com/weir/weir/internal/keyed"
 )
 
@@ -21,6 +22,7 @@ type keyType[K comparable] struct {
 	hasher keyed.Hasher[K]
 	texts  keyed.Texts[K]
 	sorter *keyed.Sorter[K]
+	keys   Sampler[K]
 	hashes [lookupBlock]uint64 // scratch
 }
 
@@ -39,7 +41,10 @@ func NewTable[K comparable, V any]() *Table[K, V] {
 func (t *Table[K, V]) Sibling() *Table[K, V] { return &Table[K, V]{keyType: t.keyType} }
 
 // Clear removes every key and lets go of the memory.
-func (t *Table[K, V]) Clear() { t.directory, t.rows = directory{}, Slab[row[K, V]]{} }
+func (t *Table[K, V]) Clear() {
+	t.directory, t.rows = directory{}, Slab[row[K, V]]{}
+	t.sorter.Release()
+}
 
 // Len returns the number of keys.
 func (t *Table[K, V]) Len() int { return t.directory.used }
@@ -47,10 +52,17 @@ func (t *Table[K, V]) Len() int { return t.directory.used }
 // Made returns a number above every slot that has been handed out.
 func (t *Table[K, V]) Made() Slot { return t.rows.made }
 
-// Bytes estimates the memory in use, without what keys and values point to.
-func (t *Table[K, V]) Bytes() int64 {
-	return t.rows.Bytes() + 3*int64(t.Len())*int64(unsafe.Sizeof(bucket{}))
-}
+// Bytes estimates the memory, with what keys point to but not what values do. Only [Table.Clear] gives room back.
+func (t *Table[K, V]) Bytes() int64 { return t.Room() + t.KeyBytes(t.Len()) }
+
+// Room is the part of [Table.Bytes] that changes only when the table grows.
+func (t *Table[K, V]) Room() int64 { return t.rows.Bytes() + footprint.Slice(t.directory.buckets) }
+
+// KeyBytes estimates what so many keys of the table and its siblings point to.
+func (t *Table[K, V]) KeyBytes(count int) int64 { return t.keys.Pointed(count) }
+
+// OrderBytes estimates the scratch space of [Table.Order], once it has had so many slots.
+func (t *Table[K, V]) OrderBytes(count int) int64 { return t.sorter.Bytes(count) }
 
 // Key returns a slot's key.
 func (t *Table[K, V]) Key(slot Slot) K { return t.rows.At(slot).key }
@@ -94,6 +106,7 @@ func (t *Table[K, V]) AddHashed(key K, hash uint64) Slot {
 	r := t.rows.At(slot)
 	r.key, r.tag = key, tagOf(hash)
 	t.directory.add(r.tag, slot)
+	t.keys.Observe(key)
 	return slot
 }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"iter"
 	"slices"
-	"unsafe"
 )
 
 // Timers is a [Queue] whose timers each hold a value, and can be moved and cancelled.
@@ -61,10 +60,8 @@ func (t *Timers[T]) compareTied(i, j Slot) int {
 // Len returns the number of timers.
 func (t *Timers[T]) Len() int { return t.live }
 
-// Bytes estimates the memory in use, without what values point to.
-func (t *Timers[T]) Bytes() int64 {
-	return int64(t.live) * int64(unsafe.Sizeof(timer[T]{})+unsafe.Sizeof(wheelTimer{}))
-}
+// Bytes estimates the memory, without what values point to.
+func (t *Timers[T]) Bytes() int64 { return t.timers.Bytes() + t.queue.Bytes() }
 
 // Clear removes every timer and lets go of the memory.
 func (t *Timers[T]) Clear() {

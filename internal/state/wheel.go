@@ -13,6 +13,7 @@ type wheel struct {
 	occupied [wheelLevels]uint64
 	buckets  [wheelLevels][1 << wheelDigit]timerBucket
 	spare    *timerBlock
+	blocks   int // in use or spare
 }
 
 const (
@@ -55,7 +56,7 @@ func (w *wheel) add(t int64, id int32) {
 	if bucket.room == 0 {
 		fresh := w.spare
 		if fresh == nil {
-			fresh = &timerBlock{}
+			fresh, w.blocks = &timerBlock{}, w.blocks+1
 		}
 		w.spare, fresh.next = fresh.next, bucket.first
 		*bucket = timerBucket{first: fresh, room: blockTimers, blocks: bucket.blocks + 1}

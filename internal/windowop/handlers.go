@@ -27,6 +27,7 @@ type Config[K comparable, T, S any] struct {
 	Save       func(S) ([]byte, error)
 	Load       func([]byte) (S, error)
 	TupleBytes int
+	Bytes      func() int64
 }
 
 // Window is the window on an input port.
@@ -61,8 +62,7 @@ func NewWindow[K comparable, T, S any](in *graph.TypedInput[T], spec window.Spec
 	w.task = w.runHandler
 	w.port = windowPort[K, T, windowSlot[S]]{
 		in: in, spec: spec, Options: config.Options,
-		afterStep:  w.unkeyed(config.AfterStep),
-		extraBytes: func() int64 { return int64(config.TupleBytes) * int64(w.port.buffer.Size().Tuples) },
+		afterStep: w.unkeyed(config.AfterStep), tupleBytes: int64(config.TupleBytes), extraBytes: config.Bytes,
 	}
 	if config.AfterStep == nil {
 		w.port.afterStep = func() error { return nil }

@@ -47,7 +47,8 @@ type windowPort[K comparable, T, S any] struct {
 	beforeLate func() error
 	// afterStep ends each step.
 	afterStep func() error
-	// extraBytes is what the partitions' states point to.
+	// The partitions' states point to tupleBytes for each tuple, and to extraBytes, unless that is nil.
+	tupleBytes int64
 	extraBytes func() int64
 	// evicted, if nil, leaves the tuples of evicted partitions to the port's owner to count.
 	evicted *graph.Counter
@@ -269,7 +270,10 @@ func countMore(counter *graph.Counter, tuples int64) {
 
 func (w *windowPort[K, T, S]) size() state.Size {
 	size := w.buffer.Size()
-	return state.Size{Keys: size.Partitions, Panes: size.Panes, Bytes: size.Bytes + w.extraBytes()}
+	if w.extraBytes != nil {
+		size.Bytes += w.extraBytes()
+	}
+	return state.Size{Keys: size.Partitions, Panes: size.Panes, Bytes: size.Bytes + w.tupleBytes*int64(size.Tuples)}
 }
 
 // CheckPersistent says why the window cannot be saved, if it cannot.

@@ -5,8 +5,10 @@ import (
 
 	"github.com/weir/weir/actors"
 	"github.com/weir/weir/internal/codec"
+	"github.com/weir/weir/internal/footprint"
 	"github.com/weir/weir/internal/graph"
 	"github.com/weir/weir/internal/panics"
+	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/mailbox"
 	"github.com/weir/weir/window"
 )
@@ -100,7 +102,8 @@ type summarizer[K comparable, T, R any] struct {
 	out              *graph.TypedOutput[R]
 	sliding          bool
 	evicted, unfired graph.Counter
-	bytes            int64
+	// bytes measures the summaries.
+	bytes state.Arrays
 
 	// The span in progress, and the place in it. Times is nil outside an event-time graph.
 	tuples  []T
@@ -262,7 +265,7 @@ func (s *summarizer[K, T, R]) discard(slot *summarySlot[K, T, R]) {
 	if slot.summary != nil {
 		slot.summary.Release()
 	}
-	s.bytes -= slot.bytes
+	s.bytes.Resize(slot.bytes, 0)
 	s.port.releaseActor(slot.actor)
 	*slot = summarySlot[K, T, R]{}
 }
@@ -277,7 +280,8 @@ func (s *summarizer[K, T, R]) countUnfired() error {
 }
 
 func (s *summarizer[K, T, R]) heldBytes() int64 {
-	bytes := s.bytes + s.bulk.byKey.bytes()
+	bytes := s.bytes.Bytes() + footprint.Each[summarySlot[K, T, R]](s.port.buffer.Size().Partitions) + s.bulk.byKey.bytes() +
+		footprint.Slice(s.bulk.runs) + footprint.Slice(s.events) + footprint.Slice(s.touched) + footprint.Slice(s.firings) + footprint.Slice(s.results)
 	if s.config.Bytes != nil {
 		bytes += s.config.Bytes()
 	}
@@ -296,7 +300,7 @@ func (s *summarizer[K, T, R]) forget() {
 			slot.summary = nil
 		}
 	}
-	s.bytes, s.summaryLog = 0, summaryLog[K, T, R]{task: s.task}
+	s.bytes, s.summaryLog = state.Arrays{}, summaryLog[K, T, R]{task: s.task}
 	s.resetRuns()
 }
 
@@ -343,6 +347,7 @@ func (s *summarizer[K, T, R]) load(p *window.Partition[K, T, *summarySlot[K, T, 
 func (s *summarizer[K, T, R]) measure(slot *summarySlot[K, T, R]) {
 	if slot.summary != nil {
 		bytes := slot.summary.Bytes()
-		s.bytes, slot.bytes = s.bytes+bytes-slot.bytes, bytes
+		s.bytes.Resize(slot.bytes, bytes)
+		slot.bytes = bytes
 	}
 }

@@ -3,6 +3,7 @@ package windowop
 import (
 	"slices"
 
+	"github.com/weir/weir/internal/footprint"
 	"github.com/weir/weir/internal/panics"
 	"github.com/weir/weir/internal/state"
 )
@@ -66,4 +67,7 @@ func (g *keyGroups[K]) sort() {
 	g.places, g.groups = places, groups
 }
 
-func (g *keyGroups[K]) bytes() int64 { return g.table.Bytes() + 4*int64(cap(g.cursors)) }
+// bytes leaves out what the keys point to, which the window's own keys share.
+func (g *keyGroups[K]) bytes() int64 {
+	return g.table.Room() + footprint.Slice(g.cursors) + footprint.Slice(g.keys) + footprint.Slice(g.groups) + 3*footprint.Slice(g.places)
+}

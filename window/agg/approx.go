@@ -9,6 +9,8 @@ import (
 
 	"github.com/axiomhq/hyperloglog"
 	"github.com/cespare/xxhash/v2"
+
+	"github.com/weir/weir/internal/footprint"
 )
 
 // ApproxCountDistinct counts distinct values in at most 16 KiB. Up to 1,024 it
@@ -106,7 +108,7 @@ func (c *cardinality) estimate() (int64, error) {
 
 func (c *cardinality) size() int64 {
 	if c.dense != nil {
-		return registerBytes
+		return footprint.Heap(registerBytes)
 	}
-	return 8 * int64(len(c.hashes))
+	return footprint.Slice(c.hashes)
 }

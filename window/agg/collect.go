@@ -29,8 +29,7 @@ func (c *collection[V]) merge(later *collection[V]) {
 	c.indirect += later.indirect
 }
 
-// size goes by length, not capacity, so that it is the same after a restore.
-func (c *collection[V]) size() int64 { return int64(len(c.items))*sizeFor[timed[V]]() + c.indirect }
+func (c *collection[V]) size() int64 { return footprint.Slice(c.items) + c.indirect }
 
 func (c *collection[V]) oldestFirst() ([]V, error) {
 	items := c.items

@@ -7,6 +7,7 @@ import (
 
 	"github.com/weir/weir/internal/codec"
 	"github.com/weir/weir/internal/panics"
+	"github.com/weir/weir/internal/state"
 )
 
 // column works on one aggregate's cell in each row. Every change has a first
@@ -25,8 +26,8 @@ type column[T any] interface {
 
 	claim(claims []cellClaim) []cellClaim
 	reset(r row)
-	// heldBytes is the memory that the accumulators point to.
-	heldBytes() int64
+	// heldBytes is the memory that the accumulators point to, of which so many are in use.
+	heldBytes(used int) int64
 	save(w *writer, table *rows, slots []Slot) error
 	load(r *reader, table *rows, slots []Slot) error
 
@@ -101,9 +102,9 @@ func (cs columns[T]) reset(r row) {
 	}
 }
 
-func (cs columns[T]) heldBytes() (total int64) {
+func (cs columns[T]) heldBytes(used int) (total int64) {
 	for _, c := range cs {
-		total += c.heldBytes()
+		total += c.heldBytes(used)
 	}
 	return total
 }
@@ -131,8 +132,10 @@ type kernelColumn[T, V, A, R any] struct {
 	*kernel[T, V, A, R]
 	cell    cell[A]
 	encoder codec.Encoder[A]
-	held    int64 // the sum of size over the accumulators
-	staged  []V
+	// held adds up the accumulators' sizes. Those without one may still point to a value, as that of [Last] does.
+	held   state.Arrays
+	sample state.Sampler[A]
+	staged []V
 	// twin, if set, is where an earlier column with the same function stages its values.
 	twin    *[]V
 	pending V
@@ -179,6 +182,9 @@ func (c *kernelColumn[T, V, A, R]) stage(values []T) (n int, err error) {
 func (c *kernelColumn[T, V, A, R]) commit(rows []row, times []int64) {
 	if c.fold != nil {
 		c.fold(c.cell, rows, c.staged)
+		if last := len(rows) - 1; c.sample.Due(len(rows)) && last >= 0 && rows[last] != nil {
+			c.sample.Sample(*c.cell.in(rows[last]))
+		}
 		return
 	}
 	for i, r := range rows {
@@ -196,11 +202,14 @@ func (c *kernelColumn[T, V, A, R]) commit(rows []row, times []int64) {
 func (c *kernelColumn[T, V, A, R]) addValue(acc *A, value V, time int64) {
 	if c.size == nil {
 		c.add(acc, value, time)
+		if c.sample.Due(1) {
+			c.sample.Sample(*acc)
+		}
 		return
 	}
-	c.held -= c.size(acc)
+	before := c.size(acc)
 	c.add(acc, value, time)
-	c.held += c.size(acc)
+	c.held.Resize(before, c.size(acc))
 }
 
 func (c *kernelColumn[T, V, A, R]) sizeOf(acc *A) int64 {
@@ -214,17 +223,21 @@ func (c *kernelColumn[T, V, A, R]) set(r row, value A) {
 	acc := c.cell.in(r)
 	if c.size == nil {
 		*acc = value
+		c.sample.Observe(value)
 		return
 	}
-	c.held -= c.size(acc)
+	before := c.size(acc)
 	*acc = value
-	c.held += c.size(acc)
+	c.held.Resize(before, c.size(acc))
 }
 
 func (c *kernelColumn[T, V, A, R]) extractOne(value T) { c.pending = c.extract(value) }
 func (c *kernelColumn[T, V, A, R]) tryAdd(row, T)      {}
 func (c *kernelColumn[T, V, A, R]) tryMerge(_, _ row)  {}
-func (c *kernelColumn[T, V, A, R]) heldBytes() int64   { return c.held }
+
+func (c *kernelColumn[T, V, A, R]) heldBytes(used int) int64 {
+	return c.held.Bytes() + c.sample.Pointed(used)
+}
 
 func (c *kernelColumn[T, V, A, R]) claim(claims []cellClaim) []cellClaim {
 	c.encoder = codec.NewEncoder[A]()
@@ -237,14 +250,15 @@ func (c *kernelColumn[T, V, A, R]) addOne(r row, time int64) {
 
 func (c *kernelColumn[T, V, A, R]) mergeRows(dst, src row) {
 	acc := c.cell.in(dst)
-	c.held -= c.sizeOf(acc)
+	before := c.sizeOf(acc)
 	c.merge(acc, c.cell.in(src))
-	c.held += c.sizeOf(acc)
+	c.held.Resize(before, c.sizeOf(acc))
 }
 
 func (c *kernelColumn[T, V, A, R]) reset(r row) {
 	var empty A
-	c.set(r, empty)
+	c.held.Resize(c.sizeOf(c.cell.in(r)), 0)
+	*c.cell.in(r) = empty
 }
 
 func (c *kernelColumn[T, V, A, R]) readRows(rows []row) (err error) {
@@ -292,5 +306,3 @@ func (c *kernelColumn[T, V, A, R]) load(r *reader, table *rows, slots []Slot) er
 	}
 	return nil
 }
-
-func sizeFor[V any]() int64 { return int64(reflect.TypeFor[V]().Size()) }

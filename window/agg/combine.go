@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+
+	"github.com/weir/weir/internal/footprint"
 )
 
 // Binding ties an aggregate to one field of the result struct R. [Field] makes one.
@@ -105,6 +107,7 @@ func All[T, R any](aggregates ...Aggregate[T, R]) Aggregate[T, []R] {
 		},
 		queueColumns: func(to *queue[T], readers *[]queueReader, out *[]R) {
 			results := make([]R, len(aggregates))
+			to.fixed += 2*footprint.Slice(results) + readerBytes
 			for i, a := range aggregates {
 				a.queueColumns(to, readers, &results[i])
 			}
@@ -133,6 +136,7 @@ func Map[T, R, S any](a Aggregate[T, R], convert func(R) (S, error)) Aggregate[T
 		},
 		queueColumns: func(to *queue[T], readers *[]queueReader, out *S) {
 			in := new(R)
+			to.fixed += footprint.Each[R](1) + readerBytes
 			a.queueColumns(to, readers, in)
 			*readers = append(*readers, publish(in, out))
 		},

@@ -3,6 +3,7 @@ package agg
 import (
 	"cmp"
 	"slices"
+	"unsafe"
 
 	"github.com/weir/weir/internal/footprint"
 )
@@ -47,9 +48,7 @@ func distinct[T any, V comparable, R any](name string, value func(T) V, result f
 			dst.arrivals += src.arrivals
 		},
 		result: func(s *tally[V]) (R, error) { return result(s), nil },
-		size: func(s *tally[V]) int64 {
-			return int64(len(s.entries))*(sizeFor[tallyEntry[V]]()+2*sizeFor[V]()+16) + s.indirect
-		},
+		size:   (*tally[V]).size,
 	}.aggregate()
 }
 
@@ -89,6 +88,14 @@ func (*tallyIndex[V]) UnmarshalBinary([]byte) error  { return nil }
 
 // scanLimit is the size up to which a scan is cheaper than a map.
 const scanLimit = 8
+
+func (s *tally[V]) size() int64 {
+	bytes := footprint.Slice(s.entries) + s.indirect
+	if len(s.entries) > scanLimit {
+		bytes += footprint.Map(len(s.entries), unsafe.Sizeof(*new(V))+unsafe.Sizeof(0))
+	}
+	return bytes
+}
 
 func (s *tally[V]) find(c candidate[V]) int {
 	if len(s.entries) <= scanLimit {

@@ -3,6 +3,8 @@ package agg
 import (
 	"fmt"
 	"slices"
+
+	"github.com/weir/weir/internal/footprint"
 )
 
 // SumEach is [Sum] for each position of a list. If the lists differ in length,
@@ -80,7 +82,7 @@ func each[T any, N Number, A, R any](list func(T) []N, scalar kernel[N, N, A, R]
 			}
 			return results, nil
 		},
-		size:    func(e *elements[A]) int64 { return int64(len(e.accs)) * sizeFor[A]() },
+		size:    func(e *elements[A]) int64 { return footprint.Slice(e.accs) },
 		bounded: true,
 	}.aggregate()
 }

@@ -127,7 +127,7 @@ func (c *groupColumn[T, G, R]) cellReader(header *reader) (cellReader, error) {
 				return
 			}
 			m.slot, c.arrivals = c.inner.New(), max(c.arrivals, m.First+1)
-			set.add(*m, c.noIndex)
+			c.add(set, *m)
 			readInner(in, c.inner.rows.at(m.slot))
 		}
 	}, err

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/weir/weir/internal/codec"
+	"github.com/weir/weir/internal/footprint"
 	"github.com/weir/weir/internal/keyed"
 	"github.com/weir/weir/internal/panics"
 	"github.com/weir/weir/internal/state"
@@ -69,6 +70,13 @@ type groupSet[G comparable] struct {
 	index   *state.Table[G, int]
 }
 
+func (s *groupSet[G]) bytes() int64 {
+	if s.index == nil {
+		return footprint.Slice(s.members)
+	}
+	return footprint.Slice(s.members) + footprint.Each[state.Table[G, int]](1) + s.index.Room()
+}
+
 // find returns the place of a group, or -1.
 func (s *groupSet[G]) find(key G) int {
 	if s.index == nil {
@@ -102,7 +110,12 @@ type groupColumn[T any, G comparable, R any] struct {
 	cell     cell[groupSet[G]]
 	encoder  codec.Encoder[member[G]]
 	arrivals int64
-	out      *[]Group[G, R]
+	// sets measures the accumulators, and keys what their groups' keys point to.
+	sets state.Arrays
+	keys state.Sampler[G]
+	// most is the length of the longest set so far.
+	most int
+	out  *[]Group[G, R]
 
 	staged  []G
 	pending G
@@ -113,11 +126,20 @@ type groupColumn[T any, G comparable, R any] struct {
 	parts [][]Slot
 }
 
+// add is [groupSet.add] for a set that the column keeps.
+func (c *groupColumn[T, G, R]) add(set *groupSet[G], m member[G]) int {
+	before, place := set.bytes(), set.add(m, c.noIndex)
+	c.sets.Resize(before, set.bytes())
+	c.keys.Observe(m.Key)
+	c.most = max(c.most, len(set.members))
+	return place
+}
+
 // memberOf adds the group if it is new. The result is valid until the set grows.
 func (c *groupColumn[T, G, R]) memberOf(set *groupSet[G], key G) *member[G] {
 	place := set.find(key)
 	if place < 0 {
-		place = set.add(member[G]{Key: key, slot: c.inner.New()}, c.noIndex)
+		place = c.add(set, member[G]{Key: key, slot: c.inner.New()})
 	}
 	return &set.members[place]
 }
@@ -213,6 +235,7 @@ func (c *groupColumn[T, G, R]) empty(set *groupSet[G]) {
 	for _, m := range set.members {
 		c.inner.Free(m.slot)
 	}
+	c.sets.Resize(set.bytes(), 0)
 	*set = groupSet[G]{}
 }
 
@@ -222,9 +245,11 @@ func (c *groupColumn[T, G, R]) claim(claims []cellClaim) []cellClaim {
 	return append(claims, cellClaim{reflect.TypeFor[groupSet[G]](), &c.cell.offset})
 }
 
-// heldBytes counts each member twice, for its part of an index or of spare capacity.
-func (c *groupColumn[T, G, R]) heldBytes() int64 {
-	return c.inner.Bytes() + 2*int64(c.inner.Len())*sizeFor[member[G]]()
+// heldBytes includes the result of the longest set, and the scratch space for reading it.
+func (c *groupColumn[T, G, R]) heldBytes(int) int64 {
+	const scratch = 256 // with the tuple that an operator makes of each group
+	reading := footprint.Array[Group[G, R]](c.most) + scratch*int64(c.most)
+	return c.inner.Bytes() + c.sets.Bytes() + c.keys.Pointed(c.inner.Len()) + reading
 }
 
 func (c *groupColumn[T, G, R]) readRows(rows []row) error {

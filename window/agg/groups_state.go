@@ -52,7 +52,7 @@ func (c *groupColumn[T, G, R]) fill(table *rows, slots []Slot, sets [][]member[G
 				return errDamaged
 			}
 			m.slot, unused = unused[0], unused[1:]
-			set.add(m, c.noIndex)
+			c.add(set, m)
 			c.arrivals = max(c.arrivals, m.First+1)
 		}
 	}

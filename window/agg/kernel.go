@@ -5,6 +5,7 @@ import (
 	"reflect"
 
 	"github.com/weir/weir/internal/codec"
+	"github.com/weir/weir/internal/footprint"
 )
 
 // kernel defines one aggregate: a tuple T gives a value V, values fold into an
@@ -28,6 +29,8 @@ type kernel[T, V, A, R any] struct {
 	keepsValues bool
 	// ignoresTuple marks an extract that need not be called.
 	ignoresTuple bool
+	// weigh estimates what a value points to. It is nil if a V cannot.
+	weigh func(*V) int64
 	// fold is add over a batch, without a call per value.
 	fold func(acc cell[A], rows []row, values []V)
 	// fastReader wraps a column in a reader without a call per value.
@@ -37,6 +40,9 @@ type kernel[T, V, A, R any] struct {
 func (k kernel[T, V, A, R]) aggregate() Aggregate[T, R] {
 	if k.extract == nil {
 		return invalid[T, R](k.name, nilFunction)
+	}
+	if footprint.Points[V]() {
+		k.weigh = footprint.Weigher[V]()
 	}
 	return Aggregate[T, R]{
 		traits: traits{
@@ -52,6 +58,7 @@ func (k kernel[T, V, A, R]) aggregate() Aggregate[T, R] {
 		},
 		queueColumns: func(to *queue[T], readers *[]queueReader, out *R) {
 			c := &stackColumn[T, V, A, R]{kernel: &k, span: &to.span, out: out}
+			to.fixed += footprint.Each[stackColumn[T, V, A, R]](1) + readerBytes
 			if !k.ignoresTuple {
 				to.columns = append(to.columns, c)
 			}

@@ -3,6 +3,7 @@ package agg
 import (
 	"slices"
 
+	"github.com/weir/weir/internal/footprint"
 	"github.com/weir/weir/internal/panics"
 )
 
@@ -161,7 +162,10 @@ func (c *presentQueueColumn[T, V]) presentBefore(position int64) (count int) {
 }
 
 func (c *presentQueueColumn[T, V]) resize(capacity int) { c.present.resize(c.outer, capacity) }
-func (c *presentQueueColumn[T, V]) bytes() int64        { return int64(len(c.present)) + c.inner.bytes() }
+
+func (c *presentQueueColumn[T, V]) bytes() int64 {
+	return footprint.Each[presentQueueColumn[T, V]](1) + footprint.Slice(c.present) + c.inner.bytes()
+}
 
 func (c *presentQueueColumn[T, V]) save(w *writer) error {
 	if err := c.present.save(w, c.outer); err != nil {

@@ -7,6 +7,8 @@ import (
 
 	"github.com/DataDog/sketches-go/ddsketch"
 	"github.com/DataDog/sketches-go/ddsketch/store"
+
+	"github.com/weir/weir/internal/footprint"
 )
 
 const (
@@ -30,7 +32,7 @@ func ExactQuantile[T any, N Number](value func(T) N, q float64) Aggregate[T, flo
 		add:     func(values *[]N, v N, _ int64) { *values = append(*values, v) },
 		merge:   func(dst, src *[]N) { *dst = append(*dst, *src...) },
 		result:  func(values *[]N) (float64, error) { return interpolate(slices.Clone(*values), q), nil },
-		size:    func(values *[]N) int64 { return int64(len(*values)) * sizeFor[N]() },
+		size:    func(values *[]N) int64 { return footprint.Slice(*values) },
 
 		keepsValues: true,
 	}.aggregate()
@@ -137,7 +139,7 @@ func (b *bins) size() int64 {
 	if b.sketch == nil {
 		return 0
 	}
-	const overhead = 256
+	const overhead = 320
 	return overhead + storeSize(b.sketch.GetNegativeValueStore()) + storeSize(b.sketch.GetPositiveValueStore())
 }
 
@@ -148,7 +150,8 @@ func storeSize(s store.Store) int64 {
 	const spareBins = 64
 	low, _ := s.MinIndex()
 	high, _ := s.MaxIndex()
-	return 8 * int64(min(high-low+1+spareBins, quantileBins))
+	// The store grows by append, and does not tell its capacity.
+	return footprint.Array[float64](min(high-low+1+spareBins, quantileBins) * 5 / 4)
 }
 
 func (b bins) MarshalBinary() (data []byte, _ error) {

@@ -44,6 +44,8 @@ type queue[T any] struct {
 	span
 	columns   []queueColumn[T]
 	followers []follower
+	// fixed is the memory of the columns and readers themselves.
+	fixed int64
 }
 
 func (q *queue[T]) write(value T) {
@@ -100,7 +102,11 @@ func (q *queue[T]) resize(capacity int) {
 	q.capacity = capacity
 }
 
-func (q *queue[T]) bytes() (total int64) {
+// readerBytes is the memory of a reader beside its column, with their places in the lists.
+const readerBytes = 96
+
+func (q *queue[T]) bytes() int64 {
+	total := q.fixed
 	for _, c := range q.columns {
 		total += c.bytes()
 	}

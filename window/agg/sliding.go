@@ -1,6 +1,10 @@
 package agg
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/weir/weir/internal/footprint"
+)
 
 // Sliding aggregates a queue of values, in order of arrival. It keeps what the
 // aggregate's functions extract, not the tuples.
@@ -75,8 +79,10 @@ func (s *Sliding[T, R]) Result() (R, error) {
 // Len returns the number of values held.
 func (s *Sliding[T, R]) Len() int { return s.queue.len() }
 
-// Bytes estimates the memory of the queue, without what its values point to.
-func (s *Sliding[T, R]) Bytes() int64 { return s.queue.bytes() }
+// Bytes estimates the memory of the queue, with what its values point to.
+func (s *Sliding[T, R]) Bytes() int64 {
+	return footprint.Each[Sliding[T, R]](1) + footprint.Each[Aggregate[T, R]](1) + footprint.Each[queue[T]](1) + s.queue.bytes()
+}
 
 // Release empties the queue and gives up its memory. It can be used again.
 func (s *Sliding[T, R]) Release() {

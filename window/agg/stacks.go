@@ -1,6 +1,11 @@
 package agg
 
-import "fmt"
+import (
+	"fmt"
+	"reflect"
+
+	"github.com/weir/weir/internal/footprint"
+)
 
 // stackColumn is a kernel's share of a queue. Its partial aggregates are a cache that
 // read brings up to date, so pushing and popping fold nothing.
@@ -19,6 +24,8 @@ type stackColumn[T, V, A, R any] struct {
 	steps   []step[V] // only the positions at which the aggregate changes
 	front   []A       // front[i] aggregates the newest i+1 values of the stack
 	scratch A
+
+	weight, weighed float32
 }
 
 // step is the aggregate of the front stack from a position on.
@@ -41,8 +48,23 @@ func (c *stackColumn[T, V, A, R]) resize(capacity int) {
 	}
 }
 
+// bytes weighs the newest value, and takes the running mean for all that the ring has not yet overwritten.
 func (c *stackColumn[T, V, A, R]) bytes() int64 {
-	return int64(len(c.values)+cap(c.packed))*sizeFor[V]() + int64(cap(c.front))*sizeFor[A]() + int64(cap(c.steps))*sizeFor[step[V]]()
+	const meanOf = 256
+	s := c.span
+	bytes := footprint.Slice(c.values) + footprint.Slice(c.packed) + footprint.Slice(c.front) + footprint.Slice(c.steps)
+	if c.weigh != nil && s.len() > 0 {
+		c.weighed = min(c.weighed+1, meanOf)
+		c.weight += (float32(c.weigh(c.values.at(s.tail-1))) - c.weight) / c.weighed
+		bytes += int64(c.weight) * min(s.tail, int64(len(c.values)))
+	}
+	switch {
+	case c.bounded && len(c.front) > 0:
+		bytes += int64(len(c.front)+1) * c.size(&c.front[0])
+	case c.size != nil && reflect.TypeFor[R]().Kind() == reflect.Slice:
+		bytes += footprint.Array[V](s.len()) // the last result
+	}
+	return bytes
 }
 
 func (c *stackColumn[T, V, A, R]) save(w *writer) error { return c.named(c.values.save(w, c.span)) }

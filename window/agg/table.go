@@ -3,6 +3,8 @@ package agg
 import (
 	"errors"
 	"fmt"
+
+	"github.com/weir/weir/internal/footprint"
 )
 
 // Slot names one accumulator of a [Table]. Slots are small, from zero up, and
@@ -64,9 +66,10 @@ func (t *Table[T, R]) Free(slot Slot) {
 // Len returns the number of slots in use.
 func (t *Table[T, R]) Len() int { return t.used - len(t.free) }
 
-// Bytes estimates the memory of the slots in use, with the values they have collected.
+// Bytes estimates the memory, with the values that the slots have collected. A freed slot keeps its room.
 func (t *Table[T, R]) Bytes() int64 {
-	return int64(t.Len())*int64(t.rows.stride) + t.columns.heldBytes()
+	room := int64(t.rows.capacity)*int64(t.rows.stride) + 8*int64(len(t.rows.slab))
+	return footprint.Heap(room) + footprint.Slice(t.free) + t.columns.heldBytes(t.Len())
 }
 
 // Staging reports whether Stage and Commit can be used. If the table holds a
