@@ -122,7 +122,7 @@ func (n *Node) soleSource() *Node {
 }
 
 // partitionBytes is the memory of a partition actor, with Proto.Actor's records of it.
-const partitionBytes = 1100
+const partitionBytes = 1200
 
 // SetStateSize records how much the node holds besides its partition actors, which
 // are added. It fails if that takes the pipeline past its budget.

@@ -45,8 +45,8 @@ func holdsLock(t reflect.Type) bool {
 // shares with the one before, such as the names of a row's columns.
 type Meter struct {
 	before, now []uintptr
-	// textEnd is the address after the last string.
-	textEnd uintptr
+	// textStart and textEnd bound the last run of strings that lay close together.
+	textStart, textEnd uintptr
 	through bool
 }
 
@@ -124,12 +124,14 @@ func (m *Meter) text(v reflect.Value) int64 {
 	if m == nil {
 		return Heap(int64(v.Len()))
 	}
-	gap := v.Pointer() - m.textEnd
-	m.textEnd = v.Pointer() + uintptr(v.Len())
-	if gap > longestGap {
+	start, end := v.Pointer(), v.Pointer()+uintptr(v.Len())
+	if start < m.textStart || start > m.textEnd+longestGap {
+		m.textStart, m.textEnd = start, end
 		return Heap(int64(v.Len()))
 	}
-	return (int64(gap) + int64(v.Len())) * 9 / 8
+	added := max(end, m.textEnd) - m.textEnd
+	m.textEnd += added
+	return int64(added + added/8)
 }
 
 func (m *Meter) items(list reflect.Value, breadth int) (bytes int64) {

@@ -158,22 +158,26 @@ func (s *step) reshape(v value, in columns) (func(row) row, columns) {
 		names, compute = append(names, entry.name), append(compute, s.expression(entry, in))
 	}
 	if v.has("select") {
-		return func(r row) row {
+		return s.plan.detaching(func(r row) row {
 			values := make([]typesys.Value, len(compute))
 			for i, f := range compute {
 				values[i] = f(r)
 			}
 			return typesys.NewRow(names, values).WithOrigin(r.Input(), r.Line())
-		}, exactly(names...)
+		}), exactly(names...)
 	}
 	dropped := s.names(v.get("drop"), in)
-	return func(r row) row {
+	shape := func(r row) row {
 		changed := omit(r, dropped)
 		for i, f := range compute {
 			changed = changed.With(names[i], f(r))
 		}
 		return changed
-	}, together(without(dropped, in), exactly(names...))
+	}
+	if len(names)+len(dropped) > 0 {
+		shape = s.plan.detaching(shape)
+	}
+	return shape, together(without(dropped, in), exactly(names...))
 }
 
 func omit(r row, dropped []string) row {

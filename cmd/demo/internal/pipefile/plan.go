@@ -121,7 +121,7 @@ func (p *plan) options() []weir.Option {
 	if tuples := p.int("batch-size"); tuples > 0 {
 		options = append(options, weir.WithBatchSize(tuples))
 	}
-	if budget := as[int64](p.get("state-budget")); budget > 0 {
+	if budget := p.budget(); budget > 0 {
 		options = append(options, weir.WithStateBudget(budget))
 	}
 	return append(options, cli.StateMemory(cmp.Or(p.stateMemory, cli.Size(as[int64](p.get("state-memory")))), p.stateDir()))

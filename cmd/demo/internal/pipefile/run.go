@@ -32,6 +32,7 @@ func run(interrupt context.Context, checked *plan, address string) error {
 	if err := p.trouble(); err != nil {
 		return err
 	}
+	defer p.limitMemory()()
 	return cli.Job{
 		Pipeline: p.pipeline, Stderr: p.stderr, State: p.storeName(), UI: address, Plots: p.plots, Progress: progress, Measure: p.measure,
 		Explain: p.explain, Summarize: func(report weir.Report) bool { return p.summarize(report) },
