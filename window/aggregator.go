@@ -119,7 +119,8 @@ type windowStore interface {
 	next(block *firingBlock) bool
 	// open yields a key's open windows in order.
 	open(key keySlot, yield func(storedFiring, []agg.Slot) bool)
-	size() AggregatorSize
+	// size is told how many keys are in memory.
+	size(keys int) AggregatorSize
 	// save describes the windows and returns their slots in the matching order.
 	save(saved *savedWindows[keySlot], withEntries bool) []agg.Slot
 	// load adds the windows whose keys are not absent.
@@ -386,7 +387,7 @@ type AggregatorSize struct {
 	Keys int
 	// Panes counts accumulators: one for each session, or for each key and slice.
 	Panes int
-	// Bytes estimates the memory in use, without what keys point to.
+	// Bytes estimates the memory, with what keys point to and what firing takes. Tables keep their room when windows close.
 	Bytes int64
 }
 
@@ -394,11 +395,11 @@ type AggregatorSize struct {
 func (a *Aggregator[K, T, R]) Size() AggregatorSize { return a.size() }
 
 func (w *openWindows[K]) size() AggregatorSize {
-	size := w.windows.size()
-	size.Bytes += w.keys.Bytes() + w.pool.table.Bytes()
+	size, sorted := w.windows.size(w.keys.Len()), w.keys.Len()
 	if w.spec.kind == KindSession {
-		size.Keys += w.keys.Len()
+		size.Keys, sorted = size.Keys+w.keys.Len(), 0
 	}
+	size.Bytes += w.keys.Bytes() + w.keys.OrderBytes(sorted) + w.tags.Bytes() + w.pool.table.Bytes()
 	if w.entries != nil {
 		size.Bytes, size.Panes = size.Bytes+w.entries.log.Bytes(), size.Panes+w.entries.spill.Len()
 	}

@@ -183,7 +183,7 @@ func TestAHandlerErrorEndsTheStep(t *testing.T) {
 	buffer := intBuffer(t, window.Tumbling(window.Count(3)), itself[int], intHandlers{
 		BeforeInsert: func(_ *intPartition, _ int) error { return refused },
 	})
-	if _, err := buffer.Insert(1, 0); !errors.Is(err, refused) || buffer.Size() != (window.BufferSize{}) {
+	if _, err := buffer.Insert(1, 0); !errors.Is(err, refused) || counts(buffer.Size()) != (window.BufferSize{}) {
 		t.Errorf("got %v with %+v", err, buffer.Size())
 	}
 }
@@ -227,4 +227,10 @@ func ExampleBuffer() {
 	// Output:
 	// [1 2] false
 	// [3] true
+}
+
+// counts leaves out the bytes, which depend on how much room a buffer has had.
+func counts(size window.BufferSize) window.BufferSize {
+	size.Bytes = 0
+	return size
 }

@@ -1,6 +1,7 @@
 package window
 
 import (
+	"github.com/weir/weir/internal/footprint"
 	"github.com/weir/weir/internal/keyed"
 	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/punctuation"
@@ -212,6 +213,7 @@ func (s *sessionStore) open(key keySlot, yield func(storedFiring, []agg.Slot) bo
 	})
 }
 
-func (s *sessionStore) size() AggregatorSize {
-	return AggregatorSize{Keys: s.cold.Len(), Panes: s.forest.Len(), Bytes: s.forest.Bytes() + s.timers.Bytes()}
+func (s *sessionStore) size(int) AggregatorSize {
+	firing := footprint.Slice(s.due) + footprint.Slice(s.bounds) + footprint.Slice(s.ids) + s.sorter.Bytes(0)
+	return AggregatorSize{Keys: s.cold.Len(), Panes: s.forest.Len(), Bytes: s.forest.Bytes() + s.timers.Bytes() + firing}
 }

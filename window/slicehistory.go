@@ -4,6 +4,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/weir/weir/internal/footprint"
 	"github.com/weir/weir/internal/prefetch"
 	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/window/agg"
@@ -73,17 +74,18 @@ func (h *keyHistory) insert(entry sliceEntry) {
 	}
 }
 
-func (h *keyHistory) dropOldest() (wasLast bool) {
+// dropOldest returns how much room it gave up.
+func (h *keyHistory) dropOldest() (room int) {
 	h.merges.forget(h.entries[h.dropped].slice)
 	h.entries[h.dropped] = sliceEntry{}
 	if h.dropped++; int(h.dropped) < len(h.entries) {
-		return false
+		return 0
 	}
 	if cap(h.entries) > fewSlices {
-		h.entries = nil
+		h.entries, room = nil, cap(h.entries)
 	}
 	*h = keyHistory{entries: h.entries[:0]}
-	return true
+	return room
 }
 
 // keyHistories arranges the slices of overlapping panes by key. A slice is listed
@@ -93,8 +95,8 @@ type keyHistories struct {
 	// unlisted is the least first pane of a slice that is not listed.
 	unlisted int64
 	byKey    state.Column[keyHistory]
-	// How many slices, keys and entries are listed.
-	slices, keys, entries int
+	// How many slices and entries are listed, and for how many entries there is room.
+	slices, entries, room int
 
 	// active has the keys with a listed entry in a pane that has yet to fire.
 	active, spare []keySlot
@@ -127,10 +129,9 @@ func (hs *keyHistories) list(slice *timeSlice, upcoming int64) {
 		hs.warm(keys)
 		for i, key := range keys {
 			h := hs.byKey.At(key)
-			if len(h.entries) == 0 {
-				hs.keys++
-			}
+			room := cap(h.entries)
 			h.insert(sliceEntry{slice, slice.slots[slice.listed+i]})
+			hs.room += cap(h.entries) - room
 			if !h.active && slice.last >= upcoming {
 				h.active, hs.inOrder, hs.active = true, false, append(hs.active, key)
 			}
@@ -168,16 +169,15 @@ func (hs *keyHistories) drop(slice *timeSlice) {
 	for keys := range slices.Chunk(slice.keys[:slice.listed], foldChunk/4) {
 		hs.warm(keys)
 		for _, key := range keys {
-			wasLast := hs.byKey.At(key).dropOldest()
-			if wasLast {
-				hs.keys--
-			}
+			hs.room -= hs.byKey.At(key).dropOldest()
 		}
 	}
 }
 
-// bytes leaves out the accumulators of the merge trees, which their table counts.
-func (hs *keyHistories) bytes() int64 {
-	const perEntry = unsafe.Sizeof(sliceEntry{}) + unsafe.Sizeof(mergedGroup{})/(groupFanOut-1)
-	return int64(hs.keys)*int64(unsafe.Sizeof(keyHistory{})+8) + int64(hs.entries)*int64(perEntry)
+// bytes is at least what listing so many keys and entries takes. It leaves out the
+// accumulators of the merge trees, which their table counts.
+func (hs *keyHistories) bytes(keys, entries int) int64 {
+	return max(hs.byKey.Bytes(), footprint.Array[keyHistory](keys)) +
+		max(footprint.Slice(hs.active)+footprint.Slice(hs.spare), 2*footprint.Array[keySlot](keys)) +
+		footprint.Array[sliceEntry](max(hs.room, entries+(entries-keys)/2)) + footprint.Array[mergedGroup](hs.entries/(groupFanOut-1))
 }

@@ -134,7 +134,7 @@ func TestLongPanesMergeAlikeWhateverIsCached(t *testing.T) {
 				}
 			}
 		}
-		if size := a.Size(); size.Panes != 0 || a.table.Len() != 0 || size.Bytes != 0 {
+		if size := a.Size(); size.Panes != 0 || a.table.Len() != 0 || a.keys.Len() != 0 {
 			t.Fatalf("seed %d: %+v and %d slots are left", seed, size, a.table.Len())
 		}
 	}

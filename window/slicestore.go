@@ -2,8 +2,8 @@ package window
 
 import (
 	"math"
-	"unsafe"
 
+	"github.com/weir/weir/internal/footprint"
 	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/punctuation"
 	"github.com/weir/weir/window/agg"
@@ -35,6 +35,7 @@ type sliceStore struct {
 	spares    []*timeSlice
 	spareRoom int // the keys that they have room for
 	entries   int // keys, summed over the slices
+	room      int // for keys, summed over the slices and spares
 	fullest   int
 
 	histories keyHistories // empty unless panes overlap
@@ -181,12 +182,15 @@ func (s *sliceStore) drop(slice *timeSlice) {
 	if slice.index != nil && len(slice.keys) >= cap(slice.keys)/8 && (len(s.spares) == 0 || s.spareRoom+slice.room() <= spareLimit) {
 		slice.empty()
 		s.spares, s.spareRoom = append(s.spares, slice), s.spareRoom+slice.room()
+	} else {
+		s.room -= cap(slice.keys)
 	}
 }
 
 func (s *sliceStore) enter(slice *timeSlice, key keySlot, slot agg.Slot) {
+	room := cap(slice.keys)
 	slice.add(key, slot)
-	s.entries++
+	s.entries, s.room = s.entries+1, s.room+cap(slice.keys)-room
 	s.fullest = max(s.fullest, len(slice.keys))
 	s.logEntry(slice, key, slot)
 }
@@ -198,12 +202,13 @@ func (s *sliceStore) logEntry(slice *timeSlice, key keySlot, slot agg.Slot) {
 	}
 }
 
-// size counts what is in use rather than allocated, so that it takes constant time.
-func (s *sliceStore) size() AggregatorSize {
-	const perEntry = 24 // the index and the lists
-	bytes := int64(s.entries)*perEntry + int64(len(s.byID))*int64(unsafe.Sizeof(timeSlice{})+64)
-	if s.pool.accumulatorLog != nil {
-		bytes += int64(s.entries) * int64(unsafe.Sizeof(slicePlace{}))
+// size includes what firing will take, or a window that fits the budget would pass it as it fires.
+func (s *sliceStore) size(keys int) AggregatorSize {
+	const perRoom, perSlice = 24, 128 // the index and the lists; a slice's places in the maps and lists
+	slices := len(s.byID) + len(s.spares)
+	bytes := footprint.Heap(perRoom*int64(s.room)) + footprint.Each[timeSlice](slices) + perSlice*int64(slices) + s.places.Bytes()
+	if g := &s.geometry; g.overlaps() {
+		bytes += s.histories.bytes(keys, int(min(int64(s.entries), int64(keys)*2*(g.size/g.step+1))))
 	}
-	return AggregatorSize{Keys: min(s.fullest, s.entries) + s.coldest, Panes: s.entries, Bytes: bytes + s.histories.bytes()}
+	return AggregatorSize{Keys: min(s.fullest, s.entries) + s.coldest, Panes: s.entries, Bytes: bytes}
 }

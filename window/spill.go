@@ -20,6 +20,9 @@ type spilling[K comparable] struct {
 	in      codec.Input
 	scan    paneScan
 	warmed  []keySlot // scratch
+	// emptied is the memory that was left after the last move, and mostPanes how many panes it has held.
+	emptied   int64
+	mostPanes int
 }
 
 func (e *entries[K]) openSpill() {
@@ -42,9 +45,14 @@ func (w *openWindows[K]) onDisk() bool {
 }
 
 func (e *entries[K]) relieve() {
-	if e.quota.Exceeded(e.size().Bytes) {
+	panes := e.windows.size(0).Panes
+	e.mostPanes = max(e.mostPanes, panes, 1)
+	// The tables keep their room, so moving helps only as far as that has filled again.
+	idle := e.emptied * int64(e.mostPanes-panes) / int64(e.mostPanes)
+	if e.quota.Exceeded(e.size().Bytes - idle) {
 		e.moveToDisk()
-		e.quota.Exceeded(e.size().Bytes)
+		e.emptied = e.size().Bytes
+		e.quota.Exceeded(0)
 	}
 }
 
@@ -133,6 +141,7 @@ func (e *entries[K]) moveSlices() {
 			},
 		})
 		e.pool.free(slice.keys, slice.slots)
+		s.room -= cap(slice.keys)
 		slice.slotsByKey, slice.listed, s.coldest = slotsByKey{}, 0, max(s.coldest, slice.cold.Len())
 	}
 	s.entries, s.fullest = 0, 0

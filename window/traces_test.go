@@ -105,7 +105,7 @@ func restoredCopy(buffer *traceBuffer, build func() (*traceBuffer, error)) (*tra
 		return nil, err
 	}
 	err = restored.Restore(snapshot, func(p *windowtrace.Partition, state []byte) error { return codec.Unmarshal(state, &p.State) })
-	if err == nil && (restored.Size() != buffer.Size() || restored.Losses() != buffer.Losses()) {
+	if err == nil && (counts(restored.Size()) != counts(buffer.Size()) || restored.Losses() != buffer.Losses()) {
 		err = fmt.Errorf("restored %+v %+v, saved %+v %+v", restored.Size(), restored.Losses(), buffer.Size(), buffer.Losses())
 	}
 	return restored, err

@@ -102,7 +102,7 @@ var holders = []struct {
 	build holding
 }{
 	{"interval", tuples, aggregating(hour, stats)},
-	{"hopping, before it fires", tuples, aggregating(window.Interval(2*time.Hour).Every(time.Hour), stats)},
+	{"interval that has fired", tuples, aggregating(window.Interval(15*time.Second), stats)},
 	{"hopping", tuples / 4, aggregating(window.Interval(time.Minute).Every(5*time.Second), stats)},
 	{"sessions", tuples, aggregating(window.Session(time.Hour), stats)},
 	{"last", tuples, aggregating(hour, agg.All(agg.Last(tagOf), agg.Max(keyOf)))},

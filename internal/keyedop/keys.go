@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/weir/weir/actors"
-	"github.com/weir/weir/internal/footprint"
 	"github.com/weir/weir/internal/graph"
 	"github.com/weir/weir/internal/keyed"
 	"github.com/weir/weir/internal/state"
@@ -63,9 +62,6 @@ type keyShard[K comparable] struct {
 	step   step
 	actors *actors.Partitions[K]
 	table  *state.Table[K, keyRow]
-	// keyBytes is what the keys point to.
-	keyBytes int64
-	weigh    func(*K) int64
 	// quota and diskKey are nil without a limit on memory.
 	quota   *state.Quota
 	diskKey func(K) []byte
@@ -122,7 +118,7 @@ func keysOf[K comparable](op *graph.Operator) *keySpace[K] {
 func (space *keySpace[K]) divide(parents []*actors.Shard) {
 	space.shards = nil
 	for i, parent := range parents {
-		s := &keyShard[K]{space: space, index: i, step: space.op.Node, actors: graph.NewPartitions[K](space.op, parent), weigh: footprint.Weigher[K]()}
+		s := &keyShard[K]{space: space, index: i, step: space.op.Node, actors: graph.NewPartitions[K](space.op, parent)}
 		s.actors.Behave(actors.Behavior[K]{Fire: s.serve, Target: s.target, Locate: s.locate})
 		space.shards = append(space.shards, s)
 	}
@@ -131,7 +127,7 @@ func (space *keySpace[K]) divide(parents []*actors.Shard) {
 
 func (space *keySpace[K]) empty() {
 	for _, s := range space.shards {
-		s.table, s.keyBytes, s.last.known, s.quota = state.NewTable[K, keyRow](), 0, false, nil
+		s.table, s.last.known, s.quota = state.NewTable[K, keyRow](), false, nil
 	}
 	for _, part := range space.parts {
 		part.empty()
@@ -140,7 +136,7 @@ func (space *keySpace[K]) empty() {
 
 func (space *keySpace[K]) size() (total state.Size) {
 	for _, s := range space.shards {
-		total.Bytes += s.table.Bytes() + s.keyBytes
+		total.Bytes += s.table.Bytes()
 	}
 	return total
 }
@@ -180,7 +176,6 @@ func (s *keyShard[K]) hold() state.Slot {
 	last := &s.last
 	if last.slot == state.Absent {
 		last.slot = s.table.AddHashed(last.key, last.hash)
-		s.keyBytes += s.weigh(&last.key)
 	}
 	s.table.At(last.slot).parts++
 	return last.slot
@@ -195,8 +190,7 @@ func (s *keyShard[K]) release(slot state.Slot) {
 		return
 	}
 	s.actors.Unbind(row.actor)
-	s.last.key, s.last.known = s.table.Key(slot), false
-	s.keyBytes -= s.weigh(&s.last.key)
+	s.last.known = false
 	s.table.Remove(slot)
 	if made := int(s.table.Made()); made > smallTable && s.table.Len() < made/4 && s.firing == nil {
 		s.shrink()

@@ -132,7 +132,7 @@ func (p *Part[K, V]) size() (total state.Size) {
 
 func (p *Part[K, V]) bytes(shard int) int64 {
 	s := p.shares[shard]
-	return int64(s.count)*int64(unsafe.Sizeof(cell[V]{})) + s.valueBytes + s.timers.Bytes() + s.log.Bytes()
+	return s.cells.Bytes() + s.valueBytes + s.timers.Bytes() + s.log.Bytes()
 }
 
 // Len returns the number of keys.
@@ -239,10 +239,9 @@ func (p *Part[K, V]) Put(key K, value V, due int64) {
 func (p *Part[K, V]) put(s *share[K, V], c *cell[V], value V, due int64) {
 	const keyBookkeeping = 64
 	if c == nil {
-		before := s.keyBytes
 		c = s.cells.Cover(s.hold())
 		c.held, s.count = true, s.count+1
-		s.unreported += int64(unsafe.Sizeof(*c)) + keyBookkeeping + s.keyBytes - before
+		s.unreported += int64(unsafe.Sizeof(*c)) + keyBookkeeping + s.table.KeyBytes(1)
 	}
 	s.log.Touch(s.last.slot)
 	c.value = value

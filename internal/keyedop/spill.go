@@ -79,12 +79,12 @@ func (p *Part[K, V]) relieve(shard int) {
 	for _, slot := range sorted {
 		s.actors.Unbind(s.table.At(slot).actor)
 	}
-	s.table, s.keyBytes, s.last.known = s.table.Sibling(), 0, false
+	s.table, s.last.known = s.table.Sibling(), false
 	s.quota.Exceeded(s.bytes())
 }
 
 func (s *keyShard[K]) bytes() int64 {
-	total := s.table.Bytes() + s.keyBytes
+	total := s.table.Bytes()
 	for _, part := range s.space.parts {
 		total += part.bytes(s.index)
 	}

@@ -80,6 +80,7 @@ func Fold[K comparable, T, V, R any](in *graph.TypedInput[T], out *graph.TypedOu
 		op.PersistEntries("windows", w)
 	}
 	op.Account.Add(w.size)
+	op.OnOpen(op.ReportSize)
 	op.OnExplain(w.explain)
 	return w.peek
 }

@@ -51,6 +51,9 @@ func (w *folder[K, T, V, R]) fireUpTo(watermark int64, onTheWay []mailbox.Mark) 
 			if err := w.op.Node.RunShards(runs > 1); err != nil {
 				return err
 			}
+			if err := w.op.ReportSize(); err != nil {
+				return err
+			}
 			continue
 		}
 		if s == nil || s.firings[s.taken].End > watermark {
