@@ -83,6 +83,7 @@ func WithResidentCap(actors int) Option {
 
 // WithStateBudget fails the run with [ErrOverBudget] once its windows and keyed
 // state are estimated to hold more than so many bytes. By default there is no budget.
+// The estimate is of the live heap, so allow the process twice as much for the garbage collector.
 func WithStateBudget(bytes int64) Option {
 	return func(s *settings) {
 		if s.declared.Config.StateBudget = bytes; bytes < 0 {

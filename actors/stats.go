@@ -127,7 +127,7 @@ const partitionBytes = 1200
 // SetStateSize records how much the node holds besides its partition actors, which
 // are added. It fails if that takes the pipeline past its budget.
 func (n *Node) SetStateSize(keys, panes, bytes int64) error {
-	bytes += partitionBytes * n.Stats.Partitions.Load()
+	bytes += partitionBytes * max(n.Stats.Partitions.Load()-1, 0) // the pooled one is no part of the state
 	n.Stats.Keys.Store(keys)
 	n.Stats.Panes.Store(panes)
 	n.Stats.Bytes.Store(bytes + n.Stats.OnDisk.Load())

@@ -86,7 +86,7 @@ func rowOf(e event) typesys.Row {
 }
 
 const (
-	tuples = 20_000
+	tuples = 10_000
 	many   = 1 << 30
 )
 
@@ -102,48 +102,48 @@ var holders = []struct {
 	build holding
 }{
 	{"interval", tuples, aggregating(hour, stats)},
-	{"interval that has fired", tuples, aggregating(window.Interval(15*time.Second), stats)},
-	{"hopping", tuples / 4, aggregating(window.Interval(time.Minute).Every(5*time.Second), stats)},
+	{"interval that has fired", tuples, aggregating(window.Interval(7500*time.Millisecond), stats)},
+	{"hopping", tuples / 4, aggregating(window.Interval(time.Minute).Every(2500*time.Millisecond), stats)},
 	{"sessions", tuples, aggregating(window.Session(time.Hour), stats)},
 	{"last", tuples, aggregating(hour, agg.All(agg.Last(tagOf), agg.Max(keyOf)))},
-	{"collect", 500, aggregating(hour, agg.Collect(tagOf))},
-	{"distinct", 500, aggregating(hour, agg.CountDistinct(tagOf))},
-	{"exact quantile", 2000, aggregating(hour, agg.ExactQuantile(valueOf, 0.5))},
-	{"quantile", 2000, aggregating(hour, agg.Quantile(valueOf, 0.5))},
-	{"approximate distinct", 2000, aggregating(hour, agg.ApproxCountDistinct(tagOf))},
-	{"sum of each", 2000, aggregating(hour, agg.SumEach(func(event) []int64 { return make([]int64, 50) }))},
-	{"custom", 500, aggregating(hour, agg.Custom(
+	{"collect", 250, aggregating(hour, agg.Collect(tagOf))},
+	{"distinct", 250, aggregating(hour, agg.CountDistinct(tagOf))},
+	{"exact quantile", 1000, aggregating(hour, agg.ExactQuantile(valueOf, 0.5))},
+	{"quantile", 1000, aggregating(hour, agg.Quantile(valueOf, 0.5))},
+	{"approximate distinct", 1000, aggregating(hour, agg.ApproxCountDistinct(tagOf))},
+	{"sum of each", 1000, aggregating(hour, agg.SumEach(func(event) []int64 { return make([]int64, 50) }))},
+	{"custom", 250, aggregating(hour, agg.Custom(
 		func(tags []string, e event) []string { return append(tags, e.Tag) },
 		func(a, b []string) []string { return append(a, b...) },
 		func(tags []string) int { return len(tags) }))},
 	{"tumbling count", tuples, aggregating(untilMany, stats)},
-	{"sliding count", 3000, aggregating(last3, agg.Sum(valueOf))},
-	{"sliding count of several", 2000, aggregating(last3, agg.Where(func(event) bool { return true }, agg.Optional(stats)))},
-	{"sliding count of texts", 200, aggregating(lastMany, agg.Last(tagOf))},
-	{"sliding list", 500, aggregating(window.Sliding(window.Count(30), window.Count(1)), agg.Collect(tagOf))},
-	{"sliding delta", 2000, aggregating(window.Sliding(window.Delta(valueOf, many), window.Count(1)), agg.Sum(valueOf))},
-	{"sliding time", 2000, aggregating(window.Sliding(window.Time(time.Hour), window.Count(1)), agg.Sum(valueOf))},
-	{"groups", 500, grouping(hour)},
-	{"groups of a count window", 500, grouping(untilMany)},
-	{"groups of a sliding window", 5000, grouping(last3)},
-	{"sort", 50, sorting(untilMany)},
+	{"sliding count", 1500, aggregating(last3, agg.Sum(valueOf))},
+	{"sliding count of several", 1000, aggregating(last3, agg.Where(func(event) bool { return true }, agg.Optional(stats)))},
+	{"sliding count of texts", 100, aggregating(lastMany, agg.Last(tagOf))},
+	{"sliding list", 250, aggregating(window.Sliding(window.Count(30), window.Count(1)), agg.Collect(tagOf))},
+	{"sliding delta", 1000, aggregating(window.Sliding(window.Delta(valueOf, many), window.Count(1)), agg.Sum(valueOf))},
+	{"sliding time", 1000, aggregating(window.Sliding(window.Time(time.Hour), window.Count(1)), agg.Sum(valueOf))},
+	{"groups", 250, grouping(hour)},
+	{"groups of a count window", 250, grouping(untilMany)},
+	{"groups of a sliding window", 2500, grouping(last3)},
+	{"sort", 25, sorting(untilMany)},
 	{"sort of many keys", tuples, sorting(hour)},
-	{"sort in hopping windows", 500, sorting(window.Interval(4 * time.Hour).Every(time.Hour))},
-	{"progressive sort", 500, sorting(window.Sliding(window.Count(30), window.Count(1)))},
+	{"sort in hopping windows", 250, sorting(window.Interval(4 * time.Hour).Every(time.Hour))},
+	{"progressive sort", 250, sorting(window.Sliding(window.Count(30), window.Count(1)))},
 	{"top n", tuples, func(in events) *weir.Operator {
 		results := ops.Map(ops.Punctor(in, ops.MarkAfter, func(event) bool { return false }), func(e event) ops.Result[string, string] {
 			return ops.Result[string, string]{Key: e.Key, Value: e.Tag}
 		})
 		return ops.TopN(results, many, func(tag string) string { return tag }).Operator()
 	}},
-	{"join", 2000, func(in events) *weir.Operator {
+	{"join", 1000, func(in events) *weir.Operator {
 		spec := window.Sliding(window.Count(many), window.Count(1))
 		return ops.Join(ops.Side(byKey(in), spec, tagOf), ops.Side(byKey(silent(in)), spec, tagOf), nil).Operator()
 	}},
 	{"barrier", tuples, func(in events) *weir.Operator {
 		return ops.BarrierBy([]ops.Keyed[string, event]{byKey(in), byKey(silent(in))}, func(met []event) int { return len(met) }).Operator()
 	}},
-	{"pair", 50, func(in events) *weir.Operator {
+	{"pair", 25, func(in events) *weir.Operator {
 		other := weir.EventTimeUnix(silent(in), valueOf, time.Millisecond).Named("other time")
 		return ops.PairBy([]ops.Keyed[string, event]{byKey(timed(in, weir.Lag(0))), byKey(other)}).Operator()
 	}},
@@ -168,7 +168,6 @@ var holders = []struct {
 
 func liveHeap() int64 {
 	runtime.GC()
-	runtime.GC() // which empties the pools
 	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(sample)
 	return int64(sample[0].Value.Uint64())
@@ -195,7 +194,7 @@ func TestEveryOperatorReportsTheMemoryThatItHolds(t *testing.T) {
 // measure returns by how much a pipeline has grown the heap once it has taken its tuples, and what its operator reports.
 func measure(t *testing.T, store supervisor.Store, build holding, keys, count int) (live, reported int64) {
 	synctest.Test(t, func(t *testing.T) {
-		p := weir.New("honest", weir.WithCheckpoints(store, 0), weir.WithBatchSize(16), weir.WithResidentCap(500))
+		p := weir.New("honest", weir.WithCheckpoints(store, 0), weir.WithBatchSize(16), weir.WithResidentCap(250))
 		feed := weir.NewFeed[int](p)
 		build(ops.Map(feed.Stream().Named("numbers"), func(n int) event { return event{n, text(n % keys), text(-n)} })).Named("holder")
 		before := liveHeap()

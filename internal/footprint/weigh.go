@@ -47,7 +47,7 @@ type Meter struct {
 	before, now []uintptr
 	// textStart and textEnd bound the last run of strings that lay close together.
 	textStart, textEnd uintptr
-	through bool
+	through            bool
 }
 
 // NewMeter returns a meter for pointers to V.

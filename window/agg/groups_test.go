@@ -23,8 +23,8 @@ func TestGroupsKeepTheirFirstKeyAndOrderAcrossSlots(t *testing.T) {
 	}
 	table.Free(slots[0])
 	table.Free(slots[1])
-	if table.Bytes() != 0 {
-		t.Errorf("%d bytes are left", table.Bytes())
+	if left := agg.PointedBytes(table); left != 0 {
+		t.Errorf("%d bytes are left", left)
 	}
 }
 

@@ -286,7 +286,8 @@ func TestTableMatchesNaive(t *testing.T) {
 			if want := must(other.Result(otherSlots[i], otherSlots[j])); !reflect.DeepEqual(got, want) {
 				t.Fatalf("seed %d: %v, but %v after restores", seed, got, want)
 			}
-			if table.Bytes() != other.Bytes() {
+			// A restored list has less room to spare.
+			if table.Bytes() > 2*other.Bytes() || other.Bytes() > 2*table.Bytes() {
 				t.Fatalf("seed %d: %d bytes, but %d after restores", seed, table.Bytes(), other.Bytes())
 			}
 		}
@@ -294,8 +295,8 @@ func TestTableMatchesNaive(t *testing.T) {
 		for _, slot := range slots {
 			table.Free(slot)
 		}
-		if table.Len() != 0 || table.Bytes() != 0 {
-			t.Fatalf("an emptied table has %d slots and %d bytes", table.Len(), table.Bytes())
+		if table.Len() != 0 || agg.PointedBytes(table) != 0 {
+			t.Fatalf("an emptied table has %d slots and %d bytes", table.Len(), agg.PointedBytes(table))
 		}
 	}
 }

@@ -65,7 +65,7 @@ func fileForm() *form {
 		)), "Sets of operators under one supervisor. A connection of type stream cannot leave its group."),
 		optional("supervision", supervisionForm(), "The policy of operators that get none from themselves or their group."),
 		optional("checkpoints", checkpointsForm(), "Where state is saved, and resumed from."),
-		optional("state-budget", size(), "Fails the run once its windows and keys hold more."),
+		optional("state-budget", size(), "Fails the run once its windows and keys hold more. The process takes up to twice as much."),
 		optional("state-memory", size(), "Keeps about this much state in memory, and the rest on disk. It changes no result."),
 		optional("shards", between(1, mostShards), "Cores for each event-time aggregate. It changes no result."),
 		optional("batch-size", between(1, 1<<16), "Tuples that travel together. It changes no result."),
