@@ -182,7 +182,6 @@ func TestEveryOperatorReportsTheMemoryThatItHolds(t *testing.T) {
 			for _, count := range []int{tuples, 0} { // the second run resumes the first
 				live, reported := measure(t, store, holder.build, holder.keys, count)
 				live -= empty
-				t.Logf("RATIO %.2f %d %s %d", float64(reported)/float64(live), live, t.Name(), count)
 				if reported < live-noise || float64(reported) > overshoot*float64(live) {
 					t.Errorf("after %d tuples it reports %d bytes and holds %d", count, reported, live)
 				}
