@@ -36,7 +36,10 @@ type request struct {
 }
 
 // Flush returns once all that the sources have accepted has been processed as far as it can be.
-func (t *Tree) Flush(ctx context.Context) error { return t.ask(ctx, flush) }
+func (t *Tree) Flush(ctx context.Context) error {
+	defer t.hurry()()
+	return t.ask(ctx, flush)
+}
 
 // Checkpoint returns once all that the sources have accepted is in a durable checkpoint.
 func (t *Tree) Checkpoint(ctx context.Context) error { return t.ask(ctx, running) }

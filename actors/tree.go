@@ -86,6 +86,7 @@ type Tree struct {
 	cancel   context.CancelCauseFunc
 	launched atomic.Pointer[launch]
 	draining atomic.Bool
+	flushes  atomic.Int64
 	requests chan request
 
 	// Only the coordinator uses these.

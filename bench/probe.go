@@ -42,6 +42,7 @@ func Probes() []Probe {
 		{"rate", "CPU per event at one event a millisecond and at 1,000", measureRate},
 		{"checkpoint", "checkpoints of a million 36-byte keys, when all change and when few do", measureCheckpoints},
 		{"spill", "what a limit on state memory costs while the state fits, and when it is many times too large", measureSpilling},
+		{"uneven", "the state held for two sources, when one is hours ahead in event time", measureUneven},
 	}
 }
 

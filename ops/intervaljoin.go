@@ -51,7 +51,7 @@ func IntervalJoin[K comparable, L, R, U any](left Keyed[K, L], right Keyed[K, R]
 		return cmp.Or(j.advance(watermark), j.report()) // the sides deal with those in their batches
 	})
 	op.OnExplain(func(load weir.Load) []weir.Note {
-		notes := []weir.Note{{Kind: weir.NoteUnbounded, Text: "it holds every tuple until the watermark has passed its interval, so also all that one input is ahead of the other"}}
+		notes := []weir.Note{{Kind: weir.NoteUnbounded, Text: "it holds every tuple until the watermark has passed its interval, so also all that one input is ahead of a live or silent one"}}
 		if span := load.Lag.Seconds() + max(to, -from, 0).Seconds(); load.TuplesPerSecond > 0 && load.TupleBytes > 0 {
 			notes = append(notes, weir.Note{Kind: weir.NoteMemory, Text: fmt.Sprintf("about %.1f MB, for %g s of lag and interval",
 				span*load.TuplesPerSecond*float64(load.TupleBytes)/1e6, span)})

@@ -39,6 +39,7 @@ func Run[T any](out *graph.TypedOutput[T], source Source[T], backlog Backlog) {
 	if queue, ok := source.(backlogged); ok {
 		backlog = func(bool) int { return queue.Backlog() }
 	}
+	d.pacer = newPacer(&out.Output, backlog != nil)
 	if backlog != nil {
 		node.Hooks.CatchUp = func() error { return d.catchUp(backlog, node.Mailbox().OutOfCredit()) }
 		// The end comes once, so it may take the backlog however full the pipeline is.
@@ -71,6 +72,7 @@ type driver[T any] struct {
 	source Source[T]
 	out    *graph.TypedOutput[T]
 	splits *splitTracker
+	pacer  *pacer
 	fetch  Fetch[T]
 	ended  bool
 
@@ -105,7 +107,7 @@ func (d *driver[T]) produce() error {
 		return nil
 	}
 	d.ended = false
-	if ctx := d.readContext(); ctx != nil {
+	if ctx := d.readContext(); ctx != nil && d.keepPace(ctx) {
 		if _, err := d.read(ctx); err != nil {
 			return err
 		}
@@ -117,6 +119,15 @@ func (d *driver[T]) produce() error {
 		d.op.Node.Mailbox().RequestTurn()
 	}
 	return nil
+}
+
+// keepPace reports whether the source may read. Waiting for another source is not silence.
+func (d *driver[T]) keepPace(ctx context.Context) bool {
+	if d.pacer.convoy == nil || !d.pacer.due() {
+		return true
+	}
+	defer d.splits.silence.excuse()
+	return d.pacer.await(ctx)
 }
 
 func (d *driver[T]) catchUp(waiting Backlog, outOfCredit bool) error {
@@ -162,6 +173,9 @@ func (d *driver[T]) read(ctx context.Context) (count int, err error) {
 			return 0, failure
 		}
 		node.Progressed()
+	}
+	if d.pacer.convoy != nil {
+		d.pacer.afterRead(len(f.Values), f.Behind || len(f.Values) >= room, d.ended)
 	}
 	if d.ended {
 		node.End()
