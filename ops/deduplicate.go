@@ -82,25 +82,6 @@ func NoResetOnDuplicate() DeDuplicateOption { return func(s *dedupSettings) { s.
 // ForgetOnMarker makes [DeDuplicate] forget all keys at each window marker.
 func ForgetOnMarker() DeDuplicateOption { return func(s *dedupSettings) { s.flush = true } }
 
-type deduplicator[K comparable] struct {
-	op *weir.Operator
-	// seen has each key's timer, whose time is the key's place on the horizon's scale, and whose value is its slot.
-	seen   *state.Table[K, state.Slot]
-	byAge  *state.Timers[state.Slot]
-	tuples int64
-	size   state.Sampler[K]
-}
-
-type savedSightings[K comparable] struct {
-	Tuples int64
-	Keys   []sighting[K]
-}
-
-type sighting[K comparable] struct {
-	Key   K
-	Place int64
-}
-
 // DeDuplicate passes a tuple unless its key was seen within the horizon, which is
 // one of [WithinTime], [WithinCount] and [WithinDelta]. The others go to the
 // output "duplicates", or are counted as dropped if nothing reads it.
@@ -113,27 +94,25 @@ func DeDuplicate[K comparable, T any](keyed Keyed[K, T], options ...DeDuplicateO
 	h := append(s.horizons, integerHorizon(wallClockScale, int64(10*time.Minute)))[0]
 	op.Require(h.valid, "its horizon is negative, or has no attribute")
 
-	d := &deduplicator[K]{op: op, seen: state.NewTable[K, state.Slot](), byAge: state.NewTimers[state.Slot](nil)}
+	d := newSightings[K](op, h)
 	placeOf := placer[T](op, h, &d.tuples)
-	op.Persist("keys", savedAs[savedSightings[K]]{settings: h.scale, save: d.save, load: d.load})
-	op.OnOpen(d.report)
 	in.OnTuple(func(tuple T) error {
 		key := keyed.key(tuple)
-		timer := d.seen.Get(key)
+		slot := d.find(key)
 		now, err := placeOf(tuple)
 		if err != nil {
 			return in.Reject(tuple, err)
 		}
-		duplicate := timer != nil && !h.exceeded(d.byAge.Time(*timer), now)
-		d.forgetBeyond(h, now)
+		duplicate := slot != state.Absent && !h.exceeded(d.place(slot), now)
+		d.forgetBeyond(now)
 		d.tuples++
 		if !duplicate {
 			d.remember(key, now)
 			out.Submit(tuple)
 			return d.report()
 		}
-		if !s.noReset && now > d.byAge.Time(*timer) {
-			*timer = d.byAge.Move(*timer, now)
+		if !s.noReset && now > d.place(slot) {
+			d.move(slot, now)
 		}
 		repeats.divert(tuple, op.EventTime())
 		return d.report()
@@ -162,43 +141,4 @@ func placer[T any](op *weir.Operator, h horizon, tuples *int64) func(T) (int64, 
 		op.Refuse("in", errors.New("the attribute of WithinDelta does not take a "+reflect.TypeFor[T]().String()))
 	}
 	return attribute
-}
-
-func (d *deduplicator[K]) remember(key K, place int64) {
-	d.size.Observe(key)
-	slot, _ := d.seen.Insert(key)
-	*d.seen.At(slot) = d.byAge.Add(place, slot)
-}
-
-func (d *deduplicator[K]) forgetBeyond(h horizon, now int64) {
-	for oldest := d.byAge.First(now); oldest != state.Absent && h.exceeded(d.byAge.Time(oldest), now); oldest = d.byAge.First(now) {
-		d.seen.Remove(*d.byAge.At(oldest))
-		d.byAge.Pop(oldest)
-	}
-}
-
-func (d *deduplicator[K]) forgetAll() {
-	d.seen.Clear()
-	d.byAge.Clear()
-}
-
-func (d *deduplicator[K]) report() error {
-	return d.op.SetStateSize(d.seen.Len(), 0, d.size.Bytes(d.seen.Len()))
-}
-
-func (d *deduplicator[K]) save() savedSightings[K] {
-	saved := savedSightings[K]{Tuples: d.tuples}
-	for _, timer := range d.byAge.Sorted() {
-		saved.Keys = append(saved.Keys, sighting[K]{d.seen.Key(*d.byAge.At(timer)), d.byAge.Time(timer)})
-	}
-	return saved
-}
-
-func (d *deduplicator[K]) load(saved savedSightings[K]) error {
-	d.forgetAll()
-	d.tuples = saved.Tuples
-	for _, s := range saved.Keys {
-		d.remember(s.Key, s.Place)
-	}
-	return nil
 }

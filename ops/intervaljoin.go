@@ -46,7 +46,11 @@ func IntervalJoin[K comparable, L, R, U any](left Keyed[K, L], right Keyed[K, R]
 	j.left.attach(left, "left", "Left", interval)
 	j.right.attach(right, "right", "Right", interval)
 	op.HoldWatermarks()
-	op.OnOpen(j.report)
+	op.OnOpen(func() error {
+		j.left.settle()
+		j.right.settle()
+		return j.report()
+	})
 	op.OnWatermarkFrom(func() int64 { return punctuation.EndOfTime }, func(watermark int64) error {
 		return cmp.Or(j.advance(watermark), j.report()) // the sides deal with those in their batches
 	})
@@ -68,11 +72,14 @@ type intervalJoin[K comparable, L, R, U any] struct {
 	right *intervalSide[K, R]
 	out   *weir.Output[U]
 	calls attempts[K, oneOfTwo[L, R], U]
+	// quota is nil without a limit on memory.
+	quota *state.Quota
+	steps int
 }
 
 // advance joins the tuples before the watermark. One at the watermark may still have equals to come.
 func (j *intervalJoin[K, L, R, U]) advance(watermark int64) error {
-	for {
+	for ; ; j.stepped() {
 		leftTime, rightTime := j.left.nextTime(watermark), j.right.nextTime(watermark)
 		now := min(leftTime, rightTime, watermark)
 		j.left.expire(now)
@@ -102,25 +109,30 @@ func (j *intervalJoin[K, L, R, U]) match(key state.Slot, l L, r R, now int64) er
 }
 
 func (j *intervalJoin[K, L, R, U]) report() error {
-	return j.op.SetStateSize(j.left.storedKeys+j.right.storedKeys, 0, j.left.bytes()+j.right.bytes())
+	const small = 1024 // below which giving memory back is not worth growing again
+	if j.keys.Len() == 0 && j.left.tuples.Made()+j.right.tuples.Made() > small {
+		j.left.clear()
+		j.right.clear()
+		j.keys.Clear()
+	}
+	return j.op.SetStateSize(j.left.storedKeys+j.right.storedKeys, 0, j.bytes())
+}
+
+func (j *intervalJoin[K, L, R, U]) bytes() int64 {
+	if j.keys.Len() == 0 {
+		return 0
+	}
+	return j.keys.Bytes() + j.left.bytes() + j.right.bytes()
 }
 
 // joinNext matches a side's earliest pending tuple with the other side's, oldest first, and stores it.
 func joinNext[K comparable, T, O any](side *intervalSide[K, T], other *intervalSide[K, O], match func(state.Slot, T, O) error) error {
-	next := side.storeNext()
-	for number := side.keys.At(next.key).stored[other.side].first; number != 0; {
-		partner := other.storedAt(number)
-		if other.minAge > 0 && distance(partner.time, next.time) < uint64(other.minAge) {
-			break
+	slot := side.storeNext()
+	next := side.tuples.At(slot)
+	return other.match(next.key, next.time, func(partner O) error {
+		if failure := match(next.key, side.matched(slot), partner); failure != nil {
+			return side.in.Reject(next.tuple, failure)
 		}
-		next.matched, partner.matched, number = true, true, partner.next
-		failure := match(next.key, next.tuple, partner.tuple)
-		if failure == nil {
-			continue
-		}
-		if err := side.in.Reject(next.tuple, failure); err != nil {
-			return err
-		}
-	}
-	return nil
+		return nil
+	})
 }

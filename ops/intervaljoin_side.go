@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/weir/weir"
+	"github.com/weir/weir/internal/codec"
+	"github.com/weir/weir/internal/graph"
 	"github.com/weir/weir/internal/keyed"
 	"github.com/weir/weir/internal/panics"
 	"github.com/weir/weir/internal/ring"
@@ -16,20 +18,24 @@ import (
 
 // intervalKey is what both sides of an interval join have for a key.
 type intervalKey struct {
-	// stored has the numbers of each side's oldest and newest stored tuple, or zeros.
-	stored [2]struct{ first, last int64 }
-	// held counts the key's tuples, pending or stored.
-	held int
+	// stored has each side's oldest and newest stored tuple in memory. The oldest is its slot plus one, so that zero is none.
+	stored [2]struct{ afterFirst, last state.Slot }
+	// held counts the key's tuples in memory, pending or stored.
+	held int32
 }
 
 type intervalTuple[T any] struct {
 	tuple T
-	time  int64
-	// next is the number of the key's next stored tuple, or zero.
-	next    int64
-	key     state.Slot
-	matched bool
+	// arrival numbers the tuples of a side.
+	time, arrival int64
+	// next is the key's next stored tuple, if it has one.
+	key, next state.Slot
+	// recalled says that it is stored and has come back from disk.
+	matched, recalled bool
 }
+
+// place orders the tuples of a side as they are joined, and as they expire.
+func (t *intervalTuple[T]) place() state.Due { return state.Due{Time: t.time, Rank: t.arrival} }
 
 // intervalSide holds one input's tuples: pending until the watermark passes them, then stored until they expire.
 type intervalSide[K comparable, T any] struct {
@@ -37,6 +43,9 @@ type intervalSide[K comparable, T any] struct {
 	join interface {
 		advance(watermark int64) error
 		report() error
+		open(state.Env)
+		stepped()
+		relieve()
 	}
 	in        *weir.Input[T]
 	keyOf     func(T) K
@@ -47,18 +56,34 @@ type intervalSide[K comparable, T any] struct {
 	minAge, maxAge time.Duration
 
 	// keys is shared with the other side; side says which part of a key is this one's.
-	keys    *state.Table[K, intervalKey]
-	side    int
-	pending *state.Timers[intervalTuple[T]]
-	// stored is in time order. Its tuples are numbered from one after the count of those that have expired.
-	stored     ring.Ring[intervalTuple[T]]
-	expired    int64
+	keys *state.Table[K, intervalKey]
+	side int
+	// A tuple keeps its slot while it is in memory. Pending and stored have the slots, in order.
+	tuples     state.Slab[intervalTuple[T]]
+	pending    state.Queue
+	stored     ring.Ring[state.Slot]
+	arrivals   int64
 	storedKeys int
 	size       state.Sampler[T]
+
+	// These three are as in [intervalHeader].
+	settings     string
+	storedBefore int64
+	expired      state.Due
+	// log is nil without a store, and disk without a limit on memory.
+	log          *state.Log
+	disk         *intervalDisk[K, T]
+	keyEncoder   codec.Encoder[K]
+	tupleEncoder codec.Encoder[T]
+	key          K // scratch
+	// loaded has the slots by arrival, while a checkpoint is being loaded.
+	loaded map[int64]state.Slot
 
 	// The keys of a run of tuples that are on time, and their slots.
 	arrived      []K
 	slots, added []state.Slot
+	// nearing has the pending tuples that were last prefetched.
+	nearing []state.Slot
 }
 
 func (s *intervalSide[K, T]) attach(input Keyed[K, T], name, suffix, interval string) {
@@ -67,9 +92,10 @@ func (s *intervalSide[K, T]) attach(input Keyed[K, T], name, suffix, interval st
 	s.in, s.keyOf = weir.NewInput(op, name, input.stream).NeedsEventTime(), input.key
 	s.unmatched = newSideOutput[T](op, "unmatched"+suffix, weir.Free, "unmatched "+name)
 	s.late, s.lateCount = weir.NewOutput[T](op, "late"+suffix, weir.Free), op.LateCounter()
-	s.pending = state.NewTimers[intervalTuple[T]](nil)
-	s.pending.Near = func(tuple *intervalTuple[T]) { s.keys.Values().Prefetch(tuple.key) }
-	op.Persist(name, savedAs[savedIntervalSide[K, T]]{settings: interval, save: s.save, load: s.load})
+	s.pending.Tie = func(a, b state.Slot) int { return cmp.Compare(s.tuples.At(a).arrival, s.tuples.At(b).arrival) }
+	s.pending.Near = s.warm
+	s.settings, s.keyEncoder, s.tupleEncoder = interval, codec.NewEncoder[K](), codec.NewEncoder[T]()
+	op.Persist(name, graph.Entries{Logged: s})
 	s.in.OnBatch(s.onBatch)
 }
 
@@ -116,131 +142,177 @@ func (s *intervalSide[K, T]) holdArrived(batch *weir.Batch[T]) {
 	s.added = s.keys.InsertAll(s.arrived, s.slots, s.added[:0])
 	first := batch.Done - len(s.slots)
 	for i, key := range s.slots {
-		s.pending.Add(batch.Times[first+i], s.hold(key, batch.Tuples[first+i], batch.Times[first+i]))
+		s.arrivals++
+		time := batch.Times[first+i]
+		s.pending.Add(time, s.hold(intervalTuple[T]{tuple: batch.Tuples[first+i], time: time, arrival: s.arrivals, key: key}))
 	}
 	clear(s.arrived)
 	s.arrived = s.arrived[:0]
 }
 
-func (s *intervalSide[K, T]) hold(key state.Slot, tuple T, time int64) intervalTuple[T] {
-	s.size.Observe(tuple)
-	s.keys.At(key).held++
-	return intervalTuple[T]{tuple: tuple, time: time, key: key}
+func (s *intervalSide[K, T]) hold(held intervalTuple[T]) state.Slot {
+	slot := s.tuples.New()
+	*s.tuples.At(slot) = held
+	s.size.Observe(held.tuple)
+	s.keys.At(held.key).held++
+	s.log.Touch(slot)
+	return slot
+}
+
+func (s *intervalSide[K, T]) add(e *keyedTuple[K, T]) state.Slot {
+	e.held.key, _ = s.keys.Insert(e.key)
+	return s.hold(e.held)
+}
+
+func (s *intervalSide[K, T]) addPending(e *keyedTuple[K, T]) state.Slot {
+	slot := s.add(e)
+	s.pending.Add(e.held.time, slot)
+	return slot
+}
+
+// warm prefetches tuples that will soon be joined, and the keys of the previous ones, which have reached the cache by now.
+func (s *intervalSide[K, T]) warm(slots []state.Slot) {
+	if !s.tuples.Large() {
+		return
+	}
+	s.tuples.Warm(slots)
+	for _, slot := range s.nearing {
+		s.keys.Values().Prefetch(s.tuples.At(slot).key)
+	}
+	s.nearing = append(s.nearing[:0], slots...)
 }
 
 // nextTime returns the time of the earliest pending tuple, or the limit if none is before that.
 func (s *intervalSide[K, T]) nextTime(limit int64) int64 {
-	if first := s.pending.First(limit); first != state.Absent {
-		return s.pending.Time(first)
+	if s.disk != nil {
+		s.recallPending(limit)
+	}
+	if first, due := s.pending.First(limit); due {
+		return first.Time
 	}
 	return limit
 }
 
-func (s *intervalSide[K, T]) storedAt(number int64) *intervalTuple[T] {
-	return s.stored.At(int(number - s.expired - 1))
+func (s *intervalSide[K, T]) popPending() state.Slot {
+	first, _ := s.pending.First(punctuation.EndOfTime)
+	s.pending.Pop()
+	return first.Slot
 }
 
-func (s *intervalSide[K, T]) storeNext() *intervalTuple[T] {
-	first := s.pending.First(punctuation.EndOfTime)
-	s.store(*s.pending.At(first))
-	s.pending.Pop(first)
-	return s.stored.At(s.stored.Len() - 1)
+// firstOf returns a key's oldest stored tuple in memory, or Absent.
+func (s *intervalSide[K, T]) firstOf(key state.Slot) state.Slot {
+	return s.keys.At(key).stored[s.side].afterFirst - 1
 }
 
-func (s *intervalSide[K, T]) store(tuple intervalTuple[T]) {
-	s.stored.PushBack(tuple)
-	chain, number := &s.keys.At(tuple.key).stored[s.side], s.expired+int64(s.stored.Len())
-	if chain.first == 0 {
-		chain.first, s.storedKeys = number, s.storedKeys+1
+func (s *intervalSide[K, T]) storeNext() state.Slot {
+	slot := s.popPending()
+	held := s.tuples.At(slot)
+	held.next, s.storedBefore = state.Absent, held.time+1
+	s.stored.PushBack(slot)
+	chain := &s.keys.At(held.key).stored[s.side]
+	if chain.afterFirst == 0 {
+		chain.afterFirst, s.storedKeys = slot+1, s.storedKeys+1
 	} else {
-		s.storedAt(chain.last).next = number
+		s.tuples.At(chain.last).next = slot
 	}
-	chain.last = number
+	chain.last = slot
+	return slot
+}
+
+// match gives pair each stored tuple of a key that matches one of the other side at a time, oldest first.
+func (s *intervalSide[K, T]) match(key state.Slot, now int64, pair func(T) error) error {
+	onDisk := s.disk != nil
+	for slot := s.firstOf(key); ; slot = s.tuples.At(slot).next {
+		if onDisk && (slot == state.Absent || !s.tuples.At(slot).recalled) {
+			onDisk = false
+			if err := s.matchOnDisk(key, now, pair); err != nil {
+				return err
+			}
+		}
+		if slot == state.Absent || s.tooYoung(s.tuples.At(slot), now) {
+			return nil
+		}
+		if err := pair(s.matched(slot)); err != nil {
+			return err
+		}
+	}
+}
+
+func (s *intervalSide[K, T]) tooYoung(stored *intervalTuple[T], now int64) bool {
+	return s.minAge > 0 && distance(stored.time, now) < uint64(s.minAge)
+}
+
+// matched notes that a tuple has a partner, and returns it.
+func (s *intervalSide[K, T]) matched(slot state.Slot) T {
+	held := s.tuples.At(slot)
+	if !held.matched {
+		s.log.Touch(slot)
+		held.matched = true
+	}
+	return held.tuple
+}
+
+// oldest returns the oldest stored tuple, or nil.
+func (s *intervalSide[K, T]) oldest() *intervalTuple[T] {
+	if s.disk != nil {
+		s.recallOldest()
+	}
+	if s.stored.Len() == 0 {
+		return nil
+	}
+	return s.tuples.At(*s.stored.At(0))
 }
 
 // expire lets go of the stored tuples that nothing from now on can match.
 func (s *intervalSide[K, T]) expire(now int64) {
-	for s.stored.Len() > 0 && (now == punctuation.EndOfTime || s.maxAge < 0 || distance(s.stored.At(0).time, now) > uint64(s.maxAge)) {
-		oldest := s.dropOldest()
+	for oldest := s.oldest(); oldest != nil; oldest = s.oldest() {
+		if now != punctuation.EndOfTime && s.maxAge >= 0 && distance(oldest.time, now) <= uint64(s.maxAge) {
+			return
+		}
 		if !oldest.matched {
 			s.unmatched.divert(oldest.tuple, oldest.time)
 		}
+		s.dropOldest()
 	}
 }
 
-func (s *intervalSide[K, T]) dropOldest() intervalTuple[T] {
-	const ahead = 16
-	if s.stored.Len() > ahead {
-		s.keys.Values().Prefetch(s.stored.At(ahead).key)
-		s.keys.PrefetchRemoval(s.stored.At(ahead / 2).key)
+func (s *intervalSide[K, T]) dropOldest() {
+	const ahead = 8
+	if s.stored.Len() > 3*ahead {
+		s.tuples.Prefetch(*s.stored.At(3 * ahead))
+		s.keys.Values().Prefetch(s.tuples.At(*s.stored.At(2 * ahead)).key)
+		s.keys.PrefetchRemoval(s.tuples.At(*s.stored.At(ahead)).key)
 	}
-	oldest := s.stored.PopFront()
-	s.expired++
-	s.keys.At(oldest.key).stored[s.side].first = oldest.next
-	if oldest.next == 0 {
+	slot := s.stored.PopFront()
+	s.log.Expire(slot)
+	oldest := s.tuples.At(slot)
+	key := s.keys.At(oldest.key)
+	s.expired, key.stored[s.side].afterFirst, key.held = oldest.place(), oldest.next+1, key.held-1
+	if oldest.next == state.Absent {
 		s.storedKeys--
 	}
-	s.letGo(oldest.key)
-	return oldest
-}
-
-func (s *intervalSide[K, T]) letGo(slot state.Slot) {
-	key := s.keys.At(slot)
-	key.held--
 	if key.held == 0 {
-		s.keys.Remove(slot)
+		s.keys.Remove(oldest.key)
 	}
+	s.tuples.Free(slot)
 }
 
 // holdsBack returns the time of the oldest tuple that may yet leave as it is.
 func (s *intervalSide[K, T]) holdsBack() int64 {
-	if s.stored.Len() == 0 || !s.unmatched.Connected() {
-		return punctuation.EndOfTime
+	if oldest := s.oldest(); oldest != nil && s.unmatched.Connected() {
+		return oldest.time
 	}
-	return s.stored.At(0).time
+	return punctuation.EndOfTime
 }
 
-func (s *intervalSide[K, T]) bytes() int64 { return s.size.Bytes(s.pending.Len() + s.stored.Len()) }
-
-type savedIntervalSide[K comparable, T any] struct{ Pending, Stored []*intervalEntry[K, T] }
-
-type intervalEntry[K comparable, T any] struct {
-	Key     K
-	Tuple   T
-	Time    int64
-	Matched bool
-}
-
-func (s *intervalSide[K, T]) save() (saved savedIntervalSide[K, T]) {
-	entry := func(t intervalTuple[T]) *intervalEntry[K, T] {
-		return &intervalEntry[K, T]{s.keys.Key(t.key), t.tuple, t.time, t.matched}
-	}
-	for tuple := range s.stored.All() {
-		saved.Stored = append(saved.Stored, entry(tuple))
-	}
-	for _, timer := range s.pending.Sorted() {
-		saved.Pending = append(saved.Pending, entry(*s.pending.At(timer)))
-	}
-	return saved
-}
-
-func (s *intervalSide[K, T]) load(saved savedIntervalSide[K, T]) error {
-	for s.stored.Len() > 0 {
-		s.dropOldest()
-	}
-	for timer := range s.pending.All() {
-		s.letGo(s.pending.At(timer).key)
-	}
+// clear lets go of the side's memory. Its tuples have expired, moved to disk, or belong to an earlier launch.
+func (s *intervalSide[K, T]) clear() {
+	s.tuples, s.stored, s.storedKeys, s.nearing = state.Slab[intervalTuple[T]]{}, ring.Ring[state.Slot]{}, 0, nil
 	s.pending.Clear()
-	for i, entry := range slices.Concat(saved.Stored, saved.Pending) {
-		key, _ := s.keys.Insert(entry.Key)
-		tuple := s.hold(key, entry.Tuple, entry.Time)
-		tuple.matched = entry.Matched
-		if i < len(saved.Stored) {
-			s.store(tuple)
-		} else {
-			s.pending.Add(entry.Time, tuple)
-		}
-	}
-	return nil
+	s.log.Move(nil, nil)
+	clear(s.loaded)
+}
+
+func (s *intervalSide[K, T]) bytes() int64 {
+	return s.tuples.Bytes() + s.pending.Bytes() + s.size.Bytes(s.tuples.Len()) + s.log.Bytes()
 }

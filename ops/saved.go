@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/weir/weir/internal/codec"
+	"github.com/weir/weir/internal/fault"
 )
 
 // savedAs saves what an operator holds outside a [weir.State]. A failing handler
@@ -31,10 +32,30 @@ func (s savedAs[S]) Restore(snapshot []byte) error {
 	if err := codec.Unmarshal(snapshot, &saved); err != nil {
 		return err
 	}
-	if saved.Settings != s.settings {
-		return fmt.Errorf("it was saved with %s, and now has %s", saved.Settings, s.settings)
+	if err := sameSettings(saved.Settings, s.settings); err != nil {
+		return err
 	}
 	return s.load(saved.State)
+}
+
+func sameSettings(saved, current string) error {
+	if saved != current {
+		return fmt.Errorf("it was saved with %s, and now has %s", saved, current)
+	}
+	return nil
+}
+
+// readBack makes a reader of entries read one that has been on disk. It fails the run if it cannot.
+func readBack[E any](read func(*codec.Input) E) func(entry []byte) E {
+	var in codec.Input
+	return func(entry []byte) E {
+		in.Reset(entry)
+		e := read(&in)
+		if err := in.Err(); err != nil {
+			fault.Raise(fault.Fatal(fmt.Errorf("reading state back from disk: %w", err)))
+		}
+		return e
+	}
 }
 
 // distance returns later minus earlier, which cannot overflow as unsigned, or zero if that is negative.

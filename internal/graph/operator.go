@@ -137,7 +137,9 @@ func (op *Operator) NewAlarm(handler func(now time.Time) error) *actors.Alarm {
 
 // Persist saves a part of the operator in checkpoints.
 func (op *Operator) Persist(name string, part Persistent) {
-	if op.declarePart(name, part) {
+	if entries, ok := part.(Entries); ok {
+		op.PersistEntries(name, entries.Logged)
+	} else if op.declarePart(name, part) {
 		op.Node.Parts = append(op.Node.Parts, actors.Part{Name: name, Snapshot: part.Snapshot, Restore: part.Restore})
 	}
 }

@@ -15,6 +15,8 @@ type Cold struct {
 	id          uint64
 	count, size int64
 	filter      filter
+	// suffix is how many bytes at the end of a key the filter leaves out.
+	suffix int
 	// next is the first key by time that TakeDue has not passed, or nil if there is none. Its entry may have been taken by key.
 	next []byte
 	due  Cursor
@@ -91,7 +93,7 @@ func (c *Cold) Put(entries Leaving) {
 			if failure != nil || !yield(s.key, s.value) {
 				return
 			}
-			c.filter.add(s.key[prefixLen:])
+			c.filter.add(s.key[prefixLen : len(s.key)-c.suffix])
 			entry := s.entryIn(s.value)
 			c.account(1, int64(len(entry)))
 			s.log.evict(entries.Slot(i), entry)
@@ -110,7 +112,7 @@ func (c *Cold) refreshFilter(more int) {
 		c.filter.clear()
 		c.filter.reserve(int(c.count))
 		must(c.spill.memory.disk.Scan(c.bounds(byKey))(func(key, _ []byte) bool {
-			c.filter.add(key[prefixLen:])
+			c.filter.add(key[prefixLen : len(key)-c.suffix])
 			return true
 		}))
 	}

@@ -1,0 +1,162 @@
+package ops
+
+import (
+	"slices"
+
+	"github.com/weir/weir/internal/state"
+)
+
+// intervalDisk has the tuples of a side that have left memory.
+//
+// Pending ones come back as their turn nears. Stored ones are matched where they
+// lie, so a key's list need not fit in memory, and come back just before they expire.
+// A side's stored tuples, oldest first, are those that have come back, those on disk, and the rest.
+type intervalDisk[K comparable, T any] struct {
+	pending, stored *state.Cold
+	keyOf           func(K) []byte
+	read            func(entry []byte) *keyedTuple[K, T]
+
+	// Scratch.
+	list  state.Cursor
+	key   []byte
+	slots []state.Slot
+}
+
+func (s *intervalSide[K, T]) openDisk(env state.Env) {
+	spill := env.NewSpill(s.log, true)
+	read, _ := intervalReader[K, T](s.header()) // types that cannot be saved are refused when the pipeline is built
+	s.disk = &intervalDisk[K, T]{pending: spill.NewCold(), stored: spill.NewLists(), keyOf: state.DiskKeys[K](), read: readBack(read)}
+}
+
+// moveToDisk leaves the side with nothing in memory but its keys. It is given their slots in order.
+func (s *intervalSide[K, T]) moveToDisk(keys []state.Slot) {
+	d := s.disk
+	slots := make([]state.Slot, 0, max(s.pending.Len(), s.stored.Len()))
+	for s.pending.Len() > 0 {
+		slots = append(slots, s.popPending())
+	}
+	s.put(d.pending, slots, func(*intervalTuple[T]) []byte { return nil })
+	slots = slots[:0]
+	for _, key := range keys {
+		for slot := s.firstOf(key); slot != state.Absent; slot = s.tuples.At(slot).next {
+			slots = append(slots, slot)
+		}
+	}
+	s.put(d.stored, slots, func(held *intervalTuple[T]) []byte { return d.keyOf(s.keys.Key(held.key)) })
+	s.clear()
+}
+
+func (s *intervalSide[K, T]) put(to *state.Cold, slots []state.Slot, listOf func(*intervalTuple[T]) []byte) {
+	if len(slots) == 0 {
+		return
+	}
+	to.Put(state.Leaving{
+		Count: len(slots),
+		Slot:  func(i int) state.Slot { return slots[i] },
+		Entry: func(dst []byte, i int) ([]byte, error) { return s.appendEntry(dst, slots[i]) },
+		Due:   func(i int) state.Due { return s.tuples.At(slots[i]).place() },
+		Key: func(i int) []byte {
+			held := s.tuples.At(slots[i])
+			s.disk.key = held.place().After(append(s.disk.key[:0], listOf(held)...))
+			return s.disk.key
+		},
+	})
+}
+
+// forgetOnDisk drops an earlier copy of a pending tuple that is being loaded.
+func (s *intervalSide[K, T]) forgetOnDisk(place state.Due) {
+	if d := s.disk; d != nil {
+		d.key = place.After(d.key[:0])
+		if d.pending.MayHold(d.key) {
+			d.pending.Take(d.key)
+		}
+	}
+}
+
+// recallPending brings tuples back until the earliest that is before the limit is in memory.
+func (s *intervalSide[K, T]) recallPending(limit int64) {
+	d := s.disk
+	for due, found := d.pending.FirstDue(); found && due < limit; due, found = d.pending.FirstDue() {
+		first, early := s.pending.First(due)
+		if early && !d.pending.MayPrecede(s.tuples.At(first.Slot).place(), nil) {
+			return
+		}
+		d.pending.TakeDue(func(entry []byte) { s.log.Recalled(s.addPending(d.read(entry)), entry) })
+	}
+}
+
+// recallOldest brings the oldest stored tuples back, unless some of those are still in memory.
+func (s *intervalSide[K, T]) recallOldest() {
+	d := s.disk
+	if d.stored.Len() == 0 || s.stored.Len() > 0 && s.tuples.At(*s.stored.At(0)).recalled {
+		return
+	}
+	d.slots = d.slots[:0]
+	d.stored.TakeDue(func(entry []byte) {
+		slot := s.add(d.read(entry))
+		s.log.Recalled(slot, entry)
+		d.slots = append(d.slots, slot)
+	})
+	for _, slot := range slices.Backward(d.slots) {
+		held := s.tuples.At(slot)
+		held.recalled, held.next = true, s.firstOf(held.key)
+		chain := &s.keys.At(held.key).stored[s.side]
+		if held.next == state.Absent {
+			chain.last, s.storedKeys = slot, s.storedKeys+1
+		}
+		chain.afterFirst = slot + 1
+		s.stored.PushFront(slot)
+	}
+}
+
+// matchOnDisk is [intervalSide.match] for the key's tuples that are on disk.
+func (s *intervalSide[K, T]) matchOnDisk(key state.Slot, now int64, pair func(T) error) error {
+	d := s.disk
+	list := d.keyOf(s.keys.Key(key))
+	if !d.stored.MayHold(list) {
+		return nil
+	}
+	for d.stored.List(list, &d.list); d.list.Next(); {
+		partner := &d.read(d.list.Entry).held
+		if s.tooYoung(partner, now) {
+			break
+		}
+		if !partner.matched {
+			d.list.Entry[0] = entryMatched
+			d.stored.Update(&d.list, d.list.Entry)
+		}
+		if err := pair(partner.tuple); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Relieve implements [state.Logged].
+func (s *intervalSide[K, T]) Relieve() { s.join.relieve() }
+
+func (j *intervalJoin[K, L, R, U]) open(env state.Env) {
+	j.keys.Clear()
+	j.quota = env.NewQuota()
+}
+
+// stepped comes between two tuples of a long run, which may bring more back from disk than fits.
+func (j *intervalJoin[K, L, R, U]) stepped() {
+	const relieveEvery = 256
+	j.steps++
+	if j.steps%relieveEvery == 0 {
+		j.relieve()
+	}
+}
+
+// relieve moves both sides to disk, as they share their keys, if they hold too much.
+func (j *intervalJoin[K, L, R, U]) relieve() {
+	if j.quota == nil || !j.quota.Exceeded(j.bytes()) {
+		return
+	}
+	keys := j.keys.Sorted()
+	j.left.moveToDisk(keys)
+	j.right.moveToDisk(keys)
+	j.keys.Clear()
+	j.quota.Exceeded(j.bytes())
+}
