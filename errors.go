@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/weir/weir/actors"
+	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/graph"
 	"github.com/weir/weir/internal/panics"
 )
@@ -30,6 +31,12 @@ var (
 	// ErrReset, returned by a handler, takes the whole pipeline back to its last
 	// checkpoint. Without a store and replayable sources it fails the run.
 	ErrReset = actors.ErrReset
+	// ErrBadTuple says that a tuple is at fault, so that sending it again will not help. A feed
+	// refuses a tuple with it. A sink wraps it to be spared the wait of a policy with patience.
+	ErrBadTuple = fault.ErrBadTuple
+	// ErrUnavailable says that something outside the pipeline is at fault, and may recover.
+	// A handler wraps it to have a policy with patience wait for that.
+	ErrUnavailable = fault.ErrUnavailable
 )
 
 // Fatal marks an error that trying again cannot mend. Returned from any

@@ -1,14 +1,19 @@
 package weir
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"time"
 
+	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/option"
 	"github.com/weir/weir/internal/source"
 	"github.com/weir/weir/punctuation"
 )
+
+// secondsLimit is how far from the Unix epoch an event time can be.
+const secondsLimit = math.MaxInt64/int64(time.Second) - 1
 
 // TimeOption changes how [EventTime] makes watermarks.
 type TimeOption func(*timeSettings)
@@ -34,6 +39,11 @@ func MinimumGap(gap time.Duration) TimeOption {
 // first tuples are confirmed the same way. It is off by default.
 func MaxJump(jump time.Duration) TimeOption { return func(s *timeSettings) { s.Rule.MaxJump = jump } }
 
+// MaxAhead fails a tuple whose time is further ahead of the wall clock than a limit, with
+// [ErrBadTuple]. It goes to the error output and moves no watermark. It is off by default.
+// To tell the sender instead, see [Feed.CheckTimes] and [DurableFeed].
+func MaxAhead(limit time.Duration) TimeOption { return func(s *timeSettings) { s.MaxAhead = limit } }
+
 // IdleTimeout lets an input that has been silent for so long stop holding the
 // watermark back. With all inputs silent, the watermark advances from its last
 // value by the time elapsed. Backpressure, downtime and an unreachable broker are
@@ -46,7 +56,6 @@ func IdleTimeout(timeout time.Duration) TimeOption {
 // split of the source has its own, as long as no stream is merged in before.
 // A time outside the years 1678 to 2261, such as the zero time, fails its tuple.
 func EventTime[T any](in Stream[T], timeOf func(T) time.Time, options ...TimeOption) Stream[T] {
-	const secondsLimit = math.MaxInt64/int64(time.Second) - 1
 	out := stampTimes(in, options, func(tuples []T, times []int64, done *int) error {
 		for i := range tuples {
 			*done = i
@@ -88,4 +97,27 @@ func stampTimes[T any](stream Stream[T], options []TimeOption, timesOf source.Ti
 	settings := option.Apply(timeSettings{Rule: punctuation.Rule{MinimumGap: time.Millisecond}}, options)
 	source.Stamp(in.port, out.port, source.TimeSettings(settings), timesOf)
 	return out.Stream()
+}
+
+// timeCheck is how a feed refuses, while the sender can still be told, a time that would fail or mislead [EventTime].
+type timeCheck[T any] struct {
+	timeOf func(T) time.Time
+	ahead  time.Duration
+}
+
+func (c timeCheck[T]) check(tuple T, now time.Time) error {
+	if c.timeOf == nil {
+		return nil
+	}
+	return fault.BadTuple(fault.Guard(func() error {
+		switch at := c.timeOf(tuple); {
+		case at.IsZero():
+			return errors.New("it has no time")
+		case at.Unix() < -secondsLimit || at.Unix() > secondsLimit:
+			return fmt.Errorf("its time %v is outside the years 1678 to 2261", at)
+		case at.Sub(now) > c.ahead:
+			return source.TooFarAhead(at, c.ahead)
+		}
+		return nil
+	}))
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/weir/weir/internal/graph"
 )
 
-// errorsPort is the name of the output that [Errors] adds.
-const errorsPort = "errors"
+// The names of the outputs that [Errors] and [AllErrors] add.
+const errorsPort, allErrorsPort = "errors", "allErrors"
 
 // Failure is something that an operator gave up on: a tuple, a window's firing,
 // another handler's call, or input that a source could not read.
@@ -36,7 +36,7 @@ type Failure[T any] struct {
 
 // Errors returns the operator's error output, an ordinary port named "errors".
 // T is the type of the operator's input tuples, or of a source's own; where
-// inputs differ, use any. While nothing is connected there, a failure fails the run.
+// inputs differ, use any. While nothing is connected there, a failure goes to [AllErrors] or fails the run.
 func Errors[T any](op *Operator) Stream[Failure[T]] {
 	if op.errors != nil {
 		existing, ok := op.errors.(*Output[Failure[T]])
@@ -46,8 +46,8 @@ func Errors[T any](op *Operator) Stream[Failure[T]] {
 		op.declared.Refuse(errorsPort, "error-type", fmt.Errorf("its error output was already asked for with another type than %v", reflect.TypeFor[T]()))
 		return Pending[Failure[T]](op.pipeline)
 	}
-	out := NewOutput[Failure[T]](op, errorsPort, Free)
-	out.port.Outlet.Errors, op.errors = true, out
+	out := &Output[Failure[T]]{op, graph.NewErrorOutput(op.declared, errorsPort, newFailure[T])}
+	op.errors = out
 	op.declared.Checks = append(op.declared.Checks, func() []*BuildError {
 		for _, in := range op.declared.Inputs {
 			if !in.GoType.AssignableTo(reflect.TypeFor[T]()) {
@@ -57,12 +57,26 @@ func Errors[T any](op *Operator) Stream[Failure[T]] {
 		}
 		return nil
 	})
-	op.node.Hooks.Reject = func(f *actors.Failure) bool {
-		if out.Connected() {
-			out.Submit(newFailure[T](f))
-		}
-		return out.Connected()
+	return out.Stream()
+}
+
+// AllErrors returns the failures of every operator whose own error output is not connected,
+// whenever that operator is added. Each gets a port named "allErrors" for it. The
+// operators that the stream itself leads to are left out. Something must read the stream.
+func AllErrors(p *Pipeline) Stream[Failure[any]] {
+	if p != nil && p.allErrors != nil {
+		return p.allErrors.Stream()
 	}
+	op := NewOperator(p, allErrorsPort).Stateless()
+	in, out := NewInput(op, "in", Pending[Failure[any]](op.pipeline)), NewOutput[Failure[any]](op, "out", Free)
+	in.OnTuple(func(failure Failure[any]) error {
+		out.Submit(failure)
+		return nil
+	})
+	op.pipeline.allErrors = out
+	op.pipeline.declared.Catcher = &graph.Catcher{In: &in.port.Input, NewOutput: func(failing *graph.Operator) *graph.Output {
+		return &graph.NewErrorOutput(failing, allErrorsPort, newFailure[any]).Output
+	}}
 	return out.Stream()
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"sync"
+	"time"
 
 	"github.com/weir/weir/internal/source"
 	"github.com/weir/weir/internal/wait"
@@ -11,25 +12,41 @@ import (
 
 // Feed is a source that the application sends tuples to. It cannot replay: a
 // crash loses what was sent since the last checkpoint, so acknowledge a request
-// only after [Run.Checkpoint].
+// only after [Run.Checkpoint], or use a [DurableFeed].
 type Feed[T any] struct {
 	queue  *feedQueue[T]
 	stream Stream[T]
+	times  timeCheck[T]
 }
 
 // NewFeed adds a feed to the pipeline.
 func NewFeed[T any](p *Pipeline) *Feed[T] {
 	queue := newFeedQueue[T]()
-	return &Feed[T]{queue, fromQueue(p, queue, queue)}
+	return &Feed[T]{queue: queue, stream: fromQueue(p, queue, queue)}
 }
 
 // Stream returns what is sent.
 func (f *Feed[T]) Stream() Stream[T] { return f.stream }
 
+// CheckTimes makes Send refuse a tuple, with [ErrBadTuple], if its time is zero or further ahead
+// of the wall clock than a limit. It is called while building. TimeOf runs on the senders' goroutines.
+func (f *Feed[T]) CheckTimes(timeOf func(T) time.Time, ahead time.Duration) *Feed[T] {
+	f.stream.op.Require(timeOf != nil && ahead >= 0, "CheckTimes needs a time function and a limit that is not negative")
+	f.times = timeCheck[T]{timeOf, ahead}
+	return f
+}
+
 // Send hands a tuple to the pipeline, and waits while the pipeline is full. It
-// is safe from many goroutines. After an error, which is [ErrClosed] or the
+// is safe from many goroutines. After an error, which is [ErrClosed], [ErrBadTuple] or the
 // context's, the tuple has not been taken.
-func (f *Feed[T]) Send(ctx context.Context, tuple T) error { return f.queue.send(ctx, tuple) }
+func (f *Feed[T]) Send(ctx context.Context, tuple T) error {
+	if f.times.timeOf != nil {
+		if err := f.times.check(tuple, f.stream.op.declared.Pipeline.Config.Clock.Now()); err != nil {
+			return err
+		}
+	}
+	return f.queue.send(ctx, tuple)
+}
 
 // Close ends the feed's stream after what has been sent. A feed also closes
 // when its run is drained, suspended or over. One whose stream had ended by a

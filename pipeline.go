@@ -22,6 +22,7 @@ import (
 // Pipeline is a graph of operators. It is built from one goroutine, and runs once.
 type Pipeline struct {
 	settings
+	allErrors *Output[Failure[any]]
 
 	started atomic.Bool
 	run     atomic.Pointer[Run]

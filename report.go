@@ -56,7 +56,7 @@ type OperatorReport struct {
 	Partitions, Keys, Panes, StateBytes int64
 	// OnDisk is the share of StateBytes that has moved to disk; see [WithStateMemory].
 	OnDisk int64
-	// Outage says why a connector cannot reach its outside system, while it cannot.
+	// Outage says why the operator cannot reach its outside system, while it cannot.
 	Outage string
 }
 

@@ -114,27 +114,30 @@ func (c *child) finish(err error) {
 // persist follows a failed attempt, and sends retry until the work succeeds or may be tried no more.
 func (c *child) persist(retry any, place string, restarted func(Restart)) error {
 	n := c.parent.node
-	for failures := 1; c.err != nil && fault.Retriable(c.err); failures++ {
+	var s streak
+	for s.failures = 1; c.err != nil && fault.Retriable(c.err); s.failures++ {
 		if n.ctx.Err() != nil {
 			return errAborted
 		}
-		c.failure.Place, c.failure.Attempts = place, failures
+		c.failure.Place, c.failure.Attempts = place, s.failures
+		givesUp := n.judge(&s, &c.failure.Failure, false)
 		c.parent.supervise()
 		if c.failure.restart == nil {
 			return errAborted
 		}
 		restarted(*c.failure.restart)
-		if n.Policy.GivesUp(failures) {
+		if givesUp {
 			if c.submits() {
 				n.Commit()
 			}
-			return &spentError{failures, c.err}
+			return &spentError{s.failures, c.failure.Err}
 		}
 		elapsed, done := context.WithCancel(n.ctx)
-		n.tree.current().timers.after(n.Policy.Delay(failures), done)
+		n.tree.current().timers.after(n.Policy.Delay(s.failures), done)
 		<-elapsed.Done()
 		_ = c.attempt(retry) // the loop looks at c.err
 	}
+	n.endOutage(&s)
 	return c.err
 }
 

@@ -25,6 +25,8 @@ type Failure struct {
 	Detail   any
 	Attempts int
 	Err      error
+	// outage says that it is being waited out, which costs none of the restart budget.
+	outage bool
 }
 
 func (f *Failure) Error() string { return f.Err.Error() }

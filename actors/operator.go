@@ -43,6 +43,8 @@ func (a operatorActor) Receive(ctx actor.Context) {
 		a.publish()
 		if err != nil {
 			a.fail(err, message)
+		} else if !a.retrying() {
+			a.endOutage(&a.streak)
 		}
 		a.Stats.working.Store(false)
 	}

@@ -14,8 +14,8 @@ import (
 // has been recorded as done. So the step after a failed one is its retry.
 type attempts struct {
 	steps, failedStep uint64
-	failures          int
-	nextHandler       int
+	streak
+	nextHandler int
 	// givenUp makes the next step do nothing: the error output has taken it.
 	givenUp bool
 	// essential says that the step may not be given up.
@@ -115,9 +115,11 @@ func (n *Node) fail(err error, message any) {
 		n.box.Abort()
 		return
 	}
-	if n.failures++; n.steps != n.failedStep+1 {
-		n.failures = 1
+	if n.steps != n.failedStep+1 {
+		n.endOutage(&n.streak)
+		n.streak = streak{}
 	}
+	n.failures++
 	n.failedStep = n.steps
 
 	failure, described := errors.AsType[*Failure](err)
@@ -128,7 +130,7 @@ func (n *Node) fail(err error, message any) {
 		}
 	}
 	failure.Operator = n.Name
-	if fault.Retriable(err) && n.Policy.GivesUp(n.failures) {
+	if fault.Retriable(err) && n.judge(&n.streak, failure, n.essential) {
 		if n.givenUp = !n.essential && n.offer(failure); !n.givenUp {
 			failure.Err = Fatal(failure.Err)
 		}

@@ -122,7 +122,7 @@ func (t *Tree) decide(n *Node, failure *Failure) *Restart {
 		return nil
 	}
 	ledger, policy := &supervisor.Ledger{}, supervisor.Policy{}
-	if n != nil {
+	if n != nil && !failure.outage {
 		ledger, policy = n.ledger, n.Policy
 	}
 	now := t.config.Clock.Now()
@@ -152,6 +152,8 @@ func (t *Tree) record(n *Node, restart Restart) Restart {
 	message := "restarting in place"
 	if restart.Reset {
 		message = "resetting to the last checkpoint"
+	} else if restart.outage {
+		message = "waiting out an outage"
 	}
 	t.config.Logger.Warn(message, zap.String("operator", restart.Operator), zap.String("place", restart.Place),
 		zap.Int("attempt", restart.Attempts), zap.Error(restart.Err))

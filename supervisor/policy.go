@@ -30,7 +30,20 @@ type Policy struct {
 
 	// AllForOne restarts every operator of the group when one of them fails.
 	AllForOne bool
+
+	// Patience is for how long a step is tried again during an outage, which
+	// uses up neither Attempts nor Budget. Zero means that an outage is a failure like any other.
+	//
+	// An outage is an error that matches weir.ErrUnavailable, a timeout, or a known error of
+	// the network or a database. If it outlasts the patience, the run fails. Any other error that a
+	// source or sink returns is waited out too, unless it matches weir.ErrBadTuple or a database
+	// blames the data; if that one outlasts the patience, its step is given up.
+	Patience time.Duration
 }
+
+// Service returns a policy for a pipeline that must stay up. A bad tuple is tried three times.
+// An outage is waited out for 15 minutes, with tries up to 5 s apart, while the sources are held back.
+func Service() Policy { return Policy{MaxBackoff: 5 * time.Second, Patience: 15 * time.Minute} }
 
 const (
 	// NoBackoff as [Policy.Backoff] retries at once.
@@ -66,6 +79,7 @@ func (p Policy) Validate() error {
 	check(p.MaxBackoff >= 0, "MaxBackoff", p.MaxBackoff)
 	check(p.Budget >= NoRestarts, "Budget", p.Budget)
 	check(p.Period >= 0, "Period", p.Period)
+	check(p.Patience >= 0, "Patience", p.Patience)
 	check(p.WhenSpent <= Reset, "WhenSpent", p.WhenSpent)
 	return errors.Join(faults...)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/internal/codec"
+	blame "github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/option"
 )
 
@@ -126,12 +127,12 @@ func (s *Sink[T]) Write(ctx context.Context, value T) (err error) {
 	if s.format == formatCSV && s.encoder.columns == nil {
 		// The first row names the columns.
 		if _, err := s.encoder.append(nil, value); err != nil {
-			return err
+			return blame.BadTuple(err)
 		}
 		s.startCSV()
 	}
 	if s.buffer, err = s.encoder.append(s.buffer, value); err != nil {
-		return err
+		return blame.BadTuple(err)
 	}
 	if s.buffer = append(s.buffer, '\n'); len(s.buffer) >= sinkBuffer {
 		return s.Flush(ctx)

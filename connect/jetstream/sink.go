@@ -7,6 +7,7 @@ import (
 	"github.com/weir/weir"
 	"github.com/weir/weir/connect/internal/broker"
 	"github.com/weir/weir/connect/payload"
+	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/option"
 )
 
@@ -72,7 +73,7 @@ func (s *sink[T]) Write(ctx context.Context, value T) error {
 		err = s.checkSize(body)
 	}
 	if err != nil {
-		return err
+		return fault.BadTuple(err)
 	}
 	partition := s.home
 	if s.key != nil {

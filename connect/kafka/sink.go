@@ -15,6 +15,7 @@ import (
 	"github.com/weir/weir/connect/internal/broker"
 	"github.com/weir/weir/connect/payload"
 	"github.com/weir/weir/internal/codec"
+	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/option"
 )
 
@@ -56,7 +57,7 @@ func (s *sink[T]) Open(ctx context.Context) (err error) {
 func (s *sink[T]) Write(ctx context.Context, value T) (err error) {
 	var next record
 	if next.Value, err = s.bodies.Encode(value); err != nil {
-		return err
+		return fault.BadTuple(err)
 	}
 	if s.keyed() {
 		next.Key = s.keyOf(value)
@@ -165,8 +166,8 @@ func (o *outbox) add(ctx context.Context, next record) error {
 		}
 	}
 	if size := len(next.Key) + len(next.Value); int64(size) > o.recordLimit {
-		return fmt.Errorf("a record of %d bytes is over the %d that the topic's max.message.bytes and the client's ProducerBatchMaxBytes and MaxBufferedBytes allow",
-			size, o.recordLimit)
+		return fault.BadTuple(fmt.Errorf("a record of %d bytes is over the %d that the topic's max.message.bytes and the client's ProducerBatchMaxBytes and MaxBufferedBytes allow",
+			size, o.recordLimit))
 	}
 	o.saved.Output.Pending = append(o.saved.Output.Pending, next)
 	o.gathered.Add(ctx, len(next.Key)+len(next.Value))

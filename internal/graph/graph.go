@@ -41,6 +41,7 @@ func (p *Pipeline) Build() (*Graph, error) {
 	}
 	g.nameOperators()
 	g.resolveConnections()
+	g.connectCatcher()
 	g.checkOperators()
 	g.checkPortTypes()
 	g.checkPunctuation()
@@ -203,6 +204,9 @@ func (op *Operator) punctuationModel() punctuation.Operator {
 func (g *Graph) Connect() []*actors.Node {
 	for _, c := range g.Connections {
 		c.From.Connected = true
+		if c.From.reject != nil {
+			c.From.Op.Node.Hooks.Reject = c.From.reject
+		}
 		actors.Connect(c.From.Outlet, c.To.Inlet, c.convert, c.ClosesCycle)
 	}
 	nodes := make([]*actors.Node, len(g.Operators))

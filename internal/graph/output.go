@@ -21,6 +21,8 @@ type Output struct {
 	Connected bool
 	// canSave says whether tuples waiting behind the port can be saved.
 	canSave func() error
+	// reject submits a failure, on an error output.
+	reject func(*actors.Failure) bool
 }
 
 // TypedOutput is an output port.

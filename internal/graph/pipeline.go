@@ -22,7 +22,9 @@ type Pipeline struct {
 
 	Operators []*Operator
 	Wires     []Wire
-	faults    []error
+	// Catcher is optional.
+	Catcher *Catcher
+	faults  []error
 }
 
 // Wire is a connection by port names.

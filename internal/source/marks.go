@@ -1,9 +1,12 @@
 package source
 
 import (
+	"fmt"
 	"slices"
+	"time"
 
 	"github.com/weir/weir/actors"
+	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/graph"
 	"github.com/weir/weir/internal/panics"
 	"github.com/weir/weir/mailbox"
@@ -27,11 +30,22 @@ func Stamp[T any](in *graph.TypedInput[T], out *graph.TypedOutput[T], settings T
 	in.OnBatch(func(batch *actors.Batch[T]) error {
 		_, times := out.Typed.Reserve(len(batch.Tuples))
 		err := stamp(batch, times)
+		if s.MaxAhead > 0 {
+			latest := int64(in.Op.Node.Now().Add(s.MaxAhead).Sub(time.Unix(0, 0))) // Sub saturates
+			if i := slices.IndexFunc(times[:batch.Done], func(t int64) bool { return t > latest }); i >= 0 {
+				batch.Done, err = i, fault.BadTuple(TooFarAhead(time.Unix(0, times[i]), s.MaxAhead))
+			}
+		}
 		out.Typed.Relay(in.Typed)
 		out.Typed.FillAmong(batch.Done, s.among(times[:batch.Done], batch.Marks))
 		s.finish()
 		return err
 	})
+}
+
+// TooFarAhead is the error for a time that is further ahead of the wall clock than a limit.
+func TooFarAhead(at time.Time, limit time.Duration) error {
+	return fmt.Errorf("its time %s is more than %v ahead of the clock", at.UTC().Format(time.RFC3339), limit)
 }
 
 // among returns the watermarks that the times bring, and between them the window markers of the input.

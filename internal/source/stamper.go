@@ -15,6 +15,8 @@ import (
 type TimeSettings struct {
 	Rule        punctuation.Rule
 	IdleTimeout time.Duration
+	// MaxAhead is optional.
+	MaxAhead time.Duration
 }
 
 // stamper keeps the watermarks of an EventTime operator: one for each split of
@@ -75,6 +77,7 @@ func newStamper(op *graph.Operator, settings TimeSettings) *stamper {
 		return &stamper{op: op, TimeSettings: settings, strays: op.Figure(graph.StraysCounter), smallestLag: op.Figure(graph.SmallestLagCounter)}
 	})
 	op.Require(min(s.Rule.Lag, s.Rule.MinimumGap, s.Rule.MaxJump, s.IdleTimeout) >= 0, "a lag, minimum gap, jump or idle timeout is negative")
+	op.Require(s.MaxAhead >= 0, "the limit of MaxAhead is negative")
 	op.Require(!s.untilEnd() || s.IdleTimeout == 0, "an idle timeout needs a lag; with UntilEnd no window closes before the end")
 	op.StartEventTime()
 	op.Lag, op.Node.Hooks.Signal = s.Rule.Lag, s.signal
@@ -98,6 +101,11 @@ func newStamper(op *graph.Operator, settings TimeSettings) *stamper {
 		return nil
 	})
 	op.OnExplain(s.explain)
+	if s.MaxAhead > 0 {
+		op.OnExplain(func(graph.Load) []graph.Note {
+			return []graph.Note{{Kind: graph.NoteNotRepeatable, Text: "it refuses times that are ahead of the wall clock, so a later run may accept more"}}
+		})
+	}
 	return s
 }
 

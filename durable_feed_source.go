@@ -1,0 +1,166 @@
+package weir
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"sync/atomic"
+
+	"go.uber.org/zap"
+
+	"github.com/weir/weir/actors"
+	"github.com/weir/weir/internal/codec"
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/wal"
+)
+
+// maxFallbacks is for how many stored checkpoints a log is kept, where the store keeps more.
+const maxFallbacks = 100
+
+// logSource is the [Source] behind a durable feed. It reads every tuple from the log, so a replay is no special case.
+type logSource[T any] struct {
+	path   string
+	config *actors.Config
+	queue  *wal.Queue
+	// ends says that the stream ends where the log does.
+	ends atomic.Bool
+
+	logProgress
+	// unread is the rest of the frame at Position, and next the offset after it.
+	unread []T
+	next   int64
+	// saved is the offset in the latest snapshot, and goal the one to catch up to.
+	saved, goal int64
+}
+
+// logProgress is the stored part of a logSource.
+type logProgress struct {
+	Position wal.Position
+	// Taken counts the tuples of that frame that have been handed over.
+	Taken int
+	// Earlier has the offsets of the checkpoints that the store may still hold, oldest first.
+	Earlier []int64
+}
+
+func (s *logSource[T]) describe(err error) error {
+	return fmt.Errorf("the log in %q: %w", s.path, err)
+}
+
+func (s *logSource[T]) warn(message string, err error) {
+	if err != nil {
+		// It may run outside any actor, where nothing else would catch a logger's panic.
+		_ = fault.Guard(func() error {
+			s.config.Logger.Warn(message, zap.Error(s.describe(err)))
+			return nil
+		})
+	}
+}
+
+func (s *logSource[T]) CheckPersistent() error { return codec.Check[T]() }
+
+func (s *logSource[T]) Open(context.Context) (err error) {
+	s.unread, s.goal = nil, 0
+	s.Position, err = s.queue.Open(s.Position, func(payload []byte) error {
+		if err := codec.Unmarshal(payload, new([]T)); err != nil {
+			return fmt.Errorf("%w: it has unread tuples of another type; let the program that wrote them run and suspend first: %w", ErrIncompatible, err)
+		}
+		return nil
+	})
+	if errors.Is(err, wal.ErrPosition) {
+		err = fmt.Errorf("%w: %w; restore both from one backup, or empty both to start over", ErrIncompatible, err)
+	}
+	if err != nil {
+		return s.describe(err)
+	}
+	return nil
+}
+
+func (s *logSource[T]) Close() error { return nil }
+
+// backlog leaves the log alone while the pipeline is full: what is in it is durable already.
+func (s *logSource[T]) backlog(outOfCredit bool) int {
+	if outOfCredit {
+		return 0
+	}
+	s.goal = s.queue.End()
+	return math.MaxInt
+}
+
+func (s *logSource[T]) Read(ctx context.Context, fetch *Fetch[T]) error {
+	for {
+		ends, end := s.ends.Load(), s.queue.End()
+		limit := end
+		if ctx.Err() != nil {
+			limit = s.goal // or busy senders would keep a checkpoint waiting
+		}
+		for s.Position.Offset < limit && len(fetch.Values) < cap(fetch.Values) {
+			if err := s.take(fetch); err != nil {
+				return err
+			}
+		}
+		if ends && s.Position.Offset == end {
+			return io.EOF
+		}
+		if len(fetch.Values) > 0 || ctx.Err() != nil && s.Position.Offset >= limit {
+			return nil
+		}
+		select {
+		case <-s.queue.Filled:
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (s *logSource[T]) take(fetch *Fetch[T]) error {
+	if s.unread == nil {
+		payloads, next, err := s.queue.Get(s.Position.Offset)
+		if errors.Is(err, wal.ErrDamaged) {
+			return Fatal(s.describe(err))
+		} else if err != nil {
+			return s.describe(err)
+		}
+		var frame, sent []T
+		for _, payload := range payloads {
+			if err := codec.Unmarshal(payload, &sent); err != nil {
+				return Fatal(s.describe(err))
+			}
+			frame = append(frame, sent...)
+		}
+		s.unread, s.next = frame[s.Taken:], next
+	}
+	count := min(len(s.unread), cap(fetch.Values)-len(fetch.Values))
+	fetch.Values, s.unread, s.Taken = append(fetch.Values, s.unread[:count]...), s.unread[count:], s.Taken+count
+	if len(s.unread) == 0 {
+		s.Position.Offset, s.Taken, s.unread = s.next, 0, nil
+	}
+	return nil
+}
+
+func (s *logSource[T]) Snapshot() ([]byte, error) {
+	s.saved = s.Position.Offset
+	return codec.Marshal(s.logProgress)
+}
+
+func (s *logSource[T]) Restore(snapshot []byte) error {
+	err := codec.Unmarshal(snapshot, &s.logProgress)
+	s.Earlier = append(s.Earlier, s.Position.Offset)
+	return err
+}
+
+// Commit trims the log to the oldest checkpoint in the store. A failure only leaves that to the next one.
+func (s *logSource[T]) Commit(ctx context.Context) error {
+	var stored []uint64
+	err := fault.Guard(func() (err error) {
+		stored, err = s.config.Store.List(ctx)
+		return err
+	})
+	s.Earlier = append(s.Earlier, s.saved)
+	if err == nil {
+		s.Earlier = s.Earlier[max(len(s.Earlier)-min(max(len(stored), 1), maxFallbacks), 0):]
+		err = s.queue.Trim(s.Earlier[0])
+	}
+	s.warn("the feed's log could not be trimmed", err)
+	return nil
+}
