@@ -32,6 +32,7 @@ type Figure struct {
 func Probes() []Probe {
 	return []Probe{
 		{"latency", "one tuple through four idle operators", measureLatency},
+		{"feed", "an acknowledged send to a durable feed, against a bare append and sync", measureFeed},
 		{"results", "from the event that closes a window to its results, at 1,000 events a second", measureResultLatency},
 		{"cores", "a costly ParallelMap on one core and on all", measureCores},
 		{"idle", "CPU used by a pipeline with no input", measureIdle},
