@@ -40,7 +40,7 @@ func MinimumGap(gap time.Duration) TimeOption {
 func MaxJump(jump time.Duration) TimeOption { return func(s *timeSettings) { s.Rule.MaxJump = jump } }
 
 // MaxAhead fails a tuple whose time is further ahead of the wall clock than a limit, with
-// [ErrBadTuple]. It goes to the error output and moves no watermark. It is off by default.
+// [ErrBadTuple]. It goes to the error output and moves no watermark. Zero, the default, is no limit.
 // To tell the sender instead, see [Feed.CheckTimes] and [DurableFeed].
 func MaxAhead(limit time.Duration) TimeOption { return func(s *timeSettings) { s.MaxAhead = limit } }
 
@@ -121,3 +121,22 @@ func (c timeCheck[T]) check(tuple T, now time.Time) error {
 		return nil
 	}))
 }
+
+// WithWatermarkSetBack is the way back after a tuple dated far ahead has made all others late.
+// On resuming, each stored watermark that is later than to becomes to, in every operator,
+// and a checkpoint saves that. The zero time changes nothing.
+//
+// Results that have left stay out. A window that has fired and ends after to
+// opens again, and gives a second result if it gets more tuples or was kept for its discard age.
+// Timers that have fired and state that has expired stay gone. It is not for worker groups.
+func WithWatermarkSetBack(to time.Time) Option {
+	return func(s *settings) {
+		if s.declared.Config.SetBackTo = to; !to.IsZero() && (to.Unix() < -secondsLimit || to.Unix() > secondsLimit) {
+			s.refuseOption("a watermark cannot be set back to %v, which is outside the years 1678 to 2261", to)
+		}
+	}
+}
+
+// WatermarkLimit is for an operator that saves a watermark of its own. When it is restored or
+// opened, it lowers that to the limit, which is punctuation.EndOfTime without [WithWatermarkSetBack].
+func (op *Operator) WatermarkLimit() int64 { return op.node.WatermarkLimit() }

@@ -52,7 +52,9 @@ func (o *TypedOutlet[T]) restoreHeld(l *link, data []byte) error {
 			if mark.At < at || mark.At > len(saved.Values) {
 				return errors.New("a saved mark is out of place")
 			}
-			at = mark.At
+			if at = mark.At; mark.Kind == punctuation.Watermark {
+				mark.Value = setBack(mark.Value, o.node.WatermarkLimit())
+			}
 			b.Marks = append(b.Marks, mailbox.Mark{At: at, Mark: punctuation.Mark{Kind: mark.Kind, Split: mark.Split, Value: mark.Value}})
 		}
 		b.Send([]*mailbox.Lane{l.lane})

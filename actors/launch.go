@@ -11,6 +11,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/weir/weir/internal/state"
+	"github.com/weir/weir/internal/wait"
 	"github.com/weir/weir/mailbox"
 )
 
@@ -97,6 +98,9 @@ func (t *Tree) launch() error {
 		if err := l.checkpoint(initial); err != nil && !errors.As(err, new(resetCause)) {
 			return errors.Join(err, l.stop())
 		}
+	}
+	if restored && !t.resumedFinished && t.setsBack() {
+		wait.Notify(l.checkpointWanted) // or a crash would bring the old watermarks back
 	}
 	if t.draining.Load() {
 		t.endSources()

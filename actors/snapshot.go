@@ -104,6 +104,7 @@ func (n *Node) saveRuntime() ([]byte, error) {
 }
 
 func (n *Node) restoreRuntime(saved savedNode) {
+	n.setBack(&saved)
 	n.ended, n.notified, n.submitted, n.time = saved.Ended, saved.Watermark, saved.Submitted, saved.Time
 	n.Stats.Failed.Store(saved.Failed)
 	for _, in := range n.inlets {

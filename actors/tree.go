@@ -44,6 +44,8 @@ type Config struct {
 	Store supervisor.Store
 	// CheckpointEvery is optional.
 	CheckpointEvery time.Duration
+	// SetBackTo is optional: the time to which later watermarks are lowered on resuming.
+	SetBackTo time.Time
 	// NoReset says why the pipeline cannot be reset, and NoFallback why it cannot
 	// resume from a checkpoint that is not the newest.
 	NoReset, NoFallback error

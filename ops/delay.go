@@ -85,6 +85,9 @@ func (d *delayLine[T]) push(item delayed[T]) {
 func (d *delayLine[T]) load(items []delayed[T]) error {
 	d.queue, d.watermarks = ring.Ring[delayed[T]]{}, 0
 	for _, item := range items {
+		if item.Kind == queuedWatermark {
+			item.Time = min(item.Time, d.op.WatermarkLimit())
+		}
 		d.push(item)
 	}
 	return nil

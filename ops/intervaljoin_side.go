@@ -236,7 +236,8 @@ func (s *intervalSide[K, T]) load(saved savedIntervalSide[K, T]) error {
 		key, _ := s.keys.Insert(entry.Key)
 		tuple := s.hold(key, entry.Tuple, entry.Time)
 		tuple.matched = entry.Matched
-		if i < len(saved.Stored) {
+		// The stored tuples must be before all that are to come.
+		if i < len(saved.Stored) && entry.Time < s.op.WatermarkLimit() {
 			s.store(tuple)
 		} else {
 			s.pending.Add(entry.Time, tuple)

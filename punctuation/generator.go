@@ -43,11 +43,19 @@ func NewGenerator(rule Rule) Generator {
 	return g
 }
 
-// SetRule changes the rule for the times to come. The watermark never goes back.
+// SetRule changes the rule for the times to come. The watermark stays.
 func (g *Generator) SetRule(rule Rule) {
 	g.rule = Rule{Lag: max(rule.Lag, 0), MinimumGap: max(rule.MinimumGap, 0), MaxJump: max(rule.MaxJump, 0)}
 	if g.rule.MaxJump == 0 {
 		g.resolveSuspects()
+	}
+}
+
+// SetBack lowers the watermark to a limit if it is later, and forgets the times that would raise it past that again.
+func (g *Generator) SetBack(limit int64) {
+	newest := timeAfter(limit, g.rule.Lag)
+	if g.watermark > limit || g.Newest() > newest {
+		g.watermark, g.newest, g.furthestBack, g.suspects = min(g.watermark, limit), min(g.Newest(), newest), 0, 0
 	}
 }
 

@@ -2,7 +2,7 @@
 // the last five minutes, and still knows it after a restart.
 //
 //	go run ./examples/errorrates -state /tmp/errorrates
-//	curl -d '{"customer":"acme","status":503}' localhost:8080/requests
+//	curl -H 'Idempotency-Key: 1' -d '{"customer":"acme","status":503}' localhost:8080/requests
 //	curl localhost:8080/customers/acme
 package main
 
@@ -18,30 +18,42 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/weir/weir/supervisor"
+	"go.uber.org/zap"
+
+	"github.com/weir/weir"
 )
 
 func main() {
 	address := flag.String("listen", "127.0.0.1:8080", "the address to serve on")
-	state := flag.String("state", "errorrates-state", "the folder for checkpoints")
+	state := flag.String("state", "errorrates-state", "the folder for checkpoints and the log of requests")
+	var options []weir.Option
+	flag.Func("set-watermark-back", "set a stored watermark back to this RFC 3339 `time`, as after a wrong clock", func(text string) error {
+		to, err := time.Parse(time.RFC3339, text)
+		options = append(options, weir.WithWatermarkSetBack(to))
+		return err
+	})
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
+	logger, err := zap.NewProduction()
+	if err != nil {
+		log.Fatal(err)
+	}
 	listener, err := net.Listen("tcp", *address)
 	if err != nil {
 		log.Fatal(err)
 	}
 	log.Printf("serving on http://%s", listener.Addr())
-	if err := serve(ctx, listener, supervisor.Dir(*state)); err != nil {
+	if err := serve(ctx, listener, *state, logger, options...); err != nil {
 		log.Fatal(err)
 	}
 }
 
 // serve answers requests until ctx ends or the pipeline fails.
-func serve(ctx context.Context, listener net.Listener, store supervisor.Store) error {
+func serve(ctx context.Context, listener net.Listener, folder string, logger *zap.Logger, options ...weir.Option) error {
 	// Ending the context of Start cancels the run, so it must outlast the signal.
-	s, err := start(context.WithoutCancel(ctx), store)
+	s, err := start(context.WithoutCancel(ctx), folder, logger, options...)
 	if err != nil {
 		return errors.Join(err, listener.Close())
 	}

@@ -11,22 +11,24 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/weir/weir/supervisor"
+	"go.uber.org/zap"
 )
 
-func mustStart(ctx context.Context, t *testing.T, store supervisor.Store) *service {
+func mustStart(ctx context.Context, t *testing.T, folder string) *service {
 	t.Helper()
-	s, err := start(ctx, store)
+	s, err := start(ctx, folder, zap.NewNop())
 	if err != nil {
 		t.Fatal(err)
 	}
 	return s
 }
 
-func post(t *testing.T, s *service, body string, want int) {
+func post(t *testing.T, s *service, body string, want int, key ...string) {
 	t.Helper()
 	reply := httptest.NewRecorder()
-	s.routes().ServeHTTP(reply, httptest.NewRequest("POST", "/requests", strings.NewReader(body)))
+	request := httptest.NewRequest("POST", "/requests", strings.NewReader(body))
+	request.Header["Idempotency-Key"] = key
+	s.routes().ServeHTTP(reply, request)
 	if reply.Code != want {
 		t.Fatalf("posting %s: got %d %s, want %d", body, reply.Code, reply.Body, want)
 	}
@@ -43,20 +45,23 @@ func expect(t *testing.T, s *service, customer, want string) {
 
 func TestRatesRollAndSurviveACrash(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		store := supervisor.Memory()
+		folder := t.TempDir()
 		ctx, crash := context.WithCancel(t.Context())
 		defer crash()
-		s := mustStart(ctx, t, store)
+		s := mustStart(ctx, t, folder)
 		post(t, s, `{"customer":"acme","status":503}`, http.StatusNoContent)
 		time.Sleep(3 * time.Minute)
 		post(t, s, `{"customer":"acme","status":200}`, http.StatusNoContent)
-		post(t, s, `{"customer":"zeta","status":200}`, http.StatusNoContent)
+		post(t, s, `{"customer":"zeta","status":200}`, http.StatusNoContent, "key")
+		post(t, s, `{"customer":"acme","status":200,"time":"2001-01-01T00:00:00Z"}`, http.StatusBadRequest)
+		post(t, s, `{"customer":"acme","status":200,"time":"0001-01-01T00:00:00Z"}`, http.StatusBadRequest)
 		post(t, s, `{"customer":"acme"}`, http.StatusBadRequest)
 		crash()
 		<-s.run.Done()
 		post(t, s, `{"customer":"acme","status":200}`, http.StatusServiceUnavailable)
 
-		s = mustStart(t.Context(), t, store)
+		s = mustStart(t.Context(), t, folder)
+		post(t, s, `{"customer":"zeta","status":200}`, http.StatusNoContent, "key")
 		expect(t, s, "acme", `{"requests":2,"errors":1,"rate":0.5}`)
 		expect(t, s, "zeta", `{"requests":1,"errors":0,"rate":0}`)
 		time.Sleep(3 * time.Minute)
@@ -80,7 +85,7 @@ func TestServeCarriesOnAfterASignal(t *testing.T) {
 		}
 		ctx, signal := context.WithCancel(t.Context())
 		served := make(chan error, 1)
-		go func() { served <- serve(ctx, listener, supervisor.Dir(folder)) }()
+		go func() { served <- serve(ctx, listener, folder, zap.NewNop()) }()
 		text := func(reply *http.Response, err error) string {
 			if err != nil {
 				t.Fatal(err)

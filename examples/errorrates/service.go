@@ -3,8 +3,12 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"net/http"
+	"path/filepath"
 	"time"
+
+	"go.uber.org/zap"
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/ops"
@@ -19,8 +23,10 @@ const span, step = 5 * time.Minute, 10 * time.Second
 type request struct {
 	Customer string    `json:"customer"`
 	Status   int       `json:"status"`
-	Time     time.Time `json:"-"`
+	Time     time.Time `json:"time"`
 }
+
+func timeOf(r request) time.Time { return r.Time }
 
 type tally struct {
 	Requests int64   `json:"requests"`
@@ -29,19 +35,20 @@ type tally struct {
 }
 
 type service struct {
-	requests *weir.Feed[request]
+	requests *weir.DurableFeed[request]
 	tallies  ops.Live[string, tally]
 	run      *weir.Run
 }
 
-// start resumes from the newest checkpoint in the store, if there is one.
-func start(ctx context.Context, store supervisor.Store) (*service, error) {
-	p := weir.New("errorrates", weir.WithCheckpoints(store, time.Minute))
-	s := &service{requests: weir.NewFeed[request](p)}
+// start resumes from the checkpoints and the log in the folder, if it has any.
+func start(ctx context.Context, folder string, log *zap.Logger, options ...weir.Option) (*service, error) {
+	p := weir.New("errorrates", append(options,
+		weir.WithCheckpoints(supervisor.Dir(folder), time.Minute), weir.WithPolicy(supervisor.Service()), weir.WithLogger(log))...)
+	// A request may be ahead of the clock by no more than the lag, so it cannot make others late.
+	s := &service{requests: weir.NewDurableFeed(p, filepath.Join(folder, "log"), timeOf, weir.AcceptAhead(step))}
 
 	// Saved state is matched to operators by name. The idle timeout frees old windows when no request comes.
-	requests := weir.EventTime(s.requests.Stream().Named("requests"), func(r request) time.Time { return r.Time },
-		weir.Lag(step), weir.IdleTimeout(step)).Named("times")
+	requests := weir.EventTime(s.requests.Stream().Named("requests"), timeOf, weir.Lag(step), weir.IdleTimeout(step)).Named("times")
 	customers := ops.KeyBy(requests, func(r request) string { return r.Customer })
 	count := agg.Into(
 		agg.Field(func(t *tally) *int64 { return &t.Requests }, agg.Count[request]()),
@@ -49,6 +56,12 @@ func start(ctx context.Context, store supervisor.Store) (*service, error) {
 	)
 	closed, _ := ops.Aggregate(customers, window.Interval(span).Every(step), count, ops.Queryable(&s.tallies))
 	closed.Named("tallies")
+
+	// Without this, a request that an operator keeps failing on would end the service.
+	weir.ToFunc(weir.AllErrors(p), func(_ context.Context, f weir.Failure[any]) error {
+		log.Error("a request was not counted", zap.String("operator", f.Operator), zap.Any("request", f.Tuple), zap.String("reason", f.Reason))
+		return nil
+	}).ToleratesReplay()
 
 	var err error
 	s.run, err = p.Start(ctx)
@@ -62,7 +75,7 @@ func (s *service) routes() http.Handler {
 	return mux
 }
 
-// record replies only once the request is durable, since a feed cannot replay.
+// record replies only once the request is in the log. A client that gets no reply sends it again with the same key.
 func (s *service) record(w http.ResponseWriter, r *http.Request) {
 	seen := request{Time: time.Now()}
 	err := json.NewDecoder(http.MaxBytesReader(w, r.Body, 4096)).Decode(&seen)
@@ -70,19 +83,22 @@ func (s *service) record(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, `the body must be like {"customer":"acme","status":503}`, http.StatusBadRequest)
 		return
 	}
-	if err = s.requests.Send(r.Context(), seen); err == nil {
-		err = s.run.Checkpoint(r.Context())
-	}
-	if err != nil {
+	_, err = s.requests.SendOnce(r.Context(), r.Header.Get("Idempotency-Key"), seen)
+	switch {
+	case errors.Is(err, weir.ErrBadTuple):
+		http.Error(w, err.Error(), http.StatusBadRequest)
+	case err != nil:
 		http.Error(w, err.Error(), http.StatusServiceUnavailable)
-		return
+	default:
+		w.WriteHeader(http.StatusNoContent)
 	}
-	w.WriteHeader(http.StatusNoContent)
 }
 
 func (s *service) answer(w http.ResponseWriter, r *http.Request) {
+	// A request that has been acknowledged may still be on its way to the windows.
+	flushErr := s.run.Flush(r.Context())
 	open, err := s.tallies.Windows(r.Context(), r.PathValue("name"))
-	if err != nil {
+	if err = errors.Join(flushErr, err); err != nil {
 		http.Error(w, err.Error(), http.StatusServiceUnavailable)
 		return
 	}

@@ -243,6 +243,7 @@ func (s *stamper) Restore(snapshot []byte) error {
 	}
 	for i := range s.Splits {
 		s.Splits[i].Generator.SetRule(s.Rule)
+		s.Splits[i].Generator.SetBack(s.op.Node.WatermarkLimit())
 	}
 	return nil
 }

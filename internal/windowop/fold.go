@@ -79,6 +79,12 @@ func Fold[K comparable, T, V, R any](in *graph.TypedInput[T], out *graph.TypedOu
 	} else {
 		op.PersistEntries("windows", w)
 	}
+	op.OnOpen(func() error {
+		for _, s := range w.shards {
+			s.windows.SetBack(op.Node.WatermarkLimit())
+		}
+		return nil
+	})
 	op.Account.Add(w.size)
 	op.OnExplain(w.explain)
 	return w.peek

@@ -110,6 +110,10 @@ func (w *windowPort[K, T, S]) attach(config window.BufferConfig[K, T, S]) bool {
 		w.inGap, w.lateCount = op.DropCounter(droppedInGap), op.LateCounter()
 		w.in.NeedsTimes = true
 		op.OnWatermark(w.watermarkDue, w.onWatermark)
+		op.OnOpen(func() error {
+			w.buffer.SetBack(op.Node.WatermarkLimit())
+			return nil
+		})
 		op.Node.ManualWatermark = op.Node.ManualWatermark || w.spec.FiresLate()
 	} else {
 		w.in.OnFinal(w.onFinal)

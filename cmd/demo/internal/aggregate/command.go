@@ -29,6 +29,7 @@ type flags struct {
 	state                        string
 	checkpointEvery              time.Duration
 	stateMemory                  cli.Size
+	setBackTo                    time.Time
 	shards                       int
 	ui                           string
 
@@ -117,6 +118,7 @@ func (f *flags) declare(cmd *cobra.Command) {
 	set.StringVar(&f.state, "state", "", "keep checkpoints in `DIR` or s3://bucket/prefix, and resume from there; needs --out")
 	duration(&f.checkpointEvery, "checkpoint-every", "`TIME` between checkpoints")
 	set.Var(&f.stateMemory, "state-memory", cli.StateMemoryUsage)
+	cli.DeclareSetBack(cmd, &f.setBackTo)
 	choice(&f.timeFormat, "time-format", "`FORMAT` of times: s, ms, us, ns, excel, dmy, mdy, a strftime pattern or a Go layout",
 		"s", "ms", "us", "ns", "excel", "dmy", "mdy")
 	choice(&f.decimal, "decimal", "decimal `MARK` of numbers such as 1,234: point or comma", "point", "comma")

@@ -66,7 +66,7 @@ func (j *job) pipelineOptions() []weir.Option {
 		options = append(options, weir.WithShards(j.shards))
 	}
 	if j.state != "" {
-		options = append(options, weir.WithCheckpoints(j.store, j.checkpointEvery))
+		options = append(options, weir.WithCheckpoints(j.store, j.checkpointEvery), weir.WithWatermarkSetBack(j.setBackTo))
 	}
 	return options
 }

@@ -70,12 +70,16 @@ Paths in the file are relative to the file. "demo schema" describes the format.`
 			if given("checkpoint-every") && checked.storeName() == "" {
 				return cli.Usagef("--checkpoint-every needs --state DIR, --group NAME, or checkpoints in the file")
 			}
+			if given(cli.SetBackFlag) && (flags.group != "" || checked.storeName() == "") {
+				return cli.Usagef("--set-watermark-back needs --state DIR or checkpoints in the file, and is not for a group")
+			}
 			return run(cmd.Context(), checked, address)
 		},
 	}
 	flags.declare(cmd)
 	cmd.Flags().Var((*cli.Duration)(&flags.checkpointEvery), "checkpoint-every", "`TIME` between checkpoints (default 5s, in a group 1s)")
 	cmd.Flags().Var(&flags.stateMemory, "state-memory", cli.StateMemoryUsage)
+	cli.DeclareSetBack(cmd, &flags.setBackTo)
 	cmd.Flags().IntVar(&flags.shards, "shards", 0, "spread each aggregate's keys over `N` cores (default: by core count)")
 	cmd.Flags().StringVar(&address, "ui", "", ui.Usage)
 	return cmd

@@ -115,6 +115,7 @@ func supervisionForm() *form {
 		optional("attempts", atLeast(1), "How often a tuple is tried before it goes to the error output.").or("1"),
 		optional("backoff", duration(), "The wait before the second attempt, which doubles with each further one.").or("1ms"),
 		optional("max-backoff", duration(), "The longest wait: 1s, or `backoff` if that is longer."),
+		optional("patience", duration(), "For how long an outage is waited out, which uses up neither `attempts` nor `budget`."),
 		optional("budget", atLeast(0), "Restarts allowed within `period`. The default is any number."),
 		optional("period", duration(), "The span over which `budget` counts.").or("1m"),
 		optional("when-spent", oneOf("fail", "reset"), "Beyond the budget, fail the run or go back to the last checkpoint.").or("fail"),
@@ -126,7 +127,7 @@ func supervisionForm() *form {
 func policyOf(v value) supervisor.Policy {
 	policy := supervisor.Policy{
 		Attempts: max(v.int("attempts"), 1), Backoff: v.duration("backoff"), MaxBackoff: v.duration("max-backoff"),
-		Budget: v.int("budget"), Period: v.duration("period"), AllForOne: v.bool("all-for-one"),
+		Budget: v.int("budget"), Period: v.duration("period"), AllForOne: v.bool("all-for-one"), Patience: v.duration("patience"),
 	}
 	if v.has("backoff") && policy.Backoff == 0 {
 		policy.Backoff = supervisor.NoBackoff

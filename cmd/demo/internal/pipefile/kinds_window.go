@@ -29,6 +29,7 @@ func windowKinds() []kind {
 				optional("zone", zone(), "The zone of times that carry no offset."),
 				optional("lag", duration(), "How far rows may be out of order. Without it, windows close only at the end of input."),
 				optional("max-jump", duration(), "A lone row further ahead than this does not move the watermark."),
+				optional("max-ahead", duration(), "A row further ahead of the wall clock than this goes to the error output."),
 				optional("idle", duration(), "An input that is silent for this long stops holding the watermark back."),
 				optional("minimum-gap", duration(), "The least distance between two watermarks.").or("1ms"),
 			}},
@@ -68,6 +69,7 @@ func buildEventTime(s *step) {
 			weir.Lag(s.duration("lag")), weir.MaxJump(s.duration("max-jump")), weir.IdleTimeout(s.duration("idle")), weir.MinimumGap(s.duration("minimum-gap")),
 		}
 	}
+	options = append(options, weir.MaxAhead(s.duration("max-ahead")))
 	for _, other := range []string{"idle", "max-jump", "minimum-gap"} {
 		s.require(s.has("lag") || !s.has(other), s.get(other), other+" needs lag, as without it windows close only at the end of input")
 	}

@@ -23,6 +23,7 @@ import (
 type overrides struct {
 	state, group    string
 	checkpointEvery time.Duration
+	setBackTo       time.Time
 	shards          int
 	stateMemory     cli.Size
 }
@@ -102,7 +103,7 @@ func check(ctx context.Context, d *document, h host) (*plan, error) {
 func (p *plan) newPipeline() *weir.Pipeline {
 	options := p.options()
 	if store := p.store(); store != nil {
-		options = append(options, weir.WithCheckpoints(store, cmp.Or(p.interval(), 5*time.Second)))
+		options = append(options, weir.WithCheckpoints(store, cmp.Or(p.interval(), 5*time.Second)), weir.WithWatermarkSetBack(p.setBackTo))
 	}
 	return weir.New(p.pipelineName(), options...)
 }
