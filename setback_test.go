@@ -3,13 +3,13 @@ package weir_test
 import (
 	"context"
 	"fmt"
-	"slices"
 	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/weir/weir"
+	"github.com/weir/weir/internal/state/statetest"
 	"github.com/weir/weir/ops"
 	"github.com/weir/weir/supervisor"
 	"github.com/weir/weir/window"
@@ -93,6 +93,11 @@ func (s *timedService) suspend(t *testing.T) weir.Report {
 }
 
 func TestAWatermarkThatIsSetBackMakesTuplesOnTimeAgain(t *testing.T) {
+	t.Run("in memory", func(t *testing.T) { checkSetBack(t, nil) })
+	t.Run("on disk", func(t *testing.T) { checkSetBack(t, weir.WithStateMemory(1, statetest.Scratch(nil))) })
+}
+
+func checkSetBack(t *testing.T, memory weir.Option) {
 	synctest.Test(t, func(t *testing.T) {
 		later := []int{101, 102, 115, 116, 131, 160}
 		healthy := startTimed(t.Context(), t, supervisor.Memory())
@@ -101,19 +106,22 @@ func TestAWatermarkThatIsSetBackMakesTuplesOnTimeAgain(t *testing.T) {
 		healthy.suspend(t)
 
 		store := supervisor.Memory()
-		s := startTimed(t.Context(), t, store)
-		s.send(t, 1, nextYear, nextYear+1)
-		time.Sleep(90 * time.Minute)
+		s := startTimed(t.Context(), t, store, memory)
+		// This leaves windows in the store that only the watermark says have closed. They must not come back.
+		s.send(t, 105)
+		noError(t, s.run.Checkpoint(t.Context()))
+		s.send(t, nextYear, nextYear+1)
+		time.Sleep(150 * time.Minute)
 		s.suspend(t)
 
 		// The set-back outlasts a crash, after which the option is not given again.
 		ctx, crash := context.WithCancel(t.Context())
-		s = startTimed(ctx, t, store, weir.WithWatermarkSetBack(time.Unix(100, 0)))
+		s = startTimed(ctx, t, store, memory, weir.WithWatermarkSetBack(time.Unix(100, 0)))
 		synctest.Wait()
 		crash()
 		<-s.run.Done()
 
-		s = startTimed(t.Context(), t, store)
+		s = startTimed(t.Context(), t, store, memory)
 		s.send(t, later...)
 		time.Sleep(24 * time.Hour)
 		for _, op := range s.suspend(t).Operators {
@@ -121,7 +129,6 @@ func TestAWatermarkThatIsSetBackMakesTuplesOnTimeAgain(t *testing.T) {
 				t.Errorf("%s has %d late tuples, and its watermark at %v", op.Name, op.Late, op.Watermark)
 			}
 		}
-		s.seen["delayed"] = slices.DeleteFunc(s.seen["delayed"], func(text string) bool { return text == "0-10: 1 #0" })
 		same(t, len(s.seen), 9)
 		same(t, s.seen, healthy.seen)
 	})

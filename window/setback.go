@@ -2,6 +2,7 @@ package window
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/weir/weir/punctuation"
 )
@@ -20,8 +21,13 @@ func (a *Aggregator[K, T, R]) SetBack(limit int64) {
 	case *sliceStore:
 		s.nextChange = punctuation.BeginningOfTime
 		s.setWatermark(limit)
-		// Those panes will fire for all their keys.
-		maps.DeleteFunc(s.lateKeys, func(pane int64, _ *slotsByKey) bool { return pane >= s.incomplete })
+		for _, pane := range slices.Sorted(maps.Keys(s.lateKeys)) {
+			// It will fire for all its keys.
+			if pane >= s.incomplete {
+				s.pool.free(s.lateKeys[pane].keys, nil)
+				delete(s.lateKeys, pane)
+			}
+		}
 		for pane, fired := range s.fired {
 			s.fired[pane] = firedPane{fired.count, limit}
 		}
