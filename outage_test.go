@@ -180,10 +180,11 @@ func TestAllErrorsTakesWhatNoOtherOutputDoes(t *testing.T) {
 	noError(t, p.Check())
 	for n, name := range []string{"plain", "own", "unread"} {
 		numbers = checked(numbers, name, failTimes(n, math.MaxInt))
-		if name == "own" {
+		switch name {
+		case "own":
 			noError(t, p.Check())
 			weir.ToFunc(weir.Errors[int](numbers.Operator()), discard).Named("ownErrors")
-		} else if name == "unread" {
+		case "unread":
 			weir.Errors[int](numbers.Operator())
 		}
 	}
