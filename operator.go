@@ -9,6 +9,7 @@ import (
 	"github.com/weir/weir/actors"
 	"github.com/weir/weir/internal/graph"
 	"github.com/weir/weir/internal/state"
+	"github.com/weir/weir/internal/upgrade"
 	"github.com/weir/weir/supervisor"
 )
 
@@ -18,6 +19,7 @@ import (
 // and give them handlers. Methods that declare something are called while
 // building. Those that act, such as Submit, are for handlers.
 type Operator struct {
+	rulesHolder
 	pipeline *Pipeline
 	declared *graph.Operator
 	node     *actors.Node
@@ -34,6 +36,7 @@ func NewOperator(p *Pipeline, kind string) *Operator {
 	}
 	declared := p.declared.NewOperator(kind)
 	op := &Operator{pipeline: p, declared: declared, node: declared.Node}
+	upgrade.Give(op, upgrade.Of(op.node))
 	declared.Account.Add(func() state.Size { return op.size })
 	declared.OnReset(func() { op.size = state.Size{} })
 	return op

@@ -59,7 +59,7 @@ func (p *Pipeline) Check() error {
 // pass a context that outlasts it, and call [Run.Suspend] or [Run.Drain].
 func (p *Pipeline) Start(ctx context.Context) (*Run, error) {
 	if p.started.Swap(true) {
-		return nil, errors.New("weir: a pipeline runs once; build it again to run it again")
+		return nil, errRunsOnce
 	}
 	g, err := p.build()
 	// Proto.Actor's registry indexes by int(hash), which is negative half the time in 32 bits.
@@ -71,11 +71,7 @@ func (p *Pipeline) Start(ctx context.Context) (*Run, error) {
 		err = beginLog(&config, g.Warnings)
 	}
 	if err != nil {
-		for _, op := range p.declared.Operators {
-			if finish := op.Node.Hooks.Finish; finish != nil {
-				finish()
-			}
-		}
+		p.abandon()
 		return nil, err
 	}
 	tree, err := actors.Start(ctx, config, g.Connect())
@@ -85,6 +81,17 @@ func (p *Pipeline) Start(ctx context.Context) (*Run, error) {
 	run := &Run{graph: g, tree: tree}
 	p.run.Store(run)
 	return run, nil
+}
+
+var errRunsOnce = errors.New("weir: a pipeline runs once; build it again to run it again")
+
+// abandon tells the operators that there will be no run.
+func (p *Pipeline) abandon() {
+	for _, op := range p.declared.Operators {
+		if finish := op.Node.Hooks.Finish; finish != nil {
+			finish()
+		}
+	}
 }
 
 // build returns the run's graph once that has begun.

@@ -101,6 +101,10 @@ type CheckpointReport struct {
 	StartedOver, AlreadyFinished bool
 	// Damaged lists the newer checkpoints that had to be passed over.
 	Damaged []error
+	// Changes lists what [WithUpgrade] did with the state, and is empty if the pipeline had not changed.
+	// Kept is then the ID of the checkpoint from before, or 0 if the store cannot keep one aside.
+	Changes []Change
+	Kept    uint64
 	// Suspended says that the run ended by [Run.Suspend].
 	Suspended bool
 
@@ -151,7 +155,7 @@ func (r OperatorReport) Out(port string) int64 {
 func (r *Run) Report() Report {
 	history := r.tree.History()
 	report := Report{Pipeline: r.graph.Config.Name, At: r.graph.Operators[0].Node.Now(), Checkpoints: CheckpointReport{
-		Damaged: history.Damaged, Suspended: history.Suspended,
+		Damaged: history.Damaged, Suspended: history.Suspended, Changes: history.Changes, Kept: history.Kept,
 		Saved: history.Checkpoints, ID: history.LastID, Bytes: history.LastBytes, Written: history.LastWritten, At: history.LastAt, Took: history.LastTook, Paused: history.Pause,
 	}}
 	if resumed := history.Resumed; resumed != nil {

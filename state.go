@@ -1,6 +1,9 @@
 package weir
 
-import "github.com/weir/weir/internal/codec"
+import (
+	"github.com/weir/weir/internal/codec"
+	"github.com/weir/weir/internal/upgrade"
+)
 
 // State is a value that an operator keeps. A change stands once its handler has
 // returned, and is taken back if the handler fails. It is saved in checkpoints.
@@ -46,4 +49,6 @@ func (s savedState[S]) CheckPersistent() error { return codec.Check[S]() }
 
 func (s savedState[S]) Snapshot() ([]byte, error) { return codec.Marshal(s.value) }
 
-func (s savedState[S]) Restore(snapshot []byte) error { return codec.Unmarshal(snapshot, &s.value) }
+func (s savedState[S]) Restore(snapshot []byte) error {
+	return codec.Upgrade(snapshot, &s.value, upgrade.Of(s.op))
+}

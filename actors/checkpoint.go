@@ -24,9 +24,13 @@ const (
 	flush purpose = iota
 	running
 	suspending
+	// These two come before the launch has read anything.
+	upgraded
 	initial
 	final
 )
+
+func (why purpose) isFirst() bool { return why == initial || why == upgraded }
 
 type request struct {
 	purpose
@@ -193,7 +197,7 @@ func (l *launch) quiesce(ctx context.Context, why purpose) error {
 		}
 	}
 	// Sources catch up only now, so that one is out of credit only behind a paused input, not a slow one.
-	if err := l.awaitQuiet(ctx, why); err != nil || why == initial {
+	if err := l.awaitQuiet(ctx, why); err != nil || why.isFirst() {
 		return err
 	}
 	for _, n := range l.tree.nodes {
@@ -245,7 +249,7 @@ func (l *launch) checkpoint(why purpose) error {
 	}
 	// The stream runs on while the checkpoint is written, except before the first:
 	// a reset would have nowhere to go back to.
-	if why != suspending && why != initial {
+	if why != suspending && !why.isFirst() {
 		l.release()
 	}
 	pause := time.Since(began)
@@ -255,7 +259,7 @@ func (l *launch) checkpoint(why purpose) error {
 		l.end(fmt.Errorf("saving checkpoint %d: %w", manifest.ID, err))
 		return context.Cause(l.ctx)
 	}
-	if why == initial {
+	if why.isFirst() {
 		l.release()
 	}
 	t.nextID++

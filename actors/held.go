@@ -39,7 +39,7 @@ func (o *TypedOutlet[T]) saveHeld(l *link) ([]byte, error) {
 
 func (o *TypedOutlet[T]) restoreHeld(l *link, data []byte) error {
 	var held []heldBatch[T]
-	if err := codec.Unmarshal(data, &held); err != nil {
+	if err := codec.Upgrade(data, &held, l.inlet.node.rules()); err != nil {
 		return err
 	}
 	for _, saved := range held {

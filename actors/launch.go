@@ -60,9 +60,9 @@ func (t *Tree) launch() error {
 	for _, n := range t.nodes {
 		n.rewind(l.ctx)
 	}
-	restored, err := false, l.openState()
+	first, err := running, l.openState()
 	if err == nil {
-		restored, err = t.restore(l.ctx)
+		first, err = t.restore(l.ctx)
 	}
 	if err == nil {
 		err = l.open()
@@ -76,12 +76,11 @@ func (t *Tree) launch() error {
 		return errors.Join(err, l.closeAll(), l.memory.Close())
 	}
 
-	first := t.config.Store != nil && !restored
 	for _, n := range t.nodes {
 		if n.ended && n.Hooks.Seal != nil {
 			n.Hooks.Seal() // it had ended by the checkpoint, and will read no more
 		}
-		n.box.Hold(first)
+		n.box.Hold(first.isFirst())
 		if n.Hooks.Produce != nil {
 			n.box.RequestTurn()
 		}
@@ -92,9 +91,9 @@ func (t *Tree) launch() error {
 	// The application's root may have middleware that adds itself to the props that partitions share, once for each.
 	l.pid.Store(actor.NewRootContext(t.config.System, nil).SpawnPrefix(root, t.config.Name))
 	// The first checkpoint gives a reset somewhere to go, and tells the next run that this one began.
-	if first {
+	if first.isFirst() {
 		// A reset this early is left to the coordinator: no tuple has been read, so it starts afresh.
-		if err := l.checkpoint(initial); err != nil && !errors.As(err, new(resetCause)) {
+		if err := l.checkpoint(first); err != nil && !errors.As(err, new(resetCause)) {
 			return errors.Join(err, l.stop())
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/weir/weir/internal/state"
+	"github.com/weir/weir/internal/upgrade"
 	"github.com/weir/weir/mailbox"
 	"github.com/weir/weir/punctuation"
 	"github.com/weir/weir/supervisor"
@@ -32,6 +33,9 @@ type Node struct {
 	Parts           []Part
 	Stats           Stats
 
+	rulesHolder
+	// dropped is the last dropMark under which the node started empty.
+	dropped string
 	tree    *Tree
 	box     *mailbox.Mailbox
 	pid     atomic.Pointer[actor.PID]
@@ -120,6 +124,7 @@ type Part struct {
 // NewNode returns a node with no ports.
 func NewNode() *Node {
 	n := &Node{longestSpan: math.MaxInt32}
+	upgrade.Give(n, new(upgrade.Rules))
 	n.own = newShard(n, 0)
 	n.ctx, n.call, n.batch.watermark = context.Background(), 1, punctuation.BeginningOfTime
 	n.merger = punctuation.NewMerger(punctuation.BeginningOfTime)
@@ -160,6 +165,8 @@ func (n *Node) rewind(ctx context.Context) {
 		timing:    timing{epoch: n.epoch + 1, armed: never},
 	}
 	n.Stats.rewind()
+	n.rules().Begin(n.Name)
+	n.dropped = n.dropMark()
 	for _, in := range n.inlets {
 		in.inletState = inletState{closed: len(in.links) == 0}
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/state"
+	"github.com/weir/weir/internal/upgrade"
 	"github.com/weir/weir/mailbox"
 	"github.com/weir/weir/supervisor"
 )
@@ -62,6 +63,9 @@ type History struct {
 	Resumed *supervisor.Checkpoint
 	// Damaged lists the newer checkpoints that were passed over.
 	Damaged []error
+	// Changes is what an upgrade did, and Kept the checkpoint from before it.
+	Changes []upgrade.Change
+	Kept    uint64
 
 	Checkpoints int
 	// The latest checkpoint of this run: its ID and size, when it became durable, how

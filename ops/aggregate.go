@@ -9,6 +9,7 @@ import (
 	"github.com/weir/weir"
 	"github.com/weir/weir/internal/keyed"
 	"github.com/weir/weir/internal/option"
+	"github.com/weir/weir/internal/upgrade"
 	"github.com/weir/weir/window"
 	"github.com/weir/weir/window/agg"
 )
@@ -54,6 +55,7 @@ type Result[K comparable, R any] struct {
 	Late bool `json:"late,omitzero"`
 	// Partial says that the window was not complete: it was read while live, was
 	// cut short by the end of input or partition eviction, or slides and has not yet been full.
+	// After an upgrade it also marks a window that the operator, or one of its aggregates, came too late for.
 	Partial bool `json:"partial,omitzero"`
 }
 
@@ -92,6 +94,7 @@ func Aggregate[K comparable, T, R any](
 	input Keyed[K, T], spec window.Spec, aggregate agg.Aggregate[T, R], options ...AggregateOption,
 ) (results weir.Stream[Result[K, R]], late weir.Stream[T]) {
 	a := newAggregation[K, T, R](input, spec, options)
+	upgrade.Give(&aggregate, upgrade.Of(a.op))
 	a.aggregate = aggregate
 	if spec.EventTime() {
 		bounds := resultBounds[K, R]{zone: spec.Zone()}

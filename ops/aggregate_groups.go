@@ -4,6 +4,7 @@ import (
 	"github.com/weir/weir"
 	"github.com/weir/weir/internal/codec"
 	"github.com/weir/weir/internal/state"
+	"github.com/weir/weir/internal/upgrade"
 	"github.com/weir/weir/window"
 	"github.com/weir/weir/window/agg"
 )
@@ -32,6 +33,7 @@ func AggregateGroups[K, G comparable, T, R any](
 	input Keyed[K, T], spec window.Spec, groupBy func(T) G, aggregate agg.Aggregate[T, R], options ...AggregateOption,
 ) (results weir.Stream[Result[K, Group[G, R]]], late weir.Stream[T]) {
 	a := newAggregation[K, T, Group[G, R]](input, spec, options)
+	upgrade.Give(&aggregate, upgrade.Of(a.op))
 	a.op.Require(groupBy != nil, "the groupBy function is nil")
 	rows := groupResults[K, G, R]{resultBounds[K, Group[G, R]]{zone: spec.Zone()}}
 	// Merged slices would give a Custom aggregate its tuples in another order, and rely on its merge.

@@ -123,6 +123,7 @@ func (s *groupedSummary[K, G, T, R]) Fire(firing *weir.Firing[K], results []Resu
 		if err != nil {
 			return nil, err
 		}
+		firing.Partial = firing.Partial || group.fold.Partial()
 		s.fired = append(s.fired, agg.Group[G, R]{Key: group.key, Value: value, Count: group.count})
 	}
 	return s.results(firing, s.fired, results), nil

@@ -92,6 +92,7 @@ type accumulator[T, R any] interface {
 	Add(tuple T, eventTime int64) error
 	Remove(index int) error
 	Result() (R, error)
+	Partial() bool
 	Bytes() int64
 	Release()
 	weir.Persistent
@@ -151,6 +152,8 @@ func (*tableAccumulator[T, R]) Remove(int) error {
 
 func (a *tableAccumulator[T, R]) Result() (R, error) { return a.table.Result(a.slot) }
 
+func (a *tableAccumulator[T, R]) Partial() bool { return a.table.Partial() }
+
 // Bytes is zero because the table is measured as a whole.
 func (*tableAccumulator[T, R]) Bytes() int64 { return 0 }
 
@@ -181,10 +184,10 @@ type (
 
 func (s slidingSummary[K, T, R]) Fire(firing *weir.Firing[K], results []Result[K, R]) ([]Result[K, R], error) {
 	value, err := s.Result()
-	return append(results, Result[K, R]{Key: firing.Key, Value: value, Partial: firing.Partial}), err
+	return append(results, Result[K, R]{Key: firing.Key, Value: value, Partial: firing.Partial || s.Partial()}), err
 }
 
 func (s tableSummary[K, T, R]) Fire(firing *weir.Firing[K], results []Result[K, R]) ([]Result[K, R], error) {
 	value, err := s.Result()
-	return append(results, Result[K, R]{Key: firing.Key, Value: value, Partial: firing.Partial}), err
+	return append(results, Result[K, R]{Key: firing.Key, Value: value, Partial: firing.Partial || s.Partial()}), err
 }

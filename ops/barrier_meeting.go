@@ -10,6 +10,7 @@ import (
 	"github.com/weir/weir"
 	"github.com/weir/weir/internal/ring"
 	"github.com/weir/weir/internal/state"
+	"github.com/weir/weir/internal/upgrade"
 )
 
 // meeting lines up the tuples of several inputs, held as type E, for Barrier and Pair.
@@ -49,7 +50,7 @@ type attendee[E any] struct {
 }
 
 type savedAttendee[K comparable, E any] struct {
-	Key   K
+	Key   K `weir:"key"`
 	Input int
 	Tuple E
 	Time  int64
@@ -66,7 +67,7 @@ func newMeeting[K comparable, E any](p *weir.Pipeline, kind string, inputs int, 
 	if m.limit == math.MaxInt {
 		caveat(op, weir.NoteUnbounded, "it holds all that one input is ahead of the others; BufferSize makes that input wait")
 	}
-	op.Persist("queues", savedAs[[]savedAttendee[K, E]]{settings: fmt.Sprintf("%d inputs", inputs), save: m.save, load: m.load})
+	op.Persist("queues", savedAs[[]savedAttendee[K, E]]{settings: fmt.Sprintf("%d inputs", inputs), save: m.save, load: m.load, rules: upgrade.Of(op)})
 	op.OnOpen(func() error {
 		for _, in := range m.inputs {
 			in.blocked, in.ended = false, in.port.Closed()

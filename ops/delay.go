@@ -6,6 +6,7 @@ import (
 	"github.com/weir/weir"
 	"github.com/weir/weir/internal/ring"
 	"github.com/weir/weir/internal/state"
+	"github.com/weir/weir/internal/upgrade"
 	"github.com/weir/weir/punctuation"
 )
 
@@ -50,7 +51,7 @@ func Delay[T any](stream weir.Stream[T], delay time.Duration, options ...BufferO
 	d.out = weir.NewOutput[T](op, "out", weir.Preserving).ClosesWith()
 	d.alarm = weir.NewAlarm(op, d.release)
 	op.HoldWatermarks()
-	op.Persist("queue", savedAs[[]delayed[T]]{save: d.queue.Slice, load: d.load})
+	op.Persist("queue", savedAs[[]delayed[T]]{save: d.queue.Slice, load: d.load, rules: upgrade.Of(op)})
 	op.OnOpen(d.adjust)
 	d.in.OnTuple(func(tuple T) error {
 		return d.take(delayed[T]{Kind: queuedTuple, Tuple: tuple, Time: op.EventTime()})

@@ -10,6 +10,7 @@ import (
 	"github.com/weir/weir/internal/panics"
 	"github.com/weir/weir/internal/ring"
 	"github.com/weir/weir/internal/state"
+	"github.com/weir/weir/internal/upgrade"
 	"github.com/weir/weir/mailbox"
 	"github.com/weir/weir/punctuation"
 )
@@ -69,7 +70,7 @@ func (s *intervalSide[K, T]) attach(input Keyed[K, T], name, suffix, interval st
 	s.late, s.lateCount = weir.NewOutput[T](op, "late"+suffix, weir.Free), op.LateCounter()
 	s.pending = state.NewTimers[intervalTuple[T]](nil)
 	s.pending.Near = func(tuple *intervalTuple[T]) { s.keys.Values().Prefetch(tuple.key) }
-	op.Persist(name, savedAs[savedIntervalSide[K, T]]{settings: interval, save: s.save, load: s.load})
+	op.Persist(name, savedAs[savedIntervalSide[K, T]]{settings: interval, save: s.save, load: s.load, rules: upgrade.Of(op)})
 	s.in.OnBatch(s.onBatch)
 }
 
@@ -205,7 +206,7 @@ func (s *intervalSide[K, T]) bytes() int64 { return s.size.Bytes(s.pending.Len()
 type savedIntervalSide[K comparable, T any] struct{ Pending, Stored []*intervalEntry[K, T] }
 
 type intervalEntry[K comparable, T any] struct {
-	Key     K
+	Key     K `weir:"key"`
 	Tuple   T
 	Time    int64
 	Matched bool

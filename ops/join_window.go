@@ -8,6 +8,7 @@ import (
 	"github.com/weir/weir"
 	"github.com/weir/weir/internal/codec"
 	"github.com/weir/weir/internal/ring"
+	"github.com/weir/weir/internal/upgrade"
 	"github.com/weir/weir/window"
 )
 
@@ -35,7 +36,8 @@ func attachJoinWindow[K, E comparable, T any](side *joinInput[E, T], in *weir.In
 	type partition = window.Partition[K, T, heldTuples[E, T]]
 	config := weir.WindowConfig[K, T, heldTuples[E, T]]{
 		Key: key, Accept: acceptJoinWindow, Summarized: true, Settled: side.endBatch,
-		Save: saveHeld[E, T], Load: loadHeld[E, T], CheckPersistent: codec.Check[T],
+		Save: saveHeld[E, T], CheckPersistent: codec.Check[T],
+		Load:       func(saved []byte) (heldTuples[E, T], error) { return loadHeld[E, T](saved, upgrade.Of(side.op)) },
 		TupleBytes: int(unsafe.Sizeof(heldTuple[E, T]{}) + unsafe.Sizeof(heldChain[E, T]{})),
 	}
 	config.Arrive = func(_ K, tuple T) error {
@@ -170,9 +172,9 @@ func saveHeld[E comparable, T any](tuples heldTuples[E, T]) ([]byte, error) {
 	return codec.Marshal(stored)
 }
 
-func loadHeld[E comparable, T any](saved []byte) (tuples heldTuples[E, T], err error) {
+func loadHeld[E comparable, T any](saved []byte, rules *upgrade.Rules) (tuples heldTuples[E, T], err error) {
 	var stored []storedTuple[T]
-	err = codec.Unmarshal(saved, &stored)
+	err = codec.Upgrade(saved, &stored, rules)
 	for _, tuple := range stored {
 		tuples.PushBack(&heldTuple[E, T]{storedTuple: tuple})
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/weir/weir/internal/codec"
+	"github.com/weir/weir/internal/upgrade"
 )
 
 // savedAs saves what an operator holds outside a [weir.State]. A failing handler
@@ -13,6 +14,8 @@ type savedAs[S any] struct {
 	settings string
 	save     func() S
 	load     func(S) error
+	// rules, if set, let an upgrade change the tuples in S.
+	rules *upgrade.Rules
 }
 
 type savedWithSettings[S any] struct {
@@ -28,7 +31,7 @@ func (s savedAs[S]) Snapshot() ([]byte, error) {
 
 func (s savedAs[S]) Restore(snapshot []byte) error {
 	var saved savedWithSettings[S]
-	if err := codec.Unmarshal(snapshot, &saved); err != nil {
+	if err := codec.Upgrade(snapshot, &saved, s.rules); err != nil {
 		return err
 	}
 	if saved.Settings != s.settings {

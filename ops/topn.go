@@ -7,6 +7,7 @@ import (
 	"github.com/weir/weir"
 	"github.com/weir/weir/internal/codec"
 	"github.com/weir/weir/internal/keyed"
+	"github.com/weir/weir/internal/upgrade"
 )
 
 // Ranked is a result with its place in its window.
@@ -66,6 +67,7 @@ type timedResult[K comparable, R any] struct {
 
 // leaders is a heap of a window's best results, with the worst of them on top.
 type leaders[K comparable, R any] struct {
+	upgrade.Holder
 	compare     func(a, b Result[K, R]) int
 	compareKeys func(a, b K) int
 	heap        []timedResult[K, R]
@@ -119,4 +121,6 @@ func (l *leaders[K, R]) CheckPersistent() error { return codec.Check[timedResult
 func (l *leaders[K, R]) Snapshot() ([]byte, error) { return codec.Marshal(l.heap) }
 
 // Restore implements [weir.Persistent].
-func (l *leaders[K, R]) Restore(snapshot []byte) error { return codec.Unmarshal(snapshot, &l.heap) }
+func (l *leaders[K, R]) Restore(snapshot []byte) error {
+	return codec.Upgrade(snapshot, &l.heap, upgrade.Of(l))
+}

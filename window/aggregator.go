@@ -338,6 +338,9 @@ func (a *Aggregator[K, T, R]) Result() (result R, err error) {
 	return a.table.Result(a.firingParts()...)
 }
 
+// Partial is [agg.Table.Partial] for the last Result.
+func (a *Aggregator[K, T, R]) Partial() bool { return a.table.Partial() }
+
 // ResultWatermark returns a time such that every window that fires at a later
 // watermark ends after it. It trails the watermark by the discard age.
 func (a *Aggregator[K, T, R]) ResultWatermark() int64 {

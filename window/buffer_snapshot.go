@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/weir/weir/internal/codec"
+	"github.com/weir/weir/internal/upgrade"
 )
 
 // savedBuffer is a Buffer's snapshot. Partitions are referred to by their
@@ -108,6 +109,8 @@ func (b *Buffer[K, T, S]) Snapshot(save func(*Partition[K, T, S]) ([]byte, error
 	return codec.Marshal(saved)
 }
 
+type rulesHolder = upgrade.Holder
+
 // Restore replaces the state with a snapshot of the same window, and raises no
 // event. It decodes each partition's State with load, unless that is nil. After
 // an error the buffer is as it was.
@@ -123,7 +126,7 @@ func (b *Buffer[K, T, S]) Restore(snapshot []byte, load func(*Partition[K, T, S]
 		return fmt.Errorf("the window has changed: it was saved as %q and is now %q", saved.Window, signature)
 	}
 	if !b.summarized {
-		if err := codec.Unmarshal(saved.Tuples, &tuples); err != nil {
+		if err := codec.Upgrade(saved.Tuples, &tuples, upgrade.Of(b)); err != nil {
 			return fmt.Errorf("reading the window's saved tuples: %w", err)
 		}
 	}

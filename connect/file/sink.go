@@ -12,6 +12,7 @@ import (
 	"github.com/weir/weir"
 	"github.com/weir/weir/internal/codec"
 	"github.com/weir/weir/internal/option"
+	"github.com/weir/weir/internal/upgrade"
 )
 
 const sinkBuffer = 64 << 10
@@ -19,6 +20,7 @@ const sinkBuffer = 64 << 10
 // Sink writes one record on each line. It is a [weir.Sink], a [weir.Flusher]
 // and, on a regular file, [weir.Persistent], which makes output exactly-once.
 type Sink[T any] struct {
+	rulesHolder
 	path    string
 	format  format
 	options writeSettings
@@ -57,6 +59,7 @@ func JSONLinesSink[T any](path string) *Sink[T] { return newSink[T](path, format
 
 func newSink[T any](path string, f format) *Sink[T] {
 	s := &Sink[T]{path: path, format: f}
+	upgrade.Guard(s, s.checkUnused)
 	if path == "-" {
 		s.path, s.writer = "standard output", os.Stdout
 	}
@@ -87,7 +90,7 @@ func (s *Sink[T]) Open(context.Context) (err error) {
 			return err
 		}
 	}
-	if s.encoder.columns == nil {
+	if s.encoder.columns == nil || s.encoder.row != nil && s.format == formatCSV && sameNames(s.encoder.columns, s.restored.Columns) {
 		s.encoder.columns = s.restored.Columns
 	}
 	s.startCSV()
@@ -190,7 +193,7 @@ func (s *Sink[T]) Snapshot() ([]byte, error) {
 		return nil, s.failed
 	}
 	state := s.written
-	if state.Format, state.Delimiter = s.format, s.options.Delimiter; s.format == formatCSV && s.encoder != nil {
+	if state.Format, state.Delimiter = s.format, s.options.Delimiter; s.encoder != nil {
 		state.Columns = s.encoder.columns
 	}
 	return codec.Marshal(state)
@@ -217,29 +220,34 @@ func syncDirectory(path string) {
 }
 
 // Restore returns [ErrChanged] unless the file starts with what had been
-// written at the snapshot. It leaves the file alone.
+// written at the snapshot. It leaves the file alone. An upgrade may name a new file instead.
 func (s *Sink[T]) Restore(snapshot []byte) error {
 	var state sinkState
 	fresh, err := newEncoder[T](s.format, s.options)
 	if err := errors.Join(err, s.CheckPersistent(), codec.Unmarshal(snapshot, &state)); err != nil {
 		return err
 	}
-	if state.Size > 0 {
-		if state.Format != s.format || state.Delimiter != s.options.Delimiter {
-			return fmt.Errorf("the format of %s %w", s.path, ErrChanged)
-		}
-		if was, now := fmt.Sprintf("%q", state.Columns), fmt.Sprintf("%q", fresh.columns); s.format == formatCSV && fresh.columns != nil && was != now {
-			return fmt.Errorf("the columns of %s %w: from %s to %s", s.path, ErrChanged, was, now)
-		}
-		if err := s.verify(state); err != nil {
+	if err := s.verify(state, fresh); err != nil {
+		if !upgrade.Of(s).Asked() || !s.isNew(fresh) {
 			return err
 		}
+		upgrade.Of(s).Note(upgrade.Started, "file "+s.path)
+		state = sinkState{}
 	}
 	s.restored, s.written, s.encoder, s.failed = state, state, nil, nil
 	return nil
 }
 
-func (s *Sink[T]) verify(state sinkState) error {
+func (s *Sink[T]) verify(state sinkState, fresh *encoder[T]) error {
+	if state.Size == 0 {
+		return nil
+	}
+	if state.Format != s.format || state.Delimiter != s.options.Delimiter {
+		return fmt.Errorf("the format of %s %w", s.path, ErrChanged)
+	}
+	if err := s.checkColumns(state.Columns, fresh); err != nil {
+		return err
+	}
 	f, err := os.Open(s.path)
 	if err != nil {
 		return fmt.Errorf("%s %w: %w", s.path, ErrChanged, err)

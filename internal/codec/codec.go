@@ -15,6 +15,8 @@ import (
 	"unsafe"
 
 	"github.com/vmihailenco/msgpack/v5/msgpcode"
+
+	"github.com/weir/weir/internal/upgrade"
 )
 
 // MaxDepth is how deeply arrays and maps may nest.
@@ -47,20 +49,23 @@ func Marshal[T any](v T) ([]byte, error) {
 // Unmarshal replaces *v with the value that Marshal wrote to data, and keeps no
 // reference to data. T may have gained or reordered struct fields since; any
 // other change is refused by name. On an error *v is left as it was.
-func Unmarshal[T any](data []byte, v *T) error {
+func Unmarshal[T any](data []byte, v *T) error { return Upgrade(data, v, nil) }
+
+// Upgrade is [Unmarshal] that also drops fields and converts values, if the rules allow it.
+func Upgrade[T any](data []byte, v *T, rules *upgrade.Rules) error {
 	c := compiledFor(reflect.TypeFor[T]())
 	if c.err != nil {
 		return c.err
 	}
 	var fresh T
-	if err := c.decode(data, unsafe.Pointer(&fresh)); err != nil {
+	if err := c.decode(data, unsafe.Pointer(&fresh), rules); err != nil {
 		return fmt.Errorf("cannot restore %s: %w", c.root.typ, err)
 	}
 	*v = fresh
 	return nil
 }
 
-func (c *compiled) decode(data []byte, at unsafe.Pointer) error {
+func (c *compiled) decode(data []byte, at unsafe.Pointer, rules *upgrade.Rules) error {
 	if len(data) == 0 || data[0] != envelope {
 		return errNoShape
 	}
@@ -68,7 +73,7 @@ func (c *compiled) decode(data []byte, at unsafe.Pointer) error {
 	value, same := bytes.CutPrefix(data[1:], c.shape)
 	if !same {
 		var err error
-		if root, value, err = adaptToStored(c.root, data[1:]); err != nil {
+		if root, value, err = adaptToStored(c.root, data[1:], rules); err != nil {
 			return err
 		}
 	}

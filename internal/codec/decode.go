@@ -60,6 +60,10 @@ func (d *decoder) decode(p *plan, at unsafe.Pointer, depth int) {
 		if err := reflect.NewAt(p.typ, at).Interface().(binaryCoder).UnmarshalBinary(data); err != nil {
 			d.failf("%s.UnmarshalBinary: %w", p.typ, err)
 		}
+	case formSkipped:
+		d.skip()
+	case formConverted:
+		d.converted(p, at, depth)
 	default:
 		d.composite(p, at, depth)
 	}

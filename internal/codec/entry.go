@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"reflect"
 	"unsafe"
+
+	"github.com/weir/weir/internal/upgrade"
 )
 
 // Encoder writes many values of one type, whose shape is saved once.
@@ -43,12 +45,15 @@ func AppendBytes(dst []byte, values ...[]byte) (_ []byte, err error) {
 type Decoder[T any] struct{ root *plan }
 
 // NewDecoder returns a decoder of values that were saved with a shape, which may differ from T's as in [Unmarshal].
-func NewDecoder[T any](shape []byte) (Decoder[T], error) {
+func NewDecoder[T any](shape []byte) (Decoder[T], error) { return UpgradeDecoder[T](shape, nil) }
+
+// UpgradeDecoder is [NewDecoder] for a shape that may differ as in [Upgrade].
+func UpgradeDecoder[T any](shape []byte, rules *upgrade.Rules) (Decoder[T], error) {
 	c := compiledFor(reflect.TypeFor[T]())
 	if c.err != nil || bytes.Equal(shape, c.shape) {
 		return Decoder[T]{c.root}, c.err
 	}
-	root, _, err := adaptToStored(c.root, shape)
+	root, _, err := adaptToStored(c.root, shape, rules)
 	if err != nil {
 		return Decoder[T]{}, fmt.Errorf("cannot restore %s: %w", c.root.typ, err)
 	}
@@ -78,6 +83,9 @@ func (in *Input) Int() int64 { return in.decoder.signed(8) }
 
 // Bytes reads bytes, which share the input's memory.
 func (in *Input) Bytes() []byte { return in.decoder.raw(&binFamily) }
+
+// Skip reads past a value of any type.
+func (in *Input) Skip() { in.decoder.skip() }
 
 // Rest returns what has not been read.
 func (in *Input) Rest() []byte { return in.decoder.data[in.decoder.pos:] }

@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"sync"
 	"time"
+	"unsafe"
 )
 
 // form is the way in which a type is written.
@@ -27,6 +28,9 @@ const (
 	formMap
 	formPointer
 	formStruct
+	// These two only read what an earlier type wrote: a field that is gone, and a value that elem reads and convert converts.
+	formSkipped
+	formConverted
 )
 
 // A plan says how to read and write one type in place.
@@ -38,17 +42,23 @@ type plan struct {
 	minBytes  int     // the least that a value takes when encoded
 	key, elem *plan
 	fields    []field // in the order of the encoding
+	convert   func(from, to unsafe.Pointer) error
 }
 
 type field struct {
 	name   string
 	offset uintptr
 	plan   *plan
+	// isKey is set by the tag `weir:"key"`. An upgrade changes nothing within a key, as different keys could become one.
+	isKey bool
 }
 
 // nilable reports whether a value may be written as nil. A pointer to such a
 // value is wrapped in an array, to tell it from a nil pointer.
 func (p *plan) nilable() bool {
+	if p.form == formConverted {
+		return p.elem.nilable()
+	}
 	return p.form == formBytes || p.form == formSlice || p.form == formMap || p.form == formPointer
 }
 
@@ -64,6 +74,8 @@ func (p *plan) measure() int {
 		n += p.length
 	case formArray:
 		n += p.length * p.elem.measure()
+	case formConverted:
+		n = p.elem.measure()
 	case formStruct:
 		for _, f := range p.fields {
 			n += f.plan.measure()
@@ -151,7 +163,7 @@ func (c compiler) fields(t reflect.Type, path string) ([]field, error) {
 		if err != nil {
 			return nil, err
 		}
-		fields = append(fields, field{name: f.Name, offset: f.Offset, plan: p})
+		fields = append(fields, field{name: f.Name, offset: f.Offset, plan: p, isKey: f.Tag.Get("weir") == "key"})
 	}
 	return fields, nil
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/vmihailenco/msgpack/v5"
+
+	"github.com/weir/weir/internal/upgrade"
 )
 
 // maxShapeBytes bounds the work of reading a shape that is not our own.
@@ -76,7 +78,7 @@ func describe(root *plan) ([]byte, error) {
 
 // adaptToStored reads the shape at the start of data. It returns a plan that
 // decodes values of that shape into root's type, and the rest of data.
-func adaptToStored(root *plan, data []byte) (*plan, []byte, error) {
+func adaptToStored(root *plan, data []byte, rules *upgrade.Rules) (*plan, []byte, error) {
 	end, err := scan(data[:min(len(data), maxShapeBytes)], nil)
 	if err != nil {
 		return nil, nil, fmt.Errorf("%w: %w", errNoShape, err)
@@ -85,7 +87,7 @@ func adaptToStored(root *plan, data []byte) (*plan, []byte, error) {
 	if err := msgpack.Unmarshal(data[:end], &a.nodes); err != nil {
 		return nil, nil, fmt.Errorf("%w: %w", errNoShape, err)
 	}
-	adapted, err := a.adapt(root, 0, &step{name: "value"})
+	adapted, err := a.adapt(root, 0, &step{name: "value"}, rules)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -113,19 +115,27 @@ func (s *step) String() string {
 type pairing struct {
 	current *plan
 	stored  int64
+	rules   *upgrade.Rules
 }
 
 type adapter struct {
 	nodes []node
 	done  map[pairing]*plan
+	// grown says that some struct has gained a field.
+	grown bool
 }
 
-func (a *adapter) adapt(current *plan, stored int64, path *step) (*plan, error) {
-	if p := a.done[pairing{current, stored}]; p != nil {
+func (a *adapter) adapt(current *plan, stored int64, path *step, rules *upgrade.Rules) (*plan, error) {
+	pair := pairing{current, stored, rules}
+	if p := a.done[pair]; p != nil {
 		return p, nil
 	}
 	if stored < 0 || stored >= int64(len(a.nodes)) {
 		return nil, errNoShape
+	}
+	if p := a.conversion(current, stored, rules); p != nil {
+		a.done[pair] = p
+		return p, nil
 	}
 	n := a.nodes[stored]
 	if n.Kind != current.kind() {
@@ -135,10 +145,10 @@ func (a *adapter) adapt(current *plan, stored int64, path *step) (*plan, error) 
 		return nil, fmt.Errorf("%s changed length: it was saved with %d elements and now has %d", path, n.Len, current.length)
 	}
 	p := &plan{typ: current.typ, form: current.form, size: current.size, length: current.length}
-	a.done[pairing{current, stored}] = p
+	a.done[pair] = p
 	var err error
 	if current.key != nil {
-		if p.key, err = a.adapt(current.key, n.Key, &step{path, "[key]"}); err != nil {
+		if p.key, err = a.adapt(current.key, n.Key, &step{path, "[key]"}, nil); err != nil {
 			return nil, err
 		}
 	}
@@ -147,30 +157,48 @@ func (a *adapter) adapt(current *plan, stored int64, path *step) (*plan, error) 
 		if current.form != formPointer {
 			elemPath = &step{path, "[]"}
 		}
-		if p.elem, err = a.adapt(current.elem, n.Elem, elemPath); err != nil {
+		if p.elem, err = a.adapt(current.elem, n.Elem, elemPath, rules); err != nil {
 			return nil, err
 		}
 	}
-	p.fields, err = a.adaptFields(current.fields, n.Fields, path)
+	p.fields, err = a.adaptFields(current, n.Fields, path, rules)
 	return p, err
 }
 
-func (a *adapter) adaptFields(current []field, stored []nodeField, path *step) ([]field, error) {
+func (a *adapter) adaptFields(current *plan, stored []nodeField, path *step, rules *upgrade.Rules) ([]field, error) {
 	var fields []field
+	added := slices.Clone(current.fields)
 	for _, s := range stored {
 		named := func(f field) bool { return f.name == s.Name }
-		i := slices.IndexFunc(current, named)
-		if i < 0 {
-			return nil, fmt.Errorf("field %q of %s was saved and has been removed or renamed", s.Name, path)
-		}
-		if slices.ContainsFunc(fields, named) {
+		i := slices.IndexFunc(added, named)
+		switch {
+		case slices.ContainsFunc(fields, named):
 			return nil, errNoShape
+		case i < 0 && !rules.Asked():
+			return nil, fmt.Errorf("field %q of %s was saved and has been removed or renamed", s.Name, path)
+		case i < 0:
+			rules.Note(upgrade.Dropped, current.fieldName(s.Name))
+			fields = append(fields, field{name: s.Name, plan: &plan{form: formSkipped}})
+			continue
 		}
-		p, err := a.adapt(current[i].plan, s.Type, &step{path, "." + s.Name})
+		within := rules
+		if added[i].isKey {
+			within = nil
+		}
+		p, err := a.adapt(added[i].plan, s.Type, &step{path, "." + s.Name}, within)
 		if err != nil {
 			return nil, err
 		}
-		fields = append(fields, field{name: s.Name, offset: current[i].offset, plan: p})
+		fields, added = append(fields, field{name: s.Name, offset: added[i].offset, plan: p}), slices.Delete(added, i, i+1)
+	}
+	for _, f := range added {
+		a.grown = true
+		rules.Note(upgrade.Started, current.fieldName(f.name))
 	}
 	return fields, nil
+}
+
+func (p *plan) fieldName(name string) string {
+	owner, _, _ := strings.Cut(p.typ.Name(), "[")
+	return "field " + strings.TrimPrefix(owner+"."+name, ".")
 }

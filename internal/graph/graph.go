@@ -46,6 +46,7 @@ func (p *Pipeline) Build() (*Graph, error) {
 	g.checkPunctuation()
 	g.spreadEventTime()
 	g.checkRecovery()
+	g.checkUpgrade()
 	return g, errors.Join(g.problems...)
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/weir/weir/actors"
 	"github.com/weir/weir/internal/state"
+	"github.com/weir/weir/internal/upgrade"
 	"github.com/weir/weir/supervisor"
 )
 
@@ -155,6 +156,7 @@ func (op *Operator) declarePart(name string, part any) bool {
 		"state %q is nil, is declared twice, or starts with %q", name, actors.ReservedPrefix)
 	if valid {
 		op.persistent[name] = part
+		upgrade.Give(part, upgrade.Of(op.Node))
 	}
 	return valid
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/weir/weir/actors"
+	"github.com/weir/weir/internal/upgrade"
 	"github.com/weir/weir/supervisor"
 	"github.com/weir/weir/typesys"
 )
@@ -17,6 +18,8 @@ type Pipeline struct {
 	Shards        int
 	Policy        supervisor.Policy
 	GroupPolicies map[string]supervisor.Policy
+	// Upgrade is nil unless one was asked for.
+	Upgrade *upgrade.Plan
 	// SystemClock says that time passes while handlers run.
 	SystemClock bool
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/weir/weir/internal/codec"
 	"github.com/weir/weir/internal/state"
+	"github.com/weir/weir/internal/upgrade"
 )
 
 // savedHeader has the shapes of a part's entries. An entry is a key and one of the
@@ -78,9 +79,9 @@ func (s *share[K, V]) appendEntry(dst []byte, slot state.Slot) (_ []byte, err er
 }
 
 // entryReader returns what reads the next entry. That is valid until the next call.
-func entryReader[K comparable, V any](header savedHeader) (func(*codec.Input) *entry[K, V], error) {
+func entryReader[K comparable, V any](header savedHeader, rules *upgrade.Rules) (func(*codec.Input) *entry[K, V], error) {
 	keys, keyErr := codec.NewDecoder[K](header.Key)
-	values, valueErr := codec.NewDecoder[V](header.Value)
+	values, valueErr := codec.UpgradeDecoder[V](header.Value, rules)
 	e := new(entry[K, V])
 	return func(in *codec.Input) *entry[K, V] {
 		keys.Read(in, &e.key)
@@ -112,7 +113,7 @@ func (p *Part[K, V]) Load(header []byte) (func(*codec.Input), error) {
 	if err := codec.Unmarshal(header, &saved); err != nil {
 		return nil, err
 	}
-	read, err := entryReader[K, V](saved)
+	read, err := entryReader[K, V](saved, upgrade.Of(p.Op.Node))
 	return func(in *codec.Input) {
 		e := read(in)
 		s := p.shareOf(e.key)
@@ -127,7 +128,7 @@ func (p *Part[K, V]) Load(header []byte) (func(*codec.Input), error) {
 // savedTable is a part as checkpoint format 1 has it.
 type savedTable[K comparable, V any] struct {
 	Domain    TimeDomain
-	Keys      []K
+	Keys      []K `weir:"key"`
 	Values    []V
 	Deadlines []int64
 }
@@ -135,7 +136,7 @@ type savedTable[K comparable, V any] struct {
 // Restore implements [state.Logged].
 func (p *Part[K, V]) Restore(snapshot []byte) error {
 	var saved savedTable[K, V]
-	if err := codec.Unmarshal(snapshot, &saved); err != nil {
+	if err := codec.Upgrade(snapshot, &saved, upgrade.Of(p.Op.Node)); err != nil {
 		return err
 	}
 	if err := p.checkDomain(saved.Domain); err != nil {

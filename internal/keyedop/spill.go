@@ -18,7 +18,7 @@ func (s *share[K, V]) openDisk(env state.Env) {
 	}
 	s.cold = env.NewSpill(s.log, p.schedule != nil).NewCold()
 	// Types that cannot be saved are refused when the pipeline is built.
-	read, _ := entryReader[K, V](savedHeader{p.Domain(), p.keys.Shape(), p.values.Shape()})
+	read, _ := entryReader[K, V](savedHeader{p.Domain(), p.keys.Shape(), p.values.Shape()}, nil)
 	var in codec.Input
 	s.readCold = func(data []byte) *entry[K, V] {
 		in.Reset(data)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/weir/weir/internal/codec"
 	"github.com/weir/weir/internal/graph"
+	"github.com/weir/weir/internal/upgrade"
 	"github.com/weir/weir/mailbox"
 	"github.com/weir/weir/punctuation"
 )
@@ -83,7 +84,9 @@ func newStamper(op *graph.Operator, settings TimeSettings) *stamper {
 		s.watchForSilence(g)
 	}
 	op.Persist("watermarks", s)
+	upgrade.Of(op.Node).Newest = s.newest
 	op.OnOpen(func() error {
+		s.meetSource()
 		s.grow(1)
 		return nil
 	})

@@ -10,6 +10,7 @@ import (
 	"github.com/weir/weir/internal/keyed"
 	"github.com/weir/weir/internal/panics"
 	"github.com/weir/weir/internal/state"
+	"github.com/weir/weir/internal/upgrade"
 	"github.com/weir/weir/mailbox"
 	"github.com/weir/weir/punctuation"
 	"github.com/weir/weir/window"
@@ -56,6 +57,7 @@ type folder[K comparable, T, V, R any] struct {
 // Fold puts event-time windows of an aggregate on an input, and returns what reads a key's results so far.
 func Fold[K comparable, T, V, R any](in *graph.TypedInput[T], out *graph.TypedOutput[R], spec window.Spec, config FoldConfig[K, T, V, R]) func(K) ([]R, error) {
 	op := in.Op
+	upgrade.Give(&config.Aggregate, upgrade.Of(op.Node))
 	w := &folder[K, T, V, R]{
 		FoldConfig: config, op: op, in: in, out: out, spec: spec, hasher: keyed.NewHasher[K](), compare: keyed.Compare[K](),
 		lateCount: op.LateCounter(), gapCount: op.DropCounter(droppedInGap),
@@ -104,6 +106,7 @@ func (w *folder[K, T, V, R]) onBatch(batch *actors.Batch[T]) error {
 	}
 	n, keyErr := w.extractKeys(batch.Tuples)
 	w.watermarks = batch.Marks
+	missedBy(w.op).See(batch.Times, w.op.Lag)
 	for more := true; more; more = batch.Done < n {
 		end := w.firstAffected(batch.Times[:n])
 		if err := w.foldRun(batch, batch.Done, end); err != nil {

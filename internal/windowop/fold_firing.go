@@ -43,7 +43,7 @@ func (w *folder[K, T, V, R]) fireUpTo(watermark int64, onTheWay []mailbox.Mark) 
 		s.advance(watermark, fewFirings)
 	}
 	var start, end int64
-	unmarked := false
+	unmarked, early := false, false
 	for runs := 0; ; {
 		s, waiting := w.earliest()
 		if waiting {
@@ -70,12 +70,12 @@ func (w *folder[K, T, V, R]) fireUpTo(watermark int64, onTheWay []mailbox.Mark) 
 				w.op.Node.SubmitWatermarks(onTheWay[:passed], delay)
 			}
 			onTheWay = onTheWay[passed:]
-			start, end = f.Start, f.End
+			start, end, early = f.Start, f.End, beganEarlier(w.op, &w.spec, f.Start)
 			w.leaving = Firing[K]{Start: start, End: end, Index: f.Index}
 			w.echo(f.Firing)
 		}
 		if f.err == nil {
-			w.leaving.Key, unmarked = f.Key, true
+			w.leaving.Key, w.leaving.Partial, unmarked = f.Key, early || f.partial, true
 			w.results = w.Results(&w.leaving, f.value, w.results[:0])
 			for i := range w.results {
 				w.out.Typed.Submit(w.results[i], end-1)

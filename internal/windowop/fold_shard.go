@@ -56,8 +56,9 @@ type foldException struct {
 
 type readyFiring[K comparable, V any] struct {
 	window.Firing[K]
-	value V
-	err   error
+	value   V
+	partial bool
+	err     error
 }
 
 // emptyShards gives each shard windows that hold nothing. Their partitions must have no keys.
@@ -85,6 +86,7 @@ func (w *folder[K, T, V, R]) emptyShards() error {
 func (s *foldShard[K, T, V]) compute(_ int32, i int) (err error) {
 	firing := s.inBlock(i)
 	firing.value, err = s.windows.Result()
+	firing.partial = s.windows.Partial()
 	return err
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/weir/weir/internal/codec"
 	"github.com/weir/weir/internal/graph"
+	"github.com/weir/weir/internal/upgrade"
 	"github.com/weir/weir/window"
 )
 
@@ -110,7 +111,7 @@ func (w *Window[K, T, S]) saveStates(config Config[K, T, S]) {
 	if save == nil || load == nil {
 		w.port.CheckState, save = codec.Check[S], codec.Marshal[S]
 		load = func(saved []byte) (state S, err error) {
-			err = codec.Unmarshal(saved, &state)
+			err = codec.Upgrade(saved, &state, upgrade.Of(w.port.in.Op.Node))
 			return state, err
 		}
 	}

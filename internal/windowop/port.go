@@ -10,6 +10,7 @@ import (
 	"github.com/weir/weir/actors"
 	"github.com/weir/weir/internal/graph"
 	"github.com/weir/weir/internal/state"
+	"github.com/weir/weir/internal/upgrade"
 	"github.com/weir/weir/punctuation"
 	"github.com/weir/weir/window"
 )
@@ -285,6 +286,7 @@ func (w *windowPort[K, T, S]) Snapshot() ([]byte, error) { return w.buffer.Snaps
 
 // Restore implements [graph.Persistent].
 func (w *windowPort[K, T, S]) Restore(snapshot []byte) error {
+	upgrade.Give(w.buffer, upgrade.Of(w.in.Op.Node))
 	err := w.buffer.Restore(snapshot, w.load)
 	w.counted = w.buffer.Losses()
 	return err

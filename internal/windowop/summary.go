@@ -139,6 +139,7 @@ func (s *summarizer[K, T, R]) onBatch(batch *actors.Batch[T]) error {
 		return err
 	}
 	s.tuples, s.times, s.marks = batch.Tuples, batch.Times, batch.Marks
+	missedBy(s.port.in.Op).See(batch.Times, s.port.in.Op.Lag)
 	var failure error
 	if s.bulk.size > 0 && len(s.tuples) >= minRunSpan {
 		failure = s.insertRuns(batch, now)
@@ -233,6 +234,7 @@ func (s *summarizer[K, T, R]) fired(p *window.Partition[K, T, *summarySlot[K, T,
 	firing.afterMarks = s.reached
 	firing.Key, firing.Index, firing.Partial = p.Key(), p.Index(), p.Partial() || s.sliding && !p.Full()
 	firing.Start, firing.End = p.Bounds()
+	firing.Partial = firing.Partial || s.missedTuples(&firing.Firing)
 	if firing.Start != firing.End {
 		firing.time = firing.End - 1
 	} else {

@@ -12,6 +12,8 @@ package agg
 import (
 	"errors"
 	"fmt"
+
+	"github.com/weir/weir/internal/upgrade"
 )
 
 var (
@@ -27,19 +29,22 @@ type Aggregate[T, R any] struct {
 	traits
 	// Each adds the aggregate's parts to a table or a queue. Running the
 	// readers that it adds, in order, leaves the result in out.
-	columns      func(to *columns[T], readers *[]rowReader, out *R)
-	queueColumns func(to *queue[T], readers *[]queueReader, out *R)
+	columns      func(to *columns[T], readers *rowReaders, out *R)
+	queueColumns func(to *queue[T], readers *queueReaders, out *R)
 }
 
 // traits is what a combination of aggregates inherits from its parts.
 type traits struct {
+	rulesHolder
 	err error
-	// layout names the accumulators in order, to recognise saved state.
+	// layout lists the accumulators in order, to recognise saved state; see [entryOf].
 	layout      []string
 	saveChecks  []func() error
 	custom      bool
 	keepsValues bool
 }
+
+type rulesHolder = upgrade.Holder
 
 func (t *traits) include(part traits) {
 	t.err = errors.Join(t.err, part.err)

@@ -27,6 +27,11 @@ type column[T any] interface {
 	reset(r row)
 	// heldBytes is the memory that the accumulators point to.
 	heldBytes() int64
+	leaves(list []leaf) []leaf
+}
+
+// leaf is a column with a cell of its own.
+type leaf interface {
 	save(w *writer, table *rows, slots []Slot) error
 	load(r *reader, table *rows, slots []Slot) error
 
@@ -108,22 +113,11 @@ func (cs columns[T]) heldBytes() (total int64) {
 	return total
 }
 
-func (cs columns[T]) save(w *writer, table *rows, slots []Slot) error {
+func (cs columns[T]) leaves(list []leaf) []leaf {
 	for _, c := range cs {
-		if err := c.save(w, table, slots); err != nil {
-			return err
-		}
+		list = c.leaves(list)
 	}
-	return nil
-}
-
-func (cs columns[T]) load(r *reader, table *rows, slots []Slot) error {
-	for _, c := range cs {
-		if err := c.load(r, table, slots); err != nil {
-			return err
-		}
-	}
-	return nil
+	return list
 }
 
 // kernelColumn is the column of a kernel.
@@ -225,6 +219,8 @@ func (c *kernelColumn[T, V, A, R]) extractOne(value T) { c.pending = c.extract(v
 func (c *kernelColumn[T, V, A, R]) tryAdd(row, T)      {}
 func (c *kernelColumn[T, V, A, R]) tryMerge(_, _ row)  {}
 func (c *kernelColumn[T, V, A, R]) heldBytes() int64   { return c.held }
+
+func (c *kernelColumn[T, V, A, R]) leaves(list []leaf) []leaf { return append(list, c) }
 
 func (c *kernelColumn[T, V, A, R]) claim(claims []cellClaim) []cellClaim {
 	c.encoder = codec.NewEncoder[A]()

@@ -13,7 +13,8 @@ type Binding[T, R any] struct {
 }
 
 // Field sends the result of a to a field of R, for [Into]. The function must
-// return the address of a field of its argument and do nothing else.
+// return the address of a field of its argument and do nothing else. Checkpoints
+// know the aggregate by the name of the field, unless it is [Named].
 func Field[T, R, F any](field func(*R) *F, a Aggregate[T, F]) Binding[T, R] {
 	if field == nil {
 		return Binding[T, R]{part: invalid[T, R]("Field", nilFunction)}
@@ -23,10 +24,12 @@ func Field[T, R, F any](field func(*R) *F, a Aggregate[T, F]) Binding[T, R] {
 		return Binding[T, R]{part: invalid[T, R]("Field", fmt.Sprintf(
 			"the function must return the address of a field of %v itself, not one behind a pointer, slice or map", reflect.TypeFor[R]()))}
 	}
+	inherited := a.inherited()
+	inherited.layout = inField(fieldPath(reflect.TypeFor[R](), start, reflect.TypeFor[F]()), a.layout)
 	return Binding[T, R]{start: start, end: start + reflect.TypeFor[F]().Size(), part: Aggregate[T, R]{
-		traits:       a.inherited(),
-		columns:      func(to *columns[T], readers *[]rowReader, out *R) { a.columns(to, readers, field(out)) },
-		queueColumns: func(to *queue[T], readers *[]queueReader, out *R) { a.queueColumns(to, readers, field(out)) },
+		traits:       inherited,
+		columns:      func(to *columns[T], readers *rowReaders, out *R) { a.columns(to, readers, field(out)) },
+		queueColumns: func(to *queue[T], readers *queueReaders, out *R) { a.queueColumns(to, readers, field(out)) },
 	}}
 }
 
@@ -64,12 +67,12 @@ func Into[T, R any](fields ...Binding[T, R]) Aggregate[T, R] {
 	}
 	return Aggregate[T, R]{
 		traits: all,
-		columns: func(to *columns[T], readers *[]rowReader, out *R) {
+		columns: func(to *columns[T], readers *rowReaders, out *R) {
 			for _, f := range fields {
 				f.part.columns(to, readers, out)
 			}
 		},
-		queueColumns: func(to *queue[T], readers *[]queueReader, out *R) {
+		queueColumns: func(to *queue[T], readers *queueReaders, out *R) {
 			for _, f := range fields {
 				f.part.queueColumns(to, readers, out)
 			}
@@ -78,6 +81,7 @@ func Into[T, R any](fields ...Binding[T, R]) Aggregate[T, R] {
 }
 
 // All computes a list of aggregates at once. Each result is a new slice.
+// Checkpoints tell those of one kind apart by their order, unless they are [Named].
 func All[T, R any](aggregates ...Aggregate[T, R]) Aggregate[T, []R] {
 	aggregates = slices.Clone(aggregates)
 	var all traits
@@ -96,19 +100,19 @@ func All[T, R any](aggregates ...Aggregate[T, R]) Aggregate[T, []R] {
 	}
 	return Aggregate[T, []R]{
 		traits: all,
-		columns: func(to *columns[T], readers *[]rowReader, out *[]R) {
+		columns: func(to *columns[T], readers *rowReaders, out *[]R) {
 			results := make([]R, len(aggregates))
 			for i, a := range aggregates {
 				a.columns(to, readers, &results[i])
 			}
-			*readers = append(*readers, publish(results, out))
+			readers.add(publish(results, out))
 		},
-		queueColumns: func(to *queue[T], readers *[]queueReader, out *[]R) {
+		queueColumns: func(to *queue[T], readers *queueReaders, out *[]R) {
 			results := make([]R, len(aggregates))
 			for i, a := range aggregates {
 				a.queueColumns(to, readers, &results[i])
 			}
-			*readers = append(*readers, publish(results, out))
+			readers.add(publish(results, out))
 		},
 	}
 }
@@ -124,19 +128,20 @@ func Map[T, R, S any](a Aggregate[T, R], convert func(R) (S, error)) Aggregate[T
 			return err
 		}
 	}
-	return Aggregate[T, S]{
+	var none S
+	return asOne(none, false, Aggregate[T, S]{
 		traits: a.inherited(),
-		columns: func(to *columns[T], readers *[]rowReader, out *S) {
+		columns: func(to *columns[T], readers *rowReaders, out *S) {
 			in := new(R)
 			a.columns(to, readers, in)
-			*readers = append(*readers, publish(in, out))
+			readers.add(publish(in, out))
 		},
-		queueColumns: func(to *queue[T], readers *[]queueReader, out *S) {
+		queueColumns: func(to *queue[T], readers *queueReaders, out *S) {
 			in := new(R)
 			a.queueColumns(to, readers, in)
-			*readers = append(*readers, publish(in, out))
+			readers.add(publish(in, out))
 		},
-	}
+	})
 }
 
 // finisher is a reader that computes a result from those of earlier readers.
@@ -149,7 +154,7 @@ func (f finisher) read() error          { return f() }
 type Maybe[R any] struct {
 	// Value is the aggregate's result.
 	Value R
-	// Valid is false if the aggregate saw no value.
+	// Valid is false if the aggregate saw no value, or missed some because an upgrade added it.
 	Valid bool
 }
 
@@ -171,8 +176,11 @@ func Optional[T, R any](a Aggregate[T, R]) Aggregate[T, Maybe[R]] {
 		},
 		ignoresTuple: true,
 	}
-	return Into(
+	flag := seen.aggregate()
+	both := Into(
 		Field(func(m *Maybe[R]) *R { return &m.Value }, a),
-		Field(func(m *Maybe[R]) *bool { return &m.Valid }, seen.aggregate()),
+		Field(func(m *Maybe[R]) *bool { return &m.Valid }, flag),
 	)
+	both.layout = slices.Concat(a.layout, namedLike(flag.layout, a.layout)) // the fields of Maybe name nothing
+	return Fallback(both, Maybe[R]{})
 }

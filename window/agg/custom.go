@@ -46,11 +46,11 @@ func Custom[T, A, R any](add func(A, T) A, merge func(A, A) A, result func(A) R)
 	a := k.aggregate()
 	a.custom = true
 	a.layout = []string{fmt.Sprintf("Custom(%v)", accType)}
-	a.columns = func(to *columns[T], readers *[]rowReader, out *R) {
+	a.columns = func(to *columns[T], readers *rowReaders, out *R) {
 		c := &customColumn[T, A, R]{funcs: f}
 		c.kernel, c.out = &k, out
 		*to = append(*to, c)
-		*readers = append(*readers, c)
+		addLeaf[rowReader](readers, c, out)
 	}
 	return a
 }

@@ -5,63 +5,86 @@ import (
 
 	"github.com/weir/weir/internal/codec"
 	"github.com/weir/weir/internal/state"
+	"github.com/weir/weir/internal/upgrade"
 )
 
 // Rows lets Weir's own operators save and load the table's accumulators one at a time.
 func (t *Table[T, R]) Rows() state.Rows { return tableRows[T, R]{t} }
 
-// tableRows has a header of the layout and each column's shape. A row is its cells in that order.
+// tableRows has a header of the layout and each leaf's shape. A row is its cells in that order, and then its gaps.
 type tableRows[T, R any] struct{ *Table[T, R] }
 
 func (t tableRows[T, R]) Header() []byte {
 	w := newWriter(rowsFormat, t.layout)
-	t.columns.describe(w)
+	for _, c := range t.leaves {
+		c.describe(w)
+	}
 	return w.finish()
 }
 
-func (t tableRows[T, R]) Append(dst []byte, slot Slot) ([]byte, error) {
-	return t.columns.appendCell(dst, t.rows.at(slot))
+func (t tableRows[T, R]) Append(dst []byte, slot Slot) (_ []byte, err error) {
+	r := t.rows.at(slot)
+	for _, c := range t.leaves {
+		if dst, err = c.appendCell(dst, r); err != nil {
+			return dst, err
+		}
+	}
+	missed := t.gaps[slot]
+	return append(codec.AppendInt(dst, int64(len(missed))), missed...), nil // 0 and 1 are their own encoding
+}
+
+func readGaps(in *codec.Input) gaps {
+	var marks []byte
+	for count := in.Int(); count > 0 && in.Err() == nil; count-- {
+		marks = append(marks, byte(in.Int()))
+	}
+	return gaps(marks)
 }
 
 func (t tableRows[T, R]) Reader(header []byte) (func(*codec.Input, Slot), error) {
-	r, err := newReader(header, rowsFormat, t.layout)
+	r, err := newReader(header, rowsFormat, &t.traits)
 	if err != nil {
 		return nil, err
 	}
-	read, err := t.columns.cellReader(r)
-	return func(in *codec.Input, slot Slot) { read(in, t.rows.at(slot)) }, err
+	cells := make([]cellReader, len(r.leaves))
+	for i, p := range r.leaves {
+		if p.now != nil {
+			cells[i], err = t.leaves[p.now.leaf].cellReader(r)
+		} else {
+			cells[i], err = p.skipCell, r.skip(p.blocks(1))
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return func(in *codec.Input, slot Slot) {
+		row := t.rows.at(slot)
+		for _, read := range cells {
+			read(in, row)
+		}
+		if t.gaps != nil {
+			t.closeGaps(slot)
+		}
+		t.addGaps(slot, r.gapsNow(readGaps(in)))
+	}, nil
 }
 
 // cellReader replaces a cell with the next value.
 type cellReader func(*codec.Input, row)
 
-func (cs columns[T]) describe(w *writer) {
-	for _, c := range cs {
-		c.describe(w)
+// skipCell is the cellReader of a leaf that is gone.
+func (p *part) skipCell(in *codec.Input, _ row) {
+	if p.kind != groupKind {
+		in.Skip()
+		return
 	}
-}
-
-func (cs columns[T]) appendCell(dst []byte, r row) (_ []byte, err error) {
-	for _, c := range cs {
-		if dst, err = c.appendCell(dst, r); err != nil {
-			break
+	for count := in.Int(); count > 0 && in.Err() == nil; count-- {
+		in.Skip()
+		for _, inner := range leavesOf(p.parts, nil) {
+			inner.skipCell(in, nil)
 		}
+		readGaps(in)
 	}
-	return dst, err
-}
-
-func (cs columns[T]) cellReader(header *reader) (_ cellReader, err error) {
-	readers := make([]cellReader, len(cs))
-	for i, c := range cs {
-		if readers[i], err = c.cellReader(header); err != nil {
-			return nil, err
-		}
-	}
-	return func(in *codec.Input, r row) {
-		for _, read := range readers {
-			read(in, r)
-		}
-	}, nil
 }
 
 func readDecoder[V any](header *reader) (decoder codec.Decoder[V], err error) {
@@ -69,7 +92,7 @@ func readDecoder[V any](header *reader) (decoder codec.Decoder[V], err error) {
 	if err != nil {
 		return decoder, err
 	}
-	return codec.NewDecoder[V](shape)
+	return codec.UpgradeDecoder[V](shape, header.rules)
 }
 
 func (c *kernelColumn[T, V, A, R]) describe(w *writer) { w.block(c.encoder.Shape()) }
@@ -96,7 +119,7 @@ func (c *kernelColumn[T, V, A, R]) cellReader(header *reader) (cellReader, error
 
 func (c *groupColumn[T, G, R]) describe(w *writer) {
 	w.block(c.encoder.Shape())
-	c.inner.columns.describe(w)
+	w.block(c.inner.Rows().Header())
 }
 
 func (c *groupColumn[T, G, R]) appendCell(dst []byte, r row) (_ []byte, err error) {
@@ -104,7 +127,7 @@ func (c *groupColumn[T, G, R]) appendCell(dst []byte, r row) (_ []byte, err erro
 	dst = codec.AppendInt(dst, int64(len(members)))
 	for i := 0; i < len(members) && err == nil; i++ {
 		if dst, err = c.encoder.Append(dst, &members[i]); err == nil {
-			dst, err = c.inner.columns.appendCell(dst, c.inner.rows.at(members[i].slot))
+			dst, err = c.inner.Rows().Append(dst, members[i].slot)
 		}
 	}
 	return dst, err
@@ -115,7 +138,12 @@ func (c *groupColumn[T, G, R]) cellReader(header *reader) (cellReader, error) {
 	if err != nil {
 		return nil, fmt.Errorf("agg.GroupBy: %w", err)
 	}
-	readInner, err := c.inner.columns.cellReader(header)
+	innerHeader, err := header.block()
+	if err != nil {
+		return nil, err
+	}
+	upgrade.Give(c.inner, header.rules)
+	readInner, err := c.inner.Rows().Reader(innerHeader)
 	m := new(member[G])
 	return func(in *codec.Input, r row) {
 		set := c.cell.in(r)
@@ -128,7 +156,7 @@ func (c *groupColumn[T, G, R]) cellReader(header *reader) (cellReader, error) {
 			}
 			m.slot, c.arrivals = c.inner.New(), max(c.arrivals, m.First+1)
 			set.add(*m, c.noIndex)
-			readInner(in, c.inner.rows.at(m.slot))
+			readInner(in, m.slot)
 		}
 	}, err
 }

@@ -27,11 +27,12 @@ func GroupBy[T any, G comparable, R any](key func(T) G, a Aggregate[T, R]) Aggre
 		return invalid[T, []Group[G, R]]("GroupBy", nilFunction)
 	}
 	grouped := Aggregate[T, []Group[G, R]]{traits: a.inherited()}
-	grouped.layout = slices.Concat([]string{"GroupBy("}, a.layout, []string{")"})
+	grouped.layout = slices.Concat([]string{groupKind}, a.layout, []string{")"})
 	grouped.saveChecks = append(slices.Clip(a.saveChecks), codec.Check[G])
-	grouped.columns = func(to *columns[T], readers *[]rowReader, out *[]Group[G, R]) {
+	grouped.columns = func(to *columns[T], readers *rowReaders, out *[]Group[G, R]) {
 		c := &groupColumn[T, G, R]{key: key, inner: a.NewTable(), noIndex: state.NewTable[G, int](), encoder: codec.NewEncoder[member[G]](), out: out}
-		*to, *readers = append(*to, c), append(*readers, c)
+		*to, c.partial = append(*to, c), &readers.partial
+		addLeaf[rowReader](readers, c, out)
 	}
 	grouped.queueColumns = Map(Collect(identity[T]), func(tuples []T) ([]Group[G, R], error) {
 		table := grouped.NewTable()
@@ -46,7 +47,7 @@ func GroupBy[T any, G comparable, R any](key func(T) G, a Aggregate[T, R]) Aggre
 
 // member is one group of an accumulator. Its exported fields are part of the checkpoint format.
 type member[G comparable] struct {
-	Key G
+	Key G `weir:"key"`
 	// First numbers the arrival of its first tuple among those of the whole table, so it can be compared across slots.
 	First, Count int64
 	slot         Slot `msgpack:"-"`
@@ -103,6 +104,7 @@ type groupColumn[T any, G comparable, R any] struct {
 	encoder  codec.Encoder[member[G]]
 	arrivals int64
 	out      *[]Group[G, R]
+	partial  *bool
 
 	staged  []G
 	pending G
@@ -252,7 +254,7 @@ func (c *groupColumn[T, G, R]) readRows(rows []row) error {
 		if err != nil {
 			return err
 		}
-		*c.out = append(*c.out, Group[G, R]{m.Key, value, m.Count})
+		*c.out, *c.partial = append(*c.out, Group[G, R]{m.Key, value, m.Count}), *c.partial || c.inner.Partial()
 	}
 	return nil
 }

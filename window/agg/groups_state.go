@@ -1,6 +1,11 @@
 package agg
 
-import "github.com/weir/weir/internal/codec"
+import (
+	"github.com/weir/weir/internal/codec"
+	"github.com/weir/weir/internal/upgrade"
+)
+
+func (c *groupColumn[T, G, R]) leaves(list []leaf) []leaf { return append(list, c) }
 
 // save writes the groups of each slot, and then the accumulators of them all.
 func (c *groupColumn[T, G, R]) save(w *writer, table *rows, slots []Slot) error {
@@ -23,6 +28,7 @@ func (c *groupColumn[T, G, R]) save(w *writer, table *rows, slots []Slot) error 
 }
 
 func (c *groupColumn[T, G, R]) load(r *reader, table *rows, slots []Slot) error {
+	upgrade.Give(c.inner, r.rules)
 	sets, err := readList[[]member[G]](r, len(slots))
 	if err != nil {
 		return err
@@ -64,7 +70,7 @@ func (c *groupColumn[T, G, R]) fill(table *rows, slots []Slot, sets [][]member[G
 
 // summaryLoader is a column that can also read what ops.AggregateGroups saves for one summary.
 type summaryLoader interface {
-	loadSummary(data []byte, table *rows, slot Slot) error
+	loadSummary(data []byte, table *rows, slot Slot, rules *upgrade.Rules) error
 }
 
 // savedSummary has the groups in order of arrival, each with a snapshot of one slot.
@@ -77,7 +83,8 @@ type savedSummary[G comparable] struct {
 	Members []int
 }
 
-func (c *groupColumn[T, G, R]) loadSummary(data []byte, table *rows, slot Slot) error {
+func (c *groupColumn[T, G, R]) loadSummary(data []byte, table *rows, slot Slot, rules *upgrade.Rules) error {
+	upgrade.Give(c.inner, rules)
 	var saved savedSummary[G]
 	err := codec.Unmarshal(data, &saved)
 	for i := 0; i < len(saved.Groups) && err == nil; i++ {
@@ -90,7 +97,7 @@ func (c *groupColumn[T, G, R]) loadSummary(data []byte, table *rows, slot Slot) 
 // restoreSummary is [Table.Restore] for a summary.
 func (t *Table[T, R]) restoreSummary(loader summaryLoader, data []byte) ([]Slot, error) {
 	slot := t.New()
-	if err := loader.loadSummary(data, &t.rows, slot); err != nil {
+	if err := loader.loadSummary(data, &t.rows, slot, upgrade.Of(t)); err != nil {
 		t.Free(slot)
 		return nil, err
 	}

@@ -44,21 +44,21 @@ func (k kernel[T, V, A, R]) aggregate() Aggregate[T, R] {
 			saveChecks:  []func() error{k.checkPersistent},
 			keepsValues: k.keepsValues,
 		},
-		columns: func(to *columns[T], readers *[]rowReader, out *R) {
+		columns: func(to *columns[T], readers *rowReaders, out *R) {
 			c := &kernelColumn[T, V, A, R]{kernel: &k, out: out}
 			c.shareExtraction(*to)
 			*to = append(*to, c)
-			*readers = append(*readers, c)
+			addLeaf[rowReader](readers, c, out)
 		},
-		queueColumns: func(to *queue[T], readers *[]queueReader, out *R) {
+		queueColumns: func(to *queue[T], readers *queueReaders, out *R) {
 			c := &stackColumn[T, V, A, R]{kernel: &k, span: &to.span, out: out}
 			if !k.ignoresTuple {
 				to.columns = append(to.columns, c)
 			}
 			if k.fastReader != nil {
-				*readers = append(*readers, k.fastReader(c))
+				addLeaf(readers, k.fastReader(c), out)
 			} else {
-				*readers = append(*readers, c)
+				addLeaf[queueReader](readers, c, out)
 			}
 		},
 	}

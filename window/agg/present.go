@@ -21,15 +21,15 @@ func Present[T, V, R any](value func(T) (V, bool), a Aggregate[V, R]) Aggregate[
 		return invalid[T, R]("Present", nilFunction)
 	}
 	inherited := a.inherited()
-	inherited.layout = slices.Concat([]string{"Where("}, a.layout, []string{")"})
+	inherited.layout = slices.Concat([]string{whereKind}, a.layout, []string{")"})
 	return Aggregate[T, R]{
 		traits: inherited,
-		columns: func(to *columns[T], readers *[]rowReader, out *R) {
+		columns: func(to *columns[T], readers *rowReaders, out *R) {
 			c := &presentColumn[T, V]{value: value}
 			a.columns(&c.columns, readers, out)
 			*to = append(*to, c)
 		},
-		queueColumns: func(to *queue[T], readers *[]queueReader, out *R) {
+		queueColumns: func(to *queue[T], readers *queueReaders, out *R) {
 			c := &presentQueueColumn[T, V]{value: value, outer: &to.span}
 			a.queueColumns(&c.inner, readers, out)
 			to.columns = append(to.columns, c)
@@ -170,11 +170,11 @@ func (c *presentQueueColumn[T, V]) save(w *writer) error {
 	return c.inner.save(w)
 }
 
-func (c *presentQueueColumn[T, V]) load(r *reader) error {
+func (c *presentQueueColumn[T, V]) load(r *reader, saved *part) error {
 	if err := c.present.load(r, c.outer); err != nil {
 		return err
 	}
-	if err := c.inner.load(r); err != nil {
+	if err := c.inner.load(r, saved.parts); err != nil {
 		return err
 	}
 	if c.inner.len() != c.presentBefore(c.outer.tail) {
@@ -182,3 +182,5 @@ func (c *presentQueueColumn[T, V]) load(r *reader) error {
 	}
 	return nil
 }
+
+func (c *presentQueueColumn[T, V]) pad() { c.present = make(ring[bool], c.outer.capacity) }

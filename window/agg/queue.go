@@ -1,6 +1,10 @@
 package agg
 
-import "github.com/weir/weir/internal/codec"
+import (
+	"slices"
+
+	"github.com/weir/weir/internal/codec"
+)
 
 // span is the positions of a queue made of two stacks: the front is
 // [head, split) and the back is [split, tail). Only pushes and removals move
@@ -25,7 +29,9 @@ type queueColumn[T any] interface {
 	resize(capacity int)
 	bytes() int64
 	save(w *writer) error
-	load(r *reader) error
+	load(r *reader, saved *part) error
+	// pad is load for a column that was not saved. What it holds for the queue's values is never read.
+	pad()
 }
 
 // follower is a column with a queue of its own, which moves with the outer one.
@@ -119,8 +125,8 @@ func (q *queue[T]) save(w *writer) error {
 	return nil
 }
 
-// load fills a new queue.
-func (q *queue[T]) load(r *reader) error {
+// load fills a new queue from the saved parts, which have been matched to its columns.
+func (q *queue[T]) load(r *reader, saved []*part) error {
 	length, err := r.number()
 	if err != nil {
 		return err
@@ -133,9 +139,24 @@ func (q *queue[T]) load(r *reader) error {
 	for q.capacity < length {
 		q.capacity *= 2
 	}
-	for _, c := range q.columns {
-		if err := c.load(r); err != nil {
+	unsaved := slices.Clone(q.columns)
+	for _, p := range saved {
+		switch {
+		case !p.inQueue():
+		case p.now != nil:
+			err, unsaved[p.now.column] = q.columns[p.now.column].load(r, p), nil
+		default:
+			if _, err = r.block(); err == nil && p.kind == whereKind {
+				err = new(queue[T]).load(r, p.parts)
+			}
+		}
+		if err != nil {
 			return err
+		}
+	}
+	for _, c := range unsaved {
+		if c != nil {
+			c.pad()
 		}
 	}
 	return nil

@@ -91,7 +91,7 @@ func assertAll[To, From any](list []From) (asserted []To, ok bool) {
 // for the caller to push. It stops early if a Result would fail or results is
 // too short, and with an error if a user's function panicked on one of the others.
 func (s *Sliding[T, R]) Slide(values []T, places []int32, size int, results []R) (done int, err error) {
-	if size < 1 || !s.CanSlide() {
+	if size < 1 || s.gaps != nil || !s.CanSlide() {
 		return 0, nil
 	}
 	for end := min(len(places), len(results)); done < end; {

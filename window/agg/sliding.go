@@ -14,6 +14,7 @@ type Sliding[T, R any] struct {
 	queue     *queue[T]
 	readers   []queueReader
 	plan      slidePlan[T] // made when first needed
+	gaps      *queueGaps   // nil unless an added aggregate came too late for some of the values
 	out       R
 	aggregate *Aggregate[T, R]
 	err       error
@@ -26,10 +27,10 @@ func (a Aggregate[T, R]) NewSliding() *Sliding[T, R] {
 	return s
 }
 
-func (s *Sliding[T, R]) newQueue() (q *queue[T], readers []queueReader) {
-	q = new(queue[T])
+func (s *Sliding[T, R]) newQueue(scoped bool) (*queue[T], *queueReaders) {
+	q, readers := new(queue[T]), &queueReaders{scoped: scoped}
 	if s.err == nil {
-		s.aggregate.queueColumns(q, &readers, &s.out)
+		s.aggregate.queueColumns(q, readers, &s.out)
 	}
 	return q, readers
 }
@@ -57,13 +58,20 @@ func (s *Sliding[T, R]) RemoveAt(i int) error {
 	if i < 0 || i >= s.Len() {
 		return fmt.Errorf("agg: cannot remove value %d of %d", i, s.Len())
 	}
+	if s.gaps != nil {
+		s.gaps.removing(s.queue.head + int64(i))
+	}
 	s.queue.remove(i)
 	return nil
 }
 
 // Result returns the aggregate of the values held. Calling it has no effect on later results.
 func (s *Sliding[T, R]) Result() (R, error) {
-	for _, r := range s.readers {
+	readers := s.readers
+	if s.gaps != nil {
+		readers = s.readersAroundGaps()
+	}
+	for _, r := range readers {
 		if err := r.read(); err != nil {
 			var none R
 			return none, err
@@ -71,6 +79,9 @@ func (s *Sliding[T, R]) Result() (R, error) {
 	}
 	return s.out, s.err
 }
+
+// Partial is as [Table.Partial].
+func (s *Sliding[T, R]) Partial() bool { return s.gaps != nil && s.gaps.readers.partial }
 
 // Len returns the number of values held.
 func (s *Sliding[T, R]) Len() int { return s.queue.len() }
@@ -82,8 +93,8 @@ func (s *Sliding[T, R]) Bytes() int64 { return s.queue.bytes() }
 func (s *Sliding[T, R]) Release() {
 	var none R
 	s.out = none
-	s.queue, s.readers = s.newQueue()
-	s.plan = slidePlan[T]{}
+	q, readers := s.newQueue(false)
+	s.queue, s.readers, s.plan, s.gaps = q, readers.list, slidePlan[T]{}, nil
 }
 
 // Snapshot encodes the queue. Once restored it gives the same results, to the last bit.
@@ -95,23 +106,32 @@ func (s *Sliding[T, R]) Snapshot() ([]byte, error) {
 	if err := s.queue.save(w); err != nil {
 		return nil, err
 	}
+	if s.gaps != nil {
+		for _, end := range s.gaps.ends {
+			w.number(int(max(end-s.queue.head, 0)))
+		}
+	}
 	return w.finish(), nil
 }
 
-// Restore replaces the values with those of a snapshot. It refuses a snapshot
-// of other aggregates, and after an error has changed nothing.
+// Restore replaces the values with those of a snapshot. Aggregates are matched by name.
+// It refuses a snapshot of others, and after an error has changed nothing.
 func (s *Sliding[T, R]) Restore(data []byte) error {
 	if s.err != nil {
 		return s.err
 	}
-	r, err := newReader(data, slidingFormat, s.aggregate.layout)
+	r, err := newReader(data, slidingFormat, &s.aggregate.traits)
 	if err != nil {
 		return err
 	}
-	q, readers := s.newQueue()
-	if err := q.load(r); err != nil {
+	q, readers := s.newQueue(true)
+	if err := q.load(r, r.parts); err != nil {
 		return err
 	}
-	s.queue, s.readers, s.plan = q, readers, slidePlan[T]{}
+	gaps, err := loadQueueGaps(r, q.tail, readers)
+	if err != nil {
+		return err
+	}
+	s.queue, s.readers, s.plan, s.gaps = q, readers.list, slidePlan[T]{}, gaps
 	return nil
 }

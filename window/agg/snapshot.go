@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"hash/crc32"
 	"math"
-	"strings"
 
 	"github.com/weir/weir/internal/codec"
+	"github.com/weir/weir/internal/upgrade"
 )
 
-// A snapshot is a format byte, the layout, numbers and blocks, and a checksum.
+// A snapshot is a format byte, the layout, numbers and blocks, the gaps if there are any, and a checksum.
 const (
 	tableFormat   = 1
 	slidingFormat = 2
@@ -46,9 +46,13 @@ func (w *writer) finish() []byte {
 	return binary.LittleEndian.AppendUint32(w.data, crc32.ChecksumIEEE(w.data))
 }
 
-type reader struct{ data []byte }
+type reader struct {
+	data  []byte
+	rules *upgrade.Rules
+	match
+}
 
-func newReader(data []byte, format byte, layout []string) (*reader, error) {
+func newReader(data []byte, format byte, of *traits) (*reader, error) {
 	end := len(data) - crc32.Size
 	if end < 1 || binary.LittleEndian.Uint32(data[end:]) != crc32.ChecksumIEEE(data[:end]) {
 		return nil, errDamaged
@@ -56,7 +60,7 @@ func newReader(data []byte, format byte, layout []string) (*reader, error) {
 	if data[0] != format {
 		return nil, fmt.Errorf("agg: the saved state has format %d, not %d: it is of another kind of window or a newer version", data[0], format)
 	}
-	r := &reader{data: data[1:end]}
+	r := &reader{data: data[1:end], rules: upgrade.Of(of)}
 	count, err := r.number()
 	if err != nil {
 		return nil, err
@@ -69,15 +73,8 @@ func newReader(data []byte, format byte, layout []string) (*reader, error) {
 		}
 		saved = append(saved, string(name))
 	}
-	return r, compareLayouts(saved, layout)
-}
-
-func compareLayouts(saved, current []string) error {
-	was, is := strings.Join(saved, ", "), strings.Join(current, ", ")
-	if was == is {
-		return nil
-	}
-	return fmt.Errorf("agg: the aggregates changed: the saved state holds [%s], but this is [%s]", was, is)
+	r.match, err = matchLayouts(saved, of.layout, r.rules)
+	return r, err
 }
 
 func (r *reader) number() (int, error) {
@@ -99,6 +96,13 @@ func (r *reader) block() ([]byte, error) {
 	return block, nil
 }
 
+func (r *reader) skip(blocks int) (err error) {
+	for ; blocks > 0 && err == nil; blocks-- {
+		_, err = r.block()
+	}
+	return err
+}
+
 // readList decodes a block that must hold count elements.
 func readList[E any](r *reader, count int) ([]E, error) {
 	block, err := r.block()
@@ -106,7 +110,7 @@ func readList[E any](r *reader, count int) ([]E, error) {
 		return nil, err
 	}
 	var list []E
-	if err := codec.Unmarshal(block, &list); err != nil {
+	if err := codec.Upgrade(block, &list, r.rules); err != nil {
 		return nil, err
 	}
 	if len(list) != count {

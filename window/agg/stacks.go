@@ -46,7 +46,11 @@ func (c *stackColumn[T, V, A, R]) bytes() int64 {
 }
 
 func (c *stackColumn[T, V, A, R]) save(w *writer) error { return c.named(c.values.save(w, c.span)) }
-func (c *stackColumn[T, V, A, R]) load(r *reader) error { return c.named(c.values.load(r, c.span)) }
+func (c *stackColumn[T, V, A, R]) pad()                 { c.values = make(ring[V], c.span.capacity) }
+
+func (c *stackColumn[T, V, A, R]) load(r *reader, _ *part) error {
+	return c.named(c.values.load(r, c.span))
+}
 
 func (c *stackColumn[T, V, A, R]) named(err error) error {
 	if err != nil {

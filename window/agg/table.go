@@ -14,21 +14,24 @@ type Slot = int32
 type Table[T, R any] struct {
 	traits
 	columns columns[T]
-	readers []rowReader
-	rows    rows
-	free    []Slot
-	used    int   // slots ever handed out
-	found   []row // scratch
-	out     R
+	leaves  []leaf
+	readers rowReaders
+	// gaps has the slots that an added aggregate came too late for.
+	gaps  map[Slot]gaps
+	rows  rows
+	free  []Slot
+	used  int   // slots ever handed out
+	found []row // scratch
+	out   R
 }
 
 // NewTable returns a table with no slots.
 func (a Aggregate[T, R]) NewTable() *Table[T, R] {
-	t := &Table[T, R]{traits: a.inherited()}
+	t := &Table[T, R]{traits: a.inherited(), readers: rowReaders{scoped: true}}
 	if t.err == nil {
 		a.columns(&t.columns, &t.readers, &t.out)
 	}
-	t.rows = newRows(t.columns.claim(nil))
+	t.rows, t.leaves = newRows(t.columns.claim(nil)), t.columns.leaves(nil)
 	return t
 }
 
@@ -50,6 +53,9 @@ func (t *Table[T, R]) New() Slot {
 
 // Free releases a slot and what it holds.
 func (t *Table[T, R]) Free(slot Slot) {
+	if t.gaps != nil {
+		t.closeGaps(slot)
+	}
 	// A plain row waits for New, which has to fetch it anyway.
 	if !t.rows.plain {
 		t.columns.reset(t.rows.at(slot))
@@ -66,7 +72,7 @@ func (t *Table[T, R]) Len() int { return t.used - len(t.free) }
 
 // Bytes estimates the memory of the slots in use, with the values they have collected.
 func (t *Table[T, R]) Bytes() int64 {
-	return int64(t.Len())*int64(t.rows.stride) + t.columns.heldBytes()
+	return int64(t.Len())*int64(t.rows.stride) + t.columns.heldBytes() + int64(len(t.gaps))*gapBytes
 }
 
 // Staging reports whether Stage and Commit can be used. If the table holds a
@@ -138,6 +144,9 @@ func (t *Table[T, R]) Merge(dst, src Slot) error {
 		t.columns.tryMerge(t.rows.at(dst), t.rows.at(src))
 	}
 	t.columns.mergeRows(t.rows.at(dst), t.rows.at(src))
+	if t.gaps != nil {
+		t.addGaps(dst, t.gaps[src])
+	}
 	return nil
 }
 
@@ -148,14 +157,22 @@ func (t *Table[T, R]) Result(slots ...Slot) (R, error) {
 	if t.err != nil {
 		return none, t.err
 	}
-	t.found = t.rows.find(slots, t.found)
-	for _, r := range t.readers {
+	t.found, t.readers.partial = t.rows.find(slots, t.found), false
+	readers := t.readers.list
+	if t.gaps != nil {
+		readers = t.readers.around(t.gapsOf(slots))
+	}
+	for _, r := range readers {
 		if err := r.readRows(t.found); err != nil {
 			return none, err
 		}
 	}
 	return t.out, nil
 }
+
+// Partial reports whether the last Result holds a zero value for an aggregate
+// that has missed values, because an upgrade added it. See [Fallback].
+func (t *Table[T, R]) Partial() bool { return t.readers.partial }
 
 // Snapshot encodes the accumulators of the slots.
 func (t *Table[T, R]) Snapshot(slots []Slot) ([]byte, error) {
@@ -164,14 +181,21 @@ func (t *Table[T, R]) Snapshot(slots []Slot) ([]byte, error) {
 	}
 	w := newWriter(tableFormat, t.layout)
 	w.number(len(slots))
-	if err := t.columns.save(w, &t.rows, slots); err != nil {
-		return nil, err
+	for _, c := range t.leaves {
+		if err := c.save(w, &t.rows, slots); err != nil {
+			return nil, err
+		}
+	}
+	if t.gapsOf(slots) != "" {
+		for _, slot := range slots {
+			w.block([]byte(t.gaps[slot]))
+		}
 	}
 	return w.finish(), nil
 }
 
 // Restore adds a slot for each one in a snapshot and returns them in the same
-// order. It refuses a snapshot of other aggregates, and after an error has added nothing.
+// order. Aggregates are matched by name. It refuses a snapshot of others, and after an error has added nothing.
 func (t *Table[T, R]) Restore(data []byte) ([]Slot, error) {
 	if t.err != nil {
 		return nil, t.err
@@ -181,7 +205,7 @@ func (t *Table[T, R]) Restore(data []byte) ([]Slot, error) {
 			return t.restoreSummary(loader, data)
 		}
 	}
-	r, err := newReader(data, tableFormat, t.layout)
+	r, err := newReader(data, tableFormat, &t.traits)
 	if err != nil {
 		return nil, err
 	}
@@ -193,11 +217,35 @@ func (t *Table[T, R]) Restore(data []byte) ([]Slot, error) {
 	for i := range slots {
 		slots[i] = t.New()
 	}
-	if err := t.columns.load(r, &t.rows, slots); err != nil {
+	if err := t.load(r, slots); err != nil {
 		for _, slot := range slots {
 			t.Free(slot)
 		}
 		return nil, err
 	}
 	return slots, nil
+}
+
+func (t *Table[T, R]) load(r *reader, slots []Slot) (err error) {
+	for _, p := range r.leaves {
+		if p.now != nil {
+			err = t.leaves[p.now.leaf].load(r, &t.rows, slots)
+		} else {
+			err = r.skip(p.blocks(len(slots)))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	hadGaps := len(r.data) > 0
+	for i := 0; i < len(slots) && (hadGaps || r.added != ""); i++ {
+		var saved []byte
+		if hadGaps {
+			if saved, err = r.block(); err != nil {
+				return err
+			}
+		}
+		t.addGaps(slots[i], r.gapsNow(gaps(saved)))
+	}
+	return nil
 }

@@ -35,6 +35,8 @@ func (f *flags) check(eventTime bool) error {
 		{f.given("where") && f.where == "", "--where is empty"},
 		{f.given("having") && f.having == "", "--having is empty"},
 		{f.given("checkpoint-every") && f.state == "", "--checkpoint-every needs --state DIR"},
+		{f.upgrade.Asked() && f.state == "", "--upgrade and --dry-run need --state DIR"},
+		{f.given("drop") && (f.drop != opWindow || !f.upgrade.Asked()), "--drop takes the name window, and needs --upgrade"},
 		{f.checkpointEvery <= 0, "--checkpoint-every must be above zero"},
 		{f.state != "" && f.out == standard, "--state needs --out FILE, as standard output cannot be taken back after a crash"},
 		{f.state != "" && (f.late == standard || f.rejects == standard), "with --state, --late and --rejects must be files"},

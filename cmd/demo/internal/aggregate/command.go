@@ -29,6 +29,9 @@ type flags struct {
 	state                        string
 	checkpointEvery              time.Duration
 	stateMemory                  cli.Size
+	upgrade                      cli.Upgrade
+	drop                         string
+	markPartial                  bool
 	shards                       int
 	ui                           string
 
@@ -117,6 +120,9 @@ func (f *flags) declare(cmd *cobra.Command) {
 	set.StringVar(&f.state, "state", "", "keep checkpoints in `DIR` or s3://bucket/prefix, and resume from there; needs --out")
 	duration(&f.checkpointEvery, "checkpoint-every", "`TIME` between checkpoints")
 	set.Var(&f.stateMemory, "state-memory", cli.StateMemoryUsage)
+	f.upgrade.Declare(cmd)
+	choice(&f.drop, "drop", "with --upgrade, give up the state of this `NAME`: window, after a change of the window, --by or --where", opWindow)
+	set.BoolVar(&f.markPartial, "mark-partial", false, "add the column partial, which is true where a window lacks some of its rows")
 	choice(&f.timeFormat, "time-format", "`FORMAT` of times: s, ms, us, ns, excel, dmy, mdy, a strftime pattern or a Go layout",
 		"s", "ms", "us", "ns", "excel", "dmy", "mdy")
 	choice(&f.decimal, "decimal", "decimal `MARK` of numbers such as 1,234: point or comma", "point", "comma")

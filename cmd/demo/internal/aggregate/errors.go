@@ -12,10 +12,12 @@ import (
 	"github.com/weir/weir/supervisor"
 )
 
+const dropAdvice = "The window, --by and --where can change with --drop window, which gives up the open windows"
+
 // explain puts an error in the command line's terms.
 func (j *job) explain(err error) error {
 	if changed, ok := errors.AsType[*cli.ChangedError](err); ok {
-		return j.refusal(fmt.Errorf("the query has changed: %w", changed))
+		return j.upgrade.Refusal(j.state, fmt.Errorf("the query has changed: %w", changed), dropAdvice)
 	}
 	if column, ok := errors.AsType[*file.ColumnError](err); ok {
 		if strings.ContainsAny(column.Nearest, "()[]-+*/%#&:?!<>=,'\"") && !slices.Contains(j.by, column.Name) && column.Name != j.time {
@@ -33,6 +35,8 @@ func (j *job) explain(err error) error {
 		return fmt.Errorf("%s: %w", failed.Place, failed.Err)
 	}
 	switch {
+	case errors.Is(err, weir.ErrIncompatible) && j.upgrade.Asked():
+		return j.upgrade.Refusal(j.state, err, "An output whose columns change needs a new file")
 	case errors.Is(err, weir.ErrIncompatible), errors.Is(err, supervisor.ErrDamaged), errors.Is(err, supervisor.ErrNewerFormat):
 		return j.refusal(err)
 	case errors.Is(err, weir.ErrInvalid):
@@ -42,5 +46,5 @@ func (j *job) explain(err error) error {
 }
 
 func (j *job) refusal(cause error) error {
-	return fmt.Errorf("cannot resume from %s: %w\nNothing was touched. To start again, use a new --state directory", j.state, cause)
+	return fmt.Errorf("cannot resume from %s: %s\nNothing was touched. To start again, use a new --state directory", j.state, cli.WithoutGoAdvice(cause))
 }

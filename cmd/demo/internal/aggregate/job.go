@@ -91,9 +91,12 @@ func (j *job) run(interrupt context.Context) error {
 			j.say("warning: the first rows have no field %q; it is missing until one has it", name)
 		}
 	}
+	if j.upgrade.DryRun {
+		defer j.source.Close() //nolint:errcheck // it was only read
+	}
 	p, plot := j.build()
 	return cli.Job{
-		Pipeline: p, Stderr: j.stderr, State: j.state, UI: j.ui, Plots: []func(*ui.Server){plot},
+		Pipeline: p, Stderr: j.stderr, DryRun: j.upgrade.DryRun, Stdout: j.stdout, State: j.state, UI: j.ui, Plots: []func(*ui.Server){plot},
 		Progress: j.progress, Measure: j.measure, Started: j.refuseGrownInput, Explain: j.explain, Summarize: j.summarize,
 	}.Run(interrupt)
 }

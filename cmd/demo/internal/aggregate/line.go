@@ -11,10 +11,11 @@ import (
 // line is a result on its way out. It becomes a row only where one is read, so that it costs no allocation.
 type line struct {
 	// bounds is nil for a window that is not in event time.
-	bounds *[2]typesys.Value
-	rank   int
-	key    key
-	values expr.Columns
+	bounds  *[2]typesys.Value
+	rank    int
+	key     key
+	values  expr.Columns
+	partial bool
 }
 
 // lineMaker spells a window's bounds once for all its keys.
@@ -32,11 +33,11 @@ func (m *lineMaker) boundsOf(start, end time.Time) *[2]typesys.Value {
 }
 
 func (m *lineMaker) ofResult(r result) line {
-	return line{bounds: m.boundsOf(r.Start, r.End), key: r.Key, values: r.Value}
+	return line{bounds: m.boundsOf(r.Start, r.End), key: r.Key, values: r.Value, partial: r.Partial}
 }
 
 func (m *lineMaker) ofEntrant(r entrant) line {
-	return line{bounds: m.boundsOf(r.Start, r.End), key: r.Key, values: expr.ColumnsOf(r.Value)}
+	return line{bounds: m.boundsOf(r.Start, r.End), key: r.Key, values: expr.ColumnsOf(r.Value), partial: r.Partial}
 }
 
 func (m *lineMaker) ofRanked(r ops.Ranked[key, []typesys.Value]) line {
@@ -65,5 +66,8 @@ func (m *rowMaker) row(l line) typesys.Row {
 		values = append(values, typesys.TextValue(text))
 	}
 	m.values, m.text = l.values.Append(values, m.text[:0])
+	if l.partial || m.markPartial {
+		m.values = expr.ShowPartial(m.values, len(m.aggregates.Names()), l.partial, l.bounds != nil, m.markPartial)
+	}
 	return typesys.NewRow(m.columns, m.values)
 }

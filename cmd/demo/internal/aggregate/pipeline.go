@@ -30,7 +30,7 @@ const residentKeys = 64
 func (j *job) build() (*weir.Pipeline, plotter) {
 	p := weir.New("aggregate", j.pipelineOptions()...)
 	tuples := weir.From(p, j.source).Named(opRead)
-	tuples.Operator().Persist(QueryPart, j.settings())
+	tuples.Operator().Persist(QueryPart, j.settings(tuples.Operator()))
 	tuples.Operator().Persist("sizes", &j.sizes)
 	j.account("unreadable", j.rejects, &j.unreadable, unreadableRows(tuples.Operator()))
 
@@ -66,7 +66,7 @@ func (j *job) pipelineOptions() []weir.Option {
 		options = append(options, weir.WithShards(j.shards))
 	}
 	if j.state != "" {
-		options = append(options, weir.WithCheckpoints(j.store, j.checkpointEvery))
+		options = append(options, weir.WithCheckpoints(j.store, j.checkpointEvery), j.upgradeOption())
 	}
 	return options
 }

@@ -38,8 +38,9 @@ type query struct {
 	columns []string
 	having  *expr.Expr
 	// havingRank says that having reads the rank, and so comes after the ranking.
-	havingRank bool
-	top        int
+	havingRank  bool
+	top         int
+	markPartial bool
 	// rankBy indexes the keys and then the aggregates.
 	rankBy int
 }
@@ -52,7 +53,7 @@ type entrant = ops.Result[key, []typesys.Value]
 
 func compileQuery(f *flags, spec window.Spec, options cli.Reading) (q *query, err error) {
 	scope := &expr.Scope{Zone: options.Zone, TimeFormat: options.TimeFormat, TimeField: f.time, TimeIsParsed: true}
-	q = &query{zone: options.Zone, scope: scope, timeField: noField, aggregates: expr.NewAggregates(scope), top: f.top}
+	q = &query{zone: options.Zone, scope: scope, timeField: noField, aggregates: expr.NewAggregates(scope), top: f.top, markPartial: f.markPartial}
 	if err := q.compileRows(f); err != nil {
 		return nil, err
 	}
@@ -114,7 +115,11 @@ func (q *query) compileResults(f *flags) (err error) {
 		q.columns = append(q.columns, columnRank)
 	}
 	rankable := slices.Concat(f.by, q.aggregates.Names())
-	for _, name := range rankable {
+	named := rankable
+	if q.markPartial {
+		named = append(slices.Clip(named), expr.PartialColumn)
+	}
+	for _, name := range named {
 		switch {
 		case name == "":
 			return errors.New("--by and --agg need a name that is not empty")

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/weir/weir"
 	"github.com/weir/weir/cmd/demo/internal/cli"
 )
 
@@ -15,7 +16,7 @@ import (
 const QueryPart = "query"
 
 // settings holds, by flag, all that decides what a job writes. The inputs check themselves.
-func (j *job) settings() cli.Settings {
+func (j *job) settings(source *weir.Operator) cli.Settings {
 	s := map[string]string{
 		"time": j.time, "time-format": j.timeFormat, "tz": j.zone, "decimal": j.decimal, "delimiter": j.delimiter, "encoding": j.encoding,
 		"window": j.query.spec.String(), "where": j.where, "having": j.having, "rank": j.rank, "format": j.format,
@@ -29,14 +30,14 @@ func (j *job) settings() cli.Settings {
 	}
 	for name, value := range map[string]string{
 		"lag": cli.FormatDuration(j.lag), "max-jump": cli.FormatDuration(j.maxJump), "top": strconv.Itoa(j.top),
-		"raw-csv": strconv.FormatBool(j.rawCSV), "incomplete": strconv.FormatBool(j.incomplete),
+		"raw-csv": strconv.FormatBool(j.rawCSV), "incomplete": strconv.FormatBool(j.incomplete), "mark-partial": strconv.FormatBool(j.markPartial),
 	} {
 		if j.given(name) {
 			s[name] = value
 		}
 	}
 	maps.DeleteFunc(s, func(_, value string) bool { return value == "" })
-	return cli.Settings{Prefix: "--", Values: s}
+	return cli.Settings{Prefix: "--", Values: s, Upgradable: j.upgradable(), Operator: source}.WithAggregates("agg", j.aggregates)
 }
 
 func quoted(texts []string) string {

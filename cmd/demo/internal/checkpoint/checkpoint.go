@@ -30,6 +30,8 @@ type description struct {
 	// Stored lists every checkpoint in the directory, and Damaged the newer ones that were passed over.
 	Stored  []uint64 `json:"stored"`
 	Damaged []string `json:"damaged,omitempty"`
+	// Kept lists those from before upgrades.
+	Kept []uint64 `json:"kept,omitempty"`
 	// Query holds the flags of an aggregate job.
 	Query     map[string]string `json:"query,omitempty"`
 	Operators []operator        `json:"operators"`
@@ -50,16 +52,30 @@ type part struct {
 // Command returns the checkpoint command.
 func Command() *cobra.Command {
 	var asJSON bool
+	var rollBack, remove uint64
 	cmd := &cobra.Command{
 		Use:   "checkpoint DIR",
 		Short: "Show what the newest checkpoint in a directory holds",
 		Long: `Show the checkpoint that a job would resume from: its query, and each operator's
-watermark and state. It changes nothing, and works while the job runs.`,
-		Example:           "  demo checkpoint errors.state\n  demo checkpoint errors.state --json",
+watermark and state. That changes nothing, and works while the job runs.
+
+An upgrade keeps the checkpoint that it started from. Stop the job to go back to that, or to remove it.`,
+		Example:           "  demo checkpoint errors.state\n  demo checkpoint errors.state --json\n  demo checkpoint errors.state --roll-back 41",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			d, err := describe(cmd.Context(), args[0])
+			store, err := existingStore(args[0])
+			switch {
+			case err != nil:
+			case cmd.Flags().Changed("roll-back"):
+				err = supervisor.RollBack(cmd.Context(), store, rollBack)
+			case cmd.Flags().Changed("remove"):
+				err = supervisor.RemoveKept(cmd.Context(), store, remove)
+			}
+			if err != nil {
+				return err
+			}
+			d, err := describe(cmd.Context(), store, args[0])
 			switch {
 			case err != nil:
 				return err
@@ -70,17 +86,21 @@ watermark and state. It changes nothing, and works while the job runs.`,
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")
+	cmd.Flags().Uint64Var(&rollBack, "roll-back", 0, "make the kept checkpoint `ID` the one to resume from")
+	cmd.Flags().Uint64Var(&remove, "remove", 0, "remove the kept checkpoint `ID`")
+	cmd.MarkFlagsMutuallyExclusive("roll-back", "remove")
 	return cmd
 }
 
-func describe(ctx context.Context, dir string) (*description, error) {
+func existingStore(dir string) (supervisor.Store, error) {
 	if _, err := os.Stat(dir); err != nil && !cli.InS3(dir) {
 		return nil, err
 	}
 	store, err := cli.Store(dir, 0)
-	if err != nil {
-		return nil, cli.Usage(err)
-	}
+	return store, cli.Usage(err)
+}
+
+func describe(ctx context.Context, store supervisor.Store, dir string) (*description, error) {
 	recovery, err := supervisor.Latest(ctx, store)
 	if err != nil {
 		return nil, err
@@ -109,6 +129,10 @@ func describe(ctx context.Context, dir string) (*description, error) {
 		}
 		d.Operators = append(d.Operators, op)
 	}
+	delete(d.Query, cli.Unordered)
+	if d.Kept, err = supervisor.Kept(ctx, store); err != nil {
+		return nil, err
+	}
 	d.Stored, err = store.List(ctx)
 	return d, err
 }
@@ -132,6 +156,9 @@ func (d *description) write(out io.Writer) error {
 		_, _ = fmt.Fprintln(w, strings.Join(cells, "\t")) // an error comes back from Flush
 	}
 	line("checkpoint", fmt.Sprintf("%d, of %v", d.ID, d.Stored))
+	if len(d.Kept) > 0 {
+		line("kept", fmt.Sprint(d.Kept))
+	}
 	line("pipeline", d.Pipeline)
 	line("taken", d.Taken.Format(time.RFC3339))
 	line("status", d.Status)

@@ -13,6 +13,9 @@ import (
 type Job struct {
 	Pipeline *weir.Pipeline
 	Stderr   io.Writer
+	// DryRun lists on Stdout what an upgrade would do, in place of the run.
+	DryRun bool
+	Stdout io.Writer
 	// State says where checkpoints go, and UI where the live page is served. Either may be empty.
 	State, UI string
 	Plots     []func(*ui.Server)
@@ -29,6 +32,9 @@ type Job struct {
 
 // Run runs the job, and returns the command's error. When interrupt ends, it winds up.
 func (j Job) Run(interrupt context.Context) error {
+	if j.DryRun {
+		return j.dryRun(interrupt)
+	}
 	ctx := context.WithoutCancel(interrupt)
 	page, err := ui.Serve(ctx, j.UI, j.Pipeline, j.Stderr)
 	if err != nil {
@@ -82,6 +88,7 @@ func announce(w io.Writer, state string, checkpoints weir.CheckpointReport) {
 	case checkpoints.ResumedFrom > 0:
 		Say(w, "resumed from checkpoint %d in %s", checkpoints.ResumedFrom, state)
 	}
+	announceUpgrade(w, state, checkpoints)
 }
 
 // await waits for the run. If interrupt ends first, it suspends a run that has checkpoints and drains any other.

@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/weir/weir"
 )
 
 // Settings are saved in checkpoints, as a JSON object of strings, so that resuming with others is refused.
@@ -14,6 +16,20 @@ type Settings struct {
 	// Prefix goes before each name in a [ChangedError].
 	Prefix string
 	Values map[string]string
+	// Upgradable names those that an upgrade of Operator may change.
+	Upgradable []string
+	Operator   *weir.Operator
+	// aggregates names the one that lists aggregates.
+	aggregates string
+}
+
+// Unordered is the key under which the aggregates are saved once more, sorted. Checkpoints that lack it do not name their accumulators.
+const Unordered = ""
+
+// WithAggregates says which setting lists these aggregates, whose order does not matter.
+func (s Settings) WithAggregates(name string, aggregates []string) Settings {
+	s.aggregates, s.Values[Unordered] = name, fmt.Sprintf("%q", slices.Sorted(slices.Values(aggregates)))
+	return s
 }
 
 // ChangedError lists the settings that are not as they were at the checkpoint.
@@ -41,8 +57,13 @@ func (s Settings) Restore(snapshot []byte) error {
 	slices.Sort(names)
 	var changes []string
 	for _, name := range slices.Compact(names) {
-		if saved[name] != now[name] {
-			changes = append(changes, fmt.Sprintf("%s%s was %s and is now %s", s.Prefix, name, cmp.Or(saved[name], "not given"), cmp.Or(now[name], "not given")))
+		change := fmt.Sprintf("%s%s was %s and is now %s", s.Prefix, name, cmp.Or(saved[name], "not given"), cmp.Or(now[name], "not given"))
+		switch {
+		case saved[name] == now[name], name == Unordered, name == s.aggregates && saved[Unordered] == now[Unordered]:
+		case name == s.aggregates && saved[Unordered] == "":
+			changes = append(changes, change+" (an earlier version saved the aggregates without names; resume once with them as they were)")
+		case !slices.Contains(s.Upgradable, name) || s.Operator.AllowChange(change) != nil:
+			changes = append(changes, change)
 		}
 	}
 	if changes != nil {

@@ -3,6 +3,7 @@ package expr
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/expr-lang/expr/ast"
 
@@ -84,6 +85,23 @@ func (a *Aggregates) Measure(field string) (slot int, err error) {
 		}
 		return number, nil
 	}))), err
+}
+
+// nameOf gives the name by which checkpoints know a call: its text, in one spelling.
+func (a *Aggregates) nameOf(c call) string {
+	switch c.function {
+	case "rows":
+		return "count()"
+	case "first", "last", "distinct", "collect":
+		return fmt.Sprintf("%s(%s)", c.function, a.values.spellings[c.value])
+	case "count":
+		return fmt.Sprintf("count(%s)", strings.TrimPrefix(a.numbers.spellings[c.number], "presence "))
+	case "argmin", "argmax":
+		return fmt.Sprintf("%s(%s, %s)", c.function, a.values.spellings[c.value], strings.TrimPrefix(a.numbers.spellings[c.number], "rank "))
+	case "quantile":
+		return fmt.Sprintf("quantile(%s, %v)", a.numbers.spellings[c.number], c.quantile)
+	}
+	return fmt.Sprintf("%s(%s)", c.function, a.numbers.spellings[c.number])
 }
 
 // columnsAreCalls reports whether the results of the calls are the output columns as they stand.

@@ -58,17 +58,17 @@ func FoldColumns[H any](a *Aggregates) agg.Aggregate[Tuple[H], Columns] {
 	}
 	var fields []agg.Binding[Tuple[H], parts]
 	for i, slot := range totalled {
-		fields = append(fields, agg.Field(func(p *parts) *totals { return &p.Totals[i] }, foldTotals[H](slot, calls)))
+		fields = append(fields, agg.Field(func(p *parts) *totals { return &p.Totals[i] }, foldTotals[H](a, slot)))
 	}
 	places := make([]int, len(calls)) // in Totals, or -1 for Rows
 	for i, c := range calls {
 		if places[i] = slices.Index(totalled, c.number); !c.readsTotals() {
-			places[i], fields = -1, append(fields, agg.Field(func(p *parts) *int64 { return &p.Rows }, agg.Count[Tuple[H]]()))
+			places[i], fields = -1, append(fields, agg.Field(func(p *parts) *int64 { return &p.Rows }, agg.Fallback(agg.Named(a.nameOf(c), agg.Count[Tuple[H]]()), noCount)))
 		}
 	}
 	return agg.Map(agg.Into(fields...), func(p parts) (c Columns, _ error) {
 		for i, place := range places {
-			n := intOf(p.Rows)
+			n := countOf(p.Rows)
 			if place >= 0 {
 				n = p.Totals[place].result(calls[i].function)
 			}

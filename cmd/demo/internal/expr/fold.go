@@ -1,6 +1,8 @@
 package expr
 
 import (
+	"cmp"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -18,14 +20,14 @@ func Fold[H any](a *Aggregates) agg.Aggregate[Tuple[H], []typesys.Value] {
 	)
 	for _, c := range a.calls.items {
 		if !c.readsTotals() {
-			places, others = append(places, len(others)), append(others, foldCall[H](c))
+			places, others = append(places, len(others)), append(others, agg.Fallback(agg.Named(a.nameOf(c), foldCall[H](c)), typesys.NullValue()))
 			continue
 		}
 		places = append(places, slices.Index(totalled, c.number))
 	}
 	var allTotals []agg.Aggregate[Tuple[H], totals]
 	for _, slot := range totalled {
-		allTotals = append(allTotals, foldTotals[H](slot, a.calls.items))
+		allTotals = append(allTotals, foldTotals[H](a, slot))
 	}
 	type parts struct {
 		Totals few[totals]
@@ -105,8 +107,21 @@ type subtotals[N int64 | float64] struct {
 	Sum, Min, Max N
 }
 
-func foldTotals[H any](slot int, calls []call) agg.Aggregate[Tuple[H], totals] {
-	wanted := func(function string) bool { return slices.Contains(calls, call{function: function, number: slot}) }
+// Unlisted ends the name of an accumulator that no one asked for by name.
+const Unlisted = " (tally)"
+
+// noCount stands for a count that an upgrade added too late, as NaN does for a sum or an extreme of floats.
+const noCount = -1
+
+func foldTotals[H any](a *Aggregates, slot int) agg.Aggregate[Tuple[H], totals] {
+	spelling := a.numbers.spellings[slot]
+	nameOf := func(function string) string {
+		if c := (call{function: function, number: slot}); slices.Contains(a.calls.items, c) {
+			return a.nameOf(c)
+		}
+		return ""
+	}
+	tally := cmp.Or(nameOf("count"), spelling+Unlisted)
 	ints := func(t Tuple[H]) (int64, bool) {
 		n := t.Number(slot)
 		return n.int(), n.kind == intNumber
@@ -115,45 +130,51 @@ func foldTotals[H any](slot int, calls []call) agg.Aggregate[Tuple[H], totals] {
 		n := t.Number(slot)
 		return n.Float(), n.kind == floatNumber
 	}
-	return agg.Into(
-		agg.Field(func(t *totals) *subtotals[int64] { return &t.Ints }, agg.Present(ints, foldSubtotals[int64](wanted))),
-		agg.Field(func(t *totals) *subtotals[float64] { return &t.Floats }, agg.Present(floats, foldSubtotals[float64](wanted))),
-	)
+	return agg.Named(spelling, agg.Into(
+		agg.Field(func(t *totals) *subtotals[int64] { return &t.Ints }, agg.Present(ints, foldSubtotals[int64](tally, nameOf, 0))),
+		agg.Field(func(t *totals) *subtotals[float64] { return &t.Floats }, agg.Present(floats, foldSubtotals(tally, nameOf, math.NaN()))),
+	))
 }
 
-func foldSubtotals[N int64 | float64](wanted func(function string) bool) agg.Aggregate[N, subtotals[N]] {
+func foldSubtotals[N int64 | float64](tally string, nameOf func(function string) string, none N) agg.Aggregate[N, subtotals[N]] {
 	value := itself[N] // one function value, so that it runs once for all the parts
-	parts := []agg.Binding[N, subtotals[N]]{agg.Field(func(s *subtotals[N]) *int64 { return &s.Count }, agg.Count[N]())}
-	if wanted("sum") {
-		parts = append(parts, agg.Field(func(s *subtotals[N]) *N { return &s.Sum }, agg.Sum(value)))
+	parts := []agg.Binding[N, subtotals[N]]{agg.Field(func(s *subtotals[N]) *int64 { return &s.Count }, agg.Fallback(agg.Named(tally, agg.Count[N]()), noCount))}
+	add := func(name string, field func(*subtotals[N]) *N, a agg.Aggregate[N, N]) {
+		if name != "" {
+			parts = append(parts, agg.Field(field, agg.Fallback(agg.Named(name, a), none)))
+		}
 	}
-	if wanted("min") {
-		parts = append(parts, agg.Field(func(s *subtotals[N]) *N { return &s.Min }, agg.Min(value)))
-	}
-	if wanted("max") {
-		parts = append(parts, agg.Field(func(s *subtotals[N]) *N { return &s.Max }, agg.Max(value)))
-	}
+	add(nameOf("sum"), func(s *subtotals[N]) *N { return &s.Sum }, agg.Sum(value))
+	add(nameOf("min"), func(s *subtotals[N]) *N { return &s.Min }, agg.Min(value))
+	add(nameOf("max"), func(s *subtotals[N]) *N { return &s.Max }, agg.Max(value))
 	return agg.Into(parts...)
 }
 
 func itself[V any](v V) V { return v }
 
+func countOf(count int64) Number {
+	if count < 0 {
+		return Number{}
+	}
+	return intOf(count)
+}
+
 func (t *totals) result(function string) Number {
 	ofInts, ofFloats, combine := intOf(t.Ints.Sum), floatOf(t.Floats.Sum), operation(add)
 	switch function {
 	case "count":
-		return intOf(t.Ints.Count + t.Floats.Count)
+		return countOf(t.Ints.Count + t.Floats.Count)
 	case "min":
 		ofInts, ofFloats, combine = intOf(t.Ints.Min), floatOf(t.Floats.Min), least
 	case "max":
 		ofInts, ofFloats, combine = intOf(t.Ints.Max), floatOf(t.Floats.Max), greatest
 	}
 	switch {
-	case t.Ints.Count+t.Floats.Count == 0:
+	case t.Ints.Count+t.Floats.Count == 0 || ofFloats.Missing():
 		return Number{}
 	case t.Floats.Count == 0:
 		return ofInts
-	case t.Ints.Count == 0 || ofFloats.Missing():
+	case t.Ints.Count == 0:
 		return ofFloats
 	}
 	mixed, _ := combine(ofInts, ofFloats) // only two integers can overflow

@@ -12,11 +12,10 @@ import (
 // reads a row's values after it has written them, so rowOf may reuse their memory.
 func SinkOf[T any](t Target, rowOf func(T) typesys.Row) weir.Sink[T] {
 	rows := t.sink()
-	converted := &converter[T]{rows, rowOf}
 	if saved, ok := rows.(*file.Sink[typesys.Row]); ok {
-		return persistentConverter[T]{converted, saved}
+		return &fileConverter[T]{saved, rowOf}
 	}
-	return converted
+	return &converter[T]{rows, rowOf}
 }
 
 type rowSink interface {
@@ -33,12 +32,12 @@ func (c *converter[T]) Write(ctx context.Context, value T) error {
 	return c.rowSink.Write(ctx, c.rowOf(value))
 }
 
-type checkedPersistent interface {
-	weir.Persistent
-	CheckPersistent() error
+// fileConverter embeds the sink itself, and so takes part in checkpoints and upgrades as that does.
+type fileConverter[T any] struct {
+	*file.Sink[typesys.Row]
+	rowOf func(T) typesys.Row
 }
 
-type persistentConverter[T any] struct {
-	*converter[T]
-	checkedPersistent
+func (c *fileConverter[T]) Write(ctx context.Context, value T) error {
+	return c.Sink.Write(ctx, c.rowOf(value))
 }

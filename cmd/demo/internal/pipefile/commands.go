@@ -48,6 +48,7 @@ func RunCommand() *cobra.Command {
 Paths in the file are relative to the file. "demo schema" describes the format.`,
 		Example: `  demo run examples/alert.yaml
   demo run job.yaml --state job.state --checkpoint-every 2s --ui 8080
+  demo run changed.yaml --state job.state --upgrade --dry-run
   demo run job.yaml --group billing    # on each machine`,
 		Args: cobra.ExactArgs(1), ValidArgsFunction: completeFile,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -57,6 +58,8 @@ Paths in the file are relative to the file. "demo schema" describes the format.`
 				return cli.Usagef("--shards must be from 1 to %d", mostShards)
 			case given("checkpoint-every") && flags.checkpointEvery == 0:
 				return cli.Usagef("--checkpoint-every must be above zero")
+			case flags.group != "" && flags.upgrade.DryRun:
+				return cli.Usagef("--dry-run reads one store, and a worker group has one for each partition")
 			case flags.group != "" && address != "":
 				return cli.Usagef("--ui shows one pipeline, and a worker of a group runs several")
 			}
@@ -70,6 +73,9 @@ Paths in the file are relative to the file. "demo schema" describes the format.`
 			if given("checkpoint-every") && checked.storeName() == "" {
 				return cli.Usagef("--checkpoint-every needs --state DIR, --group NAME, or checkpoints in the file")
 			}
+			if flags.upgrade.Asked() && checked.storeName() == "" {
+				return cli.Usagef("--upgrade and --dry-run need --state DIR, --group NAME, or checkpoints in the file")
+			}
 			return run(cmd.Context(), checked, address)
 		},
 	}
@@ -77,6 +83,7 @@ Paths in the file are relative to the file. "demo schema" describes the format.`
 	cmd.Flags().Var((*cli.Duration)(&flags.checkpointEvery), "checkpoint-every", "`TIME` between checkpoints (default 5s, in a group 1s)")
 	cmd.Flags().Var(&flags.stateMemory, "state-memory", cli.StateMemoryUsage)
 	cmd.Flags().IntVar(&flags.shards, "shards", 0, "spread each aggregate's keys over `N` cores (default: by core count)")
+	flags.upgrade.Declare(cmd)
 	cmd.Flags().StringVar(&address, "ui", "", ui.Usage)
 	return cmd
 }

@@ -37,7 +37,8 @@ type kind struct {
 	// local says that it reads or writes something on this machine, which a worker group cannot share.
 	local bool
 	// pinned lists the settings that its saved state depends on, beyond what the library checks.
-	pinned []string
+	// An upgrade may change those of them that are upgradable.
+	pinned, upgradable []string
 	// build adds the operator. It must cope with settings that are wrong, which read as zero.
 	build func(*step)
 }
@@ -65,6 +66,7 @@ func fileForm() *form {
 		)), "Sets of operators under one supervisor. A connection of type stream cannot leave its group."),
 		optional("supervision", supervisionForm(), "The policy of operators that get none from themselves or their group."),
 		optional("checkpoints", checkpointsForm(), "Where state is saved, and resumed from."),
+		optional("dropped", listOf(anyText()), "The operators whose saved state `--upgrade` may give up."),
 		optional("state-budget", size(), "Fails the run once its windows and keys hold more."),
 		optional("state-memory", size(), "Keeps about this much state in memory, and the rest on disk. It changes no result."),
 		optional("shards", between(1, mostShards), "Cores for each event-time aggregate. It changes no result."),
@@ -84,6 +86,7 @@ func operatorForm() *form {
 	f := section("operator",
 		required("kind", enumeration("kind", "kind", names), "What the operator does."),
 		optional("group", anyText(), "The group that it belongs to."),
+		optional("renamed-from", anyText(), "Its earlier name, whose saved state `--upgrade` gives it."),
 		optional("ports", namesTo(textual("port type", typesys.Parse)), "Narrows the types of ports, as in `out: message.record.orders`."),
 		optional("supervision", supervisionForm(), "A policy of its own."),
 	)

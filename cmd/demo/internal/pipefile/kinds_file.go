@@ -33,7 +33,8 @@ func fileKinds() []kind {
 				optional("encoding", textual("encoding", cli.ParseEncoding), "Needed only beyond UTF-8, UTF-16 and Windows-1252, as for `shift_jis`."),
 			}},
 		{name: "file-sink", help: "Writes rows. With checkpoints, a file gets each row exactly once.",
-			ports: "in →", local: true, pinned: []string{"format", "columns", "delimiter", "raw-csv"}, build: buildFileSink, settings: []setting{
+			ports: "in →", local: true, pinned: []string{"format", "columns", "delimiter", "raw-csv"},
+			upgradable: []string{"format", "columns", "delimiter", "raw-csv"}, build: buildFileSink, settings: []setting{
 				optional("path", path(), "The file, which is replaced; `-` is standard output.").or(cli.Standard),
 				optional("format", oneOf(output.CSV, output.TSV, output.JSONLines, output.Table), "The default goes by the extension, else is a table on a terminal, else CSV."),
 				optional("columns", listOf(column()), "The columns to write. CSV needs them if a later row has a column that was not known at the start."),

@@ -212,7 +212,7 @@ func buildJetStreamSource(s *step) {
 
 func buildJetStreamSink(s *step) {
 	client := s.plan.natsClient(s.get("nats"))
-	if create := s.get("create"); create.given && client != nil {
+	if create := s.get("create"); create.given && client != nil && !s.plan.upgrade.DryRun {
 		if err := client.CreateStream(s.plan.ctx, s.string("stream"), create.int("partitions"),
 			jetstream.Replicas(create.int("replicas")), jetstream.MaxAge(create.duration("max-age")), jetstream.MaxBytes(as[int64](create.get("max-size"))),
 		); err != nil {

@@ -33,11 +33,12 @@ func windowKinds() []kind {
 				optional("minimum-gap", duration(), "The least distance between two watermarks.").or("1ms"),
 			}},
 		{name: "aggregate", help: "Computes columns for each key and window. Event-time windows add `window_start` and `window_end`.",
-			ports: "in → out, late", pinned: []string{"by", "group-by", "compute", "zone"}, build: buildAggregate, settings: []setting{
+			ports: "in → out, late", pinned: []string{"by", "group-by", "compute", "zone"}, upgradable: []string{"compute"}, build: buildAggregate, settings: []setting{
 				windowSetting, bySetting,
 				optional("compute", namesTo(text("aggregate expression")), "The output columns, as in `total: sum(price)`. The default is `count: count()`."),
 				optional("group-by", listOf(column()), "Splits each firing further. Groups share their key's window."),
 				optional("incomplete", boolean(), "Let a sliding window fire before it has been full."),
+				optional("mark-partial", boolean(), "Add the column `partial`, which is true where a window lacks some of its rows."),
 				optional("fire-evicted", boolean(), "Fire a tumbling window's partition when it is evicted."),
 			}},
 		{name: "top-n", help: "Keeps the best rows between two window markers, and adds the column `rank`.",
@@ -133,16 +134,16 @@ func (s *step) aggregate(tuples weir.Stream[tuple], spec window.Spec, aggregates
 		results, late := ops.AggregateGroups(keyed, spec, func(t tuple) key { return t.Head.Group }, fold, options...)
 		s.main(results.Operator())
 		return ops.Map(results, func(r ops.Result[key, ops.Group[key, []typesys.Value]]) row {
-			return maker(r.Start, r.End, r.Key+r.Value.Key, r.Value.Value)
+			return maker(r.Start, r.End, r.Key+r.Value.Key, r.Value.Value, r.Partial)
 		}), late
 	}
 	results, late := ops.Aggregate(keyed, spec, fold, options...)
 	s.main(results.Operator())
-	return ops.Map(results, func(r ops.Result[key, []typesys.Value]) row { return maker(r.Start, r.End, r.Key, r.Value) }), late
+	return ops.Map(results, func(r ops.Result[key, []typesys.Value]) row { return maker(r.Start, r.End, r.Key, r.Value, r.Partial) }), late
 }
 
 // resultMaker makes the row of one result.
-type resultMaker func(start, end time.Time, k key, computed []typesys.Value) row
+type resultMaker func(start, end time.Time, k key, computed []typesys.Value, partial bool) row
 
 const (
 	columnStart = "window_start"
@@ -155,6 +156,10 @@ func (s *step) resultMaker(spec window.Spec, computed []string) resultMaker {
 		names = []string{columnStart, columnEnd}
 	}
 	names = slices.Concat(names, s.strings("by"), s.strings("group-by"), computed)
+	marked := s.bool("mark-partial")
+	if marked {
+		names = append(names, expr.PartialColumn)
+	}
 	for i, name := range names {
 		s.require(slices.Index(names, name) == i, s.get("compute"), fmt.Sprintf("two output columns are named %q", name))
 	}
@@ -164,7 +169,7 @@ func (s *step) resultMaker(spec window.Spec, computed []string) resultMaker {
 		s.yields("out", exactly(append(slices.Clone(names), columnStart, columnEnd)...))
 	}
 	zone := s.zone(s.get("window"))
-	return func(start, end time.Time, k key, computed []typesys.Value) row {
+	return func(start, end time.Time, k key, computed []typesys.Value, partial bool) row {
 		values := make([]typesys.Value, 0, len(names))
 		if spec.EventTime() {
 			values = append(values, expr.TimeValue(start, zone), expr.TimeValue(end, zone))
@@ -172,7 +177,7 @@ func (s *step) resultMaker(spec window.Spec, computed []string) resultMaker {
 		for text := range k.Fields {
 			values = append(values, typesys.TextValue(text))
 		}
-		return typesys.NewRow(names, append(values, computed...))
+		return typesys.NewRow(names, expr.ShowPartial(append(values, computed...), len(computed), partial, spec.EventTime(), marked))
 	}
 }
 

@@ -25,6 +25,7 @@ type overrides struct {
 	checkpointEvery time.Duration
 	shards          int
 	stateMemory     cli.Size
+	upgrade         cli.Upgrade
 }
 
 // host is what a build may use of the process.
@@ -109,7 +110,7 @@ func (p *plan) newPipeline() *weir.Pipeline {
 
 // options returns all but the store, which a worker group sets itself.
 func (p *plan) options() []weir.Option {
-	options := []weir.Option{weir.WithPolicy(policyOf(p.get("supervision")))}
+	options := []weir.Option{weir.WithPolicy(policyOf(p.get("supervision"))), p.upgradeOption()}
 	for _, group := range p.get("groups").parts {
 		if group.has("supervision") {
 			options = append(options, weir.WithGroupPolicy(group.name, policyOf(group.get("supervision"))))

@@ -33,7 +33,7 @@ func run(interrupt context.Context, checked *plan, address string) error {
 		return err
 	}
 	return cli.Job{
-		Pipeline: p.pipeline, Stderr: p.stderr, State: p.storeName(), UI: address, Plots: p.plots, Progress: progress, Measure: p.measure,
+		Pipeline: p.pipeline, Stderr: p.stderr, DryRun: p.upgrade.DryRun, Stdout: p.stdout, State: p.storeName(), UI: address, Plots: p.plots, Progress: progress, Measure: p.measure,
 		Explain: p.explain, Summarize: func(report weir.Report) bool { return p.summarize(report) },
 	}.Run(interrupt)
 }
@@ -96,7 +96,7 @@ func (p *plan) work(interrupt context.Context, source value) error {
 // explain puts a run's error in the file's terms.
 func (p *plan) explain(err error) error {
 	if _, changed := errors.AsType[*cli.ChangedError](err); changed || errors.Is(err, weir.ErrIncompatible) {
-		return fmt.Errorf("cannot resume from %s: %w\nNothing was touched. Run the file as it was, or keep its state in a new place to start again", p.storeName(), err)
+		return p.upgrade.Refusal(p.storeName(), err, "Give a renamed operator its renamed-from, and list under dropped those whose state may go")
 	}
 	if errors.Is(err, weir.ErrInvalid) {
 		return cli.Usage(err)

@@ -85,7 +85,15 @@ func (s *step) main(op *weir.Operator) *weir.Operator {
 		if _, found := pinned["zone"]; found {
 			pinned["zone"] = s.zone(s.get("window"), s.value).String() // it may be the file's
 		}
-		op.Persist("settings", cli.Settings{Values: pinned})
+		settings := cli.Settings{Values: pinned, Upgradable: s.kind.upgradable, Operator: op}
+		if _, found := pinned["compute"]; found {
+			var columns []string
+			for _, v := range s.get("compute").parts {
+				columns = append(columns, v.name+"="+v.String())
+			}
+			settings = settings.WithAggregates("compute", columns)
+		}
+		op.Persist("settings", settings)
 	}
 	return s.adopt(op, s.name)
 }
