@@ -384,7 +384,7 @@ func TestWaitingTuplesLoseFields(t *testing.T) {
 func TestMistakesInAnUpgradeAreBuildErrors(t *testing.T) {
 	s := newShop(t)
 	for want, u := range map[string]weir.Upgrade{
-		`Did you mean "totals"`: {Renamed: map[string]string{"total": "sums"}},
+		`did you mean "totals"`: {Renamed: map[string]string{"total": "sums"}},
 		"rename in two steps":   {Renamed: map[string]string{"totals": "time", "time": "totals"}},
 		"saved alike":           {Conversions: []weir.Conversion{weir.Convert("totals", func(cents int64) (time.Duration, error) { return 0, nil })}},
 		"needs Convert":         {Conversions: []weir.Conversion{{}}},
