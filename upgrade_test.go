@@ -14,6 +14,7 @@ import (
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/connect/file"
+	"github.com/weir/weir/internal/state/statetest"
 	"github.com/weir/weir/ops"
 	"github.com/weir/weir/supervisor"
 	"github.com/weir/weir/window"
@@ -45,6 +46,8 @@ type shop struct {
 	t     *testing.T
 	store supervisor.Store
 	lines []string
+	// always is an option of every version.
+	always weir.Option
 }
 
 func newShop(t *testing.T) *shop { return &shop{t: t, store: supervisor.Memory()} }
@@ -52,7 +55,7 @@ func newShop(t *testing.T) *shop { return &shop{t: t, store: supervisor.Memory()
 func upgradeOf(u weir.Upgrade) []weir.Option { return []weir.Option{weir.WithUpgrade(u)} }
 
 func (s *shop) build(version release, options []weir.Option) (*weir.Pipeline, *weir.Feed[sale]) {
-	p := newPipeline(append([]weir.Option{weir.WithCheckpoints(s.store, 0), weir.WithShards(2)}, options...)...)
+	p := newPipeline(append([]weir.Option{weir.WithCheckpoints(s.store, 0), weir.WithShards(2), s.always}, options...)...)
 	feed := weir.NewFeed[sale](p)
 	version(weir.EventTimeUnix(feed.Stream().Named("feed"), func(s sale) int64 { return s.Second }, time.Second).Named("time"))
 	return p, feed
@@ -151,7 +154,7 @@ var (
 	tenSeconds = window.Interval(10 * time.Second)
 )
 
-// eachWindow runs a test for each kind of window, with and without groups. With sales at 1, 2, 3, 21, 22, 23
+// eachWindow runs a test for each kind of window, with and without groups and a limit on memory. With sales at 1, 2, 3, 21, 22, 23
 // and 50, the first result of each has the first three. The hopping one gives each result twice.
 func eachWindow(t *testing.T, test func(s *shop, version func(...agg.Binding[sale, takings]) release)) {
 	for name, spec := range map[string]window.Spec{
@@ -159,10 +162,13 @@ func eachWindow(t *testing.T, test func(s *shop, version func(...agg.Binding[sal
 		"count": window.Tumbling(window.Count(3)), "sliding": window.Sliding(window.Count(3), window.Count(3)),
 	} {
 		for kind, build := range map[string]func(*shop, string, window.Spec, ...agg.Binding[sale, takings]) release{"plain": (*shop).totals, "groups": (*shop).groups} {
-			t.Run(name+" "+kind, func(t *testing.T) {
-				s := newShop(t)
-				test(s, func(fields ...agg.Binding[sale, takings]) release { return build(s, "totals", spec, fields...) })
-			})
+			for where, limit := range map[string]weir.Option{"in memory": nil, "on disk": weir.WithStateMemory(1, statetest.Scratch(func() error { return nil }))} {
+				t.Run(name+" "+kind+" "+where, func(t *testing.T) {
+					s := newShop(t)
+					s.always = limit
+					test(s, func(fields ...agg.Binding[sale, takings]) release { return build(s, "totals", spec, fields...) })
+				})
+			}
 		}
 	}
 }
@@ -239,6 +245,99 @@ func TestAnOperatorAddedWithItsOwnEventTimeJudgesByItsFirstTuple(t *testing.T) {
 	s.run(second, asked)
 	s.run(second, nil, 8, 12, 25, 50)
 	s.gave("1 0 partial", "1 0 partial", "1 0")
+}
+
+func TestTheFirstPunctWindowOfAnAddedOperatorIsPartial(t *testing.T) {
+	s := newShop(t)
+	version := func(next release) release {
+		return func(sales weir.Stream[sale]) {
+			op := weir.NewOperator(sales.Pipeline(), "tens")
+			out := weir.NewOutput[sale](op, "out", weir.Generating)
+			weir.NewInput(op, "in", sales).OnTuple(func(s sale) error {
+				if out.Submit(s); s.Second%10 == 0 {
+					return out.Punctuate()
+				}
+				return nil
+			})
+			next(out.Stream())
+		}
+	}
+	s.run(version(together()), nil, 1)
+	second := version(s.totals("totals", window.Tumbling(window.Punct()), prices))
+	s.run(second, asked, 2)
+	s.run(second, nil, 10, 11, 12, 20)
+	s.gave("2 0 partial", "3 0")
+}
+
+// twoTills is a source whose first split ends with the first sale. The second has the others.
+type twoTills struct {
+	funcSource[sale]
+	waiting []sale
+}
+
+func (*twoTills) Splits() []string          { return []string{"closed", "open"} }
+func (*twoTills) Snapshot() ([]byte, error) { return nil, nil }
+func (*twoTills) Restore([]byte) error      { return nil }
+func (s *twoTills) Backlog() int            { return len(s.waiting) }
+
+func (s *twoTills) Read(ctx context.Context, fetch *weir.Fetch[sale]) error {
+	if len(s.waiting) == 0 {
+		<-ctx.Done()
+		return ctx.Err()
+	}
+	fetch.Split = slices.Min(fetch.Order)
+	fetch.SplitEnded, fetch.Values, s.waiting = fetch.Split == 0, append(fetch.Values, s.waiting[0]), s.waiting[1:]
+	return nil
+}
+
+func TestAnAddedEventTimeLearnsWhichSplitsHaveEnded(t *testing.T) {
+	s := newShop(t)
+	version := func(name string, next release, waiting ...sale) release {
+		return func(other weir.Stream[sale]) {
+			tills := weir.From(other.Pipeline(), &twoTills{waiting: waiting}).Named("tills")
+			next(weir.EventTimeUnix(tills, func(s sale) int64 { return s.Second }, time.Second).Named(name))
+		}
+	}
+	s.run(version("old time", together(), sale{1, 1, 0}), nil)
+	s.run(version("new time", s.totals("totals", tenSeconds, prices), sale{2, 1, 0}, sale{11, 1, 0}, sale{21, 1, 0}), upgradeOf(weir.Upgrade{Dropped: []string{"old time"}}))
+	s.gave("1 0 partial", "1 0")
+}
+
+func TestTuplesOnAPausedConnectionFollowARename(t *testing.T) {
+	s := newShop(t)
+	version := func(name string, fields ...agg.Binding[sale, takings]) release {
+		return func(sales weir.Stream[sale]) {
+			results, _ := ops.Aggregate(ops.KeyBy(sales, oneKey), window.Tumbling(window.Count(2)), agg.Into(fields...))
+			passed := ops.Switch(results.Named("totals"), sales, func(s sale) bool { return s.Second > 5 }).Named(name)
+			weir.ToFunc(passed, func(_ context.Context, r ops.Result[string, takings]) error { return s.note(r.Value, r.Partial) })
+		}
+	}
+	s.run(version("switch", prices), nil, 1, 2, 3)
+	s.refuses(version("switch", prices, tips), asked, "tuples were waiting on the connection totals.out to switch.")
+	options := upgradeOf(weir.Upgrade{Renamed: map[string]string{"valve": "switch"}})
+	s.run(version("valve", prices), options)
+	s.gave()
+	s.run(version("valve", prices), options, 6)
+	s.gave("2 0", "2 0")
+}
+
+func TestAnAddedSourceCannotFeedAnInputThatHasEnded(t *testing.T) {
+	s := newShop(t)
+	version := func(names ...string) release {
+		return func(sales weir.Stream[sale]) {
+			all := weir.Pending[int](sales.Pipeline())
+			for _, name := range names {
+				weir.Connect(weir.FromSlice(sales.Pipeline(), []int{1}).Named(name), all)
+			}
+			weir.ToFunc(all, discard).Named("sink")
+		}
+	}
+	p, _ := s.build(version("first"), nil)
+	run := startRun(t, p)
+	noError(t, run.Flush(t.Context()))
+	_, err := run.Suspend(t.Context())
+	noError(t, err)
+	s.refuses(version("first", "second"), asked, `source "second" starts empty, but feeds the input "in" of "sink"`)
 }
 
 func TestAnAddedSourceStartsEmptyAndMissesNothing(t *testing.T) {
@@ -461,6 +560,22 @@ func TestRollingBackToTheKeptCheckpoint(t *testing.T) {
 	if len(segments) < 3 || slices.ContainsFunc(left, func(name string) bool { return slices.Contains(segments, name) }) {
 		t.Errorf("of the segments %v, some are still among %v", segments, left)
 	}
+}
+
+func TestRollingBackKeepsFormat1(t *testing.T) {
+	released, store := []byte(contentOf(t, "internal/simulation/testdata/v1/aggregates.weir")), supervisor.Memory()
+	want, err := supervisor.Decode(released)
+	noError(t, err)
+	noError(t, errors.Join(store.Open(t.Context()), store.Save(t.Context(), want.ID, released), supervisor.KeepCheckpoint(t.Context(), store, want.ID), store.Close()))
+	noError(t, supervisor.RollBack(t.Context(), store, want.ID))
+	want.ID++
+	data, err := store.Load(t.Context(), want.ID)
+	noError(t, err)
+	got, err := supervisor.Decode(data)
+	noError(t, err)
+	same(t, got, want)
+	const header = 27 // it has the version
+	same(t, data[:header], released[:header])
 }
 
 // dyingStore fails a write, and all after it. That write has half happened, or all of it.

@@ -7,7 +7,6 @@ import (
 
 	"github.com/weir/weir/internal/codec"
 	"github.com/weir/weir/internal/fault"
-	"github.com/weir/weir/internal/upgrade"
 	"github.com/weir/weir/punctuation"
 	"github.com/weir/weir/supervisor"
 )
@@ -28,9 +27,7 @@ type savedNode struct {
 	Outputs                            map[string]savedOutput
 	Alarms                             []int64
 	Counters                           map[string]int64
-	// These two are what an upgrade has left.
-	Missed  upgrade.Missed
-	Dropped string
+	Upgraded                           upgradeTraces
 }
 
 type savedInput struct {
@@ -84,7 +81,7 @@ func (l *link) heldPart() Part {
 
 func (n *Node) saveRuntime() ([]byte, error) {
 	saved := savedNode{Stateful: n.Stateful, Ended: n.ended, Watermark: n.notified, Submitted: n.submitted, Time: n.time, Failed: n.Stats.Failed.Load(),
-		Inputs: map[string]savedInput{}, Outputs: map[string]savedOutput{}, Counters: map[string]int64{}, Missed: n.rules().Missed, Dropped: n.dropped}
+		Inputs: map[string]savedInput{}, Outputs: map[string]savedOutput{}, Counters: map[string]int64{}, Upgraded: upgradeTraces{n.rules().Missed, n.dropped}}
 	for _, in := range n.inlets {
 		saved.Inputs[in.Name] = savedInput{in.closed, in.pause, in.tuples, in.markers}
 	}
@@ -103,7 +100,7 @@ func (n *Node) saveRuntime() ([]byte, error) {
 func (n *Node) restoreRuntime(saved savedNode) {
 	n.ended, n.notified, n.submitted, n.time = saved.Ended, saved.Watermark, saved.Submitted, saved.Time
 	n.Stats.Failed.Store(saved.Failed)
-	n.rules().Missed, n.dropped = saved.Missed, cmp.Or(n.dropped, saved.Dropped)
+	n.rules().Missed, n.dropped = saved.Upgraded.missed, cmp.Or(n.dropped, saved.Upgraded.dropped)
 	for _, in := range n.inlets {
 		if s, found := saved.Inputs[in.Name]; found {
 			in.inletState = inletState{closed: s.Closed || in.closed, pause: s.Pause, tuples: s.Tuples, markers: s.Markers}

@@ -10,6 +10,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/weir/weir/internal/codec"
 	"github.com/weir/weir/internal/upgrade"
 	"github.com/weir/weir/mailbox"
 	"github.com/weir/weir/punctuation"
@@ -28,12 +29,34 @@ func (n *Node) dropMark() string {
 	return ""
 }
 
+// upgradeTraces is what upgrades have left in a node. Most have none, so it saves itself, and takes no room in a shape.
+type upgradeTraces struct {
+	missed  upgrade.Missed
+	dropped string
+}
+
+type savedTraces upgradeTraces
+
+func (t *upgradeTraces) MarshalBinary() ([]byte, error) {
+	if *t == (upgradeTraces{}) {
+		return nil, nil
+	}
+	return codec.Marshal(savedTraces(*t))
+}
+
+func (t *upgradeTraces) UnmarshalBinary(data []byte) error {
+	if len(data) == 0 {
+		return nil
+	}
+	return codec.Unmarshal(data, (*savedTraces)(t))
+}
+
 // drops reports whether the plan gives up a saved operator's state. N is the node that would take it, or nil.
 func (r *restorer) drops(n *Node, name string, saved savedNode) bool {
 	if n == nil {
 		return r.plan.Drops(name)
 	}
-	return n.dropped != "" && n.dropped != saved.Dropped
+	return n.dropped != "" && n.dropped != saved.Upgraded.dropped
 }
 
 // savedName returns the name under which the checkpoint has a node.

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/vmihailenco/msgpack/v5/msgpcode"
 )
 
 func keptName(id uint64) string { return "kept-" + strconv.FormatUint(id, 10) }
@@ -80,11 +82,21 @@ func RollBack(ctx context.Context, store Store, id uint64) error {
 			return err
 		}
 		m.ID = slices.Max(append(stored, id)) + 1
-		if data, err = m.Encode(); err != nil {
+		renumbered, err := m.Encode()
+		if err != nil {
 			return err
 		}
-		return store.Save(ctx, m.ID, data)
+		if bytes.HasPrefix(data, appendHeader(nil, 1)) {
+			renumbered = inFormat1(renumbered) // the program that saved it reads no other
+		}
+		return store.Save(ctx, m.ID, renumbered)
 	})
+}
+
+// inFormat1 takes the empty list of extents, which is one byte, off the end of a manifest's body.
+func inFormat1(data []byte) []byte {
+	fields := data[headerLen+1 : len(data)-wordLen-1]
+	return appendSum(append(append(appendHeader(nil, 1), msgpcode.FixedArrayLow|(bodyFields-1)), fields...))
 }
 
 // RemoveKept removes a kept checkpoint. No run may have the store open; the next one frees the space.

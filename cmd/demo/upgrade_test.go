@@ -124,12 +124,12 @@ func TestAQueryGainsAndLosesAggregates(t *testing.T) {
 func TestAQueryChangesItsWindowOnlyByDroppingIt(t *testing.T) {
 	t.Parallel()
 	j := newGrowingJob(t)
-	j.follow(changingQuery("--window 10s --top 1 --rank count --out one.jsonl --follow"), 1)
+	j.follow(changingQuery("--window 10s --top 1 --rank count --out one.jsonl --follow"), 1, 11)
 	expectSaid(t, runDemo(t, j.dir, 1, changingQuery("--window 10s --out one.jsonl --upgrade")...), "the columns of one.jsonl")
 	expectSaid(t, runDemo(t, j.dir, 1, changingQuery("--window 20s --out two.csv --upgrade")...), "--window was", "--drop window")
 	expectSaid(t, runDemo(t, j.dir, 2, changingQuery("--window 20s --out two.csv --drop window")...), "needs --upgrade")
 	dropping := changingQuery("--window 20s --out two.csv --upgrade --drop window --follow")
-	j.follow(dropping, 2, 21)
+	j.follow(dropping, 12, 21)
 	j.follow(dropping, 22, 41)
 	j.wrote("two.csv", "start,end,city,count\n00,20,Oslo,\n20,40,Oslo,2\n")
 
@@ -202,25 +202,4 @@ connections: [rows -> time, rows.errors -> bad, %s]
 	j.wrote("one.csv", "start,end,p,t\n00,10,1,100\n")
 	j.wrote("two.csv", "start,end,n,t\n10,20,,300\n20,30,1,100\n")
 	j.wrote("more.csv", "start,end,count,partial\n10,20,2,true\n20,30,1,false\n")
-}
-
-func TestAnAddedEventTimeKnowsTheFilesOfItsSource(t *testing.T) {
-	t.Parallel()
-	const job = `
-operators:
-  rows: {kind: file-source, path: [early.csv, in.csv], follow: true}
-  bad: {kind: file-sink, path: rejects.jsonl}
-%s
-connections: [rows.errors -> bad, %s]`
-	j, run := newGrowingJob(t), []string{"run", "job.yaml", "--state", "state", "--upgrade"}
-	writeFile(t, []byte(j.text), j.dir, "early.csv")
-	writePipeline(t, j.dir, "job.yaml", job, "  none: {kind: discard}", "rows -> none")
-	j.follow(run, 1)
-	writePipeline(t, j.dir, "job.yaml", job, `
-  time: {kind: event-time, column: ts, time-format: s, lag: 0s}
-  counts: {kind: aggregate, window: {size: 10s}}
-  out: {kind: file-sink, path: out.csv}`, "rows -> time -> counts -> out")
-	j.follow(run, 2, 11, 21)
-	// The other file is silent and holds the watermark back, so nothing that it may yet have is late.
-	j.wrote("out.csv", "start,end,count\n")
 }

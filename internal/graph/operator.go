@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/actors"
+	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/internal/upgrade"
 	"github.com/weir/weir/supervisor"
@@ -156,7 +157,11 @@ func (op *Operator) declarePart(name string, part any) bool {
 		"state %q is nil, is declared twice, or starts with %q", name, actors.ReservedPrefix)
 	if valid {
 		op.persistent[name] = part
-		upgrade.Give(part, upgrade.Of(op.Node))
+		// It panics if the part embeds a pointer that is yet to be set. The part then takes no part in upgrades.
+		_ = fault.Guard(func() error {
+			upgrade.Give(part, upgrade.Of(op.Node))
+			return nil
+		})
 	}
 	return valid
 }
