@@ -1,7 +1,6 @@
 package actors
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -27,7 +26,6 @@ type savedNode struct {
 	Outputs                            map[string]savedOutput
 	Alarms                             []int64
 	Counters                           map[string]int64
-	Upgraded                           upgradeTraces
 }
 
 type savedInput struct {
@@ -81,7 +79,7 @@ func (l *link) heldPart() Part {
 
 func (n *Node) saveRuntime() ([]byte, error) {
 	saved := savedNode{Stateful: n.Stateful, Ended: n.ended, Watermark: n.notified, Submitted: n.submitted, Time: n.time, Failed: n.Stats.Failed.Load(),
-		Inputs: map[string]savedInput{}, Outputs: map[string]savedOutput{}, Counters: map[string]int64{}, Upgraded: upgradeTraces{n.rules().Missed, n.dropped}}
+		Inputs: map[string]savedInput{}, Outputs: map[string]savedOutput{}, Counters: map[string]int64{}}
 	for _, in := range n.inlets {
 		saved.Inputs[in.Name] = savedInput{in.closed, in.pause, in.tuples, in.markers}
 	}
@@ -94,13 +92,14 @@ func (n *Node) saveRuntime() ([]byte, error) {
 	for name, counter := range n.Stats.Counters {
 		saved.Counters[name] = counter.Load()
 	}
+	n.saveTraces(saved.Counters)
 	return codec.Marshal(saved)
 }
 
 func (n *Node) restoreRuntime(saved savedNode) {
 	n.ended, n.notified, n.submitted, n.time = saved.Ended, saved.Watermark, saved.Submitted, saved.Time
 	n.Stats.Failed.Store(saved.Failed)
-	n.rules().Missed, n.dropped = saved.Upgraded.missed, cmp.Or(n.dropped, saved.Upgraded.dropped)
+	n.restoreTraces(saved.Counters)
 	for _, in := range n.inlets {
 		if s, found := saved.Inputs[in.Name]; found {
 			in.inletState = inletState{closed: s.Closed || in.closed, pause: s.Pause, tuples: s.Tuples, markers: s.Markers}

@@ -10,7 +10,6 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/weir/weir/internal/codec"
 	"github.com/weir/weir/internal/upgrade"
 	"github.com/weir/weir/mailbox"
 	"github.com/weir/weir/punctuation"
@@ -24,31 +23,39 @@ func (n *Node) rules() *upgrade.Rules { return upgrade.Of(n) }
 // dropMark is saved with a node whose state the plan drops, so that the next start does not drop it again.
 func (n *Node) dropMark() string {
 	if plan := n.rules().Plan; plan.Drops(n.Name) {
-		return "version " + plan.Version
+		return droppedFor + plan.Version
 	}
 	return ""
 }
 
-// upgradeTraces is what upgrades have left in a node. Most have none, so it saves itself, and takes no room in a shape.
-type upgradeTraces struct {
-	missed  upgrade.Missed
-	dropped string
+// What upgrades have left in a node is saved among its counters, so that it costs the other nodes nothing.
+const (
+	missedUntil   = ReservedPrefix + "missed until"
+	missedUnknown = ReservedPrefix + "missed at unknown times"
+	droppedFor    = ReservedPrefix + "dropped for "
+)
+
+func (n *Node) saveTraces(counters map[string]int64) {
+	missed := n.rules().Missed
+	if missed.Some {
+		counters[missedUntil] = missed.Until
+	}
+	if missed.Unknown {
+		counters[missedUnknown] = 1
+	}
+	if n.dropped != "" {
+		counters[n.dropped] = 1
+	}
 }
 
-type savedTraces upgradeTraces
-
-func (t *upgradeTraces) MarshalBinary() ([]byte, error) {
-	if *t == (upgradeTraces{}) {
-		return nil, nil
+func (n *Node) restoreTraces(counters map[string]int64) {
+	until, some := counters[missedUntil]
+	n.rules().Missed = upgrade.Missed{Some: some, Until: until, Unknown: counters[missedUnknown] > 0}
+	for name := range counters {
+		if n.dropped == "" && strings.HasPrefix(name, droppedFor) {
+			n.dropped = name
+		}
 	}
-	return codec.Marshal(savedTraces(*t))
-}
-
-func (t *upgradeTraces) UnmarshalBinary(data []byte) error {
-	if len(data) == 0 {
-		return nil
-	}
-	return codec.Unmarshal(data, (*savedTraces)(t))
 }
 
 // drops reports whether the plan gives up a saved operator's state. N is the node that would take it, or nil.
@@ -56,7 +63,7 @@ func (r *restorer) drops(n *Node, name string, saved savedNode) bool {
 	if n == nil {
 		return r.plan.Drops(name)
 	}
-	return n.dropped != "" && n.dropped != saved.Upgraded.dropped
+	return n.dropped != "" && saved.Counters[n.dropped] == 0
 }
 
 // savedName returns the name under which the checkpoint has a node.
