@@ -61,10 +61,13 @@ func Convert[Old, New any](operator string, convert func(Old) (New, error)) Conv
 }
 
 // Change says what an upgrade does with some state. Operator is the operator's name, and State says which of its
-// state is meant, or is empty for all. Fate is one of [StateKept], [StateChanged], [StateStarted] and [StateDropped].
+// state is meant, or is empty for all.
 type Change = upgrade.Change
 
-// The fates of state in a [Change]. They are strings that can be printed.
+// Fate is what became of the state in a [Change], in words that can be printed.
+type Fate = upgrade.Fate
+
+// The fates.
 const (
 	StateKept    = upgrade.Kept
 	StateChanged = upgrade.Changed

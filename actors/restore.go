@@ -153,7 +153,7 @@ func (r *restorer) restoreNode(n *Node, index int) error {
 	return r.restoreParts(n, index)
 }
 
-func (r *restorer) restoreParts(n *Node, index int) error {
+func (r *restorer) restoreParts(n *Node, index int) (refusal error) {
 	state, unsaved, lost := r.states[index], slices.Clone(n.Parts), false
 	for place, stored := range state.Parts[:len(state.Parts)-1] {
 		var err error
@@ -178,7 +178,11 @@ func (r *restorer) restoreParts(n *Node, index int) error {
 			return fmt.Errorf("its saved state %q is no longer declared", stored.Name)
 		}
 		if err != nil {
-			return fmt.Errorf("%s: %w", stored.Name, err)
+			refusal = fmt.Errorf("%s: %w", stored.Name, err)
+		}
+		// A later part may hold the settings that the aggregates came from, and can name the change in those terms.
+		if err != nil && !errors.Is(err, upgrade.ErrAggregates) {
+			return refusal
 		}
 	}
 	for _, part := range unsaved {
@@ -186,5 +190,5 @@ func (r *restorer) restoreParts(n *Node, index int) error {
 	}
 	// One window may have taken the place of another.
 	n.rules().Replaced = lost && len(unsaved) > 0
-	return nil
+	return refusal
 }

@@ -9,6 +9,9 @@ import (
 	"unsafe"
 )
 
+// ErrAggregates marks saved accumulators that are not those of the pipeline.
+var ErrAggregates = errors.New("the aggregates changed")
+
 // Fate is what an upgrade does with some state.
 type Fate string
 

@@ -2,7 +2,6 @@ package agg
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -97,7 +96,7 @@ func matchLayouts(saved, current []string, rules *upgrade.Rules) (m match, err e
 	gone, _ := fates(m.parts, nil, nil)
 	added, kept := fates(parts, nil, nil)
 	if len(gone)+len(added) > 0 && !rules.Asked() {
-		return m, fmt.Errorf("agg: the aggregates changed: the saved state holds [%s], but this is [%s]", spell(saved), spell(current))
+		return m, fmt.Errorf("agg: %w: the saved state holds [%s], but this is [%s]", upgrade.ErrAggregates, spell(saved), spell(current))
 	}
 	note := func(fate upgrade.Fate, labels, but []string) {
 		for _, label := range labels {
@@ -146,8 +145,8 @@ func spell(layout []string) string {
 	return strings.Join(items, ", ")
 }
 
-var errAmbiguous = errors.New("agg: the aggregates changed, and some of one kind were saved without names of their own, so they cannot be told apart; " +
-	"first resume with them as they were, each in a Field or Named")
+var errAmbiguous = fmt.Errorf("agg: %w, and some of one kind were saved without names of their own, so they cannot be told apart; "+
+	"first resume with them as they were, each in a Field or Named", upgrade.ErrAggregates)
 
 // pair gives each saved part the current one of its name and kind. One that was
 // saved without a name may have gained any that no saved part has.
