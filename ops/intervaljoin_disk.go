@@ -24,7 +24,7 @@ type intervalDisk[K comparable, T any] struct {
 
 func (s *intervalSide[K, T]) openDisk(env state.Env) {
 	spill := env.NewSpill(s.log, true)
-	read, _ := intervalReader[K, T](s.header()) // types that cannot be saved are refused when the pipeline is built
+	read, _ := intervalReader[K, T](s.header(), nil) // types that cannot be saved are refused when the pipeline is built
 	s.disk = &intervalDisk[K, T]{pending: spill.NewCold(), stored: spill.NewLists(), keyOf: state.DiskKeys[K](), read: readBack(read)}
 }
 

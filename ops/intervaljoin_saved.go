@@ -6,6 +6,7 @@ import (
 
 	"github.com/weir/weir/internal/codec"
 	"github.com/weir/weir/internal/state"
+	"github.com/weir/weir/internal/upgrade"
 	"github.com/weir/weir/punctuation"
 )
 
@@ -74,9 +75,9 @@ type keyedTuple[K comparable, T any] struct {
 }
 
 // intervalReader returns what reads the next entry. That is valid until the next call.
-func intervalReader[K comparable, T any](header intervalHeader) (func(*codec.Input) *keyedTuple[K, T], error) {
+func intervalReader[K comparable, T any](header intervalHeader, rules *upgrade.Rules) (func(*codec.Input) *keyedTuple[K, T], error) {
 	keys, keyErr := codec.NewDecoder[K](header.Key)
-	tuples, tupleErr := codec.NewDecoder[T](header.Tuple)
+	tuples, tupleErr := codec.UpgradeDecoder[T](header.Tuple, rules)
 	e := new(keyedTuple[K, T])
 	return func(in *codec.Input) *keyedTuple[K, T] {
 		e.held.matched, e.held.time, e.held.arrival = in.Int() == entryMatched, in.Int(), in.Int()
@@ -95,7 +96,7 @@ func (s *intervalSide[K, T]) Load(header []byte) (func(*codec.Input), error) {
 	if err := sameSettings(saved.Settings, s.settings); err != nil {
 		return nil, err
 	}
-	read, err := intervalReader[K, T](saved)
+	read, err := intervalReader[K, T](saved, upgrade.Of(s.op))
 	s.storedBefore, s.loaded = saved.StoredBefore, map[int64]state.Slot{}
 	return func(in *codec.Input) {
 		e := read(in)
@@ -127,7 +128,7 @@ func (s *intervalSide[K, T]) settle() {
 type savedIntervalSide[K comparable, T any] struct{ Pending, Stored []*intervalEntry[K, T] }
 
 type intervalEntry[K comparable, T any] struct {
-	Key     K
+	Key     K `weir:"key"`
 	Tuple   T
 	Time    int64
 	Matched bool
@@ -135,7 +136,7 @@ type intervalEntry[K comparable, T any] struct {
 
 // Restore implements [state.Logged].
 func (s *intervalSide[K, T]) Restore(snapshot []byte) error {
-	return savedAs[savedIntervalSide[K, T]]{settings: s.settings, load: func(saved savedIntervalSide[K, T]) error {
+	return savedAs[savedIntervalSide[K, T]]{settings: s.settings, rules: upgrade.Of(s.op), load: func(saved savedIntervalSide[K, T]) error {
 		for _, e := range slices.Concat(saved.Stored, saved.Pending) {
 			s.arrivals++
 			if s.arrivals <= int64(len(saved.Stored)) {

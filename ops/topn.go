@@ -9,6 +9,7 @@ import (
 	"github.com/weir/weir/internal/footprint"
 	"github.com/weir/weir/internal/keyed"
 	"github.com/weir/weir/internal/state"
+	"github.com/weir/weir/internal/upgrade"
 )
 
 // Ranked is a result with its place in its window.
@@ -74,6 +75,7 @@ type timedResult[K comparable, R any] struct {
 
 // leaders is a heap of a window's best results, with the worst of them on top.
 type leaders[K comparable, R any] struct {
+	upgrade.Holder
 	compare     func(a, b Result[K, R]) int
 	compareKeys func(a, b K) int
 	heap        state.Column[timedResult[K, R]]
@@ -164,7 +166,7 @@ func (l *leaders[K, R]) Snapshot() ([]byte, error) {
 // Restore implements [weir.Persistent].
 func (l *leaders[K, R]) Restore(snapshot []byte) error {
 	var heap []timedResult[K, R]
-	if err := codec.Unmarshal(snapshot, &heap); err != nil {
+	if err := codec.Upgrade(snapshot, &heap, upgrade.Of(l)); err != nil {
 		return err
 	}
 	l.empty()

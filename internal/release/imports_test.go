@@ -26,6 +26,7 @@ var layers = [][]string{
 	{"window", "window/agg"},
 	{"punctuation"},
 	{"typesys"},
+	{"internal/state/statetest"},
 	{"internal/state"},
 	{"internal/..."},
 }
