@@ -98,7 +98,7 @@ func (t *Tree) launch() error {
 			return errors.Join(err, l.stop())
 		}
 	}
-	if restored && !t.resumedFinished && t.setsBack() {
+	if first == running && t.config.Store != nil && !t.resumedFinished && t.setsBack() {
 		wait.Notify(l.checkpointWanted) // or a crash would bring the old watermarks back
 	}
 	if t.draining.Load() {

@@ -27,6 +27,7 @@ import (
 	"github.com/weir/weir/connect/live"
 	"github.com/weir/weir/connect/metrics"
 	"github.com/weir/weir/connect/payload"
+	"github.com/weir/weir/connect/pebble"
 	"github.com/weir/weir/connect/s3"
 	"github.com/weir/weir/ops"
 	"github.com/weir/weir/supervisor"
