@@ -314,5 +314,5 @@ func (s *intervalSide[K, T]) clear() {
 }
 
 func (s *intervalSide[K, T]) bytes() int64 {
-	return s.tuples.Bytes() + s.pending.Bytes() + s.size.Bytes(s.tuples.Len()) + s.log.Bytes()
+	return s.tuples.Bytes() + s.pending.Bytes() + s.stored.Bytes() + s.size.Pointed(s.tuples.Len()) + s.log.Bytes()
 }

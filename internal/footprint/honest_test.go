@@ -140,6 +140,18 @@ var holders = []struct {
 		spec := window.Sliding(window.Count(many), window.Count(1))
 		return ops.Join(ops.Side(byKey(in), spec, tagOf), ops.Side(byKey(silent(in)), spec, tagOf), nil).Operator()
 	}},
+	{"interval join, pending", tuples, func(in events) *weir.Operator {
+		other := weir.EventTimeUnix(silent(in), valueOf, time.Millisecond).Named("other time")
+		return ops.IntervalJoin(byKey(timed(in, weir.Lag(0))), byKey(other), 0, time.Hour, func(l, _ event) event { return l }).Matches.Operator()
+	}},
+	{"interval join, stored", tuples, func(in events) *weir.Operator {
+		in = timed(in, weir.Lag(0))
+		return ops.IntervalJoin(byKey(in), byKey(ops.Filter(in, func(event) bool { return false })), 0, time.Hour, func(l, _ event) event { return l }).Matches.Operator()
+	}},
+	{"deduplication", tuples, func(in events) *weir.Operator {
+		unique, _ := ops.DeDuplicate(byKey(in))
+		return unique.Operator()
+	}},
 	{"barrier", tuples, func(in events) *weir.Operator {
 		return ops.BarrierBy([]ops.Keyed[string, event]{byKey(in), byKey(silent(in))}, func(met []event) int { return len(met) }).Operator()
 	}},
