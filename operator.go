@@ -19,11 +19,11 @@ import (
 // and give them handlers. Methods that declare something are called while
 // building. Those that act, such as Submit, are for handlers.
 type Operator struct {
-	rulesHolder
-	pipeline *Pipeline
-	declared *graph.Operator
-	node     *actors.Node
-	errors   interface{ Connected() bool }
+	rulesHolder //nolint:unused // package upgrade calls its promoted method
+	pipeline    *Pipeline
+	declared    *graph.Operator
+	node        *actors.Node
+	errors      interface{ Connected() bool }
 	// size is what the operator itself says that it holds.
 	size state.Size
 }

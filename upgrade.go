@@ -101,4 +101,4 @@ func (op *Operator) AllowChange(what string) error {
 	return nil
 }
 
-type rulesHolder = upgrade.Holder
+type rulesHolder = upgrade.Holder //nolint:unused // package upgrade calls its promoted method

@@ -52,7 +52,7 @@ func (t *Tree) launch() error {
 	l := &launch{tree: t, dispatcher: mailbox.NewDispatcher(), finished: make(chan struct{}), checkpointDue: make(chan struct{}, 1)}
 	l.checkpointWanted = make(chan struct{}, 1)
 	l.ctx, l.end = context.WithCancelCause(t.ctx)
-	l.timers, l.segments = newTimers(l), newSegmentWriter(t.config.Store, t.sizes)
+	l.timers, l.segments = newTimers(l), newSegmentWriter(t.config.Store, t.traits)
 	l.unfinished.Store(int64(len(t.nodes)))
 	t.launched.Store(l)
 	for _, n := range t.nodes {

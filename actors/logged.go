@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"time"
 
 	"github.com/weir/weir/internal/codec"
 	"github.com/weir/weir/internal/fault"
@@ -91,13 +92,20 @@ type saveStep struct {
 	err    error
 }
 
+// saveSome works for as long as it has had to wait, so that slow handlers do not draw a checkpoint out.
 func (n *Node) saveSome(log *state.Log) <-chan saveStep {
-	outcome := make(chan saveStep, 1)
+	const mostBlocks = 256
+	outcome, asked := make(chan saveStep, 1), time.Now()
 	n.box.RunSoon(func() {
 		var step saveStep
 		defer func() { outcome <- step }()
 		defer fault.Into(&step.err)
-		step.blocks, step.done, step.err = log.Save()
+		for until, more := 2*time.Since(asked), true; more; {
+			var blocks []state.Block
+			blocks, step.done, step.err = log.Save()
+			step.blocks = append(step.blocks, blocks...)
+			more = !step.done && step.err == nil && len(step.blocks) < mostBlocks && time.Since(asked) < until
+		}
 	})
 	return outcome
 }
@@ -163,7 +171,7 @@ func (l *launch) openState() (err error) {
 			return err
 		}
 	}
-	env := state.Env{Saves: config.Store != nil, Whole: l.segments.store == nil, BlockBytes: l.tree.sizes.Block, Memory: l.memory}
+	env := state.Env{Saves: config.Store != nil, Whole: l.segments.store == nil, BlockBytes: l.tree.traits.sizes.Block, Memory: l.memory}
 	for _, n := range l.tree.nodes {
 		env.OnDisk = &n.Stats.OnDisk
 		for _, part := range n.Parts {
@@ -175,13 +183,25 @@ func (l *launch) openState() (err error) {
 	return nil
 }
 
+// relieve comes between two messages, so its failure is no step's and is not tried again.
 func (n *Node) relieve() {
 	if n.tree.config.StateMemory == 0 {
 		return
 	}
-	for _, part := range n.Parts {
-		if part.Logged != nil {
-			part.Logged.Relieve()
+	n.endOn(fault.Guard(func() error {
+		for _, part := range n.Parts {
+			if part.Logged != nil {
+				part.Logged.Relieve()
+			}
 		}
+		return nil
+	}))
+}
+
+// endOn ends the run at once, unless err is nil.
+func (n *Node) endOn(err error) {
+	if err != nil {
+		n.tree.current().end(n.tree.describe(&Failure{Operator: n.Name, Err: err}))
+		n.box.Abort()
 	}
 }

@@ -33,7 +33,7 @@ type Node struct {
 	Parts           []Part
 	Stats           Stats
 
-	rulesHolder
+	rulesHolder //nolint:unused // package upgrade calls its promoted method
 	// dropped is the last dropMark under which the node started empty.
 	dropped string
 	tree    *Tree

@@ -2,10 +2,12 @@ package actors
 
 import (
 	"context"
+	"errors"
 
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/punctuation"
 )
 
@@ -35,7 +37,14 @@ func (a operatorActor) Receive(ctx actor.Context) {
 		a.stopped()
 	case read:
 		a.Stats.working.Store(true)
-		message.done <- fault.Guard(message.run)
+		err := fault.Guard(message.run)
+		message.done <- err
+		// A query brings its key back from disk.
+		if errors.Is(err, state.ErrDisk) {
+			a.endOn(err)
+		} else if !a.retrying() {
+			a.relieve()
+		}
 		a.Stats.working.Store(false)
 	default:
 		a.Stats.working.Store(true)

@@ -16,19 +16,26 @@ import (
 
 const keptPrefix = "kept-"
 
-// sizesFor lets a little of each log stay in the manifest, so that a small change writes one file.
-func sizesFor(store supervisor.Store) state.Sizes {
+// storeTraits is what a store says of itself, which its guard would hide.
+type storeTraits struct {
+	sizes     state.Sizes
+	exclusive bool
+}
+
+// traitsOf lets a little of each log stay in the manifest, so that a small change writes one file.
+func traitsOf(store supervisor.Store) storeTraits {
+	_, exclusive := store.(state.Exclusive)
 	if sized, ok := store.(state.Sized); ok {
-		return sized.StateSizes()
+		return storeTraits{sized.StateSizes(), exclusive}
 	}
-	return state.Sizes{Segment: 4 << 20, Inline: 32 << 10}
+	return storeTraits{state.Sizes{Segment: 4 << 20, Inline: 32 << 10}, exclusive}
 }
 
 // segmentWriter writes one launch's segments, and deletes those that are no longer needed. Only the coordinator uses it.
 type segmentWriter struct {
 	// store is nil if it cannot keep segments. Logs then stay in the manifest.
 	store supervisor.SegmentStore
-	sizes state.Sizes
+	storeTraits
 	// run keeps names apart from those of a writer that has been replaced, but does not know yet.
 	run     string
 	count   int
@@ -60,9 +67,9 @@ type blockSize struct {
 	size   int
 }
 
-func newSegmentWriter(store supervisor.Store, sizes state.Sizes) *segmentWriter {
+func newSegmentWriter(store supervisor.Store, traits storeTraits) *segmentWriter {
 	segments, _ := store.(supervisor.SegmentStore)
-	return &segmentWriter{store: segments, sizes: sizes, run: strings.ToLower(rand.Text()[:10]), chains: map[*state.Log]*chain{}, named: map[uint64][]string{}}
+	return &segmentWriter{store: segments, storeTraits: traits, run: strings.ToLower(rand.Text()[:10]), chains: map[*state.Log]*chain{}, named: map[uint64][]string{}}
 }
 
 // chainOf returns a log's chain without the blocks before first.
@@ -144,6 +151,9 @@ func (w *segmentWriter) list(ctx context.Context) error {
 		w.kept = append(w.kept, segmentsIn(data)...)
 	}
 	w.stored = stored
+	if w.exclusive {
+		_ = w.sweep(ctx, 0, nil) // the one after the save tries again
+	}
 	return nil
 }
 

@@ -85,7 +85,7 @@ type History struct {
 // Tree is a running pipeline.
 type Tree struct {
 	config   Config
-	sizes    state.Sizes
+	traits   storeTraits
 	nodes    []*Node
 	activity *mailbox.Activity
 	ctx      context.Context
@@ -110,7 +110,7 @@ type Tree struct {
 // Start runs the nodes, which have been connected and checked, until they
 // finish or ctx ends.
 func Start(ctx context.Context, config Config, nodes []*Node) (*Tree, error) {
-	t := &Tree{nodes: nodes, sizes: sizesFor(config.Store), activity: mailbox.NewActivity(), requests: make(chan request), done: make(chan struct{})}
+	t := &Tree{nodes: nodes, traits: traitsOf(config.Store), activity: mailbox.NewActivity(), requests: make(chan request), done: make(chan struct{})}
 	t.ctx, t.cancel = context.WithCancelCause(ctx)
 	config.Clock, config.Logger = guardedClock{config.Clock, t.cancel}, guardLogger(config.Logger, t.cancel)
 	if config.System == nil {

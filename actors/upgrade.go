@@ -16,7 +16,7 @@ import (
 	"github.com/weir/weir/supervisor"
 )
 
-type rulesHolder = upgrade.Holder
+type rulesHolder = upgrade.Holder //nolint:unused // package upgrade calls its promoted method
 
 func (n *Node) rules() *upgrade.Rules { return upgrade.Of(n) }
 
@@ -192,12 +192,12 @@ func DryRun(ctx context.Context, config Config, nodes []*Node) ([]upgrade.Change
 	if config.Store == nil {
 		return nil, ErrNoStore
 	}
-	t := &Tree{config: config, nodes: nodes, sizes: sizesFor(config.Store), activity: mailbox.NewActivity(), ctx: ctx}
+	t := &Tree{config: config, nodes: nodes, traits: traitsOf(config.Store), activity: mailbox.NewActivity(), ctx: ctx}
 	t.wire()
 	for _, n := range nodes {
 		n.rewind(ctx)
 	}
-	l := &launch{tree: t, segments: newSegmentWriter(config.Store, t.sizes)}
+	l := &launch{tree: t, segments: newSegmentWriter(config.Store, t.traits)}
 	if err := l.openState(); err != nil {
 		return nil, err
 	}

@@ -63,8 +63,11 @@ func measureCheckpoints(ctx context.Context) (figures []Figure, _ error) {
 	in := ordinary.withText(million)
 	in.prepare()
 	for _, h := range holders() {
-		for _, measure := range []func(context.Context, holder, input[string], string) ([]Figure, error){allChanging, fewChanging} {
-			more, err := inTemporaryDir(func(dir string) ([]Figure, error) { return measure(ctx, h, in, dir) })
+		for _, measure := range []func(dir string) ([]Figure, error){
+			func(dir string) ([]Figure, error) { return allChanging(ctx, h, in, dir) },
+			func(dir string) ([]Figure, error) { return fewChanging(ctx, h, million, 200, dir) },
+		} {
+			more, err := inTemporaryDir(measure)
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", h.name, err)
 			}
@@ -168,14 +171,13 @@ func startFed(ctx context.Context, h holder, dir string) (_ *fedHolder, err erro
 	return f, err
 }
 
-// fewChanging saves a million keys, and then again and again changes one in a hundred.
-func fewChanging(ctx context.Context, h holder, _ input[string], dir string) ([]Figure, error) {
-	const rounds = 200
+// fewChanging saves all keys, and then again and again changes one in a hundred.
+func fewChanging(ctx context.Context, h holder, keys uint64, rounds int, dir string) ([]Figure, error) {
 	f, err := startFed(ctx, h, dir)
 	if err != nil {
 		return nil, err
 	}
-	counts := make([]int64, million)
+	counts := make([]int64, keys)
 	change := func(count int, keyOf func(i int) uint64) (err error) {
 		for i := 0; i < count && err == nil; i++ {
 			counts[keyOf(i)]++
@@ -189,7 +191,7 @@ func fewChanging(ctx context.Context, h holder, _ input[string], dir string) ([]
 		}
 		return err
 	}
-	if err := cmp.Or(change(million, func(i int) uint64 { return uint64(i) }), restart()); err != nil {
+	if err := cmp.Or(change(int(keys), func(i int) uint64 { return uint64(i) }), restart()); err != nil {
 		return nil, err
 	}
 	// The first checkpoint of a run is whole.
@@ -197,7 +199,7 @@ func fewChanging(ctx context.Context, h holder, _ input[string], dir string) ([]
 	full, fullRead := float64(f.Report().Checkpoints.Written), f.started
 	var mostWritten, mostStored float64
 	for round := 0; round < rounds && err == nil; round++ {
-		err = change(million/100, func(i int) uint64 { return splitmix.Hash(uint64(round*million+i)) % million })
+		err = change(int(keys/100), func(i int) uint64 { return splitmix.Hash(uint64(round*million+i)) % keys })
 		mostWritten, mostStored = max(mostWritten, float64(f.Report().Checkpoints.Written)), max(mostStored, dirBytes(dir))
 	}
 	if err = cmp.Or(err, restart()); err != nil {
@@ -215,7 +217,7 @@ func fewChanging(ctx context.Context, h holder, _ input[string], dir string) ([]
 		{"most written when 1% change", 100 * mostWritten / full, "%"},
 		{"most that the store held", mostStored / full, "x"},
 		inUnit("restoring a whole checkpoint", fullRead, time.Millisecond),
-		{"restoring after 200 such changes", float64(f.started) / float64(fullRead), "x"},
+		{fmt.Sprintf("restoring after %d such changes", rounds), float64(f.started) / float64(fullRead), "x"},
 	}, err
 }
 

@@ -12,8 +12,10 @@ func TestProbesRun(t *testing.T) {
 			t.Errorf("latency: %v, %v", figures, err)
 		}
 	})
-	if figures, err := saveAndRestore(t.Context(), t.TempDir(), 3000); err != nil || figures[3].Value == 0 {
-		t.Errorf("save and restore: %v, %v", figures, err)
+	for _, h := range holders() {
+		if figures, err := fewChanging(t.Context(), h, 3000, 3, t.TempDir()); err != nil || figures[0].Value == 0 {
+			t.Errorf("saving and restoring %s: %v, %v", h.name, figures, err)
+		}
 	}
 	if digest, err := watermarkPerEvent(100)(t.Context(), Job{Events: 5000}); err != nil || digest.Rows != 5000 {
 		t.Errorf("a watermark per event: %v, %v", digest, err)

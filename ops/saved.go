@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/weir/weir/internal/codec"
-	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/internal/upgrade"
 )
 
@@ -54,9 +54,7 @@ func readBack[E any](read func(*codec.Input) E) func(entry []byte) E {
 	return func(entry []byte) E {
 		in.Reset(entry)
 		e := read(&in)
-		if err := in.Err(); err != nil {
-			fault.Raise(fault.Fatal(fmt.Errorf("reading state back from disk: %w", err)))
-		}
+		state.Must(in.Err())
 		return e
 	}
 }

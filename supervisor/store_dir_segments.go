@@ -75,3 +75,6 @@ func (s *dirStore) DeleteSegment(ctx context.Context, name string) error {
 	}
 	return nil
 }
+
+// Exclusive lets a run delete what a crash has left before it writes, as the disk may be full of that.
+func (*dirStore) Exclusive() {}

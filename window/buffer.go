@@ -18,7 +18,7 @@ import (
 // When one cause touches several partitions, they take turns in the order in
 // which they began; in panes, by the pane's end and then by key.
 type Buffer[K comparable, T, S any] struct {
-	rulesHolder
+	rulesHolder                //nolint:unused // package upgrade calls its promoted method
 	spec                       Spec
 	key                        func(T) K
 	summarized                 bool

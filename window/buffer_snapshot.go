@@ -109,7 +109,7 @@ func (b *Buffer[K, T, S]) Snapshot(save func(*Partition[K, T, S]) ([]byte, error
 	return codec.Marshal(saved)
 }
 
-type rulesHolder = upgrade.Holder
+type rulesHolder = upgrade.Holder //nolint:unused // package upgrade calls its promoted method
 
 // Restore replaces the state with a snapshot of the same window, and raises no
 // event. It decodes each partition's State with load, unless that is nil. After

@@ -1,11 +1,9 @@
 package window
 
 import (
-	"fmt"
 	"math"
 
 	"github.com/weir/weir/internal/codec"
-	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/punctuation"
 	"github.com/weir/weir/window/agg"
@@ -48,11 +46,11 @@ func (e *entries[K]) relieve() {
 	panes := e.windows.size(0).Panes
 	e.mostPanes = max(e.mostPanes, panes, 1)
 	// The tables keep their room, so moving helps only as far as that has filled again.
-	idle := e.emptied * int64(e.mostPanes-panes) / int64(e.mostPanes)
-	if e.quota.Exceeded(e.size().Bytes - idle) {
+	e.quota.Idle = e.emptied * int64(e.mostPanes-panes) / int64(e.mostPanes)
+	if e.quota.Exceeded(e.size().Bytes) {
 		e.moveToDisk()
 		e.emptied = e.size().Bytes
-		e.quota.Exceeded(0)
+		e.quota.Exceeded(e.emptied)
 	}
 }
 
@@ -71,11 +69,7 @@ func (e *entries[K]) begin(entry []byte) K {
 	return e.key
 }
 
-func (e *entries[K]) end() {
-	if err := e.in.Err(); err != nil {
-		fault.Raise(fault.Fatal(fmt.Errorf("reading windows back from disk: %w", err)))
-	}
-}
+func (e *entries[K]) end() { state.Must(e.in.Err()) }
 
 // recall brings back what tuples are about to change.
 func (e *entries[K]) recall(keys []K, times []int64) {

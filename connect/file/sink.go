@@ -21,11 +21,11 @@ const sinkBuffer = 64 << 10
 // Sink writes one record on each line. It is a [weir.Sink], a [weir.Flusher]
 // and, on a regular file, [weir.Persistent], which makes output exactly-once.
 type Sink[T any] struct {
-	rulesHolder
-	path    string
-	format  format
-	options writeSettings
-	writer  io.Writer
+	rulesHolder //nolint:unused // package upgrade calls its promoted method
+	path        string
+	format      format
+	options     writeSettings
+	writer      io.Writer
 
 	encoder *encoder[T]
 	out     io.Writer

@@ -10,7 +10,7 @@ import (
 	"github.com/weir/weir/internal/upgrade"
 )
 
-type rulesHolder = upgrade.Holder
+type rulesHolder = upgrade.Holder //nolint:unused // package upgrade calls its promoted method
 
 // checkColumns refuses to go on with a file under other columns. Rows can be written in the order that the file has.
 func (s *Sink[T]) checkColumns(saved []string, fresh *encoder[T]) error {

@@ -15,6 +15,8 @@ import (
 	"github.com/cockroachdb/pebble/v2/objstorage/objstorageprovider"
 	"github.com/cockroachdb/pebble/v2/sstable"
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/weir/weir/internal/state"
 )
 
 // tableKeys is from how many keys on a write makes a table of its own, which costs a fraction of passing through a memtable.
@@ -155,4 +157,6 @@ func (silentLogger) Infof(string, ...any)  {}
 func (silentLogger) Errorf(string, ...any) {}
 
 // Fatalf must not return. With [scratchFiles], only a fault within Pebble leads here.
-func (silentLogger) Fatalf(format string, args ...any) { panic(fmt.Errorf("pebble: "+format, args...)) }
+func (silentLogger) Fatalf(format string, args ...any) {
+	state.Must(fmt.Errorf("pebble: "+format, args...))
+}

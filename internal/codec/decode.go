@@ -7,6 +7,8 @@ import (
 	"unsafe"
 
 	"github.com/vmihailenco/msgpack/v5/msgpcode"
+
+	"github.com/weir/weir/internal/panics"
 )
 
 type decoder struct {
@@ -57,7 +59,7 @@ func (d *decoder) decode(p *plan, at unsafe.Pointer, depth int) {
 		if d.err != nil {
 			return
 		}
-		if err := reflect.NewAt(p.typ, at).Interface().(binaryCoder).UnmarshalBinary(data); err != nil {
+		if err := unmarshalBinary(p, at, data); err != nil {
 			d.failf("%s.UnmarshalBinary: %w", p.typ, err)
 		}
 	case formSkipped:
@@ -175,4 +177,10 @@ func store(at unsafe.Pointer, size uintptr, bits uint64) {
 	default:
 		*(*uint8)(at) = uint8(bits)
 	}
+}
+
+// unmarshalBinary returns a panic as an error, or it would be taken for that of a tuple and tried again.
+func unmarshalBinary(p *plan, at unsafe.Pointer, data []byte) (err error) {
+	defer panics.Into(&err)
+	return reflect.NewAt(p.typ, at).Interface().(binaryCoder).UnmarshalBinary(data)
 }

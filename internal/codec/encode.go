@@ -11,6 +11,8 @@ import (
 	"unsafe"
 
 	"github.com/vmihailenco/msgpack/v5/msgpcode"
+
+	"github.com/weir/weir/internal/panics"
 )
 
 var (
@@ -44,7 +46,7 @@ func encode(dst []byte, p *plan, at unsafe.Pointer, depth int) ([]byte, error) {
 	case formByteArray:
 		return appendRaw(dst, &binFamily, unsafe.Slice((*byte)(at), p.length))
 	case formBinary:
-		data, err := reflect.NewAt(p.typ, at).Interface().(binaryCoder).MarshalBinary()
+		data, err := marshalBinary(p, at)
 		if err != nil {
 			return dst, fmt.Errorf("%s.MarshalBinary: %w", p.typ, err)
 		}
@@ -172,4 +174,10 @@ func load(at unsafe.Pointer, size uintptr) uint64 {
 	default:
 		return uint64(*(*uint8)(at))
 	}
+}
+
+// marshalBinary deals with a panic as [unmarshalBinary] does.
+func marshalBinary(p *plan, at unsafe.Pointer) (_ []byte, err error) {
+	defer panics.Into(&err)
+	return reflect.NewAt(p.typ, at).Interface().(binaryCoder).MarshalBinary()
 }

@@ -1,11 +1,9 @@
 package keyedop
 
 import (
-	"fmt"
 	"iter"
 	"slices"
 
-	"github.com/weir/weir/actors"
 	"github.com/weir/weir/internal/codec"
 	"github.com/weir/weir/internal/keyed"
 	"github.com/weir/weir/internal/state"
@@ -23,9 +21,7 @@ func (s *share[K, V]) openDisk(env state.Env) {
 	s.readCold = func(data []byte) *entry[K, V] {
 		in.Reset(data)
 		e := read(&in)
-		if err := in.Err(); err != nil {
-			actors.Raise(actors.Fatal(fmt.Errorf("reading keyed state back from disk: %w", err)))
-		}
+		state.Must(in.Err())
 		return e
 	}
 }

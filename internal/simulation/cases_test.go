@@ -30,7 +30,7 @@ const (
 
 func at(key int, second int64) event { return event{Key: key, At: second} }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

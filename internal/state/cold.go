@@ -78,7 +78,7 @@ func (c *Cold) Put(entries Leaving) {
 	c.refreshFilter(entries.Count)
 	var timed []timedEntry
 	var failure error
-	must(disk.Write(entries.Count, func(yield func(key, value []byte) bool) {
+	Must(disk.Write(entries.Count, func(yield func(key, value []byte) bool) {
 		for i := 0; i < entries.Count; i++ {
 			s.value = s.value[:0]
 			if s.timed {
@@ -99,7 +99,7 @@ func (c *Cold) Put(entries Leaving) {
 			s.log.evict(entries.Slot(i), entry)
 		}
 	}))
-	must(failure)
+	Must(failure)
 	if len(timed) > 0 {
 		c.index(entries, timed)
 	}
@@ -110,8 +110,8 @@ func (c *Cold) refreshFilter(more int) {
 	const few = 1 << 12
 	if c.filter.added > 4*c.count+few {
 		c.filter.clear()
-		c.filter.reserve(int(c.count))
-		must(c.spill.memory.disk.Scan(c.bounds(byKey))(func(key, _ []byte) bool {
+		c.filter.reserve(int(c.count) + more) // those that are borrowed are on disk too
+		Must(c.spill.memory.disk.Scan(c.bounds(byKey))(func(key, _ []byte) bool {
 			c.filter.add(key[prefixLen : len(key)-c.suffix])
 			return true
 		}))
@@ -134,12 +134,12 @@ func (c *Cold) index(entries Leaving, timed []timedEntry) {
 	if c.next != nil {
 		to = c.next
 	}
-	must(disk.DeleteRange(from, to)) // what TakeDue has passed
+	Must(disk.DeleteRange(from, to)) // what TakeDue has passed
 	keyOf := func(dst []byte, e timedEntry) []byte {
 		return append(e.due.append(s.prefix(dst, byTime, c.id)), entries.Key(int(e.place))...)
 	}
 	var failure error
-	must(disk.Write(len(timed), func(yield func(key, value []byte) bool) {
+	Must(disk.Write(len(timed), func(yield func(key, value []byte) bool) {
 		for _, e := range timed {
 			s.value, failure = entries.Entry(s.value[:0], int(e.place))
 			s.key = keyOf(s.key[:0], e)
@@ -148,7 +148,7 @@ func (c *Cold) index(entries Leaving, timed []timedEntry) {
 			}
 		}
 	}))
-	must(failure)
+	Must(failure)
 	if first := keyOf(nil, timed[0]); c.next == nil || bytes.Compare(first, c.next) < 0 {
 		c.next = first
 	}
@@ -163,7 +163,7 @@ func (c *Cold) Borrow(key []byte) []byte {
 	s := c.spill
 	s.key = append(s.prefix(s.key[:0], byKey, c.id), key...)
 	value, found, err := s.memory.disk.Get(s.value[:0], s.key)
-	must(err)
+	Must(err)
 	if !found {
 		return nil
 	}
@@ -179,10 +179,10 @@ func (c *Cold) Take(key []byte) []byte {
 	if entry == nil {
 		return nil
 	}
-	must(s.memory.disk.Delete(s.key))
+	Must(s.memory.disk.Delete(s.key))
 	if s.timed && dueIn(s.value) != Never {
 		s.key = append(append(s.prefix(s.key[:0], byTime, c.id), s.value[:dueLen]...), key...)
-		must(s.memory.disk.Delete(s.key))
+		Must(s.memory.disk.Delete(s.key))
 	}
 	return entry
 }
@@ -208,7 +208,7 @@ func (c *Cold) TakeDue(load func(entry []byte)) {
 	c.due.fill()
 	for c.due.buffered() && c.due.Next() {
 		s.key = append(s.prefix(s.key[:0], byKey, c.id), c.due.Key[dueLen:]...)
-		must(s.memory.disk.Delete(s.key))
+		Must(s.memory.disk.Delete(s.key))
 		c.account(-1, -int64(len(c.due.Entry)))
 		load(c.due.Entry)
 	}
@@ -220,7 +220,7 @@ func (c *Cold) LastDue() int64 {
 	last := int64(math.MinInt64)
 	if _, found := c.FirstDue(); found {
 		_, to := c.bounds(byTime)
-		must(c.spill.memory.disk.Scan(c.next, to)(func(key, _ []byte) bool {
+		Must(c.spill.memory.disk.Scan(c.next, to)(func(key, _ []byte) bool {
 			last = dueIn(key[prefixLen:]).Time
 			return true
 		}))
@@ -236,8 +236,8 @@ func (c *Cold) Drop() {
 	c.account(-c.count, -c.size)
 	c.filter.clear()
 	c.next = nil
-	must(c.spill.memory.disk.DeleteRange(c.bounds(byKey)))
+	Must(c.spill.memory.disk.DeleteRange(c.bounds(byKey)))
 	if c.spill.timed {
-		must(c.spill.memory.disk.DeleteRange(c.bounds(byTime)))
+		Must(c.spill.memory.disk.DeleteRange(c.bounds(byTime)))
 	}
 }

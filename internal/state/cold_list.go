@@ -23,7 +23,7 @@ func (c *Cold) List(key []byte, cursor *Cursor) {
 // Update replaces the entry at a cursor of [Cold.List] with one of the same length, and tells the log.
 func (c *Cold) Update(cursor *Cursor, entry []byte) {
 	s, due := c.spill, cursor.Key[len(cursor.Key)-dueLen:]
-	must(s.memory.disk.Write(2, func(yield func(key, value []byte) bool) {
+	Must(s.memory.disk.Write(2, func(yield func(key, value []byte) bool) {
 		s.key, s.value = append(s.prefix(s.key[:0], byKey, c.id), cursor.Key...), append(append(s.value[:0], due...), entry...)
 		if yield(s.key, s.value) {
 			s.key = append(append(s.prefix(s.key[:0], byTime, c.id), due...), cursor.Key...)

@@ -41,7 +41,7 @@ func (c *Cursor) buffered() bool { return c.at < len(c.chunk) }
 func (c *Cursor) fill() {
 	scan := c.spill.memory.disk.Scan(c.from, c.to)
 	c.chunk, c.at, c.from = c.chunk[:0], 0, nil
-	must(scan(func(key, value []byte) bool {
+	Must(scan(func(key, value []byte) bool {
 		if len(c.chunk) > c.limit {
 			c.from = bytes.Clone(key)
 			return false

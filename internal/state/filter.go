@@ -19,7 +19,7 @@ const keysPerWord = 4
 
 // reserve does nothing once all filters have used their memory. The last layer then gets fuller.
 func (f *filter) reserve(keys int) {
-	if f.room >= int64(keys) {
+	if f.room >= int64(keys) && len(f.layers) > 0 {
 		return
 	}
 	words := max(int64(keys), f.added)/keysPerWord + 1

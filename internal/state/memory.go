@@ -60,19 +60,24 @@ func (m *Memory) Close() error {
 	return m.disk.Close()
 }
 
-// must fails the run, as state may be in neither place. It does not return then.
-func must(err error) {
+// ErrDisk marks a failure to move state to or from the disk.
+var ErrDisk = errors.New("keeping state on disk")
+
+// Must fails the run with such an error, as state may be in neither place. It does not return then.
+func Must(err error) {
 	if err != nil {
 		fault.Raise(fault.Fatal(diskError(err)))
 	}
 }
 
-func diskError(err error) error { return fmt.Errorf("keeping state on disk: %w", err) }
+func diskError(err error) error { return fmt.Errorf("%w: %w", ErrDisk, err) }
 
 // Quota is one shard's claim on a [Memory].
 type Quota struct {
 	memory *Memory
 	held   int64
+	// Idle is the share of what the shard holds that is empty room, which moving would not free.
+	Idle int64
 }
 
 // NewQuota returns nil if there is no limit.
@@ -90,5 +95,5 @@ func (q *Quota) Exceeded(bytes int64) bool {
 	m := q.memory
 	total := m.tables.Add(bytes - q.held)
 	q.held = bytes
-	return total > m.limit/2 && bytes > m.limit/8/m.quotas.Load()
+	return total-q.Idle > m.limit/2 && bytes-q.Idle > m.limit/8/m.quotas.Load()
 }

@@ -64,6 +64,9 @@ type Sizes struct{ Block, Segment, Inline int }
 // Sized is a store that chooses them. Only tests have one, so that a few keys fill many segments.
 type Sized interface{ StateSizes() Sizes }
 
+// Exclusive is a store that no other run can write to while it is open. One with a lease is not.
+type Exclusive interface{ Exclusive() }
+
 // Encode appends the entry in a slot.
 type Encode func(dst []byte, slot Slot) ([]byte, error)
 

@@ -72,13 +72,13 @@ func (s *Spill) bounds(kind byte) (from, to []byte) {
 
 func (s *Spill) journal(block []byte) {
 	s.journalled++
-	must(s.memory.disk.Write(1, func(yield func(key, value []byte) bool) { yield(s.prefix(nil, inJournal, s.journalled), block) }))
+	Must(s.memory.disk.Write(1, func(yield func(key, value []byte) bool) { yield(s.prefix(nil, inJournal, s.journalled), block) }))
 }
 
 func (s *Spill) dropJournal() {
 	if s != nil && s.journalled > 0 {
 		s.journalled = 0
-		must(s.memory.disk.DeleteRange(s.bounds(inJournal)))
+		Must(s.memory.disk.DeleteRange(s.bounds(inJournal)))
 	}
 }
 

@@ -35,8 +35,8 @@ type Aggregate[T, R any] struct {
 
 // traits is what a combination of aggregates inherits from its parts.
 type traits struct {
-	rulesHolder
-	err error
+	rulesHolder //nolint:unused // package upgrade calls its promoted method
+	err         error
 	// layout lists the accumulators in order, to recognise saved state; see [entryOf].
 	layout      []string
 	saveChecks  []func() error
@@ -44,7 +44,7 @@ type traits struct {
 	keepsValues bool
 }
 
-type rulesHolder = upgrade.Holder
+type rulesHolder = upgrade.Holder //nolint:unused // package upgrade calls its promoted method
 
 func (t *traits) include(part traits) {
 	t.err = errors.Join(t.err, part.err)

@@ -92,7 +92,7 @@ func (j *job) run(interrupt context.Context) error {
 		}
 	}
 	if j.upgrade.DryRun {
-		defer j.source.Close() //nolint:errcheck // it was only read
+		defer j.source.Close()
 	}
 	p, plot := j.build()
 	return cli.Job{
