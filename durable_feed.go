@@ -10,6 +10,7 @@ import (
 	"github.com/weir/weir/internal/codec"
 	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/option"
+	"github.com/weir/weir/internal/upgrade"
 	"github.com/weir/weir/internal/wait"
 	"github.com/weir/weir/internal/wal"
 )
@@ -48,6 +49,7 @@ type DurableFeed[T any] struct {
 func NewDurableFeed[T any](p *Pipeline, path string, timeOf func(T) time.Time, options ...FeedOption) *DurableFeed[T] {
 	settings := option.Apply(feedSettings{ahead: time.Hour, remember: time.Hour}, options)
 	s := &logSource[T]{path: path}
+	upgrade.Guard(s, s.checkUnused)
 	f := &DurableFeed[T]{source: s, stream: from(p, s, s.backlog), times: timeCheck[T]{timeOf, settings.ahead}}
 	op := f.stream.Operator()
 	s.config = &op.declared.Pipeline.Config

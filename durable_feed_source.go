@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"math"
+	"slices"
 	"sync/atomic"
 
 	"go.uber.org/zap"
@@ -13,7 +15,9 @@ import (
 	"github.com/weir/weir/actors"
 	"github.com/weir/weir/internal/codec"
 	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/upgrade"
 	"github.com/weir/weir/internal/wal"
+	"github.com/weir/weir/supervisor"
 )
 
 // maxFallbacks is for how many stored checkpoints a log is kept, where the store keeps more.
@@ -21,9 +25,10 @@ const maxFallbacks = 100
 
 // logSource is the [Source] behind a durable feed. It reads every tuple from the log, so a replay is no special case.
 type logSource[T any] struct {
-	path   string
-	config *actors.Config
-	queue  *wal.Queue
+	path        string
+	config      *actors.Config
+	queue       *wal.Queue
+	rulesHolder //nolint:unused // package upgrade calls its promoted method
 	// ends says that the stream ends where the log does.
 	ends atomic.Bool
 
@@ -42,6 +47,8 @@ type logProgress struct {
 	Taken int
 	// Earlier has the offsets of the checkpoints that the store may still hold, oldest first.
 	Earlier []int64
+	// Kept has an offset that is early enough for each checkpoint that was put aside.
+	Kept map[uint64]int64
 }
 
 func (s *logSource[T]) describe(err error) error {
@@ -60,11 +67,42 @@ func (s *logSource[T]) warn(message string, err error) {
 
 func (s *logSource[T]) CheckPersistent() error { return codec.Check[T]() }
 
-func (s *logSource[T]) Open(context.Context) (err error) {
+// checkUnused keeps an upgrade from reading tuples again that the feed gave under another name.
+func (s *logSource[T]) checkUnused() error {
+	if wal.Used(s.path) {
+		return s.describe(errors.New("it has been written to, and a feed that starts empty would give its tuples again; give the feed its old name, or a new folder"))
+	}
+	return nil
+}
+
+// noteKept can wait for the next start, as checkpoints are put aside and removed only between runs.
+func (s *logSource[T]) noteKept(ctx context.Context) error {
+	ids, err := supervisor.Kept(ctx, s.config.Store)
+	if err != nil && !errors.Is(err, errors.ErrUnsupported) {
+		return fmt.Errorf("listing the kept checkpoints: %w", err)
+	}
+	kept := map[uint64]int64{}
+	for _, id := range ids {
+		offset, known := s.Kept[id]
+		if !known {
+			offset = slices.Min(append(s.Earlier, s.Position.Offset))
+		}
+		kept[id] = offset
+	}
+	if s.Kept = kept; len(ids) > 0 {
+		s.warn("the feed's log grows until the kept checkpoints are removed", fmt.Errorf("they are %v; see supervisor.RemoveKept", ids))
+	}
+	return nil
+}
+
+func (s *logSource[T]) Open(ctx context.Context) (err error) {
+	if err := s.noteKept(ctx); err != nil {
+		return err
+	}
 	s.unread, s.goal = nil, 0
 	s.Position, err = s.queue.Open(s.Position, func(payload []byte) error {
-		if err := codec.Unmarshal(payload, new([]T)); err != nil {
-			return fmt.Errorf("%w: it has unread tuples of another type; let the program that wrote them run and suspend first: %w", ErrIncompatible, err)
+		if err := codec.Upgrade(payload, new([]T), upgrade.Of(s)); err != nil {
+			return fmt.Errorf("%w: it has unread tuples of another type; use an upgrade, or let the program that wrote them run and suspend first: %w", ErrIncompatible, err)
 		}
 		return nil
 	})
@@ -123,7 +161,7 @@ func (s *logSource[T]) take(fetch *Fetch[T]) error {
 		}
 		var frame, sent []T
 		for _, payload := range payloads {
-			if err := codec.Unmarshal(payload, &sent); err != nil {
+			if err := codec.Upgrade(payload, &sent, upgrade.Of(s)); err != nil {
 				return Fatal(s.describe(err))
 			}
 			frame = append(frame, sent...)
@@ -159,7 +197,7 @@ func (s *logSource[T]) Commit(ctx context.Context) error {
 	s.Earlier = append(s.Earlier, s.saved)
 	if err == nil {
 		s.Earlier = s.Earlier[max(len(s.Earlier)-min(max(len(stored), 1), maxFallbacks), 0):]
-		err = s.queue.Trim(s.Earlier[0])
+		err = s.queue.Trim(slices.Min(slices.AppendSeq([]int64{s.Earlier[0]}, maps.Values(s.Kept))))
 	}
 	s.warn("the feed's log could not be trimmed", err)
 	return nil

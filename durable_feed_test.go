@@ -192,6 +192,53 @@ func TestDurableFeedKeepsItsLogForEveryStoredCheckpoint(t *testing.T) {
 	wantError(t, s.start(t), weir.ErrIncompatible, "is gone")
 }
 
+// runTill runs one version of a service with a durable feed. It returns what reached the end.
+func runTill[T any](t *testing.T, log string, store supervisor.Store, name string, u weir.Upgrade, sent ...T) (got []T, err error) {
+	p := newPipeline(weir.WithCheckpoints(store, 0), weir.WithUpgrade(u))
+	feed := weir.NewDurableFeed[T](p, log, nil)
+	weir.ToFunc(feed.Stream().Named(name), func(_ context.Context, tuple T) error {
+		got = append(got, tuple)
+		return nil
+	})
+	run, err := p.Start(t.Context())
+	if err != nil {
+		return nil, err
+	}
+	for _, tuple := range sent {
+		noError(t, feed.Send(t.Context(), tuple))
+		noError(t, run.Checkpoint(t.Context()))
+	}
+	_, err = run.Suspend(t.Context())
+	return got, err
+}
+
+func TestDurableFeedKeepsItsLogForARollBack(t *testing.T) {
+	type numbered struct{ Number int }
+	log, store := t.TempDir(), supervisor.Dir(t.TempDir(), supervisor.Keep(1))
+	_, err := runTill(t, log, store, "old", weir.Upgrade{}, numbered{0})
+	noError(t, err)
+	_, err = runTill[payment](t, log, store, "new", weir.Upgrade{Dropped: []string{"old"}})
+	wantError(t, err, weir.ErrIncompatible, log, "again")
+
+	renamed, note := weir.Upgrade{Renamed: map[string]string{"new": "old"}}, strings.Repeat("x", 4<<20) // fills a segment
+	for n := 1; n < 5; n += 2 {
+		_, err = runTill(t, log, store, "new", renamed, payment{Number: n, Note: note}, payment{Number: n + 1, Note: note})
+		noError(t, err)
+	}
+	kept, err := supervisor.Kept(t.Context(), store)
+	noError(t, err)
+	noError(t, supervisor.RollBack(t.Context(), store, kept[0]))
+	got, err := runTill[numbered](t, log, store, "old", weir.Upgrade{})
+	noError(t, err)
+	same(t, got, []numbered{{1}, {2}, {3}, {4}})
+
+	noError(t, supervisor.RemoveKept(t.Context(), store, kept[0]))
+	_, err = runTill(t, log, store, "old", weir.Upgrade{}, numbered{5})
+	noError(t, err)
+	segments, _ := filepath.Glob(filepath.Join(log, "tuples-*"))
+	same(t, len(segments), 1)
+}
+
 func TestDurableFeedRefusesASecondRunAndADamagedLog(t *testing.T) {
 	s := newPaymentService(t)
 	s.send(t, 0, 1, "")

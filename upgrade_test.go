@@ -303,6 +303,24 @@ func TestAnAddedEventTimeLearnsWhichSplitsHaveEnded(t *testing.T) {
 	s.gave("1 0 partial", "1 0")
 }
 
+func TestAUnionMayComeBetweenASourceAndItsEventTimeAndGo(t *testing.T) {
+	s := newShop(t)
+	version := func(united bool, waiting ...sale) release {
+		return func(other weir.Stream[sale]) {
+			tills := weir.From(other.Pipeline(), &twoTills{waiting: waiting}).Named("tills")
+			if united {
+				tills = ops.Union(tills, weir.NewFeed[sale](other.Pipeline()).Stream().Named("more"))
+			}
+			s.totals("totals", tenSeconds, prices)(weir.EventTimeUnix(tills, func(s sale) int64 { return s.Second }, time.Second).Named("till time"))
+		}
+	}
+	s.run(version(false, sale{1, 1, 0}, sale{2, 1, 0}), nil)
+	s.run(version(true, sale{3, 1, 0}, sale{11, 1, 0}), asked)
+	s.gave("3 0")
+	s.run(version(false, sale{12, 1, 0}, sale{21, 1, 0}), asked)
+	s.gave("2 0")
+}
+
 func TestTuplesOnAPausedConnectionFollowARename(t *testing.T) {
 	s := newShop(t)
 	version := func(name string, fields ...agg.Binding[sale, takings]) release {
@@ -486,6 +504,7 @@ func TestMistakesInAnUpgradeAreBuildErrors(t *testing.T) {
 		`did you mean "totals"`: {Renamed: map[string]string{"total": "sums"}},
 		"rename in two steps":   {Renamed: map[string]string{"totals": "time", "time": "totals"}},
 		"saved alike":           {Conversions: []weir.Conversion{weir.Convert("totals", func(cents int64) (time.Duration, error) { return 0, nil })}},
+		"still declared":        {Dropped: []string{"time/watermarks"}},
 		"needs Convert":         {Conversions: []weir.Conversion{{}}},
 		`the state of "sums"`:   {Conversions: []weir.Conversion{weir.Convert("sums", func(int64) (string, error) { return "", nil })}},
 	} {
@@ -519,6 +538,9 @@ func TestAnOutputWithOtherColumnsNeedsANewFile(t *testing.T) {
 	same(t, s.run(exported(next, wholeSale), asked, 2), "started empty: export: file "+next)
 	s.run(exported(next, wholeSale), asked, 3)
 	same(t, contentOf(t, old)+contentOf(t, next), "Second\n1\nSecond,Price,Tip\n2,1,100\n3,1,100\n")
+
+	noError(t, os.Remove(next))
+	s.refuses(exported(next, wholeSale), asked, next)
 }
 
 func TestRollingBackToTheKeptCheckpoint(t *testing.T) {

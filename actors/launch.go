@@ -11,7 +11,6 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/weir/weir/internal/state"
-	"github.com/weir/weir/internal/wait"
 	"github.com/weir/weir/mailbox"
 )
 
@@ -97,9 +96,6 @@ func (t *Tree) launch() error {
 		if err := l.checkpoint(first); err != nil && !errors.As(err, new(resetCause)) {
 			return errors.Join(err, l.stop())
 		}
-	}
-	if first == running && t.config.Store != nil && !t.resumedFinished && t.setsBack() {
-		wait.Notify(l.checkpointWanted) // or a crash would bring the old watermarks back
 	}
 	if t.draining.Load() {
 		t.endSources()

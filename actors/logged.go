@@ -27,7 +27,7 @@ type cutPart struct {
 
 func (n *Node) cut(index int) (part cutPart, err error) {
 	part = cutPart{node: n, index: index}
-	part.header, part.logs, err = n.Parts[index].Logged.Cut()
+	part.header, part.logs, err = n.Parts[index].logged().Cut()
 	for _, log := range part.logs {
 		part.cuts = append(part.cuts, log.Cut())
 	}
@@ -111,13 +111,13 @@ func (n *Node) saveSome(log *state.Log) <-chan saveStep {
 }
 
 // load gives a part its saved data, and the rest of that from segments.
-func (p Part) load(data []byte, rest iter.Seq2[[]byte, error]) error {
+func (p *Part) load(data []byte, rest iter.Seq2[[]byte, error]) error {
 	framed, isLog := bytes.CutPrefix(data, []byte(logMark))
 	switch {
-	case p.Logged == nil:
+	case p.logged() == nil:
 		return p.Restore(data)
 	case !isLog:
-		return p.Logged.Restore(data)
+		return p.logged().Restore(data)
 	}
 	var in codec.Input
 	in.Reset(framed)
@@ -125,7 +125,7 @@ func (p Part) load(data []byte, rest iter.Seq2[[]byte, error]) error {
 	if in.Err() != nil {
 		return in.Err()
 	}
-	return state.Load(p.Logged, header, func(yield func([]byte, error) bool) {
+	return state.Load(p.logged(), header, func(yield func([]byte, error) bool) {
 		for older, err := range rest {
 			if !yield(older, err) {
 				return
@@ -175,8 +175,8 @@ func (l *launch) openState() (err error) {
 	for _, n := range l.tree.nodes {
 		env.OnDisk = &n.Stats.OnDisk
 		for _, part := range n.Parts {
-			if part.Logged != nil {
-				part.Logged.Open(env)
+			if part.logged() != nil {
+				part.logged().Open(env)
 			}
 		}
 	}
@@ -190,8 +190,8 @@ func (n *Node) relieve() {
 	}
 	n.endOn(fault.Guard(func() error {
 		for _, part := range n.Parts {
-			if part.Logged != nil {
-				part.Logged.Relieve()
+			if part.logged() != nil {
+				part.logged().Relieve()
 			}
 		}
 		return nil

@@ -117,9 +117,13 @@ type Part struct {
 	Name     string
 	Snapshot func() ([]byte, error)
 	Restore  func([]byte) error
-	// Logged, which only Weir's own state has, takes the place of those two.
-	Logged state.Logged
+	// Weir's own state may be logged, which takes the place of those two.
+	loggedHolder //nolint:unused // package state calls its promoted method
 }
+
+type loggedHolder = state.Holder //nolint:unused // as above
+
+func (p *Part) logged() state.Logged { return *state.Held(p) }
 
 // NewNode returns a node with no ports.
 func NewNode() *Node {

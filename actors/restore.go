@@ -45,6 +45,9 @@ func (t *Tree) restore(ctx context.Context) (first purpose, err error) {
 	if len(changes) > 0 {
 		return upgraded, t.keep(ctx, checkpoint.ID, changes)
 	}
+	if t.setsBack() && !checkpoint.Finished {
+		return upgraded, nil // or a crash would bring the old watermarks back
+	}
 	return running, nil
 }
 

@@ -51,7 +51,7 @@ func (n *Node) snapshot(state *supervisor.OperatorState) (cuts []cutPart, err er
 	}
 	for i, part := range append(parts, Part{Name: runtimePart, Snapshot: n.saveRuntime}) {
 		var data []byte
-		if part.Logged == nil {
+		if part.logged() == nil {
 			data, err = part.Snapshot()
 		} else {
 			cuts = append(cuts, cutPart{})

@@ -50,7 +50,7 @@ func (n *Node) saveTraces(counters map[string]int64) {
 
 func (n *Node) restoreTraces(counters map[string]int64) {
 	until, some := counters[missedUntil]
-	n.rules().Missed = upgrade.Missed{Some: some, Until: until, Unknown: counters[missedUnknown] > 0}
+	n.rules().Missed = upgrade.Missed{Some: some, Until: min(until, n.WatermarkLimit()), Unknown: counters[missedUnknown] > 0}
 	for name := range counters {
 		if n.dropped == "" && strings.HasPrefix(name, droppedFor) {
 			n.dropped = name

@@ -46,7 +46,7 @@ func KeepCheckpoint(ctx context.Context, store Store, id uint64) error {
 	return segments.SaveSegment(ctx, keptName(id), data)
 }
 
-// Kept lists the checkpoints that have been put aside, oldest first.
+// Kept lists the checkpoints that have been put aside, oldest first. A store that must be opened to be read, such as JetStream's, must be open.
 func Kept(ctx context.Context, store Store) (ids []uint64, err error) {
 	segments, err := segmentsOf(store)
 	if err != nil {

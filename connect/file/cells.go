@@ -3,6 +3,7 @@ package file
 import (
 	"encoding"
 	"encoding/json"
+	"fmt"
 	"math"
 	"reflect"
 	"strconv"
@@ -67,6 +68,8 @@ func getterFor(t reflect.Type) getter {
 		}
 	case zero.CanFloat():
 		return getFloat
+	case t.Kind() == reflect.Interface:
+		return getAny
 	}
 	return getJSON
 }
@@ -109,4 +112,12 @@ func getJSON(_ *cells, v reflect.Value) (typesys.Value, error) {
 		return typesys.Value{}, err
 	}
 	return typesys.JSONValue(view(data))
+}
+
+// getAny writes as text what JSON has no form for. Such a field may hold the very tuple that failed for that reason.
+func getAny(c *cells, v reflect.Value) (typesys.Value, error) {
+	if value, err := getJSON(c, v); err == nil {
+		return value, nil
+	}
+	return typesys.TextValue(fmt.Sprintf("%+v", v)), nil
 }

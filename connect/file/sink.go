@@ -41,6 +41,7 @@ type Sink[T any] struct {
 }
 
 type sinkState struct {
+	Path      string
 	Format    format
 	Delimiter rune
 	Columns   []string
@@ -197,6 +198,7 @@ func (s *Sink[T]) Snapshot() ([]byte, error) {
 	if state.Format, state.Delimiter = s.format, s.options.Delimiter; s.encoder != nil {
 		state.Columns = s.encoder.columns
 	}
+	state.Path = s.path
 	return codec.Marshal(state)
 }
 
@@ -228,8 +230,13 @@ func (s *Sink[T]) Restore(snapshot []byte) error {
 	if err := errors.Join(err, s.CheckPersistent(), codec.Unmarshal(snapshot, &state)); err != nil {
 		return err
 	}
-	if err := s.verify(state, fresh); err != nil {
-		if !upgrade.Of(s).Asked() || !s.isNew(fresh) {
+	reshaped := s.checkLayout(state, fresh)
+	if err = reshaped; err == nil {
+		err = s.verify(state)
+	}
+	if err != nil {
+		// The same file in the same layout has been lost, not replaced.
+		if !upgrade.Of(s).Asked() || !s.isNew(fresh) || reshaped == nil && state.Path == s.path {
 			return err
 		}
 		upgrade.Of(s).Note(upgrade.Started, "file "+s.path)
@@ -239,15 +246,19 @@ func (s *Sink[T]) Restore(snapshot []byte) error {
 	return nil
 }
 
-func (s *Sink[T]) verify(state sinkState, fresh *encoder[T]) error {
+func (s *Sink[T]) checkLayout(state sinkState, fresh *encoder[T]) error {
 	if state.Size == 0 {
 		return nil
 	}
 	if state.Format != s.format || state.Delimiter != s.options.Delimiter {
 		return fmt.Errorf("the format of %s %w", s.path, ErrChanged)
 	}
-	if err := s.checkColumns(state.Columns, fresh); err != nil {
-		return err
+	return s.checkColumns(state.Columns, fresh)
+}
+
+func (s *Sink[T]) verify(state sinkState) error {
+	if state.Size == 0 {
+		return nil
 	}
 	f, err := os.Open(s.path)
 	if err != nil {

@@ -58,6 +58,16 @@ func contents(t *testing.T, path string) string {
 	return string(data)
 }
 
+func TestAFailedTupleWithoutAJSONFormIsText(t *testing.T) {
+	type reading struct{ Value float64 }
+	path := write(t, "out", "")
+	emit(t, JSONLinesSink[weir.Failure[any]](path), weir.Failure[any]{Tuple: reading{math.NaN()}}, weir.Failure[any]{Tuple: reading{1}})
+	want := `{"operator":"","tuple":"{Value:NaN}","reason":""}` + "\n" + `{"operator":"","tuple":{"Value":1},"reason":""}` + "\n"
+	if got := contents(t, path); got != want {
+		t.Fatalf("got %s", got)
+	}
+}
+
 func TestStructsRoundTrip(t *testing.T) {
 	v := sample{stamp: stamp{time.Unix(1, 5e8).UTC()}, Key: "a,\"b\"\n", Limit: new(int8(-3)), Tags: []string{"x"}, Host: netip.IPv6Loopback(), OK: true}
 	v.Stats.Count, v.Stats.Mean = math.MaxUint64, 0.1

@@ -149,7 +149,9 @@ func (op *Operator) Persist(name string, part Persistent) {
 // PersistEntries is Persist for a part that is saved entry by entry.
 func (op *Operator) PersistEntries(name string, part state.Logged) {
 	if op.declarePart(name, part) {
-		op.Node.Parts = append(op.Node.Parts, actors.Part{Name: name, Logged: part})
+		declared := actors.Part{Name: name}
+		*state.Held(&declared) = part
+		op.Node.Parts = append(op.Node.Parts, declared)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/weir/weir/actors"
+	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/supervisor"
 )
 
@@ -66,7 +67,7 @@ func (g *Graph) checkState(op *Operator) {
 		g.fault(op, "", "unnamed-state", "checkpoints find an operator's state by its name; give it one with the method Named of its stream or operator")
 	}
 	for _, part := range op.Node.Parts {
-		saved := g.Config.Store != nil || g.Config.StateMemory > 0 && part.Logged != nil
+		saved := g.Config.Store != nil || g.Config.StateMemory > 0 && *state.Held(&part) != nil
 		if checker, ok := op.persistent[part.Name].(interface{ CheckPersistent() error }); ok && saved {
 			if err := checker.CheckPersistent(); err != nil {
 				g.fault(op, "", "unsavable-state", "its state %q cannot be saved: %w", part.Name, err)

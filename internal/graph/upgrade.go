@@ -39,6 +39,11 @@ func (g *Graph) checkUpgrade() {
 			refuse("the upgrade gives %q an empty old name", name)
 		}
 	}
+	for _, name := range plan.Dropped {
+		if slices.Contains(all, name) && !slices.ContainsFunc(operators, func(op string) bool { return upgrade.Covers(name, op) }) {
+			refuse("the upgrade drops the state %q, which is still declared; give the new state another name, or drop its whole operator", name)
+		}
+	}
 	for _, name := range slices.Sorted(maps.Keys(plan.Conversions)) {
 		if !slices.Contains(operators, name) {
 			refuse("the upgrade converts the state of %q, which is not in the pipeline%s", name, nearest.Hint(name, operators))

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/weir/weir/actors"
+	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/footprint"
 	"github.com/weir/weir/internal/graph"
 	"github.com/weir/weir/internal/panics"
@@ -43,7 +44,14 @@ func Run[T any](out *graph.TypedOutput[T], source Source[T], backlog Backlog) {
 	if backlog != nil {
 		node.Hooks.CatchUp = func() error { return d.catchUp(backlog, node.Mailbox().OutOfCredit()) }
 		// The end comes once, so it may take the backlog however full the pipeline is.
-		op.OnEnd(func() error { return d.catchUp(backlog, false) })
+		// No later read could make up for a failure here.
+		op.OnEnd(func() error {
+			err := d.catchUp(backlog, false)
+			if err != nil && fault.Retriable(err) {
+				return actors.Fatal(err)
+			}
+			return err
+		})
 	}
 }
 

@@ -21,6 +21,14 @@ type Logged interface {
 	Relieve()
 }
 
+// Holder carries a [Logged] in a public type, without adding to what users can name.
+type Holder struct{ logged Logged }
+
+func (h *Holder) held() *Logged { return &h.logged }
+
+// Held returns the place of what h carries.
+func Held(h interface{ held() *Logged }) *Logged { return h.held() }
+
 // Load gives a part its header and then its entries, a few megabytes at a time.
 func Load(part Logged, header []byte, entries iter.Seq2[[]byte, error]) error {
 	const relieveEvery = 1024

@@ -43,12 +43,9 @@ func (l *log) headName() string { return l.name + ".head" }
 
 func (l *log) segmentName(start int64) string { return fmt.Sprintf("%s-%020d.log", l.name, start) }
 
-// load checks the whole log and shows visit each frame. It changes nothing, and finds no log in a folder without one.
-func (l *log) load(visit func(at int64, body []byte) error) (found bool, err error) {
+// list finds the segments.
+func (l *log) list() error {
 	names, err := l.folder.names()
-	if err != nil {
-		return false, err
-	}
 	for _, name := range names {
 		start, err := strconv.ParseInt(strings.TrimSuffix(strings.TrimPrefix(name, l.name+"-"), ".log"), 10, 64)
 		if err == nil && name == l.segmentName(start) {
@@ -56,6 +53,14 @@ func (l *log) load(visit func(at int64, body []byte) error) (found bool, err err
 		}
 	}
 	slices.Sort(l.starts)
+	return err
+}
+
+// load checks the whole log and shows visit each frame. It changes nothing, and finds no log in a folder without one.
+func (l *log) load(visit func(at int64, body []byte) error) (found bool, err error) {
+	if err := l.list(); err != nil {
+		return false, err
+	}
 	data, err := l.folder.read(l.headName())
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return false, err

@@ -72,6 +72,12 @@ func New(path string, period time.Duration, now func() time.Time) *Queue {
 	return newQueue(osFolder(path), segmentSize, period, now)
 }
 
+// Used reports whether the folder at path has a queue that was ever put to.
+func Used(path string) bool {
+	l := &newQueue(osFolder(path), segmentSize, 0, nil).records
+	return l.list() == nil && !l.holdsNothing()
+}
+
 func newQueue(f folder, segmentSize int64, period time.Duration, now func() time.Time) *Queue {
 	q := &Queue{Filled: make(chan struct{}, 1), now: now, maxUnread: maxUnread, ids: idTable{period: period}, writing: map[digest]*group{}}
 	q.records = log{folder: f, name: "tuples", segmentSize: segmentSize}

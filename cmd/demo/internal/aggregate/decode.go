@@ -50,10 +50,10 @@ type decoder struct {
 }
 
 // keyTable returns the table in which the decoders share their keys. It is nil where windows close
-// one by one, as a key that stayed would keep its long-gone neighbours in memory.
+// one by one, as a key that stayed would keep its long-gone neighbours in memory, and where keys move to disk.
 func (j *job) keyTable() *intern.Table {
 	switch spec := j.query.spec; {
-	case !spec.EventTime():
+	case !spec.EventTime() || j.stateMemory > 0:
 		return nil
 	case !j.given("lag"):
 		return intern.NewTable(intern.Forever)
