@@ -317,7 +317,7 @@ func TestAUnionMayComeBetweenASourceAndItsEventTimeAndGo(t *testing.T) {
 	s.run(version(false, sale{1, 1, 0}, sale{2, 1, 0}), nil)
 	s.run(version(true, sale{3, 1, 0}, sale{11, 1, 0}), asked)
 	s.gave("3 0")
-	s.run(version(false, sale{12, 1, 0}, sale{21, 1, 0}), asked)
+	s.run(version(false, sale{12, 1, 0}, sale{21, 1, 0}), upgradeOf(weir.Upgrade{Dropped: []string{"more"}}))
 	s.gave("2 0")
 }
 

@@ -121,7 +121,7 @@ type Part struct {
 	loggedHolder //nolint:unused // package state calls its promoted method
 }
 
-type loggedHolder = state.Holder //nolint:unused // as above
+type loggedHolder = state.Holder[state.Logged] //nolint:unused // as above
 
 func (p *Part) logged() state.Logged { return *state.Held(p) }
 

@@ -101,8 +101,8 @@ func allChanging(ctx context.Context, h holder, in input[string], dir string) ([
 	slices.Sort(shares)
 	return []Figure{
 		{"throughput left with a checkpoint each second, all keys changing", shares[rounds/2], "%"},
-		inUnit("median pause", percentile(pauses, 0.5), time.Millisecond),
-		inUnit("longest pause", percentile(pauses, 1), time.Millisecond),
+		inUnit("median pause of the source", percentile(pauses, 0.5), time.Millisecond),
+		inUnit("longest pause of the source", percentile(pauses, 1), time.Millisecond),
 		inUnit("median time until durable", percentile(took, 0.5), time.Millisecond),
 	}, nil
 }

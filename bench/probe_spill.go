@@ -10,9 +10,9 @@ import (
 	"github.com/weir/weir/connect/pebble"
 )
 
-// measureSpilling gives each of two million keys one event, or three in turn, with no limit, a generous one and a tight one.
+// measureSpilling gives each of a million keys one event, or two in turn, with no limit, a generous one and a tight one.
 func measureSpilling(ctx context.Context) (figures []Figure, _ error) {
-	const keys, tight, generous = 2 * million, 64_000_000, 1 << 40
+	const keys, tight, generous = million, 32_000_000, 1 << 40
 	texts := make([]string, keys)
 	for id := range texts {
 		texts[id] = uuid(uint64(id), keys)
@@ -36,7 +36,7 @@ func measureSpilling(ctx context.Context) (figures []Figure, _ error) {
 			name          string
 			limit, events int64
 			repeats       int
-		}{{"while it fits", generous, 3 * keys, 5}, {"in 64 MB, one event a key", tight, keys, 1}, {"in 64 MB, three events a key", tight, 3 * keys, 1}} {
+		}{{"while it fits", generous, 3 * keys, 5}, {"in 32 MB, one event a key", tight, keys, 1}, {"in 32 MB, two events a key", tight, 2 * keys, 1}} {
 			share, err := relativeSpeed(ctx, Job{Events: c.events}, c.repeats, limited(0), limited(c.limit))
 			if err != nil {
 				return nil, fmt.Errorf("%s %s: %w", h.name, c.name, err)

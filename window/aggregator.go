@@ -46,6 +46,7 @@ type Aggregator[K comparable, T, R any] struct {
 	aggregate agg.Aggregate[T, R]
 	table     *agg.Table[T, R]
 	*openWindows[K]
+	shardHolder[K] //nolint:unused // package state calls its promoted method
 }
 
 // openWindows is the part of an [Aggregator] that does not depend on its tuples or results.
@@ -137,7 +138,9 @@ func NewAggregator[K comparable, T, R any](spec Spec, aggregate agg.Aggregate[T,
 	if err := errors.Join(spec.Validate(), aggregate.Validate()); err != nil {
 		return nil, err
 	}
-	return newAggregator[K](spec, aggregate, punctuation.BeginningOfTime), nil
+	a := newAggregator[K](spec, aggregate, punctuation.BeginningOfTime)
+	*state.Held(a) = aggregatorShard[K, T, R]{a}
+	return a, nil
 }
 
 func newAggregator[K comparable, T, R any](spec Spec, aggregate agg.Aggregate[T, R], watermark int64) *Aggregator[K, T, R] {
@@ -152,7 +155,7 @@ func newAggregator[K comparable, T, R any](spec Spec, aggregate agg.Aggregate[T,
 	} else {
 		w.windows = newSliceStore(spec, w.pool, watermark, table.KeepsValues())
 	}
-	return &Aggregator[K, T, R]{aggregate, table, w}
+	return &Aggregator[K, T, R]{aggregate: aggregate, table: table, openWindows: w}
 }
 
 func (w *openWindows[K]) firingsWait() bool { return w.firing || w.target > w.watermark }

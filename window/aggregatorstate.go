@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/weir/weir/internal/codec"
+	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/punctuation"
 	"github.com/weir/weir/window/agg"
 )
@@ -206,7 +207,8 @@ func (a *Aggregator[K, T, R]) Restore(keep func(K) bool, snapshots ...[]byte) er
 		}
 	}
 	restored.env, restored.quota = a.env, a.quota
-	restored.openEntries(restored.table.Rows())
-	*a, *restored = *restored, *a
+	restored.openEntries(*state.Held(restored.table))
+	a.table, restored.table = restored.table, a.table
+	a.openWindows, restored.openWindows = restored.openWindows, a.openWindows
 	return nil
 }

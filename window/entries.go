@@ -9,9 +9,9 @@ import (
 	"github.com/weir/weir/window/agg"
 )
 
-// Shard lets Weir's own operators save the windows entry by entry, and move them to disk.
-func (a *Aggregator[K, T, R]) Shard() state.Shard[K] { return aggregatorShard[K, T, R]{a} }
+type shardHolder[K comparable] = state.Holder[state.Shard[K]] //nolint:unused // as in Aggregator
 
+// aggregatorShard lets Weir's own operators save the windows entry by entry, and move them to disk.
 type aggregatorShard[K comparable, T, R any] struct{ *Aggregator[K, T, R] }
 
 // savedHeader is what an Aggregator saves besides its entries.
@@ -23,7 +23,7 @@ type savedHeader struct {
 
 func (a aggregatorShard[K, T, R]) Open(env state.Env) {
 	a.env, a.quota = env, env.NewQuota()
-	a.openEntries(a.table.Rows())
+	a.openEntries(*state.Held(a.table))
 }
 
 func (a aggregatorShard[K, T, R]) Cut() ([]byte, *state.Log, error) {

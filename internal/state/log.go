@@ -8,7 +8,7 @@ import (
 
 // Log saves a table's changes as blocks of entries, while the table goes on changing.
 //
-// A cut takes constant time. The entries that it covers are then encoded a few at a time,
+// A cut takes next to no time. The entries that it covers are then encoded a few at a time,
 // and one that is about to change is encoded first. Blocks are given up oldest first, and
 // the entries still alive in them are saved again, so no block is ever read to be merged.
 //
@@ -22,6 +22,8 @@ type Log struct {
 	marks      Column[mark]
 	// changed is the place of entries that have changed since the last cut. Each cut swaps it for the other.
 	changed uint32
+	// touched has some of the slots with that mark. Unlike the marks, it stays in the cache.
+	touched slotSet
 	// whole makes every cut cover all entries, and rewrite only the next.
 	whole, rewrite bool
 
@@ -35,9 +37,9 @@ type Log struct {
 	departed                      departures
 
 	// Entries from cursor on may still be owed to the last cut.
-	cursor Slot
-	owed   []Slot // scratch
-	err    error
+	cursor      Slot
+	owed, fresh []Slot // scratch
+	err         error
 }
 
 // mark says where a slot's entry is.
@@ -93,16 +95,46 @@ func (l *Log) TouchAll(slots []Slot) {
 	if l == nil {
 		return
 	}
-	touched := l.owed[:0]
+	fresh := l.fresh[:0]
 	for _, slot := range slots {
-		if slot != Absent && (!l.marks.Has(slot) || l.marks.At(slot).place != l.changed) {
-			touched = append(touched, slot)
+		if slot != Absent && l.touched.add(slot) {
+			l.marks.Cover(slot)
+			l.marks.Prefetch(slot)
+			fresh = append(fresh, slot)
 		}
 	}
-	for _, slot := range touched {
+	l.fresh, l.owed = fresh, l.owed[:0]
+	for _, slot := range fresh {
+		if l.owes(l.marks.At(slot).place) {
+			l.owed = append(l.owed, slot)
+		}
+	}
+	if l.Warm != nil && len(l.owed) > 0 {
+		l.Warm(l.owed)
+	}
+	for _, slot := range fresh {
 		l.touch(slot)
 	}
-	l.owed = touched
+}
+
+// slotSet has a bit for each slot.
+type slotSet []uint64
+
+// add reports whether the slot is new to the set.
+func (s *slotSet) add(slot Slot) bool {
+	word, bit := int(slot>>6), uint64(1)<<(slot&63)
+	for word >= len(*s) {
+		*s = append(*s, 0)
+	}
+	old := (*s)[word]
+	(*s)[word] = old | bit
+	return old&bit == 0
+}
+
+func (s slotSet) remove(slot Slot) {
+	if word := int(slot >> 6); word < len(s) {
+		s[word] &^= 1 << (slot & 63)
+	}
 }
 
 func (l *Log) touch(slot Slot) {
@@ -131,6 +163,7 @@ func (l *Log) Expire(slot Slot) {
 		l.touch(slot)
 		m := l.marks.At(slot)
 		l.changing, *m = l.changing-int64(m.size), mark{}
+		l.touched.remove(slot)
 	}
 }
 
@@ -185,7 +218,7 @@ func (l *Log) Move(from, to []Slot) {
 			*marks.Cover(to[i]) = *l.marks.At(slot)
 		}
 	}
-	l.marks, l.cursor = marks, 0
+	l.marks, l.cursor, l.touched = marks, 0, nil
 }
 
 // append keeps a failure for [Log.Save] to report: it is not the fault of the tuple at hand.

@@ -19,6 +19,7 @@ func (l *Log) Cut() Cut {
 		number = l.numberBlock(size)
 	}
 	l.changed = changedEven + changedOdd - l.changed
+	clear(l.touched)
 	l.rewrite, l.cursor, l.changing, l.outdated = l.whole, 0, 0, 0
 	return Cut{l.first, func(yield func(Block, error) bool) {
 		for data, err := range entries {

@@ -21,13 +21,13 @@ type Logged interface {
 	Relieve()
 }
 
-// Holder carries a [Logged] in a public type, without adding to what users can name.
-type Holder struct{ logged Logged }
+// Holder is embedded in a public type, to carry one of this package's interfaces where users cannot name it.
+type Holder[V any] struct{ value V }
 
-func (h *Holder) held() *Logged { return &h.logged }
+func (h *Holder[V]) held() *V { return &h.value }
 
 // Held returns the place of what h carries.
-func Held(h interface{ held() *Logged }) *Logged { return h.held() }
+func Held[V any](h interface{ held() *V }) *V { return h.held() }
 
 // Load gives a part its header and then its entries, a few megabytes at a time.
 func Load(part Logged, header []byte, entries iter.Seq2[[]byte, error]) error {

@@ -75,7 +75,7 @@ func (w *folder[K, T, V, R]) emptyShards() error {
 		*s = foldShard[K, T, V]{
 			windows: windows, partitions: s.partitions, keepsPlaces: w.AsSummaries, fullQuota: fullQuota, watermark: punctuation.BeginningOfTime,
 		}
-		windows.Shard().Open(w.env)
+		(*state.Held(windows)).Open(w.env)
 		windows.OwnKeys(s.partitions.Bind, s.partitions.Unbind)
 		s.partitions.Behave(actors.Behavior[K]{Fire: s.compute, Target: s.target, Locate: windows.Locate})
 	}

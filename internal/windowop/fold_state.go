@@ -30,7 +30,7 @@ func (w *folder[K, T, V, R]) Cut() (header []byte, logs []*state.Log, err error)
 	saved := savedFold{codec.NewEncoder[K]().Shape(), make([][]byte, len(w.shards))}
 	logs = make([]*state.Log, len(w.shards))
 	for i, s := range w.shards {
-		saved.Shards[i], logs[i], err = s.windows.Shard().Cut()
+		saved.Shards[i], logs[i], err = (*state.Held(s.windows)).Cut()
 		if err != nil {
 			return nil, nil, err
 		}
@@ -47,7 +47,7 @@ func (w *folder[K, T, V, R]) Load(header []byte) (func(*codec.Input), error) {
 	}
 	readers := make([]func(K, *codec.Input), len(w.shards))
 	for i, s := range w.shards {
-		read, err := s.windows.Shard().Load(w.ownedBy(i), saved.Shards)
+		read, err := (*state.Held(s.windows)).Load(w.ownedBy(i), saved.Shards)
 		if err != nil {
 			return nil, err
 		}
@@ -68,7 +68,7 @@ func (w *folder[K, T, V, R]) ownedBy(shard int) func(K) bool {
 // Relieve implements [state.Logged].
 func (w *folder[K, T, V, R]) Relieve() {
 	for _, s := range w.shards {
-		s.windows.Shard().Relieve()
+		(*state.Held(s.windows)).Relieve()
 	}
 }
 

@@ -8,8 +8,8 @@ import (
 	"github.com/weir/weir/internal/upgrade"
 )
 
-// Rows lets Weir's own operators save and load the table's accumulators one at a time.
-func (t *Table[T, R]) Rows() state.Rows { return tableRows[T, R]{t} }
+// rowsHolder lets Weir's own operators save and load a table's accumulators one at a time.
+type rowsHolder = state.Holder[state.Rows] //nolint:unused // package state calls its promoted method
 
 // tableRows has a header of the layout and each leaf's shape. A row is its cells in that order, and then its gaps.
 type tableRows[T, R any] struct{ *Table[T, R] }
@@ -119,7 +119,7 @@ func (c *kernelColumn[T, V, A, R]) cellReader(header *reader) (cellReader, error
 
 func (c *groupColumn[T, G, R]) describe(w *writer) {
 	w.block(c.encoder.Shape())
-	w.block(c.inner.Rows().Header())
+	w.block((*state.Held(c.inner)).Header())
 }
 
 func (c *groupColumn[T, G, R]) appendCell(dst []byte, r row) (_ []byte, err error) {
@@ -127,7 +127,7 @@ func (c *groupColumn[T, G, R]) appendCell(dst []byte, r row) (_ []byte, err erro
 	dst = codec.AppendInt(dst, int64(len(members)))
 	for i := 0; i < len(members) && err == nil; i++ {
 		if dst, err = c.encoder.Append(dst, &members[i]); err == nil {
-			dst, err = c.inner.Rows().Append(dst, members[i].slot)
+			dst, err = (*state.Held(c.inner)).Append(dst, members[i].slot)
 		}
 	}
 	return dst, err
@@ -143,7 +143,7 @@ func (c *groupColumn[T, G, R]) cellReader(header *reader) (cellReader, error) {
 		return nil, err
 	}
 	upgrade.Give(c.inner, header.rules)
-	readInner, err := c.inner.Rows().Reader(innerHeader)
+	readInner, err := (*state.Held(c.inner)).Reader(innerHeader)
 	m := new(member[G])
 	return func(in *codec.Input, r row) {
 		set := c.cell.in(r)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/weir/weir/internal/footprint"
+	"github.com/weir/weir/internal/state"
 )
 
 // Slot names one accumulator of a [Table]. Slots are small, from zero up, and
@@ -25,11 +26,14 @@ type Table[T, R any] struct {
 	used  int   // slots ever handed out
 	found []row // scratch
 	out   R
+
+	rowsHolder //nolint:unused // package state calls its promoted method
 }
 
 // NewTable returns a table with no slots.
 func (a Aggregate[T, R]) NewTable() *Table[T, R] {
 	t := &Table[T, R]{traits: a.inherited(), readers: rowReaders{scoped: true}}
+	*state.Held(t) = tableRows[T, R]{t}
 	if t.err == nil {
 		a.columns(&t.columns, &t.readers, &t.out)
 	}

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/weir/weir/internal/codec"
+	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/internal/upgrade"
 )
 
@@ -122,11 +123,11 @@ func moved(t *testing.T, from, to *Table[int64, []int64], slots []Slot, asRows b
 	if !asRows {
 		return succeeds[[]Slot](t)(to.Restore(succeeds[[]byte](t)(from.Snapshot(slots))))
 	}
-	read := succeeds[func(*codec.Input, Slot)](t)(to.Rows().Reader(from.Rows().Header()))
+	read := succeeds[func(*codec.Input, Slot)](t)((*state.Held(to)).Reader((*state.Held(from)).Header()))
 	var loaded []Slot
 	for _, slot := range slots {
 		var in codec.Input
-		in.Reset(succeeds[[]byte](t)(from.Rows().Append(nil, slot)))
+		in.Reset(succeeds[[]byte](t)((*state.Held(from)).Append(nil, slot)))
 		loaded = append(loaded, to.New())
 		if read(&in, loaded[len(loaded)-1]); in.Err() != nil || in.More() {
 			t.Fatalf("reading a row: %v, with %d bytes left", in.Err(), len(in.Rest()))
