@@ -59,7 +59,7 @@ final class Generator {
   private final BinaryStringData[] texts = new BinaryStringData[COLUMN_COUNT];
 
   Generator(long seed) {
-    first = seed << 40;
+    first = seed << 40 ^ seed >>> 24;
     Arrays.fill(texts, NO_TEXT);
   }
 
