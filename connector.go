@@ -102,3 +102,7 @@ type Committer interface {
 	// Commit says that the latest snapshot is durable.
 	Commit(ctx context.Context) error
 }
+
+// Endless is a [Source] that can say whether it reads on until it is stopped.
+// The build then refuses an operator that would wait for its end.
+type Endless interface{ Endless() bool }

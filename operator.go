@@ -20,6 +20,7 @@ import (
 // building. Those that act, such as Submit, are for handlers.
 type Operator struct {
 	rulesHolder //nolint:unused // package upgrade calls its promoted method
+	graphHolder //nolint:unused // package state calls its promoted method
 	pipeline    *Pipeline
 	declared    *graph.Operator
 	node        *actors.Node
@@ -27,6 +28,8 @@ type Operator struct {
 	// size is what the operator itself says that it holds.
 	size state.Size
 }
+
+type graphHolder = state.Holder[*graph.Operator] //nolint:unused // as in Operator
 
 // NewOperator adds an operator with no ports. Its kind, such as "filter",
 // describes it in reports, and names it unless it is given a name.
@@ -37,6 +40,7 @@ func NewOperator(p *Pipeline, kind string) *Operator {
 	declared := p.declared.NewOperator(kind)
 	op := &Operator{pipeline: p, declared: declared, node: declared.Node}
 	upgrade.Give(op, upgrade.Of(op.node))
+	*state.Held(op) = declared
 	declared.Account.Add(func() state.Size { return op.size })
 	declared.OnReset(func() { op.size = state.Size{} })
 	return op

@@ -17,6 +17,9 @@ func From[T any](p *Pipeline, input Source[T]) Stream[T] { return from(p, input,
 func from[T any](p *Pipeline, input Source[T], backlog source.Backlog) Stream[T] {
 	out := NewOutput[T](NewOperator(p, "source"), "out", Generating)
 	source.Run(out.port, input, backlog)
+	if endless, ok := input.(Endless); ok {
+		out.op.declared.Endless = endless.Endless
+	}
 	return out.Stream()
 }
 

@@ -1,6 +1,7 @@
 package weir
 
 import (
+	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/internal/windowop"
 	"github.com/weir/weir/window"
 	"github.com/weir/weir/window/agg"
@@ -88,7 +89,11 @@ type FoldConfig[K comparable, T, V, R any] struct {
 	// fails. Outside sessions, a tuple that fails keeps its place in the window. Checkpoints of
 	// Summarize resume, if each summary was saved as something that [agg.Table.Restore] reads as one slot.
 	AsSummaries bool
+
+	earlyHolder //nolint:unused // package state calls its promoted method
 }
+
+type earlyHolder = state.Holder[*windowop.Early] //nolint:unused // as in FoldConfig
 
 // Fold is [Summarize] for an event-time window and an aggregate, as ops.Aggregate has them.
 // Overlapping windows share their slices of time, and the keys are spread over [WithShards].
@@ -100,6 +105,7 @@ func Fold[K comparable, T, V, R any](in *Input[T], out *Output[R], spec window.S
 	}
 	return &Summaries[K, R]{windowop.Fold(in.port, out.declared(), spec, windowop.FoldConfig[K, T, V, R]{
 		Key: config.Key, Late: config.Late.declared(), Aggregate: config.Aggregate, Results: config.Results, AsSummaries: config.AsSummaries,
+		Early: *state.Held(&config),
 	})}
 }
 

@@ -2,77 +2,114 @@ package bench
 
 import (
 	"context"
-	"hash/crc32"
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/bench/internal/nexmark"
 	"github.com/weir/weir/ops"
 )
 
-// The known answers come from the naive models in the tests of package nexmark.
+type (
+	auctionEvents = weir.Stream[nexmark.Event]
+	activity      = nexmark.Activity
+)
+
+const (
+	bandsOfBids = "bids,low_bids,middle_bids,high_bids"
+	allBands    = bandsOfBids + ",bidders,low_bidders,middle_bidders,high_bidders,auctions,low_auctions,middle_auctions,high_auctions"
+)
+
 func nexmarkWorkloads() []Workload {
-	addBid := func(d *Digest, b nexmark.Bid) { d.Add(b.Auction, b.Bidder, b.Price, b.Time) }
-	addCount := func(d *Digest, r ops.Result[int64, int64]) {
-		d.Add(r.Key, r.Start.UnixMilli(), r.End.UnixMilli(), r.Value)
-	}
-	return []Workload{{
-		Name: "q1", Description: "Nexmark: bids in euros", Events: 10_000_000,
-		weir:  overBids(nexmark.Q1, addBid),
-		known: map[int64]Digest{1_000_000: {920_000, 0x2f7961174ae1555e}, 10_000_000: {9_200_000, 0x72c13391e7cab462}},
-	}, {
-		Name: "q2", Description: "Nexmark: bids in a few auctions", Events: 10_000_000,
-		weir:  overBids(nexmark.Q2, func(d *Digest, o nexmark.Offer) { d.Add(o.Auction, o.Price) }),
-		known: map[int64]Digest{1_000_000: {7530, 0xf3801ea1e65f6180}, 10_000_000: {74_355, 0xf0d8d12c32ad2b11}},
-	}, {
-		Name: "q3", Description: "Nexmark: local sellers joined with their auctions", Events: 10_000_000,
-		weir: overSellers(nexmark.Q3, func(d *Digest, l nexmark.Listing) {
-			d.Add(textField(l.Name), textField(l.City), textField(l.State), l.Auction)
+	timed, untimed := nexmark.Bids, nexmark.UntimedBids
+	bands := func(r *resultRow, b *nexmark.Bands) *resultRow { return r.numbers(b.All, b.Low, b.Middle, b.High) }
+	allOf := func(r *resultRow, a *activity) { bands(bands(bands(r, &a.Bids), &a.Bidders), &a.Auctions) }
+	return []Workload{
+		appending("q0", "every bid", over(untimed, nexmark.Q0), "seq,auction,bidder,price,time,extra", func(r *resultRow, b *nexmark.Listed) {
+			r.numbers(b.Seq, b.Auction, b.Bidder, b.Price, b.Time).text(b.Extra)
 		}),
-		known: map[int64]Digest{1_000_000: {5842, 0x40d3f5deeb670a54}, 10_000_000: {59_583, 0xa3d903b54d91348c}},
-	}, {
-		Name: "q5", Description: "Nexmark: the auction with the most bids in 10 s, every 2 s", Events: 2_000_000,
-		weir:  overBids(nexmark.Q5, func(d *Digest, r ops.Ranked[int64, int64]) { addCount(d, r.Result) }),
-		known: map[int64]Digest{1_000_000: {55, 0xa95605803d0c95de}, 2_000_000: {105, 0x5f25f63adf0dc921}},
-	}, {
-		Name: "q7", Description: "Nexmark: the highest bids of each 10 s", Events: 10_000_000,
-		weir:  overBids(nexmark.Q7, addBid),
-		known: map[int64]Digest{1_000_000: {11, 0x9cdc517ab55a7cda}, 10_000_000: {101, 0xe0bdf3b3a199f1b6}},
-	}, {
-		Name: "q8", Description: "Nexmark: new users who open an auction in the same 10 s", Events: 10_000_000,
-		weir:  overSellers(nexmark.Q8, func(d *Digest, s nexmark.NewSeller) { d.Add(s.ID, textField(s.Name), s.Start) }),
-		known: map[int64]Digest{1_000_000: {2686, 0x97e64cdc6b03660e}, 10_000_000: {17_089, 0x286035c743de5da3}},
-	}, {
-		Name: "q11", Description: "Nexmark: bids in each bidder's sessions, with a 10 s gap", Events: 3_000_000,
-		weir:  overBids(nexmark.Q11, addCount),
-		known: map[int64]Digest{1_000_000: {28_518, 0xe5e30d256f705dac}, 3_000_000: {101_425, 0xbf887681aa003312}},
-	}}
-}
-
-func textField(text string) int64 { return int64(crc32.ChecksumIEEE([]byte(text))) }
-
-func overBids[R any](query func(weir.Stream[nexmark.Bid]) weir.Stream[R], add func(*Digest, R)) runFunc {
-	return nexmarkPipeline(func(events weir.Stream[nexmark.Event]) weir.Stream[R] { return query(nexmark.Bids(events)) }, add)
-}
-
-func overSellers[R any](query func(weir.Stream[nexmark.Person], weir.Stream[nexmark.Auction]) weir.Stream[R], add func(*Digest, R)) runFunc {
-	return nexmarkPipeline(func(events weir.Stream[nexmark.Event]) weir.Stream[R] {
-		return query(nexmark.People(events), nexmark.Auctions(events))
-	}, add)
-}
-
-// nexmarkPipeline generates events of all kinds, whichever the query reads.
-func nexmarkPipeline[R any](query func(weir.Stream[nexmark.Event]) weir.Stream[R], add func(*Digest, R)) runFunc {
-	fill := func(events []nexmark.Event, first int64) {
-		for i := range events {
-			events[i] = nexmark.Generate(first + int64(i))
-		}
+		appending("q1", "bids in euros", over(untimed, nexmark.Q1), "seq,auction,bidder,euro_cents,time,extra", func(r *resultRow, b *nexmark.InEuros) {
+			r.numbers(b.Seq, b.Auction, b.Bidder, b.EuroCents, b.Time).text(b.Extra)
+		}),
+		appending("q2", "bids in a few auctions", over(untimed, nexmark.Q2), "auction,price", func(r *resultRow, o *nexmark.Offer) { r.numbers(o.Auction, o.Price) }),
+		appending("q3", "local sellers joined with their auctions", overBoth(nexmark.People, nexmark.Auctions, nexmark.Q3), "name,city,state,auction",
+			func(r *resultRow, l *nexmark.Listing) { r.text(l.Name).text(l.City).text(l.State).numbers(l.Auction) }),
+		updating("q4", "the average winning price in each category", overBoth(nexmark.Auctions, timed, nexmark.Q4), "category,average",
+			func(r *resultRow, c *ops.Change[int64, float64]) { r.numbers(c.Key).fraction(c.Value) }),
+		appending("q5", "the auctions with the most bids in 10 s, every 2 s", over(timed, nexmark.Q5), "start,auction,bids",
+			func(r *resultRow, h *nexmark.Hot) { r.numbers(h.Start, h.Auction, h.Bids) }),
+		appending("q6", "the average of each seller's last ten sales", overBoth(nexmark.Auctions, timed, nexmark.Q6), "seller,auction,average",
+			func(r *resultRow, s *nexmark.Sale) { r.numbers(s.Seller, s.Auction).fraction(s.Average) }),
+		appending("q7", "the highest bids of each 10 s", over(timed, nexmark.Q7), "start,auction,bidder,price",
+			func(r *resultRow, h *nexmark.Highest) { r.numbers(h.Start, h.Auction, h.Bidder, h.Price) }),
+		appending("q8", "new users who open an auction in the same 10 s", overBoth(nexmark.People, nexmark.Auctions, nexmark.Q8), "start,person,name",
+			func(r *resultRow, s *nexmark.NewSeller) { r.numbers(s.Start, s.Person).text(s.Name) }),
+		updating("q9", "each auction's winning bid", overBoth(nexmark.Auctions, timed, nexmark.Q9), "auction,seller,seq,bidder,price",
+			func(r *resultRow, c *ops.Change[ops.Place[int64], nexmark.Entry]) {
+				r.numbers(c.Value.Auction, c.Value.Seller, c.Value.Seq, c.Value.Bidder, c.Value.Price)
+			}),
+		nexmarkWorkload("q10", "bids written to a file for each minute", writeByMinute),
+		appending("q11", "bids in each bidder's sessions, with a 10 s gap", over(timed, nexmark.Q11), "bidder,start,finish,bids",
+			func(r *resultRow, s *nexmark.Session) { r.numbers(s.Bidder, s.Start, s.Finish, s.Bids) }),
+		nexmarkWorkload("q12", "each bidder's bids in 10 s of the wall clock", countByWallClock),
+		appending("q13", "bids with a value from a table", overBoth(untimed, sideTable, nexmark.Q13), "seq,auction,price,value",
+			func(r *resultRow, v *nexmark.Valued) { r.numbers(v.Seq, v.Auction, v.Price).text(v.Value) }),
+		appending("q14", "arithmetic, times and letters of some bids", over(untimed, nexmark.Q14), "seq,euro_cents,period,letters_c",
+			func(r *resultRow, d *nexmark.Described) {
+				r.numbers(d.Seq, d.EuroCents).text(d.Period).numbers(d.LettersC)
+			}),
+		updating("q15", "each day's bids, bidders and auctions", over(timed, nexmark.Q15), "day,"+allBands,
+			func(r *resultRow, c *ops.Change[nexmark.Day, activity]) { allOf(shown(r, c.Key), &c.Value) }),
+		updating("q16", "the same for each channel", over(timed, nexmark.Q16), "channel,day,last_minute,"+allBands,
+			func(r *resultRow, c *ops.Change[nexmark.OnDay[string], activity]) {
+				allOf(shown(shown(r.text(c.Key.Key), c.Key.Day), c.Value.Last), &c.Value)
+			}),
+		updating("q17", "each auction's bids and prices by day", over(timed, nexmark.Q17), "auction,day,"+bandsOfBids+",least,greatest,average,total",
+			func(r *resultRow, c *ops.Change[nexmark.OnDay[int64], nexmark.Prices]) {
+				p := &c.Value
+				bands(shown(r.numbers(c.Key.Key), c.Key.Day), &p.Bids).numbers(p.Least, p.Greatest).fraction(float64(p.Total) / float64(p.Bids.All)).numbers(p.Total)
+			}),
+		updating("q18", "each bidder's last bid on each auction", over(timed, nexmark.Q18), "auction,bidder,seq,price,channel,url,extra",
+			func(r *resultRow, c *ops.Change[[2]int64, nexmark.Bid]) {
+				b := &c.Value
+				r.numbers(b.Auction, b.Bidder, b.Seq, b.Price).text(b.Channel).text(b.URL).text(b.Extra)
+			}),
+		updating("q19", "the ten highest bids on each auction", over(timed, nexmark.Q19), "auction,rank,seq,bidder,price,url,extra",
+			func(r *resultRow, c *ops.Change[ops.Place[int64], nexmark.Bid]) {
+				b := &c.Value
+				r.numbers(b.Auction, int64(c.Key.Rank), b.Seq, b.Bidder, b.Price).text(b.URL).text(b.Extra)
+			}),
+		appending("q20", "bids joined with their auctions", overBoth(nexmark.Auctions, timed, nexmark.Q20), "seq,auction,price,url,item,reserve,seller,extra",
+			func(r *resultRow, e *nexmark.Expanded) {
+				r.numbers(e.Seq, e.Auction, e.Price).text(e.URL).text(e.Item).numbers(e.Reserve, e.Seller).text(e.Extra)
+			}),
+		appending("q21", "the id of each bid's channel", over(untimed, nexmark.Q21), "seq,channel,channel_id",
+			func(r *resultRow, c *nexmark.Channelled) { r.numbers(c.Seq).text(c.Channel).text(c.ChannelID) }),
+		appending("q22", "the folders of each bid's URL", over(untimed, nexmark.Q22), "seq,first,second,third",
+			func(r *resultRow, f *nexmark.Folders) { r.numbers(f.Seq).text(f.First).text(f.Second).text(f.Third) }),
 	}
-	return func(ctx context.Context, job Job) (Digest, error) {
-		return runGenerated(ctx, job, fill, func(events weir.Stream[nexmark.Event], digest *Digest) {
-			weir.ToFunc(query(events), func(_ context.Context, row R) error {
-				add(digest, row)
-				return nil
-			})
-		})
+}
+
+func sideTable(events auctionEvents) weir.Stream[nexmark.Side] {
+	return weir.FromSlice(events.Pipeline(), nexmark.SideTable()).Named("side")
+}
+
+func over[A, R any](input func(auctionEvents) weir.Stream[A], query func(weir.Stream[A]) weir.Stream[R]) func(auctionEvents) weir.Stream[R] {
+	return func(events auctionEvents) weir.Stream[R] { return query(input(events)) }
+}
+
+func overBoth[A, B, R any](
+	first func(auctionEvents) weir.Stream[A], second func(auctionEvents) weir.Stream[B], query func(weir.Stream[A], weir.Stream[B]) weir.Stream[R],
+) func(auctionEvents) weir.Stream[R] {
+	return func(events auctionEvents) weir.Stream[R] { return query(first(events), second(events)) }
+}
+
+func nexmarkWorkload(name, description string, run runFunc) Workload {
+	return Workload{
+		Name: name, Description: "Nexmark: " + description, Events: 10 * million,
+		weir: run, prepare: func() { nexmark.NewGenerator(0) }, known: nexmarkAnswers[name], seeded: true,
 	}
+}
+
+// runNexmark generates events of all kinds, whichever the query reads.
+func runNexmark(ctx context.Context, job Job, build func(auctionEvents, *Digest)) (Digest, error) {
+	return runGenerated(ctx, job, nexmark.NewGenerator(job.Seed).Fill, build)
 }

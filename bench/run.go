@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"runtime"
 	"time"
 )
@@ -27,6 +28,9 @@ type Job struct {
 	Shards int
 	// CheckpointEvery, if not zero, saves checkpoints that often in a temporary folder.
 	CheckpointEvery time.Duration
+	// Seed chooses the events of a Nexmark query. Table, if not nil, gets its final table as CSV.
+	Seed  uint64
+	Table io.Writer
 
 	keys int64
 }
@@ -55,6 +59,9 @@ func (w Workload) Run(ctx context.Context, job Job) (Measurement, error) {
 	if job.Events < 0 || job.Shards < 0 {
 		return Measurement{}, fmt.Errorf("events and shards must not be negative, but are %d and %d", job.Events, job.Shards)
 	}
+	if !w.seeded && (job.Seed != 0 || job.Table != nil) {
+		return Measurement{}, fmt.Errorf("only the Nexmark queries have a seed and a table, and %s is not one", w.Name)
+	}
 	job.keys = w.keys
 	if w.prepare != nil {
 		w.prepare()
@@ -74,7 +81,7 @@ func (w Workload) Run(ctx context.Context, job Job) (Measurement, error) {
 	}
 
 	m := Measurement{digest, wall, cpuAfter - cpuBefore, after.Mallocs - before.Mallocs, after.TotalAlloc - before.TotalAlloc}
-	if want, ok := w.Known(job.Events); ok && digest != want {
+	if want, ok := w.Known(job.Events); ok && job.Seed == 0 && digest != want {
 		return m, fmt.Errorf("%s on %s: %w: got %v, want %v", w.Name, job.Engine, ErrWrongAnswer, digest, want)
 	}
 	return m, nil

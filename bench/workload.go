@@ -20,6 +20,7 @@ type Workload struct {
 	Events int64
 
 	keys       int64
+	seeded     bool
 	prepare    func() // if not nil, runs before the clock starts
 	weir, loop runFunc
 	known      map[int64]Digest // by number of events

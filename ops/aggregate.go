@@ -10,6 +10,7 @@ import (
 	"github.com/weir/weir/internal/keyed"
 	"github.com/weir/weir/internal/option"
 	"github.com/weir/weir/internal/upgrade"
+	"github.com/weir/weir/punctuation"
 	"github.com/weir/weir/window"
 	"github.com/weir/weir/window/agg"
 )
@@ -43,7 +44,7 @@ func Unkeyed[T any](stream weir.Stream[T]) Keyed[NoKey, T] {
 type Result[K comparable, R any] struct {
 	Key K `json:"key"`
 	// Start and End bound an event-time window, which contains Start but not
-	// End. They are in a calendar window's zone, and otherwise in UTC.
+	// End. They are in a calendar window's zone, and otherwise in UTC. They are zero for [window.All].
 	Start time.Time `json:"start,omitzero"`
 	End   time.Time `json:"end,omitzero"`
 	Value R         `json:"value"`
@@ -130,6 +131,9 @@ func (b *resultBounds[K, R]) of(firing *weir.Firing[K]) *Result[K, R] {
 	if firing.Start != b.start || firing.End != b.end {
 		b.start, b.end = firing.Start, firing.End
 		r.Start, r.End = time.Unix(0, b.start).In(b.zone), time.Unix(0, b.end).In(b.zone)
+		if b.start == punctuation.BeginningOfTime && b.end == punctuation.EndOfTime {
+			r.Start, r.End = time.Time{}, time.Time{}
+		}
 	}
 	r.Key, r.Index, r.Late, r.Partial = firing.Key, firing.Index, firing.Index > 0, firing.Partial
 	return r

@@ -45,6 +45,7 @@ func Beacon[T any](p *weir.Pipeline, produce func(iteration int64) T, options ..
 	s := option.Apply(beaconSettings{iterations: math.MaxInt64}, options)
 	op.Require(produce != nil, "the function is nil")
 	op.Require(s.iterations >= 0 && s.period >= 0 && s.delay >= 0, "the iterations, period and initial delay cannot be negative")
+	declared(op).Endless = func() bool { return s.iterations == math.MaxInt64 }
 	if s.iterations == math.MaxInt64 {
 		caveat(op, weir.NoteNotRepeatable, "it has no last iteration, so how many tuples it makes depends on the wall clock")
 	}

@@ -41,6 +41,11 @@ func (s savedAs[S]) Restore(snapshot []byte) error {
 	return s.load(saved.State)
 }
 
+// pinned saves only settings, so that a run with others does not resume.
+func pinned(settings string) savedAs[struct{}] {
+	return savedAs[struct{}]{settings: settings, save: func() struct{} { return struct{}{} }, load: func(struct{}) error { return nil }}
+}
+
 func sameSettings(saved, current string) error {
 	if saved != current {
 		return fmt.Errorf("it was saved with %s, and now has %s", saved, current)

@@ -3,6 +3,7 @@ package window
 import (
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 	"time"
 )
@@ -18,6 +19,12 @@ const maxCalendarUnits = 1_000_000
 func Interval(size time.Duration) Spec {
 	return Spec{kind: KindInterval, size: size, step: size}
 }
+
+// All describes one event-time window over the whole stream. It closes at the end of input.
+func All() Spec { return Spec{kind: KindInterval, size: endless, step: endless, all: true} }
+
+// endless is the size that stands for all of time.
+const endless time.Duration = math.MaxInt64
 
 // Calendar describes event-time windows of n days, weeks or months in a zone. A
 // day starts at the first instant that has its date, so it may last 23 or 25
@@ -96,6 +103,7 @@ func (s Spec) validateEventTime() error {
 	refuse(!calendar && s.unitStep != 0, "only a calendar window takes EveryUnits")
 	refuse(!interval && !calendar && s.discardAge != 0, "only an interval or calendar window takes DiscardAge")
 	refuse(!s.EventTime() && s.dropBehind, "only an event-time window takes DropBehindWatermark")
+	refuse(s.all && (s.step != endless || s.offset != 0 || s.discardAge != 0), "the window over the whole stream takes no Every, Offset or DiscardAge")
 	refuse(s.discardAge < 0, "the discard age must not be negative, but is %v", s.discardAge)
 	refuse(s.kind == KindSession && s.gap <= 0, "the session gap must be above zero, but is %v", s.gap)
 
@@ -122,8 +130,10 @@ func (s Spec) validateEventTime() error {
 // equal descriptions mean equal windows.
 func (s Spec) describeEventTime() string {
 	var text strings.Builder
-	switch s.kind {
-	case KindInterval:
+	switch {
+	case s.all:
+		text.WriteString("all")
+	case s.kind == KindInterval:
 		fmt.Fprintf(&text, "interval %v", s.size)
 		if s.step != s.size {
 			fmt.Fprintf(&text, " every %v", s.step)
@@ -131,7 +141,7 @@ func (s Spec) describeEventTime() string {
 		if s.offset != 0 {
 			fmt.Fprintf(&text, ", offset %v", s.offset)
 		}
-	case KindCalendar:
+	case s.kind == KindCalendar:
 		fmt.Fprintf(&text, "calendar %s", countUnits(s.unitSize, s.unit))
 		if s.unitStep != s.unitSize {
 			fmt.Fprintf(&text, " every %s", countUnits(s.unitStep, s.unit))
@@ -175,4 +185,16 @@ func (s Spec) Overlaps() bool { return s.size > s.step || s.unitSize > s.unitSte
 func (s Spec) Lifetime() time.Duration {
 	days := int64(s.unitSize) * map[Unit]int64{Day: 1, Week: 7, Month: 31}[s.unit]
 	return time.Duration(addClamped(int64(s.size+s.gap)+secondsToNanos(days*secondsPerDay), int64(s.discardAge)))
+}
+
+// Around returns the start and end of each interval or calendar window that contains a time, and the
+// span [from, to) of the times that lie in just those. Times are in Unix nanoseconds. The Spec must be valid.
+func (s Spec) Around(t int64) (windows [][2]int64, from, to int64) {
+	g := newPaneGeometry(s)
+	first, last := g.panes(t)
+	for i := range last - first + 1 {
+		windows = append(windows, [2]int64{g.start(first + i), g.end(first + i)})
+	}
+	from, to = g.between(first, last)
+	return windows, from, to
 }

@@ -12,6 +12,8 @@ import (
 type paneGeometry struct {
 	size, step, offset int64 // nanoseconds, or calendar units; 0 <= offset < step
 	calendar           calendar
+	// all says that pane 0 is all of time.
+	all bool
 }
 
 func newPaneGeometry(s Spec) paneGeometry {
@@ -19,13 +21,16 @@ func newPaneGeometry(s Spec) paneGeometry {
 		return paneGeometry{size: int64(s.unitSize), step: int64(s.unitStep), calendar: calendar{s.unit, s.zone}}
 	}
 	_, offset := floorDivMod(int64(s.offset), int64(s.step))
-	return paneGeometry{size: int64(s.size), step: int64(s.step), offset: offset}
+	return paneGeometry{size: int64(s.size), step: int64(s.step), offset: offset, all: s.all}
 }
 
 // panes returns the numbers of the first pane that ends after t and of the last
 // that starts at or before t. These and those between contain t. In a gap,
 // first is last+1.
 func (g paneGeometry) panes(t int64) (first, last int64) {
+	if g.all {
+		return 0, 0
+	}
 	if g.calendar.zone != nil {
 		t = g.calendar.unitAt(t)
 	}
@@ -57,6 +62,11 @@ func (g paneGeometry) between(first, last int64) (from, to int64) {
 
 // border computes pane*step + offset + past in 128 bits.
 func (g paneGeometry) border(pane, past int64) int64 {
+	if g.all && pane > -past/g.size {
+		return math.MaxInt64
+	} else if g.all {
+		return math.MinInt64
+	}
 	high, low := bits.Mul64(uint64(pane), uint64(g.step))
 	if pane < 0 {
 		high -= uint64(g.step)

@@ -13,6 +13,7 @@ import (
 	"github.com/weir/weir"
 	"github.com/weir/weir/internal/codec"
 	"github.com/weir/weir/internal/option"
+	"github.com/weir/weir/internal/state"
 )
 
 // ScanOption changes which files [ScanDirectory] reports, and in what order.
@@ -76,6 +77,7 @@ func ScanDirectory(p *weir.Pipeline, directory string, options ...ScanOption) we
 	s.state.Directory, err = filepath.Abs(directory)
 	op.Refuse("", err)
 
+	(*state.Held(op)).Endless = func() bool { return !s.Once }
 	s.alarm = weir.NewAlarm(op, s.scan)
 	op.Persist("seen", s)
 	op.OnOpen(func() error {

@@ -92,6 +92,9 @@ func (s *Source[T]) Reader(name string, r io.Reader) *Source[T] {
 // Splits names the inputs.
 func (s *Source[T]) Splits() []string { return s.names }
 
+// Endless implements [weir.Endless].
+func (s *Source[T]) Endless() bool { return s.req.Follow }
+
 // Progress returns how many bytes have been read, before decompression, and how
 // many there are, or 0 if that is unknown. Any goroutine may call it.
 func (s *Source[T]) Progress() (read, total int64) {

@@ -99,6 +99,9 @@ func splitsOf(found streamInfo, in *instance) (filters []string, err error) {
 
 func (s *source[T]) Splits() []string { return s.splits }
 
+// Endless implements [weir.Endless].
+func (s *source[T]) Endless() bool { return !s.stopAtEnd }
+
 func (s *source[T]) Read(ctx context.Context, fetch *weir.Fetch[T]) error {
 	if len(fetch.Order) == 0 {
 		return io.EOF

@@ -223,6 +223,9 @@ func (c *consumer) load(split int) supply {
 
 func (c *consumer) Splits() []string { return c.splits }
 
+// Endless implements [weir.Endless].
+func (c *consumer) Endless() bool { return !c.stopAtEnd }
+
 func (c *consumer) Snapshot() ([]byte, error) {
 	c.sealed = slices.Clone(c.positions)
 	return codec.Marshal(savedSource{c.topic, c.positions})

@@ -46,6 +46,7 @@ func (p *Pipeline) Build() (*Graph, error) {
 	g.checkPortTypes()
 	g.checkPunctuation()
 	g.spreadEventTime()
+	g.checkTables()
 	g.checkRecovery()
 	g.checkUpgrade()
 	return g, errors.Join(g.problems...)
@@ -60,7 +61,7 @@ func (g *Graph) nameOperators() {
 	for _, op := range g.Operators {
 		name := op.Node.Name
 		switch {
-		case !op.Node.Named:
+		case !op.Node.Named || op.Main != nil:
 			continue
 		case name == "" || strings.ContainsFunc(name, unicode.IsControl):
 			g.fault(op, "", "invalid-name", "the name of a %s is empty or holds a control character", op.Node.Kind)
@@ -70,12 +71,20 @@ func (g *Graph) nameOperators() {
 		taken[name] = true
 	}
 	for _, op := range g.Operators {
-		if node := op.Node; !node.Named {
+		if node := op.Node; !node.Named && op.Main == nil {
 			node.Name = node.Kind
 			for number := 2; taken[node.Name]; number++ {
 				node.Name = node.Kind + strconv.Itoa(number)
 			}
 			taken[node.Name] = true
+		}
+	}
+	for _, op := range g.Operators {
+		if node, main := op.Node, op.Main; main != nil {
+			node.Name, node.Named, node.Group, op.Policy = main.Node.Name+"/"+node.Kind, main.Node.Named, main.Node.Group, main.Policy
+			if taken[node.Name] {
+				g.fault(op, "", "invalid-name", "the name is taken; give each operator its own")
+			}
 		}
 	}
 }

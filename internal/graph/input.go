@@ -15,7 +15,9 @@ type Input struct {
 
 	Mode                              punctuation.InputMode
 	PunctWindow, Optional, NeedsTimes bool
-	handlesTuples, takesBatches       bool
+	// ReadFirst says that the operator pauses its other inputs until this one has ended.
+	ReadFirst                   bool
+	handlesTuples, takesBatches bool
 }
 
 // TypedInput is an input port. Its methods work as those of weir.Input.

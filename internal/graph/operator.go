@@ -39,6 +39,10 @@ type Operator struct {
 	CannotReplay, Rewindable bool
 	// Continues is the operator whose tuples this one takes up again outside the graph.
 	Continues *Operator
+	// Main, if not nil, is the operator that this one is a stage of. It takes its name, group and policy from that.
+	Main *Operator
+	// Endless, if not nil, reports whether a source reads on until it is stopped.
+	Endless func() bool
 	// Lag is the greatest lag of the watermarks that reach the operator or that it makes.
 	Lag time.Duration
 

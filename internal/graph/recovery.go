@@ -63,7 +63,7 @@ func (op *Operator) isStateful() bool {
 }
 
 func (g *Graph) checkState(op *Operator) {
-	if g.Config.Store != nil && op.Node.Stateful && !op.Node.Named {
+	if g.Config.Store != nil && op.Node.Stateful && !op.Node.Named && op.Main == nil {
 		g.fault(op, "", "unnamed-state", "checkpoints find an operator's state by its name; give it one with the method Named of its stream or operator")
 	}
 	for _, part := range op.Node.Parts {

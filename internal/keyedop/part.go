@@ -183,6 +183,16 @@ func (s *share[K, V]) get(key K) (value V, found bool) {
 	return c.value, true
 }
 
+// Warm is a hint that the keys of an operator without shards are about to be used. Slots is scratch space, as long as keys.
+func (p *Part[K, V]) Warm(keys []K, slots []state.Slot) {
+	if s := p.shares[0]; s.table.Values().Large() {
+		s.table.Warm(keys, slots)
+		for _, slot := range slots {
+			s.keyShard.prefetch(slot)
+		}
+	}
+}
+
 // Ask is [Part.Get] through the key's actor. It is for a query.
 func (p *Part[K, V]) Ask(key K) (value V, found bool, err error) {
 	s := p.shareOf(key)

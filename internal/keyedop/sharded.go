@@ -25,6 +25,7 @@ type Sharded[K comparable, T, R any] struct {
 	keyOf   func(T) K
 	compare func(a, b K) int
 	workers []*shardWorker[K, T, R]
+	divert  *Diversion[R]
 
 	// The batch in progress, up to a tuple whose key failed.
 	tuples []T
@@ -34,10 +35,16 @@ type Sharded[K comparable, T, R any] struct {
 	marks  []mailbox.Mark
 }
 
+// Diversion, attached to an operator before it is sharded, sees each result. It reports true if it has sent that to another output.
+type Diversion[R any] struct {
+	Takes func(result R, time int64) bool
+}
+
 // ShardByKey sets the input's handler, and divides the operator's keys.
 func ShardByKey[K comparable, T, R any](in *graph.TypedInput[T], out *graph.TypedOutput[R], keyOf func(T) K, handler func(K, T) error) *Sharded[K, T, R] {
 	op := in.Op
 	s := &Sharded[K, T, R]{in: in, out: out, space: keysOf[K](op), timers: &sharedBy(op).schedules, keyOf: keyOf, compare: keyed.Compare[K]()}
+	s.divert = graph.Attached[Diversion[R]](op)
 	in.OnBatch(s.onBatch)
 	s.space.divide(op.Shards(true, func(shard int) error {
 		s.workers[shard].run()
@@ -71,7 +78,7 @@ func (s *Sharded[K, T, R]) check() []*graph.BuildError {
 // Submit sends a result of a key's handler.
 func (s *Sharded[K, T, R]) Submit(key K, result R) {
 	if !s.space.running {
-		s.out.Typed.Submit(result, s.in.Op.Node.Time())
+		s.send(result, s.in.Op.Node.Time())
 		return
 	}
 	w := s.workers[s.space.shardOf(key)]
@@ -81,6 +88,12 @@ func (s *Sharded[K, T, R]) Submit(key K, result R) {
 		}
 	}
 	w.results = append(w.results, result)
+}
+
+func (s *Sharded[K, T, R]) send(result R, time int64) {
+	if s.divert == nil || !s.divert.Takes(result, time) {
+		s.out.Typed.Submit(result, time)
+	}
 }
 
 // EventTime returns the event time of what a key's handler has.
@@ -163,7 +176,7 @@ func (s *Sharded[K, T, R]) merge(passMarks bool) error {
 			passed = int(e.marks)
 		}
 		for ; w.submitted < int(e.results); w.submitted++ {
-			s.out.Typed.Submit(w.results[w.submitted], e.time)
+			s.send(w.results[w.submitted], e.time)
 		}
 		if err := s.reject(e); err != nil {
 			return err

@@ -25,6 +25,8 @@ type FoldConfig[K comparable, T, V, R any] struct {
 	Results   func(firing *Firing[K], value V, results []R) []R
 
 	AsSummaries bool
+	// Early is nil unless open windows report too.
+	Early *Early
 }
 
 // folder runs event-time windows of an aggregate. Its shards fold and fire; it
@@ -52,6 +54,9 @@ type folder[K comparable, T, V, R any] struct {
 	// leaving is the firing whose results are being submitted.
 	leaving Firing[K]
 	results []R
+	// owed is nil without Early.
+	owed  *owedKeys[K]
+	early []readyFiring[K, V]
 }
 
 // Fold puts event-time windows of an aggregate on an input, and returns what reads a key's results so far.
@@ -75,7 +80,12 @@ func Fold[K comparable, T, V, R any](in *graph.TypedInput[T], out *graph.TypedOu
 	}
 	op.Require(config.Key != nil || !spec.NeedsKey(), "the window is partitioned, so it needs KeyBy")
 	op.Node.ManualWatermark = op.Node.ManualWatermark || spec.FiresLate()
-	op.OnWatermark(func() int64 { return punctuation.EndOfTime }, w.onWatermark) // onBatch deals with those that it gets
+	if w.Early != nil {
+		w.owed = newOwedKeys[K](op, w.Early)
+		op.OnWatermark(nil, w.reportUpTo)
+	} else {
+		op.OnWatermark(func() int64 { return punctuation.EndOfTime }, w.onWatermark) // onBatch deals with those that it gets
+	}
 	if config.AsSummaries {
 		op.PersistEntries(partName(in.Name), w)
 	} else {
@@ -123,6 +133,9 @@ func (w *folder[K, T, V, R]) onBatch(batch *actors.Batch[T]) error {
 			return err
 		}
 		batch.Done = end
+	}
+	if w.owed != nil {
+		w.owed.note(w.keys[:n], batch.Times, w.op.Node.Watermark())
 	}
 	return cmp.Or(w.op.ReportSize(), keyErr)
 }

@@ -1,4 +1,4 @@
-// Package nexmark holds seven queries of Nexmark, the benchmark about an online
+// Package nexmark holds the queries of Nexmark, the benchmark about an online
 // auction house, and a generator of their input. They use only Weir's public
 // API, and so double as examples of it.
 //
@@ -14,51 +14,76 @@ import (
 
 // Person is a user who has just signed up.
 type Person struct {
-	ID                int64
-	Name, City, State string
-	Time              int64
+	ID    int64  `csv:"id"`
+	Name  string `csv:"name"`
+	Email string `csv:"email"`
+	City  string `csv:"city"`
+	State string `csv:"state"`
+	Time  int64  `csv:"time"`
+	Extra string `csv:"extra"`
 }
 
 // Auction is an item that a person has just put up for sale.
-type Auction struct{ ID, Seller, Category, Time int64 }
+type Auction struct {
+	ID         int64  `csv:"id"`
+	Item       string `csv:"item"`
+	InitialBid int64  `csv:"initial_bid"`
+	Reserve    int64  `csv:"reserve"`
+	Time       int64  `csv:"time"`
+	Expires    int64  `csv:"expires"`
+	Seller     int64  `csv:"seller"`
+	Category   int64  `csv:"category"`
+	Extra      string `csv:"extra"`
+}
 
-// Bid is a person's offer in an auction.
-type Bid struct{ Auction, Bidder, Price, Time int64 }
+// Bid is a person's offer in an auction. Seq is the number of its event.
+type Bid struct {
+	Seq     int64  `csv:"seq"`
+	Auction int64  `csv:"auction"`
+	Bidder  int64  `csv:"bidder"`
+	Price   int64  `csv:"price"`
+	Channel string `csv:"channel"`
+	URL     string `csv:"url"`
+	Time    int64  `csv:"time"`
+	Extra   string `csv:"extra"`
+}
 
-// Kind says what an [Event] holds.
-type Kind uint8
+// Side is a row of the table that [Q13] reads.
+type Side struct {
+	Key   int64  `csv:"key"`
+	Value string `csv:"value"`
+}
 
-// The kinds of event.
-const (
-	NewPerson Kind = iota + 1
-	NewAuction
-	NewBid
-)
-
-// Event is a person, an auction or a bid. Only the field of its kind is set.
+// Event is a bid, unless it has a person or an auction.
 type Event struct {
-	Kind    Kind
-	Person  Person
-	Auction Auction
 	Bid     Bid
+	Person  *Person
+	Auction *Auction
 }
 
 // People picks out the people, with their event times.
 func People(events weir.Stream[Event]) weir.Stream[Person] {
-	people := ops.FilterMap(events, func(e Event) (Person, bool) { return e.Person, e.Kind == NewPerson })
-	return timed(people, func(p Person) int64 { return p.Time }).Named("people")
+	return pick(events, func(e Event) *Person { return e.Person }, func(p Person) int64 { return p.Time }).Named("people")
 }
 
 // Auctions picks out the auctions, with their event times.
 func Auctions(events weir.Stream[Event]) weir.Stream[Auction] {
-	auctions := ops.FilterMap(events, func(e Event) (Auction, bool) { return e.Auction, e.Kind == NewAuction })
-	return timed(auctions, func(a Auction) int64 { return a.Time }).Named("auctions")
+	return pick(events, func(e Event) *Auction { return e.Auction }, func(a Auction) int64 { return a.Time }).Named("auctions")
 }
 
 // Bids picks out the bids, with their event times.
 func Bids(events weir.Stream[Event]) weir.Stream[Bid] {
-	bids := ops.FilterMap(events, func(e Event) (Bid, bool) { return e.Bid, e.Kind == NewBid })
-	return timed(bids, func(b Bid) int64 { return b.Time }).Named("bids")
+	return timed(UntimedBids(events), func(b Bid) int64 { return b.Time }).Named("bids")
+}
+
+// UntimedBids picks out the bids, for a query that needs no event time.
+func UntimedBids(events weir.Stream[Event]) weir.Stream[Bid] {
+	return ops.FilterMap(events, func(e Event) (Bid, bool) { return e.Bid, e.Person == nil && e.Auction == nil })
+}
+
+func pick[T any](events weir.Stream[Event], part func(Event) *T, timeOf func(T) int64) weir.Stream[T] {
+	present := ops.FilterMap(events, func(e Event) (*T, bool) { return part(e), part(e) != nil })
+	return timed(ops.Map(present, func(p *T) T { return *p }), timeOf)
 }
 
 // timed lags by the generator's disorder, so none of its events is late.

@@ -23,6 +23,8 @@ const (
 	// The first of so many IDs is the hot one, until the next such run begins.
 	hotRun = 100
 
+	longestAuction = 4 * time.Second
+
 	firstCategory, categories = 10, 5
 	// Each of 1 to 10 dollars, 10 to 100 and so on is as likely as the others.
 	priceDecades = 6
@@ -38,29 +40,53 @@ var (
 	lowestPrices = [priceDecades]int64{1e2, 1e3, 1e4, 1e5, 1e6, 1e7}
 )
 
-// Generate returns event number i, from zero up. It depends on nothing else, and
-// refers only to people and auctions of earlier events.
-func Generate(i int64) Event {
-	when, who := dice(splitmix.Hash(uint64(2*i))), dice(splitmix.Hash(uint64(2*i+1)))
+// Generator makes the events of one seed.
+type Generator struct {
+	// first is where the seed's random numbers begin.
+	first uint64
+	*texts
+}
+
+// NewGenerator returns the generator of a seed.
+func NewGenerator(seed uint64) Generator { return Generator{seed<<40 ^ seed>>24, sharedTexts()} }
+
+// Fill makes the events from number first on. Each depends only on its number and
+// the seed, and refers only to people and auctions of earlier events.
+func (g Generator) Fill(events []Event, first int64) {
+	for i := range events {
+		g.generate(&events[i], first+int64(i))
+	}
+}
+
+func (g Generator) generate(e *Event, i int64) {
+	number := g.first + 2*uint64(i)
+	when, who, what := dice(splitmix.Hash(number)), dice(splitmix.Hash(number+1)), dice(splitmix.Hash(^number))
 	at := firstMillisecond + i/eventsPerMillisecond - when.roll(int64(disorder/time.Millisecond)+1)
 	round, turn := i/eventsPerRound, i%eventsPerRound
 	switch {
 	case turn == 0:
-		place := places[who.roll(int64(len(places)))]
-		return Event{Kind: NewPerson, Person: Person{
-			ID: round, Name: names[who.roll(int64(len(names)))], City: place.city, State: place.state, Time: at,
+		place, name := places[who.roll(int64(len(places)))], who.roll(int64(len(names)))
+		*e = Event{Person: &Person{
+			ID: round, Name: names[name], Email: g.emails[name], City: place.city, State: place.state, Time: at, Extra: g.cut(&what, 120),
 		}}
 	case turn <= auctionsPerRound:
-		return Event{Kind: NewAuction, Auction: Auction{
-			ID: round*auctionsPerRound + turn - 1, Seller: who.pick(round, activePeople, 3), Category: firstCategory + who.roll(categories), Time: at,
+		initial := when.price()
+		*e = Event{Auction: &Auction{
+			ID: round*auctionsPerRound + turn - 1, Seller: who.pick(round, activePeople, 3), Category: firstCategory + who.roll(categories),
+			InitialBid: initial, Reserve: initial + who.price(), Time: at, Expires: at + 1 + what.roll(longestAuction.Milliseconds()),
+			Item: g.cut(&what, 20), Extra: g.cut(&what, 400),
 		}}
 	default:
-		lowest := lowestPrices[when.roll(priceDecades)]
-		return Event{Kind: NewBid, Bid: Bid{
-			Auction: who.pick((round+1)*auctionsPerRound-1, openAuctions, 2), Bidder: who.pick(round, activePeople, 3),
-			Price: lowest + when.roll(9*lowest), Time: at,
-		}}
+		channel := g.channel(&what)
+		e.Person, e.Auction, e.Bid.Seq, e.Bid.Time, e.Bid.Price = nil, nil, i, at, when.price()
+		e.Bid.Auction, e.Bid.Bidder = who.pick((round+1)*auctionsPerRound-1, openAuctions, 2), who.pick(round, activePeople, 3)
+		e.Bid.Channel, e.Bid.URL, e.Bid.Extra = channel.name, channel.url, g.cut(&what, 60)
 	}
+}
+
+func (d *dice) price() int64 {
+	lowest := lowestPrices[d.roll(priceDecades)]
+	return lowest + d.roll(9*lowest)
 }
 
 // dice is a random fraction of 2^64. Each roll uses up some of its bits.

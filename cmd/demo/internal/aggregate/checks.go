@@ -10,8 +10,10 @@ import (
 
 	"github.com/weir/weir/cmd/demo/internal/cli"
 	"github.com/weir/weir/cmd/demo/internal/output"
+	"github.com/weir/weir/cmd/demo/internal/span"
 	"github.com/weir/weir/cmd/demo/internal/ui"
 	"github.com/weir/weir/connect/file"
+	"github.com/weir/weir/window"
 )
 
 // standard is the path that stands for standard input or output.
@@ -20,12 +22,19 @@ const standard = cli.Standard
 const mostShards = 256
 
 // check refuses flags that do not go together.
-func (f *flags) check(eventTime bool) error {
+func (f *flags) check(spec window.Spec) error {
+	eventTime, early := spec.EventTime(), f.given("emit-every")
 	for _, rule := range []struct {
 		broken  bool
 		message string
 	}{
-		{eventTime && f.time == "", "this window needs --time FIELD, the field that holds each row's time"},
+		{early && (f.emitEvery <= 0 || !f.given("window")), "--emit-every needs --window, and a step above zero"},
+		{early && f.top > 0, "--top cannot go with --emit-every, as an early result has only the keys that have changed; use the kind running-top in a pipeline file"},
+		{(f.lookupFile != "") != (len(f.on) > 0), "--lookup FILE and --on FIELD=COLUMN need each other"},
+		{f.lookupTime != "" && (f.lookupFile == "" || f.time == ""), "--lookup-time needs --lookup FILE and --time FIELD"},
+		{f.lookupTime != "" && f.follow && !f.given("lag"), "--follow with --lookup-time needs --lag, or no row would ever be looked up"},
+		{f.lookupFile == standard, "--lookup needs a file, not standard input"},
+		{eventTime && (early || !span.IsAll(spec)) && f.time == "", "this window needs --time FIELD, the field that holds each row's time"},
 		{f.given("top") && f.top < 1, "--top must be at least 1"},
 		{f.top > 0 && f.rank == "", "--top needs --rank COLUMN"},
 		{f.top == 0 && f.rank != "", "--rank needs --top N"},
@@ -64,8 +73,8 @@ func (f *flags) checkPaths() error {
 		if out.path == "" {
 			continue
 		}
-		for _, in := range f.inputs {
-			if cli.SameFile(in, os.Stdin, out.path) {
+		for _, in := range append([]string{f.lookupFile}, f.inputs...) {
+			if in != "" && cli.SameFile(in, os.Stdin, out.path) {
 				return fmt.Errorf("%s %s is also an input, and would be overwritten", out.flag, out.path)
 			}
 		}

@@ -17,7 +17,9 @@ type flags struct {
 	time, timeFormat, zone       string
 	decimal, delimiter, encoding string
 	window, every, spl           string
-	session                      time.Duration
+	session, emitEvery           time.Duration
+	lookupFile, lookupTime       string
+	on                           []string
 	incomplete                   bool
 	by, aggregates               []string
 	where, having, rank          string
@@ -71,6 +73,10 @@ goes in backticks. Missing values are skipped, as in SQL.`,
   demo aggregate app.log --follow --time ts --lag 10s --window 1m --where 'status >= 500' \
       --out errors.csv --late late.jsonl --state errors.state
 
+  # The day's total so far for each site, every ten minutes
+  demo aggregate readings.csv --time ts --window 1d --emit-every 10m \
+      --lookup devices.csv --on device=id --by site --agg 'total=sum(kwh)'
+
   # A moving average over the last 100 rows, on every tenth
   demo aggregate ticks.csv --spl 'sliding, count(100), count(10)' --agg 'mean=avg(price)'`,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -97,12 +103,16 @@ func (f *flags) declare(cmd *cobra.Command) {
 
 	set.StringVar(&f.time, "time", "", "`FIELD` that holds the event time")
 	set.StringVar(&f.zone, "tz", "UTC", "`ZONE` of times without an offset, of calendar windows and of printed times")
-	set.StringVar(&f.window, "window", "", "windows of this `SIZE`; d, w and month follow the calendar of --tz")
+	set.StringVar(&f.window, "window", "", "windows of this `SIZE`; d, w and month follow the calendar of --tz, and all is the whole stream")
 	set.StringVar(&f.every, "every", "", "start a window every `STEP`")
+	duration(&f.emitEvery, "emit-every", "also give the results so far after each `STEP` of event time, with the column as_of")
 	duration(&f.session, "session", "sessions that end after this `GAP`")
 	set.StringVar(&f.spl, "spl", "", "an SPL window `CLAUSE`, such as 'tumbling, delta(ts, 60)'")
 	set.BoolVar(&f.incomplete, "incomplete", false, "let a sliding --spl window fire before it has been full")
 	set.StringArrayVar(&f.by, "by", nil, "key `FIELD`; repeatable")
+	set.StringVar(&f.lookupFile, "lookup", "", "add the columns of the table in `FILE` to each row; needs --on")
+	set.StringArrayVar(&f.on, "on", nil, "`FIELD=COLUMN`: the row's field and the table's column that must be equal; repeatable")
+	set.StringVar(&f.lookupTime, "lookup-time", "", "the table's `COLUMN` of times; a row gets the version as of its own time")
 	set.StringVar(&f.where, "where", "", "keep the rows that match `EXPR`")
 	set.StringArrayVar(&f.aggregates, "agg", nil, "output column `NAME=EXPR`; repeatable (default count=count())")
 	set.StringVar(&f.having, "having", "", "keep the results whose output columns match `EXPR`")

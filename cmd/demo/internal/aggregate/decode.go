@@ -64,14 +64,14 @@ func (j *job) keyTable() *intern.Table {
 	}
 }
 
-func (q *query) newDecoder(inputs []string, keepRows bool, keys *intern.Table) file.Decoder[tuple] {
+func (q *query) newDecoder(inputs []string, keepRows bool, keys *intern.Table) *decoder {
 	d := &decoder{
 		query: q, inputs: inputs, keepRows: keepRows,
 		keys:      rowkey.NewMaker(q.keyFields, keys),
 		extractor: expr.NewExtractor[head](q.aggregates),
 	}
 	d.flushKeys = d.keys.Flush
-	return d.decode
+	return d
 }
 
 func (d *decoder) decode(r *file.Record, t *tuple) (err error) {
@@ -80,7 +80,22 @@ func (d *decoder) decode(r *file.Record, t *tuple) (err error) {
 			return err
 		}
 	}
-	values := r.Values()
+	waits, err := d.fill(r.Values(), r, t)
+	if waits {
+		r.Defer(d.flushKeys)
+	}
+	return err
+}
+
+// placedRow is a row that says where it was read.
+type placedRow interface {
+	Input() string
+	Line() int64
+	Row() typesys.Row
+}
+
+// fill makes a tuple that has its time from the values of the query's fields. It reports whether the key waits for a flush.
+func (d *decoder) fill(values []typesys.Value, r placedRow, t *tuple) (waits bool, _ error) {
 	if d.scope.ReadsTime() {
 		d.withTime = append(append(d.withTime[:0], values...), typesys.IntValue(t.Head.time))
 		values = d.withTime
@@ -88,11 +103,11 @@ func (d *decoder) decode(r *file.Record, t *tuple) (err error) {
 	if d.where != nil {
 		if matches, err := d.where.MatchFields(values); err != nil || !matches {
 			t.Head.origin = filtered
-			return err
+			return false, err
 		}
 	}
 	if err := d.extractor.Extract(values, t); err != nil {
-		return err
+		return false, err
 	}
 	if len(d.inputs) > 1 && d.inputs[d.input] != r.Input() {
 		d.input = slices.Index(d.inputs, r.Input())
@@ -101,9 +116,5 @@ func (d *decoder) decode(r *file.Record, t *tuple) (err error) {
 	if d.keepRows {
 		t.KeepRow(r.Row())
 	}
-	waits := d.keys.Fill(&t.Head.key, values, t.Head.time)
-	if waits {
-		r.Defer(d.flushKeys)
-	}
-	return nil
+	return d.keys.Fill(&t.Head.key, values, t.Head.time), nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/weir/weir"
 	"github.com/weir/weir/cmd/demo/internal/cli"
 	"github.com/weir/weir/connect/file"
+	"github.com/weir/weir/ops"
 	"github.com/weir/weir/supervisor"
 )
 
@@ -27,6 +28,9 @@ func (j *job) explain(err error) error {
 	}
 	if ambiguous, ok := errors.AsType[*file.AmbiguousError](err); ok {
 		return cli.Remedy(ambiguous, "--decimal point or --decimal comma", "--time-format and one of those formats")
+	}
+	if twice, ok := errors.AsType[*ops.RepeatedKeyError[key, timedRow]](err); ok {
+		return cli.RepeatedKey(twice.Key, twice.First.Row, twice.Second.Row, "name the column of their times with --lookup-time")
 	}
 	if failed, ok := errors.AsType[*weir.OperatorError](err); ok && failed.Stack == "" {
 		if failed.Place == "" {

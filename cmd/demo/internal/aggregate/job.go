@@ -23,15 +23,28 @@ import (
 // job is one run of the command.
 type job struct {
 	*flags
-	query  *query
-	source *file.Source[tuple]
-	store  supervisor.Store
+	query   *query
+	reading cli.Reading
+	store   supervisor.Store
+	// source reads the inputs. It is tuples or, with --lookup, the rows of that.
+	source          inputs
+	tuples          *file.Source[tuple]
+	lookup          *lookup
+	tooLateToLookUp weir.Stream[leftOut]
 
 	progress       *cli.Progress
 	stdout, stderr io.Writer
 
 	sizes                inputSizes
 	lateRows, unreadable cli.Tally
+}
+
+// inputs is a [file.Source] of any type.
+type inputs interface {
+	Columns(context.Context) ([]string, error)
+	Splits() []string
+	Progress() (done, total int64)
+	Close() error
 }
 
 // newJob checks the flags, and touches no file.
@@ -54,7 +67,7 @@ func newJob(f *flags, stdout, stderr io.Writer) (_ *job, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := f.check(spec.EventTime()); err != nil {
+	if err := f.check(spec); err != nil {
 		return nil, err
 	}
 	j := &job{flags: f, sizes: inputSizes{paths: f.inputs}, progress: cli.NewProgress(stderr)}
@@ -66,12 +79,21 @@ func newJob(f *flags, stdout, stderr io.Writer) (_ *job, err error) {
 		return nil, err
 	}
 	options.Markers = spec.Eviction().Kind() == window.PolicyPunct
+	if j.reading = options; f.lookupFile != "" {
+		j.lookup = new(lookup)
+		j.lookup.own, j.lookup.theirs, err = parseOn(f.on)
+		return j, err
+	}
 	keys := j.keyTable()
-	j.source = file.Project(j.query.inputFields(), func() file.Decoder[tuple] {
-		return j.query.newDecoder(j.source.Splits(), f.late != "" && f.given("lag"), keys)
+	j.tuples = file.Project(j.query.inputFields(), func() file.Decoder[tuple] {
+		return j.query.newDecoder(j.source.Splits(), j.keepsRows(), keys).decode
 	}, f.inputs...).With(options.ForSource()...)
+	j.source = j.tuples
 	return j, nil
 }
+
+// keepsRows reports whether tuples carry their rows, in case they are late.
+func (j *job) keepsRows() bool { return j.late != "" && j.given("lag") }
 
 // run does the job. When interrupt ends, it winds up.
 func (j *job) run(interrupt context.Context) error {
@@ -79,15 +101,26 @@ func (j *job) run(interrupt context.Context) error {
 		j.say("reading standard input; name a file, or end the input with Ctrl-D")
 	}
 	// Before any output is opened, so that a misspelt name overwrites nothing.
-	columns, err := j.source.Columns(interrupt)
+	var columns []string
+	var err error
+	if j.lookup != nil {
+		err = j.openLookup(interrupt)
+		defer j.lookup.table.Close()
+	}
+	if err == nil {
+		columns, err = j.source.Columns(interrupt)
+	}
 	if err != nil {
 		if _ = j.source.Close(); interrupt.Err() != nil {
 			return cli.Exit(cli.ExitInterrupted)
 		}
 		return j.explain(err)
 	}
-	for _, name := range j.query.scope.Fields() {
-		if j.follow && len(columns) > 0 && typesys.FindName(columns, name) < 0 {
+	if j.lookup != nil {
+		j.lookup.preferOwn(j.query.scope.Fields(), columns)
+	}
+	for i, name := range j.query.scope.Fields() {
+		if j.follow && (j.lookup == nil || j.lookup.inTable[i] == "") && len(columns) > 0 && typesys.FindName(columns, name) < 0 {
 			j.say("warning: the first rows have no field %q; it is missing until one has it", name)
 		}
 	}

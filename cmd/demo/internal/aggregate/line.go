@@ -4,14 +4,15 @@ import (
 	"time"
 
 	"github.com/weir/weir/cmd/demo/internal/expr"
+	"github.com/weir/weir/cmd/demo/internal/span"
 	"github.com/weir/weir/ops"
 	"github.com/weir/weir/typesys"
 )
 
 // line is a result on its way out. It becomes a row only where one is read, so that it costs no allocation.
 type line struct {
-	// bounds is nil for a window that is not in event time.
-	bounds  *[2]typesys.Value
+	// bounds has the times that come with the window, which may be none.
+	bounds  *[]typesys.Value
 	rank    int
 	key     key
 	values  expr.Columns
@@ -21,23 +22,27 @@ type line struct {
 // lineMaker spells a window's bounds once for all its keys.
 type lineMaker struct {
 	*query
-	start, end time.Time
-	bounds     *[2]typesys.Value
+	start, end, asOf time.Time
+	bounds           *[]typesys.Value
 }
 
-func (m *lineMaker) boundsOf(start, end time.Time) *[2]typesys.Value {
-	if m.spec.EventTime() && (m.bounds == nil || !start.Equal(m.start) || !end.Equal(m.end)) {
-		m.start, m.end, m.bounds = start, end, &[2]typesys.Value{expr.TimeValue(start, m.zone), expr.TimeValue(end, m.zone)}
+func (m *lineMaker) boundsOf(start, end, asOf time.Time) *[]typesys.Value {
+	if m.bounds == nil || !start.Equal(m.start) || !end.Equal(m.end) || m.early && !asOf.Equal(m.asOf) {
+		m.start, m.end, m.asOf, m.bounds = start, end, asOf, new(span.Times(start, end, asOf, m.early, m.zone))
 	}
 	return m.bounds
 }
 
 func (m *lineMaker) ofResult(r result) line {
-	return line{bounds: m.boundsOf(r.Start, r.End), key: r.Key, values: r.Value, partial: r.Partial}
+	return line{bounds: m.boundsOf(r.Start, r.End, r.End), key: r.Key, values: r.Value, partial: r.Partial}
+}
+
+func (m *lineMaker) ofEarly(r ops.Early[key, expr.Columns]) line {
+	return line{bounds: m.boundsOf(r.Start, r.End, r.AsOf), key: r.Key, values: r.Value, partial: r.Partial}
 }
 
 func (m *lineMaker) ofEntrant(r entrant) line {
-	return line{bounds: m.boundsOf(r.Start, r.End), key: r.Key, values: expr.ColumnsOf(r.Value), partial: r.Partial}
+	return line{bounds: m.boundsOf(r.Start, r.End, r.End), key: r.Key, values: expr.ColumnsOf(r.Value), partial: r.Partial}
 }
 
 func (m *lineMaker) ofRanked(r ops.Ranked[key, []typesys.Value]) line {
@@ -55,10 +60,7 @@ type rowMaker struct {
 
 // row returns a row that is valid until the next call.
 func (m *rowMaker) row(l line) typesys.Row {
-	values := m.values[:0]
-	if l.bounds != nil {
-		values = append(values, l.bounds[0], l.bounds[1])
-	}
+	values := append(m.values[:0], *l.bounds...)
 	if m.top > 0 {
 		values = append(values, typesys.IntValue(int64(l.rank)))
 	}
@@ -67,7 +69,7 @@ func (m *rowMaker) row(l line) typesys.Row {
 	}
 	m.values, m.text = l.values.Append(values, m.text[:0])
 	if l.partial || m.markPartial {
-		m.values = expr.ShowPartial(m.values, len(m.aggregates.Names()), l.partial, l.bounds != nil, m.markPartial)
+		m.values = expr.ShowPartial(m.values, len(m.aggregates.Names()), l.partial, m.spec.EventTime(), m.markPartial)
 	}
 	return typesys.NewRow(m.columns, m.values)
 }

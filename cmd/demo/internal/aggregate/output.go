@@ -3,12 +3,12 @@ package aggregate
 import (
 	"cmp"
 	"math"
+	"time"
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/cmd/demo/internal/output"
 	"github.com/weir/weir/cmd/demo/internal/ui"
 	"github.com/weir/weir/connect/live"
-	"github.com/weir/weir/ops"
 	"github.com/weir/weir/typesys"
 )
 
@@ -27,15 +27,17 @@ func (j *job) mayWait() bool {
 // plotter draws the first aggregate on the live page, a line for each key.
 type plotter func(*ui.Server)
 
-func plotterOf[R any](q *query, results weir.Stream[ops.Result[key, R]], first func(R) typesys.Value) plotter {
+// plotterOf takes a function that gives a result's key, time and first aggregate.
+func plotterOf[R any](q *query, results weir.Stream[R], read func(R) (key, time.Time, typesys.Value)) plotter {
 	title := q.aggregates.Names()[0]
 	return func(page *ui.Server) {
-		ui.Plot(page, title, results, func(r ops.Result[key, R]) live.Point {
-			value, err := first(r.Value).Float()
+		ui.Plot(page, title, results, func(r R) live.Point {
+			k, at, first := read(r)
+			value, err := first.Float()
 			if err != nil {
 				value = math.NaN()
 			}
-			return live.Point{Series: cmp.Or(r.Key.String(), title), At: r.End, Value: value}
+			return live.Point{Series: cmp.Or(k.String(), title), At: at, Value: value}
 		})
 	}
 }

@@ -29,13 +29,13 @@ const residentKeys = 64
 // build makes the job's pipeline, and returns it with what draws its results, before --having and --top.
 func (j *job) build() (*weir.Pipeline, plotter) {
 	p := weir.New("aggregate", j.pipelineOptions()...)
-	tuples := weir.From(p, j.source).Named(opRead)
-	tuples.Operator().Persist(QueryPart, j.settings(tuples.Operator()))
-	tuples.Operator().Persist("sizes", &j.sizes)
-	j.account("unreadable", j.rejects, &j.unreadable, unreadableRows(tuples.Operator()))
-
-	if j.query.spec.EventTime() {
-		tuples = weir.EventTimeUnix(tuples, timeOf, time.Nanosecond, j.timeOptions()...).Named(opTime)
+	var tuples weir.Stream[tuple]
+	if j.lookup != nil {
+		var unreadable weir.Stream[leftOut]
+		tuples, unreadable, j.tooLateToLookUp = j.lookedUp(p)
+		j.account("unreadable", j.rejects, &j.unreadable, unreadable)
+	} else {
+		tuples = j.decoded(p)
 	}
 	if j.query.where != nil {
 		tuples = ops.Filter(tuples, func(t tuple) bool { return t.Head.origin != filtered }).Named(opWhere)
@@ -43,10 +43,28 @@ func (j *job) build() (*weir.Pipeline, plotter) {
 	linesOf := j.allLines
 	if j.top > 0 {
 		linesOf = j.topLines
+	} else if j.query.early {
+		linesOf = j.earlyLines
 	}
 	lines, plot := linesOf(tuples)
 	weir.To(lines, j.resultSink()).Named(opResults)
 	return p, plot
+}
+
+// decoded returns the tuples of a source that does all the work on its rows.
+func (j *job) decoded(p *weir.Pipeline) weir.Stream[tuple] {
+	tuples := weir.From(p, j.tuples).Named(opRead)
+	j.pinSettings(tuples.Operator())
+	j.account("unreadable", j.rejects, &j.unreadable, unreadableRows(tuples.Operator()))
+	if j.query.spec.EventTime() {
+		return weir.EventTimeUnix(tuples, timeOf, time.Nanosecond, j.timeOptions()...).Named(opTime)
+	}
+	return tuples
+}
+
+func (j *job) pinSettings(source *weir.Operator) {
+	source.Persist(QueryPart, j.settings(source))
+	source.Persist("sizes", &j.sizes)
 }
 
 func addWindows[R any](j *job, tuples weir.Stream[tuple], fold agg.Aggregate[tuple, R]) weir.Stream[ops.Result[key, R]] {
@@ -55,7 +73,7 @@ func addWindows[R any](j *job, tuples weir.Stream[tuple], fold agg.Aggregate[tup
 		options = append(options, ops.IncompleteWindows())
 	}
 	results, late := ops.Aggregate(ops.KeyBy(tuples, keyOf), j.query.spec, fold, options...)
-	j.account("late", j.late, &j.lateRows, j.describeLate(late))
+	j.accountLate(late)
 	return results.Named(opWindow)
 }
 
@@ -86,7 +104,21 @@ func (j *job) allLines(tuples weir.Stream[tuple]) (weir.Stream[line], plotter) {
 	if q.having != nil {
 		lines = having(q, lines, sameLine)
 	}
-	return lines, plotterOf(q, results, expr.Columns.First)
+	return lines, plotterOf(q, results, func(r result) (key, time.Time, typesys.Value) { return r.Key, r.End, r.Value.First() })
+}
+
+// earlyLines is allLines with --emit-every.
+func (j *job) earlyLines(tuples weir.Stream[tuple]) (weir.Stream[line], plotter) {
+	q := j.query
+	results, late := ops.AggregateEarly(ops.KeyBy(tuples, keyOf), q.spec, j.emitEvery, expr.FoldColumns[head](q.aggregates))
+	j.accountLate(late)
+	lines := ops.Map(results.Named(opWindow), (&lineMaker{query: q}).ofEarly).Named("format")
+	if q.having != nil {
+		lines = having(q, lines, sameLine)
+	}
+	return lines, plotterOf(q, results, func(r ops.Early[key, expr.Columns]) (key, time.Time, typesys.Value) {
+		return r.Key, r.AsOf, r.Value.First()
+	})
 }
 
 // topLines applies --having and --top. As in SQL the filter comes first, unless it reads the rank.
@@ -101,7 +133,7 @@ func (j *job) topLines(tuples weir.Stream[tuple]) (weir.Stream[line], plotter) {
 	if q.havingRank {
 		lines = having(q, lines, sameLine)
 	}
-	return lines, plotterOf(q, results, func(values []typesys.Value) typesys.Value { return values[0] })
+	return lines, plotterOf(q, results, func(r entrant) (key, time.Time, typesys.Value) { return r.Key, r.End, r.Value[0] })
 }
 
 func sameLine(l line) line { return l }
@@ -128,18 +160,25 @@ type leftOut struct {
 }
 
 func unreadableRows(source *weir.Operator) weir.Stream[leftOut] {
-	columns := []string{"file", "line", "reason", "text"}
 	return ops.Map(weir.Errors[tuple](source), func(f weir.Failure[tuple]) leftOut {
-		return leftOut{cli.Place{Input: f.Input, Line: f.Position, Reason: f.Reason}, typesys.NewRow(columns, []typesys.Value{
-			typesys.TextValue(f.Input), typesys.IntValue(f.Position), typesys.TextValue(f.Reason), typesys.TextValue(f.Text),
-		})}
+		return unreadableRow(cli.Place{Input: f.Input, Line: f.Position, Reason: f.Reason}, f.Text)
 	}).Named("describe unreadable")
 }
 
-func (j *job) describeLate(late weir.Stream[tuple]) weir.Stream[leftOut] {
-	return ops.Map(late, func(t tuple) leftOut {
+func unreadableRow(p cli.Place, text string) leftOut {
+	return leftOut{p, typesys.NewRow([]string{"file", "line", "reason", "text"}, []typesys.Value{
+		typesys.TextValue(p.Input), typesys.IntValue(p.Line), typesys.TextValue(p.Reason), typesys.TextValue(text),
+	})}
+}
+
+func (j *job) accountLate(late weir.Stream[tuple]) {
+	rows := ops.Map(late, func(t tuple) leftOut {
 		return leftOut{cli.Place{Input: j.source.Splits()[t.Head.origin.input()], Line: t.Head.origin.line()}, t.Row()}
 	}).Named("describe late")
+	if j.lookupTime != "" {
+		rows = ops.Union(rows, j.tooLateToLookUp)
+	}
+	j.account("late", j.late, &j.lateRows, rows)
 }
 
 // account counts rows that were left out, and writes them to path unless that is empty.

@@ -9,17 +9,14 @@ import (
 
 	"github.com/weir/weir/cmd/demo/internal/cli"
 	"github.com/weir/weir/cmd/demo/internal/expr"
+	"github.com/weir/weir/cmd/demo/internal/span"
 	"github.com/weir/weir/connect/file"
 	"github.com/weir/weir/ops"
 	"github.com/weir/weir/typesys"
 	"github.com/weir/weir/window"
 )
 
-const (
-	columnStart = "window_start"
-	columnEnd   = "window_end"
-	columnRank  = "rank"
-)
+const columnRank = "rank"
 
 // noField is the index of a field that was not asked for.
 const noField = -1
@@ -38,9 +35,9 @@ type query struct {
 	columns []string
 	having  *expr.Expr
 	// havingRank says that having reads the rank, and so comes after the ranking.
-	havingRank  bool
-	top         int
-	markPartial bool
+	havingRank         bool
+	top                int
+	markPartial, early bool
 	// rankBy indexes the keys and then the aggregates.
 	rankBy int
 }
@@ -108,9 +105,8 @@ func splitColumn(column string) (name, source string) {
 
 // compileResults compiles all that reads the output columns.
 func (q *query) compileResults(f *flags) (err error) {
-	if q.spec.EventTime() {
-		q.columns = []string{columnStart, columnEnd}
-	}
+	q.early = f.emitEvery > 0
+	q.columns = span.Columns(q.spec, q.early)
 	if q.top > 0 {
 		q.columns = append(q.columns, columnRank)
 	}

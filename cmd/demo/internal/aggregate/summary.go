@@ -11,13 +11,17 @@ import (
 
 // summarize accounts for every row of the job, and reports whether some late or unreadable one went to no file.
 func (j *job) summarize(report weir.Report) (leftOut bool) {
-	read := report.Operator(opRead).Out("out") + j.unreadable.Count
+	read := report.Operator(opRead).Out("out") + report.Operator(opRead).Failed
 	line := fmt.Sprintf("%s read, %s, %d late, %d unreadable",
 		cli.Counted(read, "row"), cli.Counted(report.Operator(opResults).In(), "result"), j.lateRows.Count, j.unreadable.Count)
 	if j.query.where != nil {
 		line += fmt.Sprintf(", %d filtered out", report.Operator(opWhere).Dropped["filtered"])
 	}
 	j.say("%s", line)
+	if j.lookup != nil && j.lookup.unmatched.Count > 0 {
+		j.say("%s unmatched in %s, and counted without its columns: %s",
+			cli.Counted(j.lookup.unmatched.Count, "row"), j.lookupFile, j.lookup.unmatched.Lines(len(j.inputs) > 1))
+	}
 
 	times, windows := report.Operator(opTime), report.Operator(opWindow)
 	if j.lateRows.Count > 0 {

@@ -10,7 +10,7 @@ import (
 func (j *job) upgradable() []string {
 	names := []string{"agg", "having", "top", "rank", "lag", "max-jump", "incomplete", "mark-partial", "out", "late", "rejects", "format", "raw-csv"}
 	if j.drop != "" {
-		names = append(names, "window", "by", "where")
+		names = append(names, "window", "by", "where", "emit-every")
 	}
 	return names
 }
@@ -20,9 +20,12 @@ func (j *job) upgradeOption() weir.Option {
 		return nil
 	}
 	upgrade := weir.Upgrade{Version: fmt.Sprintf("%q %q %q", j.query.spec, j.by, j.where)}
+	if j.emitEvery > 0 {
+		upgrade.Version += " " + j.emitEvery.String()
+	}
 	// Leaving a flag out is as good as naming its operator.
 	for name, dropped := range map[string]bool{
-		opWindow: j.drop != "", opTime: !j.query.spec.EventTime(), "top": j.top == 0, "late": j.late == "", "rejects": j.rejects == "",
+		opWindow: j.drop != "", opTime: !j.query.spec.EventTime() && j.lookupTime == "", "top": j.top == 0, "late": j.late == "", "rejects": j.rejects == "",
 	} {
 		if dropped {
 			upgrade.Dropped = append(upgrade.Dropped, name)

@@ -2,6 +2,7 @@ package benchmark
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"os"
@@ -19,7 +20,8 @@ import (
 // childArguments makes this program run one measurement by [settings.runHere].
 func (s *settings) childArguments(w workload, engine bench.Engine, events int64) []string {
 	return []string{"bench", w.Name, "--child", "--engine", string(engine), "--events", strconv.FormatInt(events, 10), "--shards", strconv.Itoa(s.shards),
-		"--checkpoint-every", time.Duration(s.checkpointEvery).String(), "--cpu-profile", s.cpuProfile, "--heap-profile", s.heapProfile}
+		"--checkpoint-every", time.Duration(s.checkpointEvery).String(), "--cpu-profile", s.cpuProfile, "--heap-profile", s.heapProfile,
+		"--seed", strconv.FormatUint(s.seed, 10), "--table", s.table}
 }
 
 // runHere prints a [bench.Measurement]. For a job on files it holds only the allocations;
@@ -28,7 +30,7 @@ func (s *settings) runHere(cmd *cobra.Command, w workload) error {
 	var m bench.Measurement
 	err := s.profile(func() (err error) {
 		if w.files == nil {
-			m, err = w.Run(cmd.Context(), bench.Job{Engine: bench.Engine(s.engine), Events: cmp.Or(s.events, w.Events), Shards: s.shards, CheckpointEvery: time.Duration(s.checkpointEvery)})
+			m, err = s.runGenerated(cmd.Context(), w)
 			return err
 		}
 		// The parent starts this process in the folder of the job's files.
@@ -51,6 +53,20 @@ func (s *settings) runHere(cmd *cobra.Command, w workload) error {
 		return err
 	}
 	return json.NewEncoder(cmd.OutOrStdout()).Encode(m)
+}
+
+func (s *settings) runGenerated(ctx context.Context, w workload) (bench.Measurement, error) {
+	job := bench.Job{Engine: bench.Engine(s.engine), Events: cmp.Or(s.events, w.Events), Shards: s.shards, CheckpointEvery: time.Duration(s.checkpointEvery), Seed: s.seed}
+	if s.table == "" {
+		return w.Run(ctx, job)
+	}
+	table, err := os.Create(s.table)
+	if err != nil {
+		return bench.Measurement{}, err
+	}
+	job.Table = table
+	m, err := w.Run(ctx, job)
+	return m, errors.Join(err, table.Close())
 }
 
 func (s *settings) profile(run func() error) error {

@@ -24,6 +24,9 @@ const (
 // quickEvents is the size of the quick set. Every workload's checksum is known for it.
 const quickEvents = 1_000_000
 
+// nexmarkInput stands in the place of a workload, and writes what the Nexmark queries read.
+const nexmarkInput = "nexmark-input"
+
 type settings struct {
 	events                  int64
 	shards, repeats         int
@@ -31,6 +34,8 @@ type settings struct {
 	peers, json, child      bool
 	checkpointEvery         cli.Duration
 	cpuProfile, heapProfile string
+	seed                    uint64
+	table, out              string
 }
 
 // Command returns the command.
@@ -49,6 +54,8 @@ million events each; a workload that is named runs at its full size.
   demo bench O1 O2 O3 O4 O5 O6
   demo bench W5 W5ms W5keys --peers
   demo bench q5 q8
+  demo bench q4 --events 400000 --seed 7 --table q4.csv
+  demo bench nexmark-input --events 400000 --seed 7 --out input
   demo bench W4 --engine weir --cpu-profile cpu.prof
   demo bench latency`,
 		ValidArgsFunction: cobra.FixedCompletions(names(), cobra.ShellCompDirectiveNoFileComp),
@@ -70,6 +77,9 @@ million events each; a workload that is named runs at its full size.
 	flags.Var(&s.checkpointEvery, "checkpoint-every", "have Weir save checkpoints this often")
 	flags.StringVar(&s.cpuProfile, "cpu-profile", "", "write a CPU profile of the run to `FILE`")
 	flags.StringVar(&s.heapProfile, "heap-profile", "", "write a profile of the run's allocations to `FILE`")
+	flags.Uint64Var(&s.seed, "seed", 0, "choose the events of the Nexmark queries")
+	flags.StringVar(&s.table, "table", "", "write a Nexmark query's final table to `FILE`, as CSV")
+	flags.StringVar(&s.out, "out", "", "the `DIR` that "+nexmarkInput+" writes the events to")
 	flags.BoolVar(&s.child, "child", false, "run in this process")
 	flags.Lookup("child").Hidden = true
 	return cmd
@@ -125,7 +135,13 @@ func (s *settings) check(chosen []workload) error {
 	if s.events < 0 || s.shards < 0 || s.shards > 256 || s.repeats < 1 {
 		return cli.Usagef("--events and --repeats must be above zero, and --shards from 1 to 256")
 	}
+	if s.table != "" && len(chosen) != 1 {
+		return cli.Usagef("--table needs one Nexmark query")
+	}
 	for _, w := range chosen {
+		if (s.seed != 0 || s.table != "") && !strings.HasPrefix(w.Name, "q") {
+			return cli.Usagef("--seed and --table are for the Nexmark queries, and %s is not one", w.Name)
+		}
 		if s.engine != "" && !slices.Contains(w.engines, bench.Engine(s.engine)) {
 			return cli.Usagef("--engine: %s runs on %v, not on %q", w.Name, w.engines, s.engine)
 		}
@@ -137,9 +153,19 @@ func (s *settings) check(chosen []workload) error {
 }
 
 func (s *settings) run(cmd *cobra.Command, args []string) error {
+	if writes := slices.Contains(args, nexmarkInput); writes != (s.out != "") || writes && (len(args) > 1 || s.events < 1) {
+		return cli.Usagef("write the input with: demo bench %s --events N --out DIR", nexmarkInput)
+	} else if writes {
+		return bench.WriteNexmarkInput(cmd.Context(), bench.Job{Events: s.events, Seed: s.seed}, s.out)
+	}
 	chosen, probes, err := s.choose(args)
 	if err != nil {
 		return err
+	}
+	if s.seed != 0 {
+		for i := range chosen {
+			chosen[i].reseeded = true
+		}
 	}
 	if s.child && len(chosen) == 1 {
 		return s.runHere(cmd, chosen[0])

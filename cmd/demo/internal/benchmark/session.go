@@ -118,7 +118,7 @@ func (s *session) prepare(w workload, events int64) (err error) {
 			return err
 		}
 		// Children run in that folder.
-		for _, path := range []*string{&s.cpuProfile, &s.heapProfile} {
+		for _, path := range []*string{&s.cpuProfile, &s.heapProfile, &s.table} {
 			if *path != "" {
 				if *path, err = filepath.Abs(*path); err != nil {
 					return err

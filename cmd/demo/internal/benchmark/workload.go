@@ -11,7 +11,9 @@ import (
 // workload is one of package bench's, or one that goes through "demo aggregate".
 type workload struct {
 	bench.Workload
-	engines []bench.Engine
+	// reseeded says that its events are not those of the known answers.
+	reseeded bool
+	engines  []bench.Engine
 	// files is nil for those of package bench.
 	files *fileJob
 }
@@ -34,7 +36,7 @@ func fileWorkloads() []workload {
 		csvOut, jsonOut = outputName + ".csv", outputName + ".jsonl"
 	)
 	define := func(name, description string, job fileJob, more ...bench.Engine) workload {
-		return workload{bench.Workload{Name: name, Description: description, Events: 5 * million}, append([]bench.Engine{bench.Weir, duckDB}, more...), &job}
+		return workload{Workload: bench.Workload{Name: name, Description: description, Events: 5 * million}, engines: append([]bench.Engine{bench.Weir, duckDB}, more...), files: &job}
 	}
 	known := func(rows1, rows5 int64, checksum1, checksum5 uint64) map[int64]bench.Digest {
 		return map[int64]bench.Digest{million: {Rows: rows1, Checksum: checksum1}, 5 * million: {Rows: rows5, Checksum: checksum5}}
@@ -72,7 +74,8 @@ func fileWorkloads() []workload {
 
 func (w workload) known(events int64) (bench.Digest, bool) {
 	if w.files == nil {
-		return w.Known(events)
+		digest, ok := w.Known(events)
+		return digest, ok && !w.reseeded
 	}
 	digest, ok := w.files.known[events]
 	return digest, ok

@@ -3,6 +3,8 @@ package cli
 import (
 	"fmt"
 	"math"
+	"os"
+	"runtime/debug"
 	"strconv"
 	"strings"
 
@@ -42,9 +44,14 @@ func (*Size) Type() string { return "size" }
 const StateMemoryUsage = "keep about this `SIZE` of state in memory, such as 256MB, and the rest on disk: under --state, else in a temporary directory"
 
 // StateMemory returns the option for that flag, or nil if it was not given. The state may be empty, or a URL.
+// It also makes the collector run more often, for the rest of the process.
 func StateMemory(size Size, state string) weir.Option {
 	if size == 0 {
 		return nil
+	}
+	// Left alone, the collector lets the heap grow to twice what is in use.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50)
 	}
 	if strings.Contains(state, "://") {
 		state = ""

@@ -15,6 +15,8 @@ type compiler struct {
 	scope *Scope
 	// outer is set outside the aggregates of an aggregate expression, where names and calls mean other things.
 	outer *Aggregates
+	// sequence is set where names and calls may read other rows.
+	sequence *Sequence
 }
 
 func (c *compiler) compileSource(source string) (node, error) {
@@ -78,6 +80,9 @@ func (c *compiler) compileAll(trees ...ast.Node) ([]node, error) {
 }
 
 func (c *compiler) field(name string) (node, error) {
+	if c.sequence != nil {
+		return c.sequence.field(name), nil
+	}
 	if c.outer != nil {
 		return c.outer.earlierColumn(name)
 	}

@@ -29,8 +29,10 @@ type Scope struct {
 	// nanoseconds. A source knows a file's unit and order of day and month, which one value does not show.
 	TimeIsParsed bool
 
-	fields    []string
-	readsTime bool
+	// qualifiers are the names of a pattern, which may stand before a column's.
+	qualifiers []string
+	fields     []string
+	readsTime  bool
 }
 
 // Field returns the index of a field among [Scope.Fields], adding it if it is new.
@@ -65,7 +67,8 @@ func (s *Scope) Fields() []string { return s.fields }
 func (s *Scope) ReadsTime() bool { return s.readsTime }
 
 func (s *Scope) isTimeField(n node) bool {
-	return n.name != "" && typesys.FindName([]string{s.TimeField}, n.name) == 0
+	_, column := s.unqualified(n.name)
+	return column != "" && typesys.FindName([]string{s.TimeField}, column) == 0
 }
 
 // Values picks the scope's fields out of a row.

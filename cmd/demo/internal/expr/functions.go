@@ -68,7 +68,16 @@ func library() map[string]kind {
 }
 
 func (c *compiler) call(name string, trees []ast.Node) (node, error) {
+	if strings.EqualFold(name, "lag") {
+		if c.sequence == nil {
+			return node{}, errors.New("lag reads a key's earlier rows, so it needs the kind ordered or match of a pipeline file, and cannot stand inside an aggregate")
+		}
+		return c.sequence.lag(trees)
+	}
 	if lower := strings.ToLower(name); isAggregate(lower, len(trees)) {
+		if c.sequence != nil {
+			return c.sequence.aggregate(lower, trees)
+		}
 		if c.outer == nil {
 			return node{}, fmt.Errorf("%s is an aggregate, and cannot be used here; name it as an output column and use that name", name)
 		}

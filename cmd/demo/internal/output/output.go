@@ -73,16 +73,22 @@ type Target struct {
 func (t Target) Sink() weir.Sink[typesys.Row] { return t.sink() }
 
 func (t Target) sink() rowSink {
-	sink := file.CSVSink[typesys.Row](t.Path)
-	switch t.Format {
-	case Table:
+	if t.Format == Table {
 		return &table.Sink{Columns: t.Options.Columns, Path: t.Path, Stdout: t.Stdout, Live: t.Live}
+	}
+	return t.File(t.Path)
+}
+
+// File returns a sink that writes to a path in the target's format, which is not the table.
+func (t Target) File(path string) *file.Sink[typesys.Row] {
+	sink := file.CSVSink[typesys.Row](path)
+	switch t.Format {
 	case JSONLines:
-		sink = file.JSONLinesSink[typesys.Row](t.Path)
+		sink = file.JSONLinesSink[typesys.Row](path)
 	case TSV:
 		t.Options.Delimiter = '\t'
 	}
-	if sink.With(t.Options.ForSink()...); t.Path == cli.Standard {
+	if sink.With(t.Options.ForSink()...); path == cli.Standard {
 		sink.Writer(t.Stdout)
 	}
 	return sink

@@ -134,7 +134,13 @@ func (p *plan) printNotes(load weir.Load) error {
 	for _, t := range p.troubles.list {
 		lines = append(lines, located(p.path, t.Position, "warning: "+t.Message))
 	}
-	inFileTerms := strings.NewReplacer("WithStateBudget", "state-budget", "RemoveKeys", "the input remove", "BufferSize", "buffer", "WithinCount", "within-rows",
+	for _, s := range p.steps {
+		if s.isLookupByJoin() {
+			lines = append(lines, located(p.path, s.keyAt, "warning: "+s.name+": a side that keeps no rows meets only what the other has read so far, "+
+				"so the stream may overtake the table and find nothing; to look rows up, use the kind lookup"))
+		}
+	}
+	inFileTerms := strings.NewReplacer("WithStateBudget", "state-budget", "RemoveKeys", "the input remove", "TimeToLive", "ttl", "BufferSize", "buffer", "WithinCount", "within-rows",
 		"PartitionCount", "partitionCount", "TupleCount", "tupleCount", "PartitionAge", "partitionAge")
 	for _, note := range explanation.Notes {
 		s := p.owners[note.Operator]

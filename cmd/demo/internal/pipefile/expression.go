@@ -81,13 +81,13 @@ func (s *step) findClocks() (found []value) {
 	seen := map[string]bool{}
 	for queue := []string{s.name}; len(queue) > 0; queue = queue[1:] {
 		for _, l := range s.plan.linksTo[queue[0]] {
-			if seen[l.from.step] || l.from.port == errorsPort {
+			if seen[l.from.step] || l.from.port == errorsPort || l.to.port == "table" {
 				continue
 			}
 			switch source := s.plan.get("operators").get(l.from.step); {
 			case source.string("kind") == "event-time":
 				seen[source.name], found = true, append(found, source)
-			case source.string("kind") != "aggregate" || l.from.port != "out":
+			case !slices.Contains([]string{"aggregate", "running", "silence", "match"}, source.string("kind")) || isLatePort(l.from.port):
 				seen[source.name], queue = true, append(queue, source.name)
 			}
 		}

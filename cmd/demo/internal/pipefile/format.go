@@ -36,6 +36,8 @@ type kind struct {
 	settings []setting
 	// local says that it reads or writes something on this machine, which a worker group cannot share.
 	local bool
+	// takesChanges says that its inputs may be changes.
+	takesChanges bool
 	// pinned lists the settings that its saved state depends on, beyond what the library checks.
 	// An upgrade may change those of them that are upgradable.
 	pinned, upgradable []string
@@ -44,7 +46,8 @@ type kind struct {
 }
 
 func kinds() []kind {
-	return slices.Concat(fileKinds(), streamKinds(), jetStreamKinds(), kafkaKinds(), rowKinds(), windowKinds(), joinKinds(), flowKinds(), messageKinds())
+	return slices.Concat(fileKinds(), streamKinds(), jetStreamKinds(), kafkaKinds(), rowKinds(), windowKinds(), joinKinds(), []kind{lookupKind()},
+		sequenceKinds(), changeKinds(), flowKinds(), messageKinds())
 }
 
 func findKind(among []kind, name string) kind {

@@ -39,6 +39,8 @@ func fileKinds() []kind {
 				optional("format", oneOf(output.CSV, output.TSV, output.JSONLines, output.Table), "The default goes by the extension, else is a table on a terminal, else CSV."),
 				optional("columns", listOf(column()), "The columns to write. CSV needs them if a later row has a column that was not known at the start."),
 				delimiterSetting(), rawCSVSetting(),
+				optional("partition-by", listOf(column()), "Makes `path` a folder, with a folder `column=value` and a file for each value."),
+				optional("partition-time", oneOf("day", "hour", "minute"), "The same for each such unit of event time, as in `day=2025-03-03/hour=14`."),
 			}},
 		{name: "directory-scan", help: "Sends the absolute path of each file that appears in a directory.",
 			ports: "→ out (string)", local: true, build: buildDirectoryScan, settings: []setting{

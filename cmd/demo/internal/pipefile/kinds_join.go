@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/ops"
@@ -164,4 +165,12 @@ func buildPair(s *step) {
 	} else {
 		s.main(ops.Pair(streams[row](s, inputs), s.bufferOptions()...).Operator())
 	}
+}
+
+// isLookupByJoin reports whether the step is a join of which one side keeps no rows.
+func (s *step) isLookupByJoin() bool {
+	keepsNone := func(side string) bool {
+		return strings.HasPrefix(as[window.Spec](s.get(side).get("window").get("spl")).String(), "sliding, count(0)")
+	}
+	return s.kind.name == "join" && (keepsNone("left") || keepsNone("right"))
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/weir/weir"
 	"github.com/weir/weir/cmd/demo/internal/expr"
 	"github.com/weir/weir/cmd/demo/internal/rowkey"
+	"github.com/weir/weir/cmd/demo/internal/span"
 	"github.com/weir/weir/cmd/demo/internal/ui"
 	"github.com/weir/weir/connect/file"
 	"github.com/weir/weir/connect/live"
@@ -36,7 +37,8 @@ func windowKinds() []kind {
 		{name: "aggregate", help: "Computes columns for each key and window. Event-time windows add `window_start` and `window_end`.",
 			ports: "in → out, late", pinned: []string{"by", "group-by", "compute", "zone"}, upgradable: []string{"compute"}, build: buildAggregate, settings: []setting{
 				windowSetting, bySetting,
-				optional("compute", namesTo(text("aggregate expression")), "The output columns, as in `total: sum(price)`. The default is `count: count()`."),
+				computeSetting(),
+				optional("emit-every", duration(), "Also send the results so far after each such step of event time, with the column `as_of`."),
 				optional("group-by", listOf(column()), "Splits each firing further. Groups share their key's window."),
 				optional("incomplete", boolean(), "Let a sliding window fire before it has been full."),
 				optional("mark-partial", boolean(), "Add the column `partial`, which is true where a window lacks some of its rows."),
@@ -87,20 +89,38 @@ type head struct {
 	Row        row
 }
 
-func buildAggregate(s *step) {
-	in, scope := s.from("in"), s.newScope()
+func computeSetting() setting {
+	return optional("compute", namesTo(text("aggregate expression")), "The output columns, as in `total: sum(price)`. The default is `count: count()`.")
+}
+
+func (s *step) aggregates(scope *expr.Scope) *expr.Aggregates {
 	aggregates := expr.NewAggregates(scope)
 	computed := s.get("compute").parts
 	if len(computed) == 0 {
 		computed = []value{{name: "count", text: "count()"}}
 	}
-	var names []string
 	for _, v := range computed {
 		known := len(scope.Fields())
 		s.fault(v, aggregates.Add(v.name, v.text))
-		s.uses(v, in, scope.Fields()[known:]...)
+		s.uses(v, s.from("in"), scope.Fields()[known:]...)
+	}
+	return aggregates
+}
+
+// computedNames lists the columns under compute, also those with a fault.
+func (s *step) computedNames() (names []string) {
+	for _, v := range s.get("compute").parts {
 		names = append(names, v.name)
 	}
+	if names == nil {
+		return []string{"count"}
+	}
+	return names
+}
+
+func buildAggregate(s *step) {
+	in, scope, names := s.from("in"), s.newScope(), s.computedNames()
+	aggregates := s.aggregates(scope)
 	spec := s.window(s.get("window"), s.has("by"), func(name string, size float64) (window.Policy, error) {
 		s.uses(s.get("window"), in, name)
 		slot, err := aggregates.Measure(name)
@@ -132,20 +152,30 @@ func (s *step) aggregate(tuples weir.Stream[tuple], spec window.Spec, aggregates
 		options = append(options, ops.EvictedPartitions())
 	}
 	keyed, fold := ops.KeyBy(tuples, func(t tuple) key { return t.Head.Key }), expr.Fold[head](aggregates)
+	if s.has("emit-every") {
+		s.require(!s.has("group-by") && len(options) == 0, s.get("emit-every"), "emit-every goes with none of group-by, incomplete and fire-evicted")
+		results, late := ops.AggregateEarly(keyed, spec, s.duration("emit-every"), fold)
+		s.main(results.Operator())
+		return ops.Map(results, func(r ops.Early[key, []typesys.Value]) row {
+			return maker(r.Start, r.End, r.AsOf, r.Key, r.Value, r.Partial)
+		}), late
+	}
 	if s.has("group-by") {
 		results, late := ops.AggregateGroups(keyed, spec, func(t tuple) key { return t.Head.Group }, fold, options...)
 		s.main(results.Operator())
 		return ops.Map(results, func(r ops.Result[key, ops.Group[key, []typesys.Value]]) row {
-			return maker(r.Start, r.End, r.Key+r.Value.Key, r.Value.Value, r.Partial)
+			return maker(r.Start, r.End, r.End, r.Key+r.Value.Key, r.Value.Value, r.Partial)
 		}), late
 	}
 	results, late := ops.Aggregate(keyed, spec, fold, options...)
 	s.main(results.Operator())
-	return ops.Map(results, func(r ops.Result[key, []typesys.Value]) row { return maker(r.Start, r.End, r.Key, r.Value, r.Partial) }), late
+	return ops.Map(results, func(r ops.Result[key, []typesys.Value]) row {
+		return maker(r.Start, r.End, r.End, r.Key, r.Value, r.Partial)
+	}), late
 }
 
 // resultMaker makes the row of one result.
-type resultMaker func(start, end time.Time, k key, computed []typesys.Value, partial bool) row
+type resultMaker func(start, end, asOf time.Time, k key, computed []typesys.Value, partial bool) row
 
 const (
 	columnStart = "window_start"
@@ -153,29 +183,21 @@ const (
 )
 
 func (s *step) resultMaker(spec window.Spec, computed []string) resultMaker {
-	var names []string
-	if spec.EventTime() {
-		names = []string{columnStart, columnEnd}
-	}
-	names = slices.Concat(names, s.strings("by"), s.strings("group-by"), computed)
+	early := s.has("emit-every")
+	names := slices.Concat(span.Columns(spec, early), s.strings("by"), s.strings("group-by"), computed)
 	marked := s.bool("mark-partial")
 	if marked {
 		names = append(names, expr.PartialColumn)
 	}
-	for i, name := range names {
-		s.require(slices.Index(names, name) == i, s.get("compute"), fmt.Sprintf("two output columns are named %q", name))
-	}
+	s.requireDistinct(names)
 	if !s.get("window").wrong && !s.wrong {
 		s.yields("out", exactly(names...))
 	} else {
 		s.yields("out", exactly(append(slices.Clone(names), columnStart, columnEnd)...))
 	}
 	zone := s.zone(s.get("window"))
-	return func(start, end time.Time, k key, computed []typesys.Value, partial bool) row {
-		values := make([]typesys.Value, 0, len(names))
-		if spec.EventTime() {
-			values = append(values, expr.TimeValue(start, zone), expr.TimeValue(end, zone))
-		}
+	return func(start, end, asOf time.Time, k key, computed []typesys.Value, partial bool) row {
+		values := append(make([]typesys.Value, 0, len(names)), span.Times(start, end, asOf, early, zone)...)
 		for text := range k.Fields {
 			values = append(values, typesys.TextValue(text))
 		}
@@ -188,7 +210,7 @@ func (s *step) plot(rows weir.Stream[row], name string) {
 	keys := slices.Concat(s.strings("by"), s.strings("group-by"))
 	s.plan.plots = append(s.plan.plots, func(page *ui.Server) {
 		ui.Plot(page, s.name+": "+name, rows, func(r row) live.Point {
-			end, _ := time.Parse(time.RFC3339Nano, r.Get(columnEnd).String()) // zero where the window has no bounds
+			end, _ := time.Parse(time.RFC3339Nano, cmp.Or(r.Get("as_of").String(), r.Get(columnEnd).String())) // zero where the window has no bounds
 			number, err := r.Get(name).Float()
 			if err != nil {
 				number = math.NaN()

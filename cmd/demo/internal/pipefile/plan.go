@@ -63,6 +63,8 @@ type plan struct {
 	links  []*link
 	// linksTo gives the links into each step, by its name.
 	linksTo map[string][]*link
+	// changeKeys has the key of each step that sends changes, and nil for the others that have been asked about.
+	changeKeys map[string][]string
 	// linksMissed says that some connection could not be read, so any output may have been meant.
 	linksMissed bool
 	// whenWired holds the work that needs to know what feeds an input.
@@ -82,7 +84,7 @@ type plan struct {
 }
 
 func newPlan(ctx context.Context, d *document, h *host) *plan {
-	return &plan{document: d, host: h, ctx: ctx, faults: faults{slices.Clone(d.found)}, owners: map[string]*step{}, linksTo: map[string][]*link{}}
+	return &plan{document: d, host: h, ctx: ctx, faults: faults{slices.Clone(d.found)}, owners: map[string]*step{}, linksTo: map[string][]*link{}, changeKeys: map[string][]string{}}
 }
 
 // check builds the file without running it, and returns all its faults as one error.
@@ -93,6 +95,7 @@ func check(ctx context.Context, d *document, h host) (*plan, error) {
 	p.checkPaths()
 	p.checkGroups()
 	p.placeBuildErrors()
+	p.checkChanges()
 	p.checkDeadEnds()
 	p.checkLoops()
 	if len(p.list) > 0 {

@@ -11,6 +11,7 @@ import (
 	"github.com/weir/weir"
 	"github.com/weir/weir/cmd/demo/internal/cli"
 	"github.com/weir/weir/connect/file"
+	"github.com/weir/weir/ops"
 )
 
 // run builds a checked file again, this time connected, and runs it. When interrupt ends, it winds up.
@@ -116,6 +117,8 @@ func (p *plan) explain(err error) error {
 		default:
 			cause = fmt.Errorf("%w\nConnect %s.%s to set such rows aside and carry on", bad, s.name, errorsPort)
 		}
+	} else if twice, ok := errors.AsType[*ops.RepeatedKeyError[key, row]](err); ok {
+		cause, place = cli.RepeatedKey(twice.Key, twice.First, twice.Second, "put an event-time operator before the table"), ""
 	} else if failed.Stack != "" {
 		return err
 	}

@@ -19,6 +19,10 @@ func buildFileSink(s *step) {
 	}}
 	target.Format, _ = output.ChooseFormat(s.string("format"), target.Path, s.plan.terminal) // its form has checked it
 	s.require(!s.has("delimiter") || target.Format == output.CSV, s.get("delimiter"), "delimiter needs format: csv")
+	if s.has("partition-by") || s.has("partition-time") {
+		buildPartitionedSink(s, target)
+		return
+	}
 	written := target.Sink()
 	if aligned, ok := written.(*table.Sink); ok {
 		s.require(s.plan.storeName() == "" || s.wrong, s.get("format"), "with checkpoints the format must be csv, tsv or jsonl")

@@ -36,11 +36,15 @@ type step struct {
 	routes map[string]string
 	// inputs and outputs are the ports that the file can name.
 	inputs, outputs []port
+	// moreInputs and moreOutputs name those that are stages' alone. The main operator's own inputs are then hidden.
+	moreInputs, moreOutputs []string
 	// yielded gives the columns of outputs by port, and of any other under "".
 	yielded map[string]columns
 	// readers are the operators whose failures are unreadable input, which ends no run.
 	readers    []*weir.Operator
 	unreadable cli.Tally
+	// unmatched counts the rows that a lookup found nothing for.
+	unmatched cli.Tally
 }
 
 // port is a port of a step, with the operator and port that stand behind it.
@@ -110,6 +114,22 @@ func (s *step) after(port, label string, op *weir.Operator) {
 	s.adopt(op, s.name+stageMark+label)
 }
 
+// entry returns the rows of an input that is a stage of its own.
+func (s *step) entry(port string) weir.Stream[row] {
+	rows := ops.Map(s.rows(), func(r row) row { return r })
+	s.expose(&s.moreInputs, port, s.adopt(rows.Operator(), s.name+stageMark+"from "+port).Name()+".in")
+	return rows
+}
+
+// exit makes rows an output of the step.
+func (s *step) exit(port string, rows weir.Stream[row]) {
+	s.expose(&s.moreOutputs, port, s.adopt(ops.Map(rows, func(r row) row { return r }).Operator(), s.name+stageMark+"to "+port).Name()+".out")
+}
+
+func (s *step) expose(ports *[]string, port, address string) {
+	*ports, s.routes[port] = append(*ports, port), address
+}
+
 func (s *step) adopt(op *weir.Operator, name string) *weir.Operator {
 	if s.has("group") {
 		op.InGroup(s.string("group"))
@@ -118,6 +138,7 @@ func (s *step) adopt(op *weir.Operator, name string) *weir.Operator {
 		op.Supervised(policyOf(s.get("supervision")))
 	}
 	s.operators, s.plan.owners[name] = append(s.operators, op), s
+	s.plan.owners[name+stageMark+"order"] = s // the library may add that stage
 	return op.Named(name)
 }
 
@@ -175,6 +196,8 @@ func (s *step) failureRow(f failure) row {
 	switch t := f.Tuple.(type) {
 	case row:
 		shown = t.String()
+	case recent:
+		shown = t[len(t)-1].String()
 	case tuple:
 		shown = t.Head.Row.String()
 	case typesys.Message:
@@ -198,6 +221,8 @@ func placeOf(f failure) cli.Place {
 		place.Input, place.Line = f.Input, f.Position
 	case row:
 		place.Input, place.Line = t.Input(), t.Line()
+	case recent:
+		place.Input, place.Line = t[len(t)-1].Input(), t[len(t)-1].Line()
 	case tuple:
 		place.Input, place.Line = t.Head.Row.Input(), t.Head.Row.Line()
 	}

@@ -56,13 +56,14 @@ func (a account) line(s *step) string {
 	add(len(s.inputs) > 0, a.in, "in")
 	for _, p := range s.outputs {
 		switch {
-		case p.name == errorsPort:
+		case p.name == errorsPort, p.name == "unmatched" && !s.connected(p.name):
 		case s.connected(p.name):
 			add(true, a.out[p.name], p.name)
 		default:
 			add(false, a.out[p.name], p.name+" (not connected)")
 		}
 	}
+	add(false, s.unmatched.Count, "without a match")
 	add(false, a.failed, "failed")
 	add(false, a.strays, "beyond max-jump")
 	for _, reason := range slices.Sorted(maps.Keys(a.dropped)) {

@@ -13,7 +13,7 @@ import (
 func windowForm() *form {
 	return section("window",
 		optional("spl", textual("SPL clause", parseClause), "Such as `sliding, count(100), count(10)` or `tumbling, delta(ts, 60)`."),
-		optional("size", textual("duration or months", span.Parse), "Event-time windows of this size. `d`, `w` and `month` follow the calendar of `zone`."),
+		optional("size", textual("duration or months", span.Parse), "Event-time windows of this size. `d`, `w` and `month` follow the calendar of `zone`, and `all` is the whole stream."),
 		optional("every", textual("duration or months", span.Parse), "With `size`: start one this often."),
 		optional("session", duration(), "Sessions that end after this gap."),
 		optional("zone", zone(), "The zone of the calendar and of the printed bounds."),

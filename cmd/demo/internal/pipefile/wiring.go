@@ -111,14 +111,20 @@ func (p *plan) findPorts() {
 				return found
 			}
 			for _, info := range op.Inputs {
-				if s.routes[info.Name] != noPort {
+				if s.routes[info.Name] != noPort && s.moreInputs == nil {
 					s.inputs = append(s.inputs, routed(info.Name))
 				}
 			}
+			for _, name := range s.moreInputs {
+				s.inputs = append(s.inputs, routed(name))
+			}
 			for _, info := range op.Outputs {
-				if info.Name != errorsPort {
+				if info.Name != errorsPort && !slices.Contains(s.moreOutputs, info.Name) {
 					s.outputs = append(s.outputs, routed(info.Name))
 				}
+			}
+			for _, name := range s.moreOutputs {
+				s.outputs = append(s.outputs, routed(name))
 			}
 			s.outputs = append(s.outputs, routed(errorsPort))
 			s.declareTypes()
@@ -236,6 +242,14 @@ func (p *plan) placeBuildErrors() {
 // place reports a fault of the step, unless it only follows from another. CutOff says that something upstream is broken.
 func (s *step) place(fault *weir.BuildError, cutOff bool) {
 	at, subject, message := s.keyAt, s.name, strings.ReplaceAll(fault.Err.Error(), "\n", "; ")
+	for _, in := range s.inputs {
+		if s.moreInputs != nil && in.address() == fault.Operator+"."+fault.Port {
+			fault.Port = in.name
+		}
+	}
+	if strings.HasSuffix(fault.Operator, stageMark+"order") {
+		fault.Port = "" // it is none of the file's
+	}
 	feed := s.feedBehind(fault)
 	if fault.Port != "" {
 		subject += "." + fault.Port
@@ -253,6 +267,8 @@ func (s *step) place(fault *weir.BuildError, cutOff bool) {
 		return
 	case code == "no-event-time":
 		message = "it needs event time; put an event-time operator before it"
+	case code == "endless-table":
+		message = strings.Replace(message, "give the table event times", "put an event-time operator before the table", 1)
 	case code == "invalid-policy":
 		if policy := s.policy(); !policy.wrong {
 			s.plan.add(policy.keyAt, "supervision: %s", message)

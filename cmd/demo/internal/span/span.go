@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/weir/weir/cmd/demo/internal/cli"
+	"github.com/weir/weir/cmd/demo/internal/expr"
+	"github.com/weir/weir/typesys"
 	"github.com/weir/weir/window"
 )
 
@@ -22,12 +24,17 @@ type Span struct {
 	unit  window.Unit
 	// length is the span in UTC. Months have none.
 	length time.Duration
+	// all says that it is the whole stream.
+	all bool
 }
 
 var calendarSpan = regexp.MustCompile(`^(\d{0,4})(mo|months?)$|^(\d+)([dw])$`)
 
-// Parse reads a duration above zero, or a number of months. Whole days and weeks follow the calendar.
+// Parse reads a duration above zero, a number of months, or "all". Whole days and weeks follow the calendar.
 func Parse(text string) (s Span, err error) {
+	if text == "all" {
+		return Span{all: true}, nil
+	}
 	parts := calendarSpan.FindStringSubmatch(text)
 	if parts != nil && parts[2] != "" {
 		s = Span{count: 1, unit: window.Month}
@@ -61,6 +68,11 @@ func (s Span) in(unit window.Unit) int {
 
 // Windows describes windows of a size that start at every step. Errors call the two by the given names.
 func Windows(size, step Span, zone *time.Location, sizeName, stepName string) (window.Spec, error) {
+	if size.all && step.all {
+		return window.All(), nil
+	} else if size.all || step.all {
+		return window.Spec{}, fmt.Errorf("%s all is one window over the whole stream, so it takes no %s", sizeName, stepName)
+	}
 	if step.unit != 0 && size.in(step.unit) > 0 {
 		return window.Calendar(size.in(step.unit), step.unit, zone).EveryUnits(step.count), nil
 	}
@@ -75,4 +87,31 @@ func Windows(size, step Span, zone *time.Location, sizeName, stepName string) (w
 		return window.Interval(size.length).Every(step.length).Offset(epochMonday), nil
 	}
 	return window.Interval(size.length).Every(step.length), nil
+}
+
+// Columns returns the names of the times that come with a window's results. Early says that it reports while it is open.
+func Columns(spec window.Spec, early bool) (names []string) {
+	if spec.EventTime() && !IsAll(spec) {
+		names = []string{"window_start", "window_end"}
+	}
+	if early {
+		names = append(names, "as_of")
+	}
+	return names
+}
+
+// IsAll reports whether a window is the one over the whole stream.
+func IsAll(spec window.Spec) bool { return spec.String() == window.All().String() }
+
+// Times returns the values of those columns. The final result of the whole stream is as of no time.
+func Times(start, end, asOf time.Time, early bool, zone *time.Location) (values []typesys.Value) {
+	if !end.IsZero() {
+		values = []typesys.Value{expr.TimeValue(start, zone), expr.TimeValue(end, zone)}
+	}
+	if early && asOf.IsZero() {
+		return append(values, typesys.NullValue())
+	} else if early {
+		return append(values, expr.TimeValue(asOf, zone))
+	}
+	return values
 }

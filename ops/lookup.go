@@ -1,0 +1,110 @@
+package ops
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/weir/weir"
+	"github.com/weir/weir/internal/keyedop"
+	"github.com/weir/weir/internal/windowop"
+)
+
+// RepeatedKeyError fails a run whose table for [Lookup] has two rows with one key.
+type RepeatedKeyError[K comparable, V any] struct {
+	Key           K
+	First, Second V
+}
+
+// Error names the key and both rows.
+func (e *RepeatedKeyError[K, V]) Error() string {
+	return fmt.Sprintf("the table has the key %v twice: in %+v and in %+v", e.Key, e.First, e.Second)
+}
+
+// Lookup gives each tuple of "in" the row of "table" that has its key; HasRight is false where there is none.
+// It reads the table to its end before the first tuple, so the build refuses one that never ends.
+func Lookup[K comparable, T, V any](input Keyed[K, T], table Keyed[K, V]) weir.Stream[Joined[T, V]] {
+	op, in, out := preserving[T, Joined[T, V]](input.stream, "lookup")
+	op.Require(input.key != nil && table.key != nil, "a key function is nil")
+	out.Preserves(in.Pausable())
+	rows, tableIn := keyedop.NewPart[K, V](declared(op), "table"), weir.NewInput(op, "table", table.stream).Control()
+	declared(op).Inputs[1].ReadFirst = true
+	op.OnOpen(func() error {
+		if !tableIn.Closed() {
+			in.PauseAll()
+		}
+		return nil
+	})
+	tableIn.OnTuple(func(row V) error {
+		key := table.key(row)
+		if first, found := rows.Get(key); found {
+			return weir.Fatal(&RepeatedKeyError[K, V]{key, first, row})
+		}
+		rows.Put(key, row, keyedop.NoDeadline)
+		return nil
+	})
+	tableIn.OnFinal(func() error {
+		in.Resume()
+		return nil
+	})
+	onKeyed(in, func(t *T) K { return input.key(*t) }, rows.Warm, func(key K, tuple *T, time int64) error {
+		row, found := rows.Get(key)
+		out.SubmitAt(Joined[T, V]{*tuple, row, true, found}, time)
+		return nil
+	})
+	return out.Stream()
+}
+
+type version[V any] struct {
+	Value   V
+	Time    int64
+	Removed bool
+}
+
+// LookupAsOf is [Lookup] in a table that changes. Each tuple gets its key's version with the greatest
+// event time that is not after its own, and so waits for the watermarks of both inputs. Results leave in
+// the order of their times. A table of changes must be grouped by the key of its changes.
+//
+// Only each key's current version is kept. A tuple behind the watermark leaves on "late" if it needs an older one.
+func LookupAsOf[K comparable, T, V any](input Keyed[K, T], table Rows[K, V]) (found weir.Stream[Joined[T, V]], late weir.Stream[T]) {
+	op, source := weir.NewOperator(input.stream.Pipeline(), "lookupAsOf"), sourceOf(table)
+	op.Require(input.key != nil && source.key != nil, "a key function is nil")
+	caveat(op, weir.NoteUnbounded, "it holds the current version of every key of its table")
+	out, lateOut := weir.NewOutput[Joined[T, V]](op, "out", weir.Free), weir.NewOutput[T](op, "late", weir.Free)
+	versions, lateCount, outdated := keyedop.NewPart[K, version[V]](declared(op), "table"), op.LateCounter(), op.DropCounter("older than the latest")
+	type either = eitherOf[edit[V], T]
+	keyOf := func(e *either) K {
+		if e.IsSecond {
+			return input.key(e.Second)
+		}
+		return source.key(e.First.Value)
+	}
+	onKeyed(stageInput(op, bothInOrder(source.edits(), input.stream, windowop.Steps(0))), keyOf, versions.Warm, func(key K, e *either, time int64) error {
+		switch current, known := versions.Get(key); {
+		case known && time < current.Time && e.IsSecond:
+			lateOut.SubmitAt(e.Second, time)
+			lateCount.Add(1)
+		case known && time < current.Time:
+			outdated.Add(1)
+		case e.IsSecond:
+			out.SubmitAt(Joined[T, V]{e.Second, current.Value, true, known && !current.Removed}, time)
+		case e.First.Removes:
+			versions.Put(key, version[V]{Time: time, Removed: true}, keyedop.NoDeadline)
+		default:
+			versions.Put(key, version[V]{Value: e.First.Value, Time: time}, keyedop.NoDeadline)
+		}
+		return nil
+	})
+	return out.Stream(), lateOut.Stream()
+}
+
+// Call is [MapConcurrently] for an outside service: the context of each attempt ends after the timeout.
+func Call[T, U any](stream weir.Stream[T], limit int, timeout time.Duration, call func(context.Context, T) (U, error)) weir.Stream[U] {
+	results := MapConcurrently(stream, limit, func(ctx context.Context, tuple T) (U, error) {
+		ctx, cancel := context.WithTimeout(ctx, timeout)
+		defer cancel()
+		return call(ctx, tuple)
+	})
+	results.Operator().Require(call != nil && timeout > 0, "it needs a function, and a timeout above zero")
+	return results
+}
