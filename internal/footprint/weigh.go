@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 	"sync"
+	"unsafe"
 )
 
 // Weigher returns a function that estimates the bytes a V points to. It is cheap
@@ -13,9 +14,14 @@ func Weigher[V any]() func(*V) int64 {
 	if !Points[V]() {
 		return func(*V) int64 { return 0 }
 	}
-	through := readsThrough[V]()
-	return func(v *V) int64 { return (*Meter)(nil).whole(reflect.ValueOf(v).Elem(), through, 2) }
+	if readsThrough[V]() {
+		return func(v *V) int64 { return (*Meter)(nil).whole(reflect.ValueOf(v).Elem(), true, weigherBreadth) }
+	}
+	plan := planFor(reflect.TypeFor[V](), weigherBreadth)
+	return func(v *V) int64 { return plan.weigh(unsafe.Pointer(v)) }
 }
+
+const weigherBreadth = 2
 
 // Points reports whether a V can keep memory of its own alive.
 func Points[V any]() bool {
@@ -92,8 +98,7 @@ func (m *Meter) weigh(v reflect.Value, breadth int) (bytes int64) {
 		}
 	case reflect.Slice:
 		if v.Cap() > 0 && !m.shared(v) {
-			// More room than append leaves is likely to be other slices' part of a buffer.
-			return Heap(int64(min(v.Cap(), 2*v.Len()+8))*int64(v.Type().Elem().Size())) + m.items(v, breadth)
+			return listRoom(v.Len(), v.Cap(), v.Type().Elem().Size()) + m.items(v, breadth)
 		}
 	case reflect.Array:
 		return m.items(v, breadth)

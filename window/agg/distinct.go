@@ -2,8 +2,9 @@ package agg
 
 import (
 	"cmp"
+	"hash/maphash"
+	"math/bits"
 	"slices"
-	"unsafe"
 
 	"github.com/weir/weir/internal/footprint"
 )
@@ -75,50 +76,78 @@ type tally[V comparable] struct {
 	index    tallyIndex[V]
 }
 
-// tallyIndex finds the first few entries of a tally. Its positions count from
-// one, so that zero means absent. It is saved as nothing, and catches up on use.
+// tallyIndex finds the first few entries of a tally. It is saved as nothing, and catches up on use.
 type tallyIndex[V comparable] struct {
-	positions map[V]int
-	nan       int
-	covered   int
+	// places is a hash table, at most half full, of positions that count from one.
+	// Above each are further bits of its hash, so that a miss seldom reads an entry.
+	places  []uint32
+	covered int32
+	// last is the position that was last found or added, as values often come in runs.
+	last int32
 }
 
 func (tallyIndex[V]) MarshalBinary() ([]byte, error) { return nil, nil }
 func (*tallyIndex[V]) UnmarshalBinary([]byte) error  { return nil }
 
-// scanLimit is the size up to which a scan is cheaper than a map.
+// scanLimit is the size up to which a scan is cheaper than the index.
 const scanLimit = 8
+
+// tallySeed changes no result, as entries keep their order.
+var tallySeed = maphash.MakeSeed()
 
 func (s *tally[V]) size() int64 {
 	bytes := footprint.Slice(s.entries) + s.indirect
 	if len(s.entries) > scanLimit {
-		bytes += footprint.Map(len(s.entries), unsafe.Sizeof(*new(V))+unsafe.Sizeof(0))
+		bytes += footprint.Array[uint32](placesFor(len(s.entries)))
 	}
 	return bytes
 }
 
+func placesFor(entries int) int { return 2 << bits.Len(uint(entries)) }
+
+func (c *candidate[V]) equals(other *candidate[V]) bool {
+	return c.nan == other.nan && (c.nan || c.value == other.value)
+}
+
+func (c *candidate[V]) hash() uint32 {
+	if c.nan {
+		return 0
+	}
+	return uint32(maphash.Comparable(tallySeed, c.value))
+}
+
+// find returns a value's position, or -1. The value must then be added.
 func (s *tally[V]) find(c candidate[V]) int {
-	if len(s.entries) <= scanLimit {
-		return slices.IndexFunc(s.entries, func(e tallyEntry[V]) bool {
-			return e.nan == c.nan && (c.nan || e.value == c.value)
-		})
-	}
 	index := &s.index
-	if index.positions == nil {
-		index.positions = make(map[V]int)
+	if last := int(index.last); last < len(s.entries) && s.entries[last].equals(&c) {
+		return last
 	}
-	for index.covered < len(s.entries) {
-		e := &s.entries[index.covered]
-		if index.covered++; e.nan {
-			index.nan = index.covered
-		} else {
-			index.positions[e.value] = index.covered
+	if len(s.entries) <= scanLimit {
+		return slices.IndexFunc(s.entries, func(e tallyEntry[V]) bool { return e.equals(&c) })
+	}
+	if 2*len(s.entries) >= len(index.places) {
+		index.places, index.covered = make([]uint32, placesFor(len(s.entries))), 0
+	}
+	mask := uint32(len(index.places) - 1)
+	for ; int(index.covered) < len(s.entries); index.covered++ {
+		hash := s.entries[index.covered].hash()
+		at := hash & mask
+		for index.places[at] != 0 {
+			at = (at + 1) & mask
+		}
+		index.places[at] = hash&^mask | uint32(index.covered+1)
+	}
+	hash := c.hash()
+	at := hash & mask
+	for ; index.places[at] != 0; at = (at + 1) & mask {
+		if position := int(index.places[at]&mask) - 1; (index.places[at]^hash)&^mask == 0 && s.entries[position].equals(&c) {
+			index.last = int32(position)
+			return position
 		}
 	}
-	if c.nan {
-		return index.nan - 1
-	}
-	return index.positions[c.value] - 1
+	index.last, index.covered = index.covered, index.covered+1
+	index.places[at] = hash&^mask | uint32(index.covered)
+	return -1
 }
 
 func (s *tally[V]) include(later tallyEntry[V], weigh func(*V) int64) {

@@ -82,7 +82,10 @@ func UntimedBids(events weir.Stream[Event]) weir.Stream[Bid] {
 }
 
 func pick[T any](events weir.Stream[Event], part func(Event) *T, timeOf func(T) int64) weir.Stream[T] {
-	present := ops.FilterMap(events, func(e Event) (*T, bool) { return part(e), part(e) != nil })
+	present := ops.FilterMap(events, func(e Event) (*T, bool) {
+		p := part(e)
+		return p, p != nil
+	})
 	return timed(ops.Map(present, func(p *T) T { return *p }), timeOf)
 }
 

@@ -62,15 +62,17 @@ func Q20(auctions weir.Stream[Auction], bids weir.Stream[Bid]) weir.Stream[Expan
 // Entry is a bid that came while its auction was open.
 type Entry struct{ Auction, Seller, Category, Expires, Seq, Bidder, Price, Time int64 }
 
-// entries forgets an auction once the longest would have expired.
 func entries(auctions weir.Stream[Auction], bids weir.Stream[Bid]) weir.Stream[Entry] {
 	type offer struct{ Auction, Seq, Bidder, Price, Time int64 }
+	type lot struct{ ID, Seller, Category, Expires int64 }
 	offers := ops.Map(bids, func(b Bid) offer { return offer{b.Auction, b.Seq, b.Bidder, b.Price, b.Time} })
-	pairs := ops.IntervalJoin(ops.KeyBy(auctions, func(a Auction) int64 { return a.ID }), ops.KeyBy(offers, func(o offer) int64 { return o.Auction }),
-		0, longestAuction, func(a Auction, o offer) Entry {
-			return Entry{a.ID, a.Seller, a.Category, a.Expires, o.Seq, o.Bidder, o.Price, o.Time}
-		}).Matches.Named("entries")
-	return ops.Filter(pairs, func(e Entry) bool { return e.Time <= e.Expires })
+	lots := ops.Map(auctions, func(a Auction) lot { return lot{a.ID, a.Seller, a.Category, a.Expires} })
+	// A bid that is dated before its auction finds none.
+	found, _ := ops.LookupAsOf(ops.KeyBy(offers, func(o offer) int64 { return o.Auction }), ops.KeyBy(lots, func(l lot) int64 { return l.ID }))
+	return ops.FilterMap(found.Named("entries"), func(j ops.Joined[offer, lot]) (Entry, bool) {
+		o, l := j.Left, j.Right
+		return Entry{l.ID, l.Seller, l.Category, l.Expires, o.Seq, o.Bidder, o.Price, o.Time}, j.HasRight && o.Time <= l.Expires
+	})
 }
 
 func dearerFirst(a, b Entry) int {

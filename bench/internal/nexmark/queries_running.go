@@ -11,7 +11,12 @@ import (
 // Day is a day of UTC, as its first millisecond.
 type Day int64
 
-func (b Bid) day() Day { return Day(b.Time - b.Time%(24*60*60*1000)) }
+// offer is what the daily counts read of a bid.
+type offer struct{ Auction, Bidder, Price, Time int64 }
+
+func offerOf(b Bid) offer { return offer{b.Auction, b.Bidder, b.Price, b.Time} }
+
+func (b offer) day() Day { return Day(b.Time - b.Time%(24*60*60*1000)) }
 
 // String gives the date.
 func (d Day) String() string { return dayOf(int64(d)) }
@@ -25,12 +30,12 @@ func (m Minute) String() string { return minuteOf(int64(m)) }
 // Bands counts something in all bids, and in those under 100 dollars, under 10,000 dollars, and above.
 type Bands struct{ All, Low, Middle, High int64 }
 
-func inBands(count agg.Aggregate[Bid, int64]) agg.Aggregate[Bid, Bands] {
+func inBands(count agg.Aggregate[offer, int64]) agg.Aggregate[offer, Bands] {
 	return agg.Into(
 		agg.Field(func(b *Bands) *int64 { return &b.All }, count),
-		agg.Field(func(b *Bands) *int64 { return &b.Low }, agg.Where(func(b Bid) bool { return b.Price < 10_000 }, count)),
-		agg.Field(func(b *Bands) *int64 { return &b.Middle }, agg.Where(func(b Bid) bool { return b.Price >= 10_000 && b.Price < 1_000_000 }, count)),
-		agg.Field(func(b *Bands) *int64 { return &b.High }, agg.Where(func(b Bid) bool { return b.Price >= 1_000_000 }, count)))
+		agg.Field(func(b *Bands) *int64 { return &b.Low }, agg.Where(func(b offer) bool { return b.Price < 10_000 }, count)),
+		agg.Field(func(b *Bands) *int64 { return &b.Middle }, agg.Where(func(b offer) bool { return b.Price >= 10_000 && b.Price < 1_000_000 }, count)),
+		agg.Field(func(b *Bands) *int64 { return &b.High }, agg.Where(func(b offer) bool { return b.Price >= 1_000_000 }, count)))
 }
 
 // Activity is a row of [Q15] and [Q16].
@@ -39,17 +44,17 @@ type Activity struct {
 	Bids, Bidders, Auctions Bands
 }
 
-func activity() agg.Aggregate[Bid, Activity] {
+func activity() agg.Aggregate[offer, Activity] {
 	return agg.Into(
-		agg.Field(func(a *Activity) *Minute { return &a.Last }, agg.Max(func(b Bid) Minute { return Minute(b.Time) })),
-		agg.Field(func(a *Activity) *Bands { return &a.Bids }, inBands(agg.Count[Bid]())),
-		agg.Field(func(a *Activity) *Bands { return &a.Bidders }, inBands(agg.CountDistinct(func(b Bid) int64 { return b.Bidder }))),
-		agg.Field(func(a *Activity) *Bands { return &a.Auctions }, inBands(agg.CountDistinct(func(b Bid) int64 { return b.Auction }))))
+		agg.Field(func(a *Activity) *Minute { return &a.Last }, agg.Max(func(b offer) Minute { return Minute(b.Time) })),
+		agg.Field(func(a *Activity) *Bands { return &a.Bids }, inBands(agg.Count[offer]())),
+		agg.Field(func(a *Activity) *Bands { return &a.Bidders }, inBands(agg.CountDistinct(func(b offer) int64 { return b.Bidder }))),
+		agg.Field(func(a *Activity) *Bands { return &a.Auctions }, inBands(agg.CountDistinct(func(b offer) int64 { return b.Auction }))))
 }
 
 // Q15 keeps each day's counts of bids, bidders and auctions.
 func Q15(bids weir.Stream[Bid]) weir.Stream[ops.Change[Day, Activity]] {
-	return ops.Running(ops.KeyBy(bids, Bid.day), step, activity()).Named("days")
+	return ops.Running(ops.KeyBy(ops.Map(bids, offerOf), offer.day), step, activity()).Named("days")
 }
 
 // OnDay is a key with a day.
@@ -60,8 +65,8 @@ type OnDay[K comparable] struct {
 
 // Q16 is [Q15] for each channel.
 func Q16(bids weir.Stream[Bid]) weir.Stream[ops.Change[OnDay[string], Activity]] {
-	byChannel := ops.KeyBy(bids, func(b Bid) OnDay[string] { return OnDay[string]{b.Channel, b.day()} })
-	return ops.Running(byChannel, step, activity()).Named("channels")
+	byChannel := ops.KeyBy(bids, func(b Bid) OnDay[string] { return OnDay[string]{b.Channel, offerOf(b).day()} })
+	return ops.Running(byChannel, step, agg.Present(func(b Bid) (offer, bool) { return offerOf(b), true }, activity())).Named("channels")
 }
 
 // Prices is a row of [Q17].
@@ -72,9 +77,9 @@ type Prices struct {
 
 // Q17 keeps each auction's counts and prices for each day.
 func Q17(bids weir.Stream[Bid]) weir.Stream[ops.Change[OnDay[int64], Prices]] {
-	price := func(b Bid) int64 { return b.Price }
-	return ops.Running(ops.KeyBy(bids, func(b Bid) OnDay[int64] { return OnDay[int64]{b.Auction, b.day()} }), step, agg.Into(
-		agg.Field(func(p *Prices) *Bands { return &p.Bids }, inBands(agg.Count[Bid]())),
+	price := func(b offer) int64 { return b.Price }
+	return ops.Running(ops.KeyBy(ops.Map(bids, offerOf), func(b offer) OnDay[int64] { return OnDay[int64]{b.Auction, b.day()} }), step, agg.Into(
+		agg.Field(func(p *Prices) *Bands { return &p.Bids }, inBands(agg.Count[offer]())),
 		agg.Field(func(p *Prices) *int64 { return &p.Least }, agg.Min(price)),
 		agg.Field(func(p *Prices) *int64 { return &p.Greatest }, agg.Max(price)),
 		agg.Field(func(p *Prices) *int64 { return &p.Total }, agg.Sum(price)))).Named("auctions")

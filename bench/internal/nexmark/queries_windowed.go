@@ -77,7 +77,7 @@ type Active struct{ Bidder, Bids int64 }
 
 // Q12 counts each bidder's bids in each 10 seconds of the wall clock.
 func Q12(bids weir.Stream[Bid]) weir.Stream[Active] {
-	counts, _ := ops.Aggregate(byBidder(bids), window.Tumbling(window.Time(period)), agg.Count[int64]())
+	counts, _ := ops.Aggregate(byBidder(weir.EventTime(bids, func(Bid) time.Time { return time.Now() }).Named("clock")), window.Interval(period), agg.Count[int64]())
 	return ops.Map(counts.Named("bidsPerBidder"), func(r ops.Result[int64, int64]) Active { return Active{r.Key, r.Value} })
 }
 
