@@ -25,6 +25,10 @@ func TestKnownAnswers(t *testing.T) {
 			t.Run(w.Name, func(t *testing.T) { matchLoop(t, w, events/5) })
 			continue
 		}
+		events := int64(events)
+		if underRaceDetector() && w.seeded {
+			events /= 10
+		}
 		for _, engine := range w.Engines() {
 			t.Run(w.Name+"/"+string(engine), func(t *testing.T) {
 				m, err := w.Run(t.Context(), Job{Engine: engine, Events: events})

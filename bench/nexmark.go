@@ -104,7 +104,7 @@ func overBoth[A, B, R any](
 
 func nexmarkWorkload(name, description string, run runFunc) Workload {
 	return Workload{
-		Name: name, Description: "Nexmark: " + description, Events: 10 * million,
+		Name: name, Description: "Nexmark: " + description, Events: 5 * million,
 		weir: run, prepare: func() { nexmark.NewGenerator(0) }, known: nexmarkAnswers[name], seeded: true,
 	}
 }

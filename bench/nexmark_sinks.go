@@ -71,7 +71,7 @@ func shown[N interface {
 
 // end adds the row to a digest, and returns its cells.
 func (r *resultRow) end(d *Digest) (cells []string) {
-	d.Rows, d.Checksum = d.Rows+1, d.Checksum+splitmix.Hash(r.sum)
+	d.Add(int64(r.sum))
 	cells, r.sum, r.cells = r.cells, 0, nil
 	return cells
 }

@@ -3,8 +3,6 @@ package nexmark_test
 import (
 	"math"
 	"testing"
-
-	"github.com/weir/weir/bench/internal/nexmark"
 )
 
 func TestGenerator(t *testing.T) {
@@ -20,19 +18,24 @@ func TestGenerator(t *testing.T) {
 		}
 	}
 	for e := range generated(50 * rounds) {
-		switch e.Kind {
-		case nexmark.NewPerson:
+		at := e.Bid.Time
+		switch {
+		case e.Person != nil:
+			at = e.Person.Time
 			if e.Person.ID != people {
 				t.Fatalf("person %d is %+v", people, e.Person)
 			}
 			people++
-		case nexmark.NewAuction:
+		case e.Auction != nil:
+			if at = e.Auction.Time; e.Auction.Expires <= at || e.Auction.Expires > at+4000 {
+				t.Fatalf("auction %d is %+v", auctions, e.Auction)
+			}
 			if e.Auction.ID != auctions || e.Auction.Category < 10 || e.Auction.Category > 14 {
 				t.Fatalf("auction %d is %+v", auctions, e.Auction)
 			}
 			refer(e.Auction.Seller, people, 10_000, &hotSellers)
 			auctions++
-		case nexmark.NewBid:
+		default:
 			if e.Bid.Price < 100 || e.Bid.Price >= 1e8 {
 				t.Fatalf("bid %d is %+v", bids, e.Bid)
 			}
@@ -40,7 +43,6 @@ func TestGenerator(t *testing.T) {
 			refer(e.Bid.Auction, auctions, 1000, &hotAuctions)
 			bids++
 		}
-		at := max(e.Person.Time, e.Auction.Time, e.Bid.Time)
 		newest, furthestBehind = max(newest, at), max(furthestBehind, newest-at)
 	}
 	if people != rounds || auctions != 3*rounds || bids != 46*rounds || furthestBehind != 50 {

@@ -1,10 +1,11 @@
 package nexmark_test
 
 import (
-	"hash/crc32"
 	"iter"
 	"maps"
 	"slices"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/weir/weir/bench/internal/nexmark"
 )
@@ -18,18 +19,24 @@ type model func(events iter.Seq[nexmark.Event], emit func(fields ...int64))
 
 const tenSeconds = 10_000
 
-func text(s string) int64 { return int64(crc32.ChecksumIEEE([]byte(s))) }
+func text(s string) int64 { return int64(xxhash.Sum64String(s)) }
 
 func generated(count int64) iter.Seq[nexmark.Event] {
 	return func(yield func(nexmark.Event) bool) {
-		for i := int64(0); i < count && yield(nexmark.Generate(i)); i++ {
+		g, one := nexmark.NewGenerator(0), make([]nexmark.Event, 1)
+		for i := range count {
+			if g.Fill(one, i); !yield(one[0]) {
+				return
+			}
 		}
 	}
 }
 
+func isBid(e nexmark.Event) bool { return e.Person == nil && e.Auction == nil }
+
 func eachBid(events iter.Seq[nexmark.Event], visit func(nexmark.Bid)) {
 	for e := range events {
-		if e.Kind == nexmark.NewBid {
+		if isBid(e) {
 			visit(e.Bid)
 		}
 	}
@@ -39,11 +46,10 @@ func eachSale(events iter.Seq[nexmark.Event], visit func(nexmark.Person, nexmark
 	people := map[int64]nexmark.Person{}
 	var auctions []nexmark.Auction
 	for e := range events {
-		switch e.Kind {
-		case nexmark.NewPerson:
-			people[e.Person.ID] = e.Person
-		case nexmark.NewAuction:
-			auctions = append(auctions, e.Auction)
+		if e.Person != nil {
+			people[e.Person.ID] = *e.Person
+		} else if e.Auction != nil {
+			auctions = append(auctions, *e.Auction)
 		}
 	}
 	for _, a := range auctions {
@@ -54,7 +60,7 @@ func eachSale(events iter.Seq[nexmark.Event], visit func(nexmark.Person, nexmark
 }
 
 func modelQ1(events iter.Seq[nexmark.Event], emit func(...int64)) {
-	eachBid(events, func(b nexmark.Bid) { emit(b.Auction, b.Bidder, b.Price*908/1000, b.Time) })
+	eachBid(events, func(b nexmark.Bid) { emit(b.Seq, b.Auction, b.Bidder, b.Price*908/1000, b.Time, text(b.Extra)) })
 }
 
 func modelQ2(events iter.Seq[nexmark.Event], emit func(...int64)) {
@@ -65,7 +71,6 @@ func modelQ2(events iter.Seq[nexmark.Event], emit func(...int64)) {
 	})
 }
 
-// modelQ3 has no time limit, so agreeing with it shows that the query's loses nothing.
 func modelQ3(events iter.Seq[nexmark.Event], emit func(...int64)) {
 	eachSale(events, func(p nexmark.Person, a nexmark.Auction) {
 		if a.Category == 10 && slices.Contains([]string{"OR", "ID", "CA"}, p.State) {
@@ -86,13 +91,12 @@ func modelQ5(events iter.Seq[nexmark.Event], emit func(...int64)) {
 		}
 	})
 	for start, counts := range windows {
-		var hottest, most int64
-		for _, auction := range slices.Sorted(maps.Keys(counts)) {
-			if counts[auction] > most {
-				hottest, most = auction, counts[auction]
+		most := slices.Max(slices.Collect(maps.Values(counts)))
+		for auction, count := range counts {
+			if count == most {
+				emit(start, auction, most)
 			}
 		}
-		emit(hottest, start, start+tenSeconds, most)
 	}
 }
 
@@ -101,7 +105,7 @@ func modelQ7(events iter.Seq[nexmark.Event], emit func(...int64)) {
 	eachBid(events, func(b nexmark.Bid) { highest[b.Time/tenSeconds] = max(highest[b.Time/tenSeconds], b.Price) })
 	eachBid(events, func(b nexmark.Bid) {
 		if b.Price == highest[b.Time/tenSeconds] {
-			emit(b.Auction, b.Bidder, b.Price, b.Time)
+			emit(b.Time/tenSeconds*tenSeconds, b.Auction, b.Bidder, b.Price)
 		}
 	})
 }
@@ -111,7 +115,7 @@ func modelQ8(events iter.Seq[nexmark.Event], emit func(...int64)) {
 	eachSale(events, func(p nexmark.Person, a nexmark.Auction) {
 		if p.Time/tenSeconds == a.Time/tenSeconds && !seen[p.ID] {
 			seen[p.ID] = true
-			emit(p.ID, text(p.Name), p.Time/tenSeconds*tenSeconds)
+			emit(p.Time/tenSeconds*tenSeconds, p.ID, text(p.Name))
 		}
 	})
 }

@@ -3,6 +3,7 @@ package nexmark_test
 import (
 	"context"
 	"fmt"
+	"math/bits"
 	"math/rand/v2"
 	"os"
 	"slices"
@@ -11,7 +12,6 @@ import (
 	"github.com/weir/weir"
 	"github.com/weir/weir/bench"
 	"github.com/weir/weir/bench/internal/nexmark"
-	"github.com/weir/weir/ops"
 )
 
 type eventStream = weir.Stream[nexmark.Event]
@@ -32,12 +32,12 @@ func collect[R any](results weir.Stream[R], rows *[]row, fields func(R) row) {
 }
 
 func queries() []query {
-	bid := func(b nexmark.Bid) row { return row{b.Auction, b.Bidder, b.Price, b.Time} }
-	count := func(r ops.Result[int64, int64]) row {
-		return row{r.Key, r.Start.UnixMilli(), r.End.UnixMilli(), r.Value}
-	}
 	return []query{
-		{"q1", modelQ1, func(_, rest eventStream, rows *[]row) { collect(nexmark.Q1(nexmark.Bids(rest)), rows, bid) }, false},
+		{"q1", modelQ1, func(_, rest eventStream, rows *[]row) {
+			collect(nexmark.Q1(nexmark.Bids(rest)), rows, func(b nexmark.InEuros) row {
+				return row{b.Seq, b.Auction, b.Bidder, b.EuroCents, b.Time, text(b.Extra)}
+			})
+		}, false},
 		{"q2", modelQ2, func(_, rest eventStream, rows *[]row) {
 			collect(nexmark.Q2(nexmark.Bids(rest)), rows, func(o nexmark.Offer) row { return row{o.Auction, o.Price} })
 		}, false},
@@ -47,15 +47,19 @@ func queries() []query {
 			})
 		}, true},
 		{"q5", modelQ5, func(_, rest eventStream, rows *[]row) {
-			collect(nexmark.Q5(nexmark.Bids(rest)), rows, func(r ops.Ranked[int64, int64]) row { return count(r.Result) })
+			collect(nexmark.Q5(nexmark.Bids(rest)), rows, func(h nexmark.Hot) row { return row{h.Start, h.Auction, h.Bids} })
 		}, false},
-		{"q7", modelQ7, func(_, rest eventStream, rows *[]row) { collect(nexmark.Q7(nexmark.Bids(rest)), rows, bid) }, false},
+		{"q7", modelQ7, func(_, rest eventStream, rows *[]row) {
+			collect(nexmark.Q7(nexmark.Bids(rest)), rows, func(h nexmark.Highest) row { return row{h.Start, h.Auction, h.Bidder, h.Price} })
+		}, false},
 		{"q8", modelQ8, func(people, rest eventStream, rows *[]row) {
 			collect(nexmark.Q8(nexmark.People(people), nexmark.Auctions(rest)), rows, func(s nexmark.NewSeller) row {
-				return row{s.ID, text(s.Name), s.Start}
+				return row{s.Start, s.Person, text(s.Name)}
 			})
 		}, true},
-		{"q11", modelQ11, func(_, rest eventStream, rows *[]row) { collect(nexmark.Q11(nexmark.Bids(rest)), rows, count) }, false},
+		{"q11", modelQ11, func(_, rest eventStream, rows *[]row) {
+			collect(nexmark.Q11(nexmark.Bids(rest)), rows, func(s nexmark.Session) row { return row{s.Bidder, s.Start, s.Finish, s.Bids} })
+		}, false},
 	}
 }
 
@@ -64,9 +68,9 @@ func thinned() (events []nexmark.Event) {
 	dice := rand.New(rand.NewPCG(1, 2))
 	for e := range generated(700_000) {
 		// Keep every tenth person, with what they sell.
-		if e.Kind == nexmark.NewPerson && e.Person.ID%10 == 0 ||
-			e.Kind == nexmark.NewAuction && e.Auction.Seller%10 == 0 && dice.IntN(8) == 0 ||
-			e.Kind == nexmark.NewBid && dice.IntN(150) == 0 {
+		if e.Person != nil && e.Person.ID%10 == 0 ||
+			e.Auction != nil && e.Auction.Seller%10 == 0 && dice.IntN(8) == 0 ||
+			isBid(e) && dice.IntN(150) == 0 {
 			events = append(events, e)
 		}
 	}
@@ -80,9 +84,9 @@ func onEdges() (events []nexmark.Event) {
 	for i := range int64(400) {
 		at := func() int64 { return 1_700_000_000_000 + i/40*5000 + dice.Int64N(3) - 1 }
 		events = append(events,
-			nexmark.Event{Kind: nexmark.NewPerson, Person: nexmark.Person{ID: i, Name: fmt.Sprint(i), State: "OR", Time: at()}},
-			nexmark.Event{Kind: nexmark.NewAuction, Auction: nexmark.Auction{ID: i, Seller: i - dice.Int64N(100), Category: 10, Time: at()}},
-			nexmark.Event{Kind: nexmark.NewBid, Bid: nexmark.Bid{Auction: 41 * dice.Int64N(60), Bidder: dice.Int64N(60), Price: dice.Int64N(5), Time: at()}})
+			nexmark.Event{Person: &nexmark.Person{ID: i, Name: fmt.Sprint(i), State: "OR", Time: at()}},
+			nexmark.Event{Auction: &nexmark.Auction{ID: i, Seller: i - dice.Int64N(100), Category: 10, Time: at()}},
+			nexmark.Event{Bid: nexmark.Bid{Auction: 41 * dice.Int64N(60), Bidder: dice.Int64N(60), Price: dice.Int64N(5), Time: at()}})
 	}
 	return events
 }
@@ -174,11 +178,12 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// Twenty minutes of a steady input must leave no more state than the first two.
+// Twenty minutes of a steady input must leave no more state than the first two. The join of q3 has no time limit.
 func TestStateIsBounded(t *testing.T) {
-	for _, q := range queries()[2:] {
+	for _, q := range queries()[3:] {
 		t.Run(q.name, func(t *testing.T) {
-			p := weir.New(q.name)
+			// Keys fall to shards at random, so with several the fullest moment could come at any time.
+			p := weir.New(q.name, weir.WithShards(1))
 			feed := weir.NewFeed[nexmark.Event](p)
 			q.build(feed.Stream(), feed.Stream(), new([]row))
 			run, err := p.Start(t.Context())
@@ -187,9 +192,9 @@ func TestStateIsBounded(t *testing.T) {
 				for second := from; second < to; second++ {
 					at := 1_700_000_000_000 + 1000*second
 					for _, e := range []nexmark.Event{
-						{Kind: nexmark.NewPerson, Person: nexmark.Person{ID: second, State: "OR", Time: at}},
-						{Kind: nexmark.NewAuction, Auction: nexmark.Auction{ID: second, Seller: second, Category: 10, Time: at}},
-						{Kind: nexmark.NewBid, Bid: nexmark.Bid{Auction: second, Bidder: second, Price: second, Time: at}},
+						{Person: &nexmark.Person{ID: second, State: "OR", Time: at}},
+						{Auction: &nexmark.Auction{ID: second, Seller: second, Category: 10, Time: at}},
+						{Bid: nexmark.Bid{Auction: second, Bidder: second, Price: second, Time: at}},
 					} {
 						must(t, feed.Send(t.Context(), e))
 					}
@@ -222,7 +227,13 @@ func TestModelsConfirmKnownAnswers(t *testing.T) {
 					t.Skip("set WEIR_LONG_TESTS=1 to confirm the answer at full size")
 				}
 				var digest bench.Digest
-				q.model(generated(events), digest.Add)
+				q.model(generated(events), func(fields ...int64) {
+					var sum uint64
+					for _, field := range fields {
+						sum = bits.RotateLeft64(sum, 23)*0x9E3779B97F4A7C15 + uint64(field)
+					}
+					digest.Add(int64(sum))
+				})
 				if known, _ := w.Known(events); digest != known {
 					t.Errorf("the model gives %v, but %v is on record", digest, known)
 				}
