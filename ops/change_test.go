@@ -363,3 +363,36 @@ func TestARowThatAnAggregateCannotTakeFailsAlone(t *testing.T) {
 		t.Error(err, failures, changes)
 	}
 }
+
+func TestATimeToLiveLosesNoStraggler(t *testing.T) {
+	changes := alwaysGives(t, 1, func(p *weir.Pipeline) weir.Stream[ops.Change[string, int64]] {
+		clicks := clicksIn(p, "in", []click{{"a", 100, 1}, {"b", 125, 2}, {"c", 111, 4}, {"a", 99, 8}}, 0)
+		return ops.Running(ops.KeyBy(clicks, clickKey), 10*time.Millisecond, agg.Sum(clickID), ops.TimeToLive(time.Hour)).Named("sums")
+	})
+	if got := fmt.Sprint(changes); got != "[{{insert a 1} 110} {{replace a 9} 130} {{insert b 2} 130} {{insert c 4} 130}]" {
+		t.Error(got)
+	}
+}
+
+func TestStragglersOfTwoInputsGiveOneAnswer(t *testing.T) {
+	eachSeed(t, 3, func(seed uint64, dice *rand.Rand) {
+		var sides [2][]click
+		for i := range int64(400) {
+			sides[i%2] = append(sides[i%2], click{strconv.Itoa(dice.IntN(20)), 100 + i - dice.Int64N(40), i})
+		}
+		keyed := func(p *weir.Pipeline, side int) ops.Keyed[string, click] {
+			return ops.KeyBy(clicksIn(p, strconv.Itoa(side), sides[side], 8), clickKey)
+		}
+		alwaysGives(t, seed, func(p *weir.Pipeline) weir.Stream[ops.Change[ops.PairKey, ops.Joined[click, click]]] {
+			return ops.RunningLeftJoin(keyed(p, 0), keyed(p, 1), 5*time.Millisecond, ops.TimeToLive(30*time.Millisecond)).Named("join")
+		})
+		found := alwaysGives(t, seed, func(p *weir.Pipeline) weir.Stream[ops.Joined[click, click]] {
+			found, late := ops.LookupAsOf(keyed(p, 0), keyed(p, 1))
+			weir.ToFunc(late, func(context.Context, click) error { return nil })
+			return found.Named("lookup")
+		})
+		if len(found) == 0 || len(found) == len(sides[0]) {
+			t.Errorf("seed %d: %d of %d rows were looked up, and some should be late", seed, len(found), len(sides[0]))
+		}
+	})
+}

@@ -61,37 +61,47 @@ type version[V any] struct {
 	Removed bool
 }
 
+type dated[T any] struct {
+	Tuple T
+	Time  int64
+}
+
 // LookupAsOf is [Lookup] in a table that changes. Each tuple gets its key's version with the greatest
 // event time that is not after its own, and so waits for the watermarks of both inputs. Results leave in
 // the order of their times. A table of changes must be grouped by the key of its changes.
 //
-// Only each key's current version is kept. A tuple behind the watermark leaves on "late" if it needs an older one.
+// Only each key's current version is kept. A tuple that is behind the watermark of its own input
+// leaves on "late" if its key has had a new version between the two times.
 func LookupAsOf[K comparable, T, V any](input Keyed[K, T], table Rows[K, V]) (found weir.Stream[Joined[T, V]], late weir.Stream[T]) {
 	op, source := weir.NewOperator(input.stream.Pipeline(), "lookupAsOf"), sourceOf(table)
 	op.Require(input.key != nil && source.key != nil, "a key function is nil")
 	caveat(op, weir.NoteUnbounded, "it holds the current version of every key of its table")
 	out, lateOut := weir.NewOutput[Joined[T, V]](op, "out", weir.Free), weir.NewOutput[T](op, "late", weir.Free)
 	versions, lateCount, outdated := keyedop.NewPart[K, version[V]](declared(op), "table"), op.LateCounter(), op.DropCounter("older than the latest")
-	type either = eitherOf[edit[V], T]
+	type either = eitherOf[version[V], dated[T]]
 	keyOf := func(e *either) K {
 		if e.IsSecond {
-			return input.key(e.Second)
+			return input.key(e.Second.Tuple)
 		}
 		return source.key(e.First.Value)
 	}
-	onKeyed(stageInput(op, bothInOrder(source.edits(), input.stream, windowop.Steps(0))), keyOf, versions.Warm, func(key K, e *either, time int64) error {
+	both := bothInOrder(
+		caughtUp(source.edits(), func(e edit[V], time int64) version[V] { return version[V]{e.Value, time, e.Removes} }),
+		caughtUp(input.stream, func(tuple T, time int64) dated[T] { return dated[T]{tuple, time} }), windowop.Steps(0))
+	onKeyed(stageInput(op, both), keyOf, versions.Warm, func(key K, e *either, _ int64) error {
+		row, next := &e.Second, &e.First
 		switch current, known := versions.Get(key); {
-		case known && time < current.Time && e.IsSecond:
-			lateOut.SubmitAt(e.Second, time)
+		case e.IsSecond && known && row.Time < current.Time:
+			lateOut.SubmitAt(row.Tuple, row.Time)
 			lateCount.Add(1)
-		case known && time < current.Time:
-			outdated.Add(1)
 		case e.IsSecond:
-			out.SubmitAt(Joined[T, V]{e.Second, current.Value, true, known && !current.Removed}, time)
-		case e.First.Removes:
-			versions.Put(key, version[V]{Time: time, Removed: true}, keyedop.NoDeadline)
+			out.SubmitAt(Joined[T, V]{row.Tuple, current.Value, true, known && !current.Removed}, row.Time)
+		case known && next.Time < current.Time:
+			outdated.Add(1)
+		case next.Removed:
+			versions.Put(key, version[V]{Time: next.Time, Removed: true}, keyedop.NoDeadline)
 		default:
-			versions.Put(key, version[V]{Value: e.First.Value, Time: time}, keyedop.NoDeadline)
+			versions.Put(key, *next, keyedop.NoDeadline)
 		}
 		return nil
 	})

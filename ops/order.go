@@ -26,14 +26,32 @@ func inCells[T any](stream weir.Stream[T], grid windowop.Grid) weir.Stream[T] {
 	return o.out.Stream()
 }
 
+// caughtUp converts tuples, and gives each that is behind the watermark the watermark's time. Convert gets its own time.
+func caughtUp[A, B any](stream weir.Stream[A], convert func(tuple A, time int64) B) weir.Stream[B] {
+	op := weir.NewOperator(stream.Pipeline(), "catchUp").Stateless()
+	out := weir.NewOutput[B](op, "out", weir.Preserving)
+	weir.NewInput(op, "in", stream).NeedsEventTime().OnTuple(func(tuple A) error {
+		own := op.EventTime()
+		time := own
+		if watermark := op.Watermark(); watermark != punctuation.EndOfTime {
+			time = max(own, watermark)
+		}
+		out.SubmitAt(convert(tuple, own), time)
+		return nil
+	})
+	return out.Stream()
+}
+
+func unchanged[T any](tuple T, _ int64) T { return tuple }
+
 // eitherOf is a tuple of one of two streams.
 type eitherOf[A, B any] struct {
 	oneOfTwo[A, B]
 	IsSecond bool
 }
 
-// bothInOrder merges two streams by event time, with the first one's tuples first at each time. The order
-// then does not depend on how they interleave, but for tuples behind the watermark, which pass at once.
+// bothInOrder merges two streams by event time, with the first one's tuples first at each time. Each must
+// have [caughtUp] with its own watermark. The order then does not depend on how they interleave, unless one was idle.
 func bothInOrder[A, B any](first weir.Stream[A], second weir.Stream[B], grid windowop.Grid) weir.Stream[eitherOf[A, B]] {
 	o := newOrderer[eitherOf[A, B]](first.Pipeline(), grid)
 	o.byTime = true

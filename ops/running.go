@@ -29,7 +29,8 @@ func Running[K comparable, T, R any](input Rows[K, T], step time.Duration, aggre
 func runningOverTuples[K comparable, T, R any](c *changer, input Keyed[K, T], aggregate agg.Aggregate[T, R]) weir.Stream[Change[K, R]] {
 	spec, early := window.All(), &windowop.Early{Grid: c.grid, Stragglers: true}
 	if c.lifetime > 0 {
-		spec = window.Session(c.lifetime)
+		// A session would take a tuple behind the watermark to be late.
+		spec, input.stream = window.Session(c.lifetime), caughtUp(input.stream, unchanged)
 	}
 	given, expired := keyedop.NewPart[K, struct{}](declared(c.op), "keys"), c.op.DropCounter(droppedExpired)
 	return foldEarly(c.op, input, spec, early, weir.FoldConfig[K, T, R, Change[K, R]]{

@@ -54,7 +54,7 @@ func runningJoin[K comparable, L, R any](left rowSource[K, L], right rowSource[K
 		}
 		return keyOfEdit(left.key, &e.First)
 	}
-	in := stageInput(c.op, bothInOrder(left.edits(), right.edits(), c.grid))
+	in := stageInput(c.op, bothInOrder(caughtUp(left.edits(), unchanged), caughtUp(right.edits(), unchanged), c.grid))
 	onKeyed(in, keyOf, j.left.heads.Warm, func(key K, e *either, time int64) error {
 		err := c.enter(c.now(time))
 		if e.IsSecond {

@@ -3,6 +3,7 @@ package cli
 import (
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // Standard is the path that stands for standard input or output.
@@ -28,4 +29,18 @@ func stat(path string, stream *os.File) (os.FileInfo, error) {
 		return stream.Stat()
 	}
 	return os.Stat(path)
+}
+
+// InPartition reports whether path lies in a folder of root whose name has the form column=value.
+func InPartition(path, root string) bool {
+	top, err := os.Stat(root)
+	if resolved, unresolved := filepath.EvalSymlinks(path); unresolved == nil {
+		path = resolved
+	}
+	for dir, _ := filepath.Abs(filepath.Dir(path)); err == nil && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if parent, missing := os.Stat(filepath.Dir(dir)); missing == nil && os.SameFile(parent, top) {
+			return strings.Contains(filepath.Base(dir), "=")
+		}
+	}
+	return false
 }

@@ -68,7 +68,11 @@ func (p *plan) checkChanges() {
 		case kind == "file-sink":
 			if s.has("columns") && slices.ContainsFunc(needed, func(name string) bool { return !among(s.strings("columns"))(name) }) {
 				fault = fmt.Sprintf("its columns must include %q, or the file could not express a removal", needed)
+			} else if slices.ContainsFunc(s.strings("partition-by"), func(name string) bool { return !among(ids)(name) }) {
+				fault = fmt.Sprintf("partition-by may name only their key, %q, or a row that changes would stay in its old file too", ids)
 			}
+		case kind == "lookup" && l.to.port == "table" && !s.isTimed("table"):
+			fault = "a table without times cannot express the removal of a row; put an event-time before it"
 		case kind != "map" && !s.kind.takesChanges && (kind != "lookup" || l.to.port != "table"):
 			fault = fmt.Sprintf("a %s cannot express the removal of a row", kind)
 		case len(s.feeds(l.to.port)) > 1:
@@ -125,7 +129,11 @@ func changingRows[T any](s *step, input string, keyOf func(T) key, read func(row
 		if c.Op != ops.Remove && !wanted(r) {
 			c.Op = ops.Remove
 		}
-		c.Value = convert(omit(r, []string{opColumn}))
+		if r = omit(r, []string{opColumn}); c.Op == ops.Remove {
+			c.Value, _ = read(r) // a removal goes by its key, so its values need not be usable
+		} else {
+			c.Value = convert(r)
+		}
 		return c
 	})
 	s.adopt(edits.Operator(), s.name+stageMark+"read "+input)

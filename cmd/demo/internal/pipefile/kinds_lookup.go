@@ -33,7 +33,7 @@ func buildLookup(s *step) {
 	if s.isTimed("table") {
 		if ids, changes := s.changeKey("table"); changes {
 			s.require(slices.EqualFunc(slices.Sorted(slices.Values(ids)), slices.Sorted(slices.Values(theirs)), sameName), s.get("on"),
-				fmt.Sprintf("a table of changes must be looked up by its own key, %q; put a latest before it", ids))
+				fmt.Sprintf("a table of changes must be looked up by its own key, %q; put a latest with every: 0s before it", ids))
 		}
 		found, late = ops.LookupAsOf(rows, changingRows(s, "table", tableKey, sameRow))
 	} else {

@@ -71,6 +71,8 @@ type plan struct {
 	whenWired []func()
 
 	read, written []value
+	// folders are those of partitioned sinks, which may replace any file in them.
+	folders []value
 	// scanned holds the directories whose files are read.
 	scanned []scan
 	// troubles are what keeps a sound file from running now, such as a missing input.
@@ -93,6 +95,7 @@ func check(ctx context.Context, d *document, h host) (*plan, error) {
 	p := newPlan(ctx, d, &h)
 	p.build(p.newPipeline())
 	p.checkPaths()
+	p.checkFolders()
 	p.checkGroups()
 	p.placeBuildErrors()
 	p.checkChanges()
@@ -261,6 +264,23 @@ func (p *plan) checkPaths() {
 		}
 		if cli.SameFile(p.path, os.Stdin, target) {
 			p.add(out.at, "%s is this pipeline file, and would be overwritten", out.text)
+		}
+	}
+}
+
+// checkFolders refuses to read or write anything else where a partitioned sink writes.
+func (p *plan) checkFolders() {
+	for _, folder := range p.folders {
+		root := p.resolve(folder.text)
+		for _, other := range slices.Concat(p.read, p.written) {
+			if other.text != cli.Standard && cli.InPartition(p.resolve(other.text), root) {
+				p.add(folder.at, "%s, on line %d, is in a partition of %s, and could be overwritten", other.text, other.at.Line, folder.text)
+			}
+		}
+		for _, scanned := range p.scanned {
+			if cli.InPartition(filepath.Join(scanned.directory, "any"), root) {
+				p.add(folder.at, "%s is scanned, and is a partition of %s", scanned.directory, folder.text)
+			}
 		}
 	}
 }
