@@ -83,8 +83,8 @@ type edit[T any] struct {
 	Removes bool
 }
 
-func (k Keyed[K, T]) rows() rowSource[K, T]     { return rowSource[K, T]{Keyed: k} } //nolint:unused // it implements Rows
-func (s rowSource[K, T]) rows() rowSource[K, T] { return s }                         //nolint:unused // it implements Rows
+func (k Keyed[K, T]) rows() rowSource[K, T]     { return rowSource[K, T]{Keyed: k} }
+func (s rowSource[K, T]) rows() rowSource[K, T] { return s }
 
 // GroupBy is [KeyBy] for a stream of changes. A row that is replaced may move to another group.
 func GroupBy[J, K comparable, T any](changes weir.Stream[Change[J, T]], key func(T) K) Rows[K, T] {

@@ -188,7 +188,7 @@ func (p *Part[K, V]) Warm(keys []K, slots []state.Slot) {
 	if s := p.shares[0]; s.table.Values().Large() {
 		s.table.Warm(keys, slots)
 		for _, slot := range slots {
-			s.keyShard.prefetch(slot)
+			s.prefetch(slot)
 		}
 	}
 }

@@ -35,7 +35,7 @@ type Sharded[K comparable, T, R any] struct {
 	marks  []mailbox.Mark
 }
 
-// Diversion, attached to an operator before it is sharded, sees each result. It reports true if it has sent that to another output.
+// Diversion sees each result of an operator, if it is attached before that is sharded. It reports true if it has sent that to another output.
 type Diversion[R any] struct {
 	Takes func(result R, time int64) bool
 }

@@ -45,7 +45,10 @@ func (l *loggedTable) checkpoint(meanwhile func()) {
 	l.blocks = slices.DeleteFunc(l.blocks, func(b Block) bool { return b.Number < cut.First })
 	kept := len(l.blocks)
 	meanwhile()
-	for block := range cut.Blocks {
+	for block, err := range cut.Blocks {
+		if err != nil {
+			l.Fatal(err)
+		}
 		l.blocks = append(l.blocks, block)
 	}
 	for done := false; !done; meanwhile() {

@@ -137,7 +137,7 @@ func DiskKeys[K comparable]() func(K) []byte {
 	return func(key K) []byte {
 		held = key
 		ordered = appendOrdered(ordered[:0], &held)
-		if !flat && !(roundTrip(&held) && bytes.Equal(ordered, appendOrdered(nil, &held))) {
+		if !flat && (!roundTrip(&held) || !bytes.Equal(ordered, appendOrdered(nil, &held))) {
 			fault.Raise(fault.Fatal(fmt.Errorf("the key %v cannot move to disk: a saved %v comes back as another key; use keys without pointers, and times in UTC", key, reflect.TypeFor[K]())))
 		}
 		return ordered
