@@ -49,6 +49,7 @@ func fileWorkloads() []workload {
 	w5csv.Input = csvIn
 	w5ms.event, w5ms.lag, w5ms.known = ordinaryEvent, "20ms", known(100_006, 499_988, 0x5e86d7487561b6a9, 0x9ec31f9bc7d001de)
 	w7 := fileJob{Question: peers.Question{Input: csvIn, Output: csvOut, Window: 30 * 24 * time.Hour}, keys: 10 * million, event: eventInTurn}
+	w7.known = map[int64]bench.Digest{million: {Rows: million, Checksum: 0xfdb40f03d359f351}, 10 * million: {Rows: 10 * million, Checksum: 0x60729c1d9634a75e}}
 	w7disk := w7
 	w7disk.more = []string{"--state-memory", "256MB"}
 	large := func(w workload) workload {
