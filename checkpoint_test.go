@@ -362,7 +362,7 @@ func passSessions(t *testing.T, batch int, mostActors int64) {
 		}
 		noError(t, run.Checkpoint(t.Context()))
 		report := run.Report()
-		if op := report.Operator("sessions"); op.Keys != 5 || op.Partitions > mostActors || op.StateBytes > 96<<10+2000*mostActors || report.Checkpoints.Bytes > 4<<10 {
+		if op := report.Operator("sessions"); op.Keys != 5 || op.Partitions > mostActors || op.StateBytes > 64<<10+3800*op.Partitions || report.Checkpoints.Bytes > 4<<10 {
 			t.Fatalf("after %d keys: a checkpoint of %d bytes, and %+v", first+round, report.Checkpoints.Bytes, op)
 		}
 	}

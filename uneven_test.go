@@ -22,6 +22,8 @@ const (
 	hoursAhead   = 5 * 3600 * 1000
 	// heldBack is the most that a source reads while it is ahead: two strides, and what fills the lanes.
 	heldBack = 25_000
+	// inLanes is the most that is still queued when a source ends. Nobody waits for a source that has ended.
+	inLanes = 12_000
 )
 
 // ramp is a source of rising times. With stay, it falls silent instead of ending.
@@ -70,7 +72,7 @@ func stamped(stream weir.Stream[int64], name string, options ...weir.TimeOption)
 
 // unevenRun counts the tuples of two streams in windows.
 type unevenRun struct {
-	// early is how many tuples from hours ahead have passed the union before the last of the others.
+	// early is how many tuples from hours ahead have passed the union while the other source was still reading.
 	ahead, early, counted atomic.Int64
 	// perWindow is how long the sink takes.
 	perWindow time.Duration
@@ -80,7 +82,7 @@ func (u *unevenRun) count(first, second weir.Stream[int64]) {
 	merged := ops.Map(ops.Union(first, second), func(at int64) int64 {
 		if at >= hoursAhead {
 			u.ahead.Add(1)
-		} else {
+		} else if at < unevenTuples-inLanes {
 			u.early.Store(u.ahead.Load())
 		}
 		return at
