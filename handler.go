@@ -59,8 +59,8 @@ func (op *Operator) Go(work func(context.Context) error, done func(error) error)
 }
 
 // SetOutage is how a source or sink says why it cannot reach its outside system,
-// or with nil that it can again. The cause shows in the report, and the outage
-// does not count as silence. The context is one that the connector was given.
+// or with nil that it can again. The cause shows in the report and the log, and the
+// outage does not count as silence. The context is one that the connector was given.
 func SetOutage(ctx context.Context, cause error) {
 	if node := actors.NodeOf(ctx); node != nil {
 		node.SetOutage(cause)

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"go.uber.org/zap"
-
 	"github.com/weir/weir/internal/fault"
 )
 
@@ -45,7 +43,7 @@ func (n *Node) judge(s *streak, failure *Failure, essential bool) (givesUp bool)
 		return false
 	}
 	s.outage = false
-	n.SetOutage(nil)
+	n.Stats.Outage.Store(nil) // given up, not over
 	if failure.Err = fmt.Errorf("still failing after %v: %w", lasted.Round(time.Second), failure.Err); cause == fault.Outage {
 		failure.Err = Fatal(failure.Err) // the tuple is good, so the error output is no place for it
 	}
@@ -56,6 +54,5 @@ func (n *Node) endOutage(s *streak) {
 	if s.outage {
 		s.outage = false
 		n.SetOutage(nil)
-		n.tree.config.Logger.Info("the outage is over", zap.String("operator", n.Name), zap.Duration("lasted", n.Now().Sub(s.began)))
 	}
 }

@@ -46,8 +46,13 @@ type kind struct {
 }
 
 func kinds() []kind {
-	return slices.Concat(fileKinds(), streamKinds(), jetStreamKinds(), kafkaKinds(), rowKinds(), windowKinds(), joinKinds(), []kind{lookupKind()},
-		sequenceKinds(), changeKinds(), flowKinds(), messageKinds())
+	return slices.Concat(
+		fileKinds(),
+		streamKinds(),
+		jetStreamKinds(),
+		kafkaKinds(),
+		rowKinds(), windowKinds(), joinKinds(), []kind{lookupKind()}, sequenceKinds(), changeKinds(), flowKinds(), messageKinds(),
+	)
 }
 
 func findKind(among []kind, name string) kind {

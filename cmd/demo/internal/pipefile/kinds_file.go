@@ -9,8 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/text/encoding"
-
 	"github.com/weir/weir"
 	"github.com/weir/weir/cmd/demo/internal/cli"
 	"github.com/weir/weir/cmd/demo/internal/expr"
@@ -22,16 +20,12 @@ import (
 func fileKinds() []kind {
 	return []kind{
 		{name: "file-source", help: "Reads rows from CSV, TSV or JSON, plain or compressed. Each file has its own watermark.",
-			ports: "→ out", local: true, pinned: []string{"times"}, build: buildFileSource, settings: []setting{
+			ports: "→ out", local: true, pinned: []string{"times"}, build: buildFileSource, settings: append([]setting{
 				required("path", listOf(path()), "The files; `-` is standard input."),
 				optional("follow", boolean(), "Keep reading as files grow or are rotated."),
 				optional("markers", boolean(), "Send a window marker after each file."),
 				optional("times", listOf(column()), "Rewrites these columns in RFC 3339. Their unit and order of day and month are worked out for each file."),
-				optional("time-format", timeFormat(), timeFormatHelp),
-				optional("zone", zone(), "The zone of `times` that carry no offset."),
-				decimalSetting(), delimiterSetting(),
-				optional("encoding", textual("encoding", cli.ParseEncoding), "Needed only beyond UTF-8, UTF-16 and Windows-1252, as for `shift_jis`."),
-			}},
+			}, readingSettings()...)},
 		{name: "file-sink", help: "Writes rows. With checkpoints, a file gets each row exactly once.",
 			ports: "in →", local: true, pinned: []string{"format", "columns", "delimiter", "raw-csv"},
 			upgradable: []string{"format", "columns", "delimiter", "raw-csv"}, build: buildFileSink, settings: []setting{
@@ -120,10 +114,8 @@ func (s *step) writes(v value) string {
 }
 
 func buildFileSource(s *step) {
-	options := cli.Reading{
-		Zone: s.zone(s.value), TimeFormat: s.string("time-format"), Markers: s.bool("markers"),
-		Decimal: as[typesys.DecimalMark](s.get("decimal")), Delimiter: as[rune](s.get("delimiter")), Encoding: as[encoding.Encoding](s.get("encoding")),
-	}
+	options := s.reading()
+	options.Markers = s.bool("markers")
 	s.require(s.has("times") || !s.has("time-format") && !s.has("zone"), s.value, "time-format and zone apply to the columns listed under times, and there are none")
 	paths, regular := s.inputPaths(s.get("path"), s.bool("follow"))
 	if regular && !s.plan.live {

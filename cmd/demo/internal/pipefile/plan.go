@@ -117,7 +117,7 @@ func (p *plan) newPipeline() *weir.Pipeline {
 
 // options returns all but the store, which a worker group sets itself.
 func (p *plan) options() []weir.Option {
-	options := []weir.Option{weir.WithPolicy(policyOf(p.get("supervision"))), p.upgradeOption()}
+	options := []weir.Option{weir.WithPolicy(policyOf(p.get("supervision"))), p.upgradeOption(), weir.WithLogger(cli.OutageLog(p.stderr))}
 	for _, group := range p.get("groups").parts {
 		if group.has("supervision") {
 			options = append(options, weir.WithGroupPolicy(group.name, policyOf(group.get("supervision"))))
