@@ -87,6 +87,8 @@ func (s *actorSource[T]) SendUserMessage(pid *actor.PID, envelope any) {
 	switch message := message.(type) {
 	case *actor.PoisonPill:
 		s.Stop(pid)
+	case *actor.Touch: // every actor answers it
+		s.answer(sender, &actor.Touched{Who: pid})
 	case T:
 		if !s.enqueue(actorRequest[T]{message, sender}) {
 			s.refuse(sender, ErrClosed)

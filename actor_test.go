@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -80,7 +81,6 @@ func TestActorsAsSourceAndSink(t *testing.T) {
 }
 
 func TestAnActorFeedHoldsItsSendersBack(t *testing.T) {
-	appSystem()
 	synctest.Test(t, func(t *testing.T) {
 		p := newPipeline(weir.WithBatchSize(1), weir.WithCredits(2))
 		feed := weir.NewActorFeed[int](p)
@@ -131,6 +131,7 @@ func TestAnActorSinkRetriesErrorsAndSilence(t *testing.T) {
 	same(t, seen, []int{0, 0, 0, 1, 1, 2})
 	wantError(t, failures[0].Err, errBoom)
 	wantError(t, report.Restarts[3].Err, nil, "no reply")
+	same(t, strings.Contains(report.Restarts[3].Err.Error(), "ToPlainActor"), false) // it has replied before
 }
 
 func TestADeadActorFailsItsSink(t *testing.T) {

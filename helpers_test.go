@@ -19,7 +19,10 @@ import (
 	wt "github.com/weir/weir/weirtest"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	appSystem() // one that was made in a synctest bubble could not be used outside it
+	goleak.VerifyTestMain(m)
+}
 
 var errBoom = errors.New("boom")
 

@@ -41,6 +41,9 @@ func WithLogger(log *zap.Logger) Option {
 // which it leaves running. That system's logger gets a line at Info for each
 // restart, and if it has metrics, it keeps a callback for every actor that was
 // ever spawned. By default each run has a system of its own.
+//
+// Shutting the system down cancels the run with an error that says so, and saves
+// nothing. To stop in good order, call [Run.Suspend] or [Run.Drain] first.
 func WithActorSystem(system *actor.ActorSystem) Option {
 	return func(s *settings) { s.declared.Config.System = system }
 }

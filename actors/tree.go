@@ -94,6 +94,7 @@ type Tree struct {
 	draining atomic.Bool
 	flushes  atomic.Int64
 	requests chan request
+	watcher  sync.WaitGroup
 
 	// Only the coordinator uses these.
 	nextID          uint64
@@ -113,7 +114,8 @@ func Start(ctx context.Context, config Config, nodes []*Node) (*Tree, error) {
 	t := &Tree{nodes: nodes, traits: traitsOf(config.Store), activity: mailbox.NewActivity(), requests: make(chan request), done: make(chan struct{})}
 	t.ctx, t.cancel = context.WithCancelCause(ctx)
 	config.Clock, config.Logger = guardedClock{config.Clock, t.cancel}, guardLogger(config.Logger, t.cancel)
-	if config.System == nil {
+	ownsSystem := config.System == nil
+	if ownsSystem {
 		config.System = newSystem(config.Logger)
 	}
 	if config.Store != nil {
@@ -121,12 +123,19 @@ func Start(ctx context.Context, config Config, nodes []*Node) (*Tree, error) {
 	}
 	t.config = config
 	t.wire()
-	if config.Store != nil {
-		if err := config.Store.Open(ctx); err != nil {
-			t.config.Store = nil
-			t.finish(fmt.Errorf("opening the checkpoint store: %w", err))
-			return nil, t.err
+	if !ownsSystem {
+		t.watcher.Go(t.watchSystem)
+	}
+	err := t.checkSystem()
+	if err == nil && config.Store != nil {
+		if err = config.Store.Open(ctx); err != nil {
+			err = fmt.Errorf("opening the checkpoint store: %w", err)
 		}
+	}
+	if err != nil {
+		t.config.Store = nil
+		t.finish(err)
+		return nil, t.err
 	}
 	if err := t.launch(); err != nil {
 		t.finish(err)
@@ -160,8 +169,8 @@ func (t *Tree) wire() {
 
 func (t *Tree) current() *launch { return t.launched.Load() }
 
-// coordinate is the one goroutine of a run that is not an actor's. It does what
-// must wait for actors or for the store: checkpoints, resets and stopping.
+// coordinate runs on a goroutine that is not an actor's. It does what must
+// wait for actors or for the store: checkpoints, resets and stopping.
 func (t *Tree) coordinate() {
 	for {
 		l := t.current()
@@ -200,6 +209,7 @@ func (t *Tree) refuseReset(cause *Failure, stopErr error) error {
 
 func (t *Tree) finish(err error) {
 	t.cancel(ErrNotRunning)
+	t.watcher.Wait()
 	for _, n := range t.nodes {
 		if n.Hooks.Finish != nil {
 			n.Hooks.Finish()
