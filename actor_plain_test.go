@@ -49,6 +49,7 @@ func TestASlowPlainActorHoldsThePipelineBackAndIsReported(t *testing.T) {
 			handled.Add(1)
 		})).Named("out")
 		run := startRun(t, p)
+		synctest.Wait()
 		waited, cancel := context.WithTimeout(t.Context(), 11*time.Second)
 		defer cancel()
 		wantError(t, run.Checkpoint(waited), context.DeadlineExceeded)

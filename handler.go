@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/weir/weir/actors"
 	"github.com/weir/weir/internal/graph"
+	"github.com/weir/weir/internal/outage"
 )
 
 // Context returns the run's context, for use in handlers. It ends when the run does.
@@ -58,14 +58,10 @@ func (op *Operator) Go(work func(context.Context) error, done func(error) error)
 	op.node.Go(work, done)
 }
 
-// SetOutage is how a source or sink says why it cannot reach its outside system,
+// SetOutage is how a source, a sink or a store says why it cannot reach its outside system,
 // or with nil that it can again. The cause shows in the report and the log, and the
 // outage does not count as silence. The context is one that the connector was given.
-func SetOutage(ctx context.Context, cause error) {
-	if node := actors.NodeOf(ctx); node != nil {
-		node.SetOutage(cause)
-	}
-}
+func SetOutage(ctx context.Context, cause error) { outage.Set(ctx, cause) }
 
 // Counter counts tuples for the run's report with its method Add, and is saved in checkpoints.
 // A failing handler does not take a count back, so add to it last.

@@ -107,6 +107,8 @@ type CheckpointReport struct {
 	Kept    uint64
 	// Suspended says that the run ended by [Run.Suspend].
 	Suspended bool
+	// Outage says why the store is waited for, while it is.
+	Outage string
 
 	// Saved counts the checkpoints of this run. The rest describe the latest;
 	// until there is one, ID, At and Age describe the one resumed from.
@@ -167,6 +169,9 @@ func (r *Run) Report() Report {
 	}
 	if c := &report.Checkpoints; !c.At.IsZero() {
 		c.Age = report.At.Sub(c.At)
+	}
+	if history.StoreOutage != nil {
+		report.Checkpoints.Outage = history.StoreOutage.Error()
 	}
 	report.Restarts = describeRestarts(history.Restarts)
 	for _, op := range r.graph.Operators {

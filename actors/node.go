@@ -7,6 +7,7 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/weir/weir/internal/outage"
 	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/internal/upgrade"
 	"github.com/weir/weir/mailbox"
@@ -160,7 +161,7 @@ func (n *Node) Mailbox() *mailbox.Mailbox { return n.box }
 // rewind puts the node as it is before its first tuple.
 func (n *Node) rewind(ctx context.Context) {
 	n.progress = progress{
-		ctx:       context.WithValue(ctx, nodeKey{}, n),
+		ctx:       outage.With(context.WithValue(ctx, nodeKey{}, n), n.SetOutage, n.outageLog),
 		notified:  punctuation.BeginningOfTime,
 		time:      punctuation.BeginningOfTime + 1,
 		submitted: punctuation.BeginningOfTime,

@@ -14,6 +14,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/outage"
 	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/internal/upgrade"
 	"github.com/weir/weir/mailbox"
@@ -78,6 +79,8 @@ type History struct {
 	LastWritten     int
 	LastAt          time.Time
 	LastTook, Pause time.Duration
+	// StoreOutage says why the store is waited for, while it is.
+	StoreOutage error
 
 	Suspended bool
 }
@@ -95,6 +98,8 @@ type Tree struct {
 	flushes  atomic.Int64
 	requests chan request
 	watcher  sync.WaitGroup
+	// storeOutage is nil without a store.
+	storeOutage *outage.Tracker
 
 	// Only the coordinator uses these.
 	nextID          uint64
@@ -119,7 +124,8 @@ func Start(ctx context.Context, config Config, nodes []*Node) (*Tree, error) {
 		config.System = newSystem(config.Logger)
 	}
 	if config.Store != nil {
-		config.Store = guardStore(config.Store)
+		t.storeOutage = outage.NewTracker(config.Logger, storeName)
+		config.Store = guardStore(config.Store, t.storeOutage)
 	}
 	t.config = config
 	t.wire()
@@ -236,6 +242,9 @@ func (t *Tree) History() History {
 	defer t.mu.Unlock()
 	history := t.history
 	history.Restarts = slices.Clone(history.Restarts)
+	if t.storeOutage != nil {
+		history.StoreOutage = t.storeOutage.Cause()
+	}
 	return history
 }
 
