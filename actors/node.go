@@ -92,6 +92,8 @@ type Hooks struct {
 	Idle func() error
 	// Commit runs when the latest snapshot is durable.
 	Commit func() error
+	// Lingers keeps a node that has ended from finishing, and its error output open, for as long as it reports true.
+	Lingers func() bool
 	// Signal takes over the idle and split marks, which are otherwise passed on.
 	Signal func(punctuation.Mark)
 	// Reject offers a failure to the error output, and reports whether it was taken.

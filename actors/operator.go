@@ -110,9 +110,11 @@ func (n *Node) endNow() error {
 	return nil
 }
 
+func (n *Node) busy() bool { return n.tasks > 0 || n.Hooks.Lingers != nil && n.Hooks.Lingers() }
+
 // closeOutputs sends the final on each output whose scope has closed.
 func (n *Node) closeOutputs() {
-	busy := n.tasks > 0
+	busy := n.busy()
 	for _, out := range n.outlets {
 		if !out.Errors {
 			if !out.closed && out.scopeClosed() {
@@ -130,7 +132,7 @@ func (n *Node) closeOutputs() {
 }
 
 func (n *Node) finishIfDone() error {
-	if !n.ended || n.tasks > 0 {
+	if !n.ended || n.busy() {
 		return nil
 	}
 	for _, out := range n.outlets {
