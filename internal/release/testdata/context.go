@@ -3,36 +3,16 @@ package manual
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"io"
-	"log"
+	"database/sql"
 	"net/http"
-	"strconv"
-	"strings"
-	"testing"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
-	"github.com/minio/minio-go/v7/pkg/credentials"
-	"github.com/nats-io/nats.go"
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/sasl/scram"
 
 	"github.com/weir/weir"
-	"github.com/weir/weir/connect/file"
 	"github.com/weir/weir/connect/jetstream"
-	"github.com/weir/weir/connect/kafka"
-	"github.com/weir/weir/connect/live"
-	"github.com/weir/weir/connect/metrics"
-	"github.com/weir/weir/connect/payload"
-	"github.com/weir/weir/connect/pebble"
-	"github.com/weir/weir/connect/s3"
 	"github.com/weir/weir/ops"
-	"github.com/weir/weir/supervisor"
-	"github.com/weir/weir/typesys"
-	"github.com/weir/weir/weirtest"
 	"github.com/weir/weir/window"
 	"github.com/weir/weir/window/agg"
 )
@@ -41,6 +21,7 @@ var (
 	ctx context.Context
 	p   *weir.Pipeline
 	run *weir.Run
+	db  *sql.DB
 )
 
 // Taxi trips.

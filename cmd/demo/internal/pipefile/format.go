@@ -51,6 +51,7 @@ func kinds() []kind {
 		streamKinds(),
 		jetStreamKinds(),
 		kafkaKinds(),
+		postgresKinds(),
 		rowKinds(), windowKinds(), joinKinds(), []kind{lookupKind()}, sequenceKinds(), changeKinds(), flowKinds(), messageKinds(),
 	)
 }

@@ -192,6 +192,9 @@ type failure = weir.Failure[any]
 func failureColumns() []string { return []string{"operator", "file", "line", "reason", "text"} }
 
 func (s *step) failureRow(f failure) row {
+	if change, ok := f.Tuple.(rowChange); ok {
+		f.Tuple = change.Value
+	}
 	place, shown := placeOf(f), f.Text
 	switch t := f.Tuple.(type) {
 	case row:
