@@ -30,6 +30,7 @@ type block[T any] struct {
 	// ends holds the offset in text after each value's record.
 	ends   []int32
 	faults []fault
+	ledger ledger
 	parsed atomic.Bool
 
 	// How much Read has handed over.
@@ -50,9 +51,20 @@ func newBlock[T any](input string) *block[T] {
 	return b
 }
 
+// at returns the place after the rows that have been handed over.
+func (b *block[T]) at() position {
+	at := b.from.after(b.text[:b.textTaken])
+	at.Carry = b.carry()
+	return at
+}
+
+func (b *block[T]) carry() carry { return b.ledger.after(b.from.Carry, b.textTaken) }
+
+// reset forgets all that was made of the text.
 func (b *block[T]) reset() {
 	b.stale = max(b.stale, len(b.values))
-	b.values, b.ends, b.faults, b.text, b.err = b.values[:0], b.ends[:0], nil, b.text[:0], nil
+	b.values, b.ends, b.faults, b.err = b.values[:0], b.ends[:0], nil, nil
+	b.ledger = ledger{changes: b.ledger.changes[:0]}
 	b.valuesTaken, b.faultsTaken, b.textTaken = 0, 0, 0
 	b.parsed.Store(false)
 }
@@ -122,6 +134,7 @@ func (p *parser[T]) parse(b *block[T]) {
 	clear(b.values[:b.stale])
 	b.stale = 0
 	p.record.line, p.next, p.breaks = b.from.Lines+1, 0, 0
+	p.record.begin(b.from.Carry, &b.ledger, &p.next)
 	for isUTF8 := utf8.Valid(b.text); p.next < len(b.text); {
 		b.values = slices.Grow(b.values, 1)
 		p.parseRest(b, isUTF8)
@@ -162,13 +175,14 @@ func (p *parser[T]) parseRest(b *block[T], isUTF8 bool) {
 		p.next, p.breaks = start+size, breaks
 		switch {
 		case r.text == "":
-			continue
 		case len(r.text) > typesys.MaxMessageSize:
 			err = ErrTooLong
 		case !isUTF8 && !utf8.ValidString(r.text):
-			_, _, err = r.scanner.scan(textio.UTF8(r.text), r)
+			err = r.scanAsWindows1252(breaks)
 		}
-		if err == nil && r.text != "" {
+		if r.text == "" {
+			p.passOn(b)
+		} else if err == nil {
 			if err = p.decode(r, b.spare()); err == nil {
 				b.values, b.ends = b.values[:len(b.values)+1], append(b.ends, int32(p.next))
 			}
@@ -176,6 +190,25 @@ func (p *parser[T]) parseRest(b *block[T], isUTF8 bool) {
 		if err != nil {
 			p.reject(b, err)
 		}
+	}
+}
+
+// scanAsWindows1252 reads a record again that is not valid UTF-8. It had so many line ends.
+func (r *Record) scanAsWindows1252(breaks int) error {
+	text := textio.UTF8(r.text)
+	if csv, ok := r.scanner.(*csvScanner); ok && breaks > 0 {
+		text += string(rune(csv.Newline)) // a short row needs it
+	}
+	_, _, err := r.scanner.scan(text, r)
+	return err
+}
+
+// passOn notes what text without a row does to the carry.
+func (p *parser[T]) passOn(b *block[T]) {
+	if passes := &p.record.passes; passes.kind != noChange {
+		passes.end = p.next
+		b.ledger.changes = append(b.ledger.changes, *passes)
+		*passes = change{}
 	}
 }
 
@@ -187,6 +220,6 @@ func (p *parser[T]) reject(b *block[T], err error) {
 		b.err, p.next = fatal, len(b.text)
 		return
 	}
-	row := weir.Unreadable{Input: b.input, Position: r.line, Text: strings.Clone(r.text), Err: detach(err)}
+	row := weir.Unreadable{Input: b.input, Position: r.line, Text: strings.Clone(r.text), Err: detach(r.explain(err))}
 	b.faults = append(b.faults, fault{Unreadable: row, after: len(b.values), end: p.next})
 }

@@ -13,20 +13,47 @@ import (
 var (
 	// ErrTooLong reports a line or record over [typesys.MaxMessageSize]. It ends the run.
 	ErrTooLong = errors.New("the line or record is longer than the limit of 10,000,000 bytes")
+	// ErrTooManyColumns reports a header with over 100,000 columns. It ends the run.
+	ErrTooManyColumns = errors.New("the header has more than the limit of 100,000 columns")
 	// ErrChanged reports a file or option that is not as it was at the checkpoint.
 	ErrChanged = errors.New("changed since the checkpoint")
 	// ErrNotReplayable reports an input or output, such as a pipe, that cannot go back to a checkpoint.
 	ErrNotReplayable = errors.New("is not a regular file, so it cannot go back to a checkpoint")
 )
 
+var errOtherTable = errors.New("another table starts here")
+
 // Setting names a function that returns an [Option].
 type Setting string
 
-// The settings that settle an ambiguous input.
+// The settings that an [AmbiguousError] or a [SettingError] can name.
 const (
-	SettingTimeFormat Setting = "TimeFormat"
-	SettingDecimal    Setting = "Decimal"
+	SettingTimeFormat  Setting = "TimeFormat"
+	SettingDecimal     Setting = "Decimal"
+	SettingYear        Setting = "Year"
+	SettingDelimiter   Setting = "Delimiter"
+	SettingHeader      Setting = "Header"
+	SettingLinePattern Setting = "LinePattern"
+	SettingRecords     Setting = "Records"
 )
+
+// SettingError is an error that an option may well mend.
+type SettingError struct {
+	Cause error
+	// When says in which case the option helps, as "if it has no header".
+	When    string
+	Setting Setting
+	// Example is the option's likely value, if one is known.
+	Example string
+}
+
+// Error names the cause and the setting.
+func (e *SettingError) Error() string {
+	return fmt.Sprintf("%v; %s, use the option file.%s", e.Cause, e.When, e.Setting)
+}
+
+// Unwrap returns the cause.
+func (e *SettingError) Unwrap() error { return e.Cause }
 
 // AmbiguousError reports input that can be read in two ways. It ends the run,
 // as a guess could be wrong on every row.
@@ -50,11 +77,13 @@ func (e *AmbiguousError) Unwrap() error { return e.Cause }
 // fatalRow returns the error that ends the run if a row's fault is of that sort, or nil.
 func fatalRow(input string, line int64, fault error) error {
 	switch {
+	case errors.Is(fault, timeparse.ErrNoYear):
+		return &AmbiguousError{Input: input, Line: line, Cause: fault, Setting: SettingYear}
 	case errors.Is(fault, timeparse.ErrAmbiguous):
 		return &AmbiguousError{Input: input, Line: line, Cause: fault, Setting: SettingTimeFormat}
 	case errors.Is(fault, typesys.ErrAmbiguousNumber):
 		return &AmbiguousError{Input: input, Line: line, Cause: fault, Setting: SettingDecimal}
-	case errors.Is(fault, ErrTooLong):
+	case errors.Is(fault, ErrTooLong), errors.Is(fault, errOtherTable):
 		return fmt.Errorf("%s:%d: %w", input, line, fault)
 	}
 	return nil
@@ -80,7 +109,7 @@ func (e *ColumnError) Error() string {
 	const most = 30
 	switch {
 	case e.Repeated:
-		return fmt.Sprintf("%s has more than one column %q; rename one", e.Input, e.Name)
+		return fmt.Sprintf("%s has more than one column %q; they are named %s_1, %[3]s_2 and so on", e.Input, e.Name, e.Name)
 	case e.Nearest != "":
 		return fmt.Sprintf("%s has no column %q; did you mean %q?", e.Input, e.Name, e.Nearest)
 	}

@@ -20,6 +20,8 @@ type workshop[T any] struct {
 	spare            sync.Pool
 	// news holds a token when a block may have become ready.
 	news chan struct{}
+	// ended is closed when the parsers stop.
+	ended <-chan struct{}
 }
 
 func (w *workshop[T]) wake() { wait.Notify(w.news) }
@@ -40,6 +42,8 @@ type feeder[T any] struct {
 	at   position
 	// limit is the offset at which it waits to be allowed more.
 	limit atomic.Int64
+	// guess is the latest carry that is known.
+	guess atomic.Pointer[carry]
 
 	ordered chan *block[T]
 	// more holds a token when the limit has risen or a block has left ordered.
@@ -95,7 +99,7 @@ func (f *feeder[T]) run(ctx context.Context) {
 		switch {
 		case again:
 			// The empty block moves the position off a file that may soon be gone.
-			f.at, f.path, err = position{Previous: cmp.Or(f.at.Layout, f.at.Previous)}, f.name, nil
+			f.at, f.path, err = position{Previous: cmp.Or(f.at.Layout, f.at.Previous), Rotations: listRotations(f.req, f.name)}, f.name, nil
 			f.closeStream()
 		case !ended:
 			err = f.located(f.at.Lines, err)
@@ -150,6 +154,7 @@ func (f *feeder[T]) feed(ctx context.Context) error {
 			return err
 		}
 		b.from, f.at = f.at, f.at.after(b.text)
+		b.from.Carry = *f.guess.Load()
 		f.ordered <- b
 		select {
 		case f.work <- b:
@@ -179,6 +184,6 @@ func (f *feeder[T]) borrow(ctx context.Context, limited bool) *block[T] {
 		return newBlock[T](f.name)
 	}
 	b.reset()
-	b.input = f.name
+	b.input, b.text = f.name, b.text[:0]
 	return b
 }

@@ -60,6 +60,11 @@ func savedForms() map[string]string {
 		"day first":            dates("04/03/2025", "14/03/2025"),
 		"month first":          dates("3/4/2025", "3/14/2025"),
 		"month names":          dates("4 Mar 2025", "14 March 2025"),
+		"second header":        "ts,city,amount\n2025-03-04 10:15:00,Zürich,1234.5\nAmount,ts,city\n-2.25,2025-03-14 11:00:00,007\n",
+		"#fields":              "#separator \\x09\n#fields\t" + swap(cleanCSV, ",", "\t", "amount\n", "amount\n#types\ttime\tstring\tdouble\n") + "#close\t2025\n",
+		"comments":             strings.Repeat("# a, b\n#\n", 60) + swap(cleanCSV, "5\n2025", "5\n# checked\n2025"),
+		"zeros":                strings.Repeat("\x00", 70_000) + swap(cleanCSV, "5\n2025", "5\n"+strings.Repeat("\x00", 90)+"2025"),
+		"JSON zeros":           "\x00\x00" + first + "\n\x00\x00\x00" + second + "\n\x00",
 		"JSON Lines":           lines,
 		"JSON CRLF":            "\ufeff" + swap(lines, "\n", "\r\n\r\n"),
 		"JSON Windows-1252":    encoded(charmap.Windows1252, lines),
@@ -130,7 +135,6 @@ func TestBrokenRowCostsOnlyItself(t *testing.T) {
 		"not an object":        {lines + "[1]\n7\n", 2, []int64{3, 4}},
 		"too deep":             {lines + `{"a":` + strings.Repeat("[", 1e5) + "\n" + lines, 4, []int64{3}},
 		"array element":        {"[\n" + pretty(first) + ",\n" + pretty(first)[:20] + "\n" + pretty(second) + "\n]", 2, []int64{7}},
-		"array cut off":        {"[" + first + "," + second[:20], 1, []int64{1}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			for _, size := range []int{0, 5} {

@@ -2,7 +2,6 @@ package file
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -17,6 +16,8 @@ const (
 	headerSample = 100
 	mostTitles   = 50
 )
+
+const usualDelimiters = ",\t;|"
 
 // sampleRow is a record of the sample under one guess at the delimiter.
 type sampleRow struct {
@@ -47,7 +48,14 @@ func (c candidate) better(other candidate) bool {
 // detectCSV finds the delimiter and the header in whole lines. Unless it must
 // decide, it waits for a header that names every wanted field or has a row below.
 func (l *layout) detectCSV(req *request, sample string, mustDecide bool) error {
-	delimiters, skipped := ",\t;|", 0
+	if header := l.findDirective(req, sample); header.cells != nil && req.Header == nil {
+		if header.fits == 0 && !mustDecide {
+			return errShortSample
+		}
+		l.Comment = directiveMark
+		return l.adoptHeader(req, header, sample[:header.end])
+	}
+	delimiters, skipped := usualDelimiters, skipComments(sample, l.Newline)
 	line, _, _ := strings.Cut(sample, string(rune(l.Newline)))
 	if hint := strings.Trim(line, "\"\r"); len(hint) >= 5 && strings.EqualFold(hint[:4], "sep=") && strings.Trim(hint[5:], ",;") == "" {
 		delimiters, skipped = hint[4:5], min(len(line)+1, len(sample))
@@ -65,19 +73,44 @@ func (l *layout) detectCSV(req *request, sample string, mustDecide bool) error {
 			continue
 		}
 		triedAbsent = triedAbsent || absent
-		rows := splitSample(csvscan.Scanner{Delimiter: delimiter, Newline: l.Newline}, sample, skipped)
-		if c := findHeader(rows, wanted); best.delimiter == 0 || c.better(best) {
+		rows := splitSample(l.dialectWith(delimiter), sample, skipped)
+		c := findHeader(rows, wanted)
+		if req.Header != nil {
+			c = givenHeader(rows, req.Header)
+		}
+		if best.delimiter == 0 || c.better(best) {
 			best, best.delimiter = c, delimiter
 		}
 	}
 	named := best.matches > 0 && best.matches == len(wanted)
 	tabular := best.fits > 0 && (best.used > 1 || len(wanted) == 0)
-	if !mustDecide && !named && !tabular && len(best.below) < 10 {
+	if !mustDecide && !named && !tabular && len(best.below) < 10 && (req.Header == nil || len(best.below) == 0) {
 		return errShortSample
 	}
-	l.Delimiter, l.Header, l.Start = best.delimiter, strings.Clone(best.text), max(best.end, skipped)
-	l.nameColumns(best)
-	return nil
+	if req.Header != nil && best.text == "" && strings.HasPrefix(sample, commentMark) {
+		l.Comment = commentMark
+	}
+	return l.adoptHeader(req, best, sample[:max(best.end, skipped)])
+}
+
+// givenHeader stands above the rows, unless the first of them says the same.
+func givenHeader(rows []sampleRow, names []string) candidate {
+	c := candidate{sampleRow: sampleRow{cells: names, used: len(names)}, below: rows}
+	if len(rows) > 0 && slices.EqualFunc(rows[0].cells, names, strings.EqualFold) {
+		c.text, c.end = rows[0].text, rows[0].end
+	}
+	c.measure()
+	return c
+}
+
+func (c *candidate) measure() {
+	for _, below := range c.below {
+		if len(below.cells) >= c.used && below.used <= len(c.cells) {
+			c.fits++
+		} else {
+			c.misfits++
+		}
+	}
 }
 
 func splitSample(scanner csvscan.Scanner, sample string, start int) (rows []sampleRow) {
@@ -104,27 +137,28 @@ func splitSample(scanner csvscan.Scanner, sample string, start int) (rows []samp
 
 // findHeader returns the first row that names the most wanted fields, else the
 // first that looks like a table's header, else the first.
-func findHeader(rows []sampleRow, wanted []string) (best candidate) {
-	tabular := false
+func findHeader(rows []sampleRow, wanted []Field) (best candidate) {
+	tabular, titles := false, 0
 	for i, row := range rows[:min(len(rows), mostTitles)] {
 		c := candidate{sampleRow: row, below: rows[i+1:]}
-		for _, name := range wanted {
-			if typesys.FindName(row.cells, name) >= 0 {
+		var names []string
+		for _, field := range wanted {
+			if names == nil && !field.isIn(row.cells) {
+				names, _ = nameColumns(unhashed(row.cells, wanted))
+			}
+			if field.isIn(row.cells) || field.isIn(names) {
 				c.matches++
 			}
 		}
-		for _, below := range c.below {
-			if len(below.cells) >= row.used && below.used <= len(row.cells) {
-				c.fits++
-			} else {
-				c.misfits++
-			}
+		c.measure()
+		if i > 0 && !strings.HasPrefix(rows[i-1].text, "#") {
+			titles++
 		}
 		namesMore := i == 0 || c.matches > best.matches
 		if !namesMore && (c.matches < best.matches || tabular || c.matches > 0 && best.used != 1) {
 			continue
 		}
-		heads := c.fits > 0 && c.fits >= c.misfits && i <= max(5, c.fits) && row.holdsNames(i == 0)
+		heads := c.fits > 0 && c.fits >= c.misfits && titles <= max(5, c.fits) && row.holdsNames(i == 0)
 		if namesMore || heads {
 			best, tabular = c, heads
 		}
@@ -153,27 +187,49 @@ func (r sampleRow) holdsNames(first bool) bool {
 	return 2*filled > len(r.cells) || filled == r.used-1 && r.cells[0] == ""
 }
 
-func (l *layout) nameColumns(header candidate) {
+// unhashed drops the # that makes a header a comment, if a field is wanted by the name behind it. Else it may be part of the name.
+func unhashed(cells []string, wanted []Field) []string {
+	if len(cells) == 0 || !strings.HasPrefix(cells[0], "#") {
+		return cells
+	}
+	bare := slices.Concat([]string{withoutHash(cells[0])}, cells[1:])
+	if slices.ContainsFunc(wanted, func(f Field) bool { return f.isIn(bare) && !f.isIn(cells) }) {
+		return bare
+	}
+	return cells
+}
+
+// adoptHeader takes the columns from a header. Top is the text before the first row.
+func (l *layout) adoptHeader(req *request, header candidate, top string) error {
+	if len(header.cells) > mostColumns {
+		return ErrTooManyColumns
+	}
 	width := header.used
 	for _, row := range header.below {
 		if row.used <= len(header.cells) {
 			width = max(width, row.used)
 		}
 	}
-	for i, name := range header.cells[:width] {
-		if name = strings.TrimSpace(name); name == "" {
-			name = fmt.Sprintf("column%d", i+1)
-		}
-		l.Columns = append(l.Columns, name)
-	}
-	l.Padded = width > 1 && strings.Count(l.Header, string(rune(l.Delimiter))+" ") >= width-1
+	l.Delimiter, l.Header, l.Start = header.delimiter, strings.Clone(header.text), len(top)
+	l.Lines = int64(strings.Count(top, string(rune(l.Newline))))
+	l.Columns, l.Twice = nameColumns(unhashed(header.cells[:width], req.fields))
 	l.Marks = make([]typesys.DecimalMark, width)
+	line := l.Header
+	if line == "" && len(header.below) > 0 {
+		line = header.below[0].text
+	}
+	l.Padded = width > 1 && strings.Count(line, string(rune(l.Delimiter))+" ") >= width-1
+	commented := strings.HasPrefix(top, commentMark) || strings.Contains(top, string(rune(l.Newline))+commentMark)
+	if commented && l.Comment == "" && width > 1 && !strings.HasPrefix(l.Columns[0], "#") {
+		l.Comment = commentMark
+	}
+	return nil
 }
 
 // continuesIn reports whether text starts with a row of this layout and no
 // header, as when a log is rotated under a writer that does not notice.
 func (l *layout) continuesIn(text string, final bool) bool {
-	if l == nil || l.Format != formatCSV || len(l.Columns) == 0 {
+	if l == nil || l.Format != formatCSV || len(l.Columns) == 0 || l.Comment != "" && strings.HasPrefix(text, l.Comment) {
 		return false
 	}
 	dialect := l.dialect()
@@ -184,66 +240,9 @@ func (l *layout) continuesIn(text string, final bool) bool {
 	if len(rows) == 0 || len(rows[0].cells) < len(l.Columns) || rows[0].used > len(l.Columns) {
 		return false
 	}
-	return findHeader(rows, l.Columns).matches*2 < len(l.Columns)
-}
-
-// checkColumns refuses a CSV file that lacks a wanted field or has it twice.
-func (l *layout) checkColumns(req *request, input string) error {
-	if l.Format != formatCSV || len(l.Columns) == 0 {
-		return nil
+	var columns []Field
+	for _, name := range l.Columns {
+		columns = append(columns, Field{Name: name})
 	}
-	for _, field := range req.fields {
-		switch i := typesys.FindName(l.Columns, field.Name); {
-		case i < 0 && !field.Optional:
-			return missingColumn(input, field.Name, l.Columns)
-		case i >= 0 && slices.Contains(l.Columns[:i], l.Columns[i]):
-			return &ColumnError{Input: input, Name: field.Name, Columns: l.Columns, Repeated: true}
-		}
-	}
-	return nil
-}
-
-// markEvidence records which decimal marks some numbers can only be read with.
-type markEvidence struct{ point, comma bool }
-
-func (e *markEvidence) add(cell string) {
-	if !strings.ContainsAny(cell, ".,") || strings.Trim(cell, "0123456789.,+-−eE '’\u00a0\u202f") != "" {
-		return
-	}
-	_, byPoint := typesys.TextValue(cell).WithDecimal(typesys.DecimalPoint).Decimal()
-	_, byComma := typesys.TextValue(cell).WithDecimal(typesys.DecimalComma).Decimal()
-	e.point = e.point || byPoint == nil && byComma != nil
-	e.comma = e.comma || byComma == nil && byPoint != nil && strings.Contains(cell, ",")
-}
-
-// or returns the mark that the evidence shows, or fallback if there is none.
-func (e markEvidence) or(fallback typesys.DecimalMark) typesys.DecimalMark {
-	switch {
-	case e.point && e.comma:
-		return typesys.DecimalUnknown
-	case e.point:
-		return typesys.DecimalPoint
-	case e.comma:
-		return typesys.DecimalComma
-	}
-	return fallback
-}
-
-// chooseMarks gives each column the mark that its own numbers show, else the whole file's.
-func (l *layout) chooseMarks(chosen typesys.DecimalMark, columns []markSurvey) {
-	var file markEvidence
-	for _, column := range columns {
-		file.point, file.comma = file.point || column.point, file.comma || column.comma
-	}
-	usual := typesys.DecimalDefault
-	if l.Delimiter == ';' {
-		usual = typesys.DecimalUnknown
-	}
-	// Beside comma delimiters, one column of "1,5" says little about the others.
-	if l.Delimiter != ',' || !file.comma {
-		usual = file.or(usual)
-	}
-	for i, column := range columns {
-		l.Marks[i] = cmp.Or(chosen, column.or(usual))
-	}
+	return findHeader(rows, columns).matches*2 < len(l.Columns)
 }

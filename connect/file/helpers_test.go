@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -155,4 +156,93 @@ func readAll[T any](tb testing.TB, s *Source[T]) *driver[T] {
 	d, err := tryAll(tb, s)
 	must(tb, err)
 	return d
+}
+
+// picking reads the fields into one line of text each. A field whose name ends in @ is a time, which it writes in UTC.
+func picking(path string, names ...string) *Source[string] {
+	var fields []Field
+	for _, name := range names {
+		name, timed := strings.CutSuffix(name, "@")
+		fields = append(fields, Field{Name: name, Time: timed})
+	}
+	return Project(fields, func() Decoder[string] {
+		return func(r *Record, line *string) error {
+			var cells []string
+			for i, v := range r.Values() {
+				cells = append(cells, strings.Clone(v.String()))
+				if fields[i].Time {
+					_, _ = r.Time(i) // asking twice must change nothing
+					t, err := r.Time(i)
+					if err != nil {
+						return err
+					}
+					cells[i] = time.Unix(0, t).UTC().Format("2006-01-02 15:04:05.999")
+				}
+			}
+			*line = strings.Join(cells, "|")
+			return nil
+		}
+	}, path)
+}
+
+// everyWay reads a file in one block, in tiny ones, and resuming after each read. All must agree.
+func everyWay(t *testing.T, text string, names []string, options ...Option) (*driver[string], error) {
+	t.Helper()
+	path := write(t, "data", text)
+	open := func(blockSize int) *Source[string] {
+		s := picking(path, names...).With(options...)
+		s.blockSize = blockSize
+		return s
+	}
+	outcome := func(d *driver[string], err error) string {
+		return fmt.Sprintf("%q\n%v\n%v\n%q", d.values, d.unreadable, err, d.source.Warnings())
+	}
+	want, wantErr := tryAll(t, open(0))
+	same(t, outcome(tryAll(t, open(7+len(text)/200))), outcome(want, wantErr))
+
+	got := &driver[string]{source: open(0), capacity: 1 + len(text)/400}
+	var err error
+	for step := 0; err == nil; step++ {
+		err = got.source.Open(t.Context())
+		if err != nil {
+			break
+		}
+		err = got.read(t.Context())
+		saved := snapshot(t, got.source)
+		must(t, got.source.Close())
+		got.source = open(step % 3 * (40 + len(text)/100))
+		must(t, got.source.Restore(saved))
+	}
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	same(t, outcome(got, err), outcome(want, wantErr))
+	return want, wantErr
+}
+
+// reading is an input with what it gives: rows, the words of each unreadable row's reason, or those of the error that ends the run.
+type reading struct {
+	text, fields string
+	option       Option
+	rows, bad    []string
+	fails        string
+}
+
+func checkReadings(t *testing.T, cases map[string]reading) {
+	for name, c := range cases {
+		t.Run(name, func(t *testing.T) {
+			d, err := everyWay(t, c.text, strings.Split(c.fields, ";"), c.option)
+			if c.fails != "" {
+				if err == nil || !strings.Contains(err.Error(), c.fails) {
+					t.Fatalf("got %q and %v, want %q", d.values, err, c.fails)
+				}
+				return
+			}
+			must(t, err)
+			if !slices.EqualFunc(d.unreadable, c.bad, func(row weir.Unreadable, words string) bool { return strings.Contains(row.Err.Error(), words) }) {
+				t.Fatalf("unreadable: got %v, want %q", d.unreadable, c.bad)
+			}
+			same(t, d.values, c.rows)
+		})
+	}
 }

@@ -7,37 +7,11 @@ import (
 	"hash/crc32"
 	"io"
 	"os"
-	"strings"
 	"sync/atomic"
 
 	"github.com/weir/weir/internal/pump"
 	"github.com/weir/weir/internal/textio"
 )
-
-// position is a place between two records of a file's text.
-type position struct {
-	// Offset counts text, after any decompression and decoding.
-	Offset int64
-	// Sum is the CRC-32 of the text before Offset.
-	Sum   uint32
-	Lines int64
-	// MidLine says that the last record had no line end, so it may have been unfinished.
-	MidLine bool
-	// Layout is nil until the file has been looked at.
-	Layout *layout
-	// Previous is the layout of the file that this one replaced, while Layout is nil.
-	Previous *layout
-}
-
-func (p position) after(text []byte) position {
-	if len(text) > 0 {
-		p.Offset += int64(len(text))
-		p.Sum = crc32.Update(p.Sum, crc32.IEEETable, text)
-		p.Lines += int64(strings.Count(view(text), string(rune(p.Layout.Newline))))
-		p.MidLine = text[len(text)-1] != p.Layout.Newline && p.Layout.Format != formatJSONStream
-	}
-	return p
-}
 
 // input is one path or reader.
 type input struct {
@@ -143,16 +117,16 @@ func (in *input) openPipe(ctx context.Context, req *request, idle func(bool)) (*
 	} else {
 		live.pump = pump.Open(in.name)
 	}
-	return startStream(ctx, req, &stream{live: live, raw: &countingReader{live, &in.bytesRead}}, idle)
+	return startStream(ctx, req, &stream{live: live, raw: &countingReader{live, &in.bytesRead}}, nil, idle)
 }
 
 // openFile opens a regular file apart from the run: it is not followed and adds no progress.
-func openFile(req *request, path string) (*stream, error) {
-	f, err := os.Open(path)
+func openFile(req *request, path string, lay *layout) (*stream, error) {
+	f, err := openShared(path)
 	if err != nil {
 		return nil, err
 	}
-	return startStream(context.Background(), req, &stream{file: f, raw: &countingReader{f, new(atomic.Int64)}}, nil)
+	return startStream(context.Background(), req, &stream{file: f, raw: &countingReader{f, new(atomic.Int64)}}, lay, nil)
 }
 
 // open makes the input's stream ready to be read at a position.
@@ -169,7 +143,7 @@ func (in *input) open(ctx context.Context, req *request, path string, from posit
 }
 
 func (in *input) openAt(ctx context.Context, req *request, path string, from position, idle func(bool)) error {
-	f, err := os.Open(path)
+	f, err := openShared(path)
 	if err != nil {
 		return err
 	}
@@ -191,7 +165,8 @@ func (in *input) openAt(ctx context.Context, req *request, path string, from pos
 		tail := &follower{file: f, path: in.name}
 		st.live, st.raw.Reader, seek = tail, tail, tail.seek
 	}
-	if st, err = startStream(ctx, req, st, idle); err != nil {
+	st, err = startStream(ctx, req, st, from.Layout, idle)
+	if err != nil {
 		return err
 	}
 	switch {
@@ -241,11 +216,16 @@ func skipVerified(ctx context.Context, st *stream, to position) error {
 	return err
 }
 
-func startStream(ctx context.Context, req *request, st *stream, idle func(bool)) (_ *stream, err error) {
+// startStream opens the text. Lay is its layout, if that is known.
+func startStream(ctx context.Context, req *request, st *stream, lay *layout, idle func(bool)) (_ *stream, err error) {
 	if st.live != nil {
 		st.live.bind(ctx, idle)
 	}
 	if st.text, err = textio.Open(st.raw, req.Encoding); err != nil {
+		st.close()
+		return nil, err
+	}
+	if err := st.narrow(req, lay); err != nil {
 		st.close()
 		return nil, err
 	}

@@ -28,15 +28,48 @@ type layout struct {
 	// Start is the size of the header and what is above it.
 	Start int
 	Marks []typesys.DecimalMark
+	// Lines counts the line ends before Start.
+	Lines int64
+	// Twice lists the names that the header has more than once.
+	Twice []string
+	// Comment starts the lines that are no rows, if any does.
+	Comment string
+	Quote   rune
+	// SkipsZeros says that offsets count from after any leading zero bytes. Those of the first checkpoints do not.
+	SkipsZeros bool
 
-	// TextMark is how to read the numbers in a JSON file's strings.
+	// Nested is the path of the first array of objects within a JSON row.
+	Nested string
+	// TextMark is how to read the numbers in a JSON file's strings, or in a column that a later header adds.
 	TextMark typesys.DecimalMark
 	// Opener is what precedes each element of a JSON stream, if that is unmistakable.
 	Opener string
 }
 
-func (l *layout) dialect() csvscan.Scanner {
-	return csvscan.Scanner{Delimiter: l.Delimiter, Newline: l.Newline, Padded: l.Padded, Columns: len(l.Columns)}
+func (l *layout) dialect() csvscan.Scanner { return l.dialectWith(l.Delimiter) }
+
+func (l *layout) dialectWith(delimiter byte) csvscan.Scanner {
+	dialect := csvscan.Scanner{Delimiter: delimiter, Newline: l.Newline, Padded: l.Padded, Columns: len(l.Columns)}
+	switch {
+	case l.Quote == NoQuote:
+		dialect.Quoting = csvscan.Literal
+	case l.Quote == 0 && strings.IndexByte("\t| ", delimiter) >= 0:
+		dialect.Quoting = csvscan.Lenient
+	case l.Quote != '"':
+		dialect.Quote = byte(l.Quote)
+	}
+	return dialect
+}
+
+// tabular reports whether every row has the same columns.
+func (l *layout) tabular() bool { return l.Format == formatCSV || l.Format == formatLines }
+
+// suits reports whether a layout from a checkpoint is whole.
+func (l *layout) suits(req *request) bool {
+	if l.Format == formatLines && (req.Pattern == nil || len(req.Pattern.columns) != len(l.Columns)) {
+		return false
+	}
+	return !l.tabular() || len(l.Marks) == len(l.Columns)
 }
 
 // errShortSample asks for more of the input.
@@ -45,15 +78,19 @@ var errShortSample = errors.New("the sample is too short")
 // detectLayout works out the form of an input from its first text. With
 // enough, it settles for a guess where it would rather see more lines.
 func detectLayout(req *request, sample string, final, enough bool) (*layout, error) {
-	lay := &layout{Format: req.format, Newline: detectNewline(sample, final)}
+	lay := &layout{Format: req.format, Newline: detectNewline(sample, final), Quote: req.Quote, SkipsZeros: true}
+	if req.Pattern != nil {
+		lay.Format, lay.Columns, lay.Marks = formatLines, req.Pattern.columns, make([]typesys.DecimalMark, len(req.Pattern.columns))
+		return lay, nil
+	}
 	body := sample[jsonscan.Space(sample, 0):]
-	if lay.Format == formatUnknown && req.Delimiter == 0 && looksLikeJSON(body) || body == "" && final {
+	if lay.Format == formatUnknown && req.Delimiter == 0 && looksLikeJSON(body) || body == "" && final || req.Records != "" {
 		lay.Format = formatJSONLines
 	}
 	if lay.Format == formatJSONLines {
 		return lay, lay.detectJSON(sample, final)
 	}
-	if strings.HasPrefix(sample, "PAR1\x15") || strings.Count(sample, "\x00") > len(sample)/10 {
+	if strings.HasPrefix(sample, "PAR1\x15") || isBinary(sample) {
 		return nil, errors.New("it holds binary data, not CSV or JSON")
 	}
 	if !final {
@@ -61,6 +98,19 @@ func detectLayout(req *request, sample string, final, enough bool) (*layout, err
 	}
 	lay.Format = formatCSV
 	return lay, lay.detectCSV(req, sample, final || enough && strings.TrimSpace(sample) != "")
+}
+
+// isBinary reports whether over a tenth of the bytes are zero, leaving aside the runs at a line's start that a crash leaves.
+func isBinary(sample string) bool {
+	if strings.IndexByte(sample, 0) < 0 {
+		return false
+	}
+	zeros, size := 0, 0
+	for line := range strings.Lines(sample) {
+		line = strings.TrimLeft(line, "\x00")
+		zeros, size = zeros+strings.Count(line, "\x00"), size+len(line)
+	}
+	return zeros > size/10 || size == 0
 }
 
 // detectNewline picks the carriage return only where it ends most lines alone.
@@ -126,9 +176,6 @@ func (l *layout) detectJSON(sample string, final bool) error {
 	return nil
 }
 
-// mostColumns bounds the field names gathered from JSON.
-const mostColumns = 1000
-
 // noteFields adds an object's fields to Columns, nested ones as a.b.
 func (l *layout) noteFields(prefix, object string, seen map[string]bool) {
 	for name, raw := range jsonscan.Members(object) {
@@ -138,6 +185,9 @@ func (l *layout) noteFields(prefix, object string, seen map[string]bool) {
 		if name = prefix + textio.UTF8(name); !seen[name] {
 			name = strings.Clone(name)
 			seen[name], l.Columns = true, append(l.Columns, name)
+		}
+		if l.Nested == "" && raw[0] == '[' && strings.HasPrefix(raw[jsonscan.Space(raw, 1):], "{") {
+			l.Nested = strings.Clone(name)
 		}
 		if raw[0] == '{' && len(name) < longestLead {
 			l.noteFields(name+".", raw, seen)

@@ -2,6 +2,7 @@ package file
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/weir/weir/internal/intern"
@@ -25,6 +26,14 @@ type Record struct {
 	scanner  scanner
 	interned *intern.Cache
 	deferred func()
+
+	// parts has, for a time from several columns, their places in values, which lie beyond the fields'.
+	parts   [][]int
+	pieces  []string
+	joined  []byte
+	keepers []trailKeeper
+	// passes is what the latest text that held no row does to the carry.
+	passes change
 }
 
 // Decoder fills in a tuple, which starts as zero, from a record. It must not keep
@@ -46,16 +55,26 @@ type scanner interface {
 
 // newRecord returns a record that reads inputs laid out as lay.
 func newRecord(req *request, lay *layout, input string) *Record {
-	r := isolate(Record{fields: req.fields, values: isolated[typesys.Value](len(req.fields)), input: input})
+	r := isolate(Record{fields: req.fields, input: input, parts: make([][]int, len(req.fields))})
 	clock, _ := timeparse.New(req.TimeFormat, req.Zone) // readSettings.check has seen the format
-	for _, field := range req.fields {
+	clock.SetYear(req.Year)
+	scanned := *req
+	for i, field := range req.fields {
 		r.clocks = append(r.clocks, clock)
-		r.clocks[len(r.clocks)-1].Adopt(lay.Times[field.Name])
+		r.clocks[i].Adopt(lay.Times[field.Name])
+		for _, part := range field.parts(lay.Columns) {
+			r.parts[i] = append(r.parts[i], len(scanned.fields))
+			scanned.fields = append(slices.Clip(scanned.fields), Field{Name: part, Optional: field.Optional})
+		}
 	}
-	if lay.Format == formatCSV {
-		r.scanner = newCSVScanner(req, lay)
-	} else {
-		r.scanner = newJSONScanner(req, lay)
+	r.values = isolated[typesys.Value](len(scanned.fields))
+	switch lay.Format {
+	case formatCSV:
+		r.scanner = newCSVScanner(&scanned, lay)
+	case formatLines:
+		r.scanner = newLineScanner(&scanned, lay)
+	default:
+		r.scanner = newJSONScanner(&scanned, lay)
 	}
 	return r
 }
@@ -64,7 +83,7 @@ func newRecord(req *request, lay *layout, input string) *Record {
 func (r *Record) Value(field int) typesys.Value { return r.values[field] }
 
 // Values returns all the fields as written. The slice must not be changed.
-func (r *Record) Values() []typesys.Value { return r.values }
+func (r *Record) Values() []typesys.Value { return r.values[:len(r.fields)] }
 
 // Intern returns a field's text in lasting memory. Text that repeats, as keys
 // do, costs no allocation.
@@ -96,12 +115,39 @@ func (r *Record) Int(field int) (int64, error) {
 func (r *Record) Time(field int) (int64, error) {
 	t, err := r.clocks[field].Parse(r.values[field].String())
 	if err != nil {
-		if r.values[field].Missing() {
-			err = timeparse.ErrEmpty
-		}
+		return r.timeFromParts(field, err)
+	}
+	return t, nil
+}
+
+// timeFromParts is for a field whose own value is no time, which one from several columns never is.
+func (r *Record) timeFromParts(field int, err error) (t int64, _ error) {
+	switch text := r.timeText(field); {
+	case text == "":
+		err = timeparse.ErrEmpty
+	case r.values[field].Missing():
+		t, err = r.clocks[field].Parse(text)
+	}
+	if err != nil {
 		return 0, r.fault(field, err)
 	}
 	return t, nil
+}
+
+// timeText returns a time as written, or "" if it or a part of it is missing. It is valid until the next call.
+func (r *Record) timeText(field int) string {
+	if v := r.values[field]; !v.Missing() {
+		return v.String()
+	}
+	r.pieces = r.pieces[:0]
+	for _, part := range r.parts[field] {
+		if r.values[part].Missing() {
+			return ""
+		}
+		r.pieces = append(r.pieces, r.values[part].String())
+	}
+	r.joined = r.clocks[field].Join(r.joined[:0], r.pieces)
+	return view(r.joined)
 }
 
 func (r *Record) fault(field int, err error) error {

@@ -5,10 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
-	"regexp"
-	"strings"
 
 	"github.com/weir/weir/internal/codec"
 )
@@ -66,11 +63,11 @@ func (s *Source[T]) Restore(snapshot []byte) error {
 		if filepath.Base(saved.Name) != filepath.Base(sp.name) {
 			return fmt.Errorf("input %d %w: from %s to %s", i+1, ErrChanged, saved.Name, sp.name)
 		}
-		if lay := saved.At.Layout; lay == nil && saved.At.Offset != 0 || lay != nil && lay.Format == formatCSV && len(lay.Marks) != len(lay.Columns) {
+		if lay := saved.At.Layout; lay == nil && saved.At.Offset != 0 || lay != nil && !lay.suits(&s.req) {
 			return fmt.Errorf("the saved position in %s is damaged", sp.name)
 		}
 		more, err := verify(&s.req, sp.name, saved.At)
-		if err != nil && s.req.Follow {
+		if s.req.Follow {
 			rotated[i], err = findRotated(&s.req, sp.name, saved.At, err)
 		}
 		if err != nil {
@@ -86,7 +83,7 @@ func (s *Source[T]) Restore(snapshot []byte) error {
 
 // verify checks that a file starts with the text before at, and reports whether more follows.
 func verify(req *request, path string, at position) (more bool, err error) {
-	st, err := openFile(req, path)
+	st, err := openFile(req, path, at.Layout)
 	if err != nil {
 		return false, err
 	}
@@ -103,42 +100,4 @@ func verify(req *request, path string, at position) (more bool, err error) {
 		return false, fmt.Errorf("%s %w: line %d, the last one read, has become longer", path, ErrChanged, at.Lines+1)
 	}
 	return len(st.fill(nil, 1, 0)) > 0 || !st.ended(), nil
-}
-
-// findRotated returns the file beside path that holds the text before at, or
-// else notFound. It refuses to skip a file that was rotated after that one.
-func findRotated(req *request, path string, at position, notFound error) (string, error) {
-	dir, base := filepath.Split(path)
-	entries, err := os.ReadDir(filepath.Clean(dir))
-	if err != nil {
-		return "", notFound
-	}
-	extension := filepath.Ext(base)
-	stem := strings.TrimSuffix(base, extension)
-	const stamp = `[._-][0-9][0-9T:._-]*`
-	numbered, err := regexp.Compile(fmt.Sprintf(`^%[1]s(%[2]s%[3]s|%[3]s%[2]s)(\.gz|\.zst)?$`, regexp.QuoteMeta(stem), regexp.QuoteMeta(extension), stamp))
-	if err != nil {
-		return "", notFound
-	}
-	var found, newest os.FileInfo
-	for _, entry := range entries {
-		info, err := entry.Info()
-		if err != nil || !info.Mode().IsRegular() || entry.Name() == base || !strings.HasPrefix(entry.Name(), stem) {
-			continue
-		}
-		if _, err := verify(req, filepath.Join(dir, entry.Name()), at); err == nil {
-			if found == nil || info.ModTime().After(found.ModTime()) {
-				found = info
-			}
-		} else if numbered.MatchString(entry.Name()) && info.Size() > 0 && (newest == nil || info.ModTime().After(newest.ModTime())) {
-			newest = info
-		}
-	}
-	switch {
-	case found == nil:
-		return "", fmt.Errorf("%w, and no rotated copy is beside it", notFound)
-	case newest != nil && newest.ModTime().After(found.ModTime()):
-		return "", fmt.Errorf("%s %w: it was rotated to %s and then again, so the rows of %s would be skipped", path, ErrChanged, found.Name(), newest.Name())
-	}
-	return filepath.Join(dir, found.Name()), nil
 }

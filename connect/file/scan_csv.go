@@ -1,11 +1,11 @@
 package file
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
 	"github.com/weir/weir/internal/csvscan"
-	"github.com/weir/weir/internal/textio"
 	"github.com/weir/weir/typesys"
 )
 
@@ -13,9 +13,19 @@ import (
 type csvScanner struct {
 	csvscan.Scanner
 	layout *layout
-	picks  []pick
+	req    *request
+	// later is the latest header, unless that is the layout's. Columns and marks are those in force.
+	later, columns []string
+	marks          []typesys.DecimalMark
+	picks          []pick
+	// shortest is the fewest cells that a row may have.
+	shortest int
 	// located says that the latest record has Starts but no Cells yet.
 	located bool
+	// starts marks the first cells that a header, a comment or a blank row may have.
+	starts cellFilter
+	// known holds the layout's columns in lower case, once a row has looked like a header.
+	known map[string]bool
 }
 
 // pick says which column fills a field.
@@ -25,47 +35,82 @@ type pick struct {
 }
 
 func newCSVScanner(req *request, lay *layout) *csvScanner {
-	c := isolate(csvScanner{Scanner: lay.dialect(), layout: lay})
+	c := isolate(csvScanner{Scanner: lay.dialect(), layout: lay, req: req})
 	c.Cells, c.Starts = isolated[string](c.Columns + 1)[:0], isolated[int](c.Columns + 2)[:0]
-	for i, field := range req.fields {
-		if column := typesys.FindName(lay.Columns, field.Name); column >= 0 {
-			c.picks = append(c.picks, pick{i, column, lay.Marks[column]})
+	c.starts.fill(lay)
+	c.use(nil)
+	return c
+}
+
+// use reads rows under a later header from now on, or with nil under the layout's.
+func (c *csvScanner) use(later []string) {
+	c.later, c.columns, c.marks, c.picks = later, c.layout.Columns, c.layout.Marks, nil
+	if later != nil {
+		marks := make(map[string]typesys.DecimalMark, len(c.columns))
+		for i, name := range c.columns {
+			marks[name] = c.marks[i]
+		}
+		c.columns, c.marks = later, nil
+		for _, name := range later {
+			c.marks = append(c.marks, cmp.Or(marks[name], c.layout.TextMark))
 		}
 	}
-	return c
+	// A lone cell is a note below the table, unless it has to be a time.
+	needed, least := 0, 2
+	for i, field := range c.req.fields {
+		if column := typesys.FindName(c.columns, field.Name); column >= 0 {
+			c.picks, needed = append(c.picks, pick{i, column, c.marks[column]}), max(needed, column+1)
+			if field.Time && !field.Optional {
+				least = 1
+			}
+		}
+	}
+	c.shortest = min(max(cmp.Or(needed, len(c.columns)), least), len(c.columns))
 }
 
 func (c *csvScanner) cut(s string) int { return c.Cut(s) }
 
 func (c *csvScanner) scan(s string, r *Record) (size, breaks int, err error) {
 	size = c.Locate(s)
-	// A row that is as wide as the header, and starts with a visible character, needs only the wanted cells.
-	if c.located = size > 0 && len(c.Starts) == c.Columns+1 && s[0]-'!' < 0x5f && s[0] != c.Delimiter; c.located {
-		if r.text = s[:c.Starts[c.Columns]-1]; r.text != c.layout.Header {
-			values := r.values
-			for _, p := range c.picks {
-				values[p.field] = typesys.TextValue(c.Cell(s, p.column)).WithDecimal(p.mark)
-			}
-			return size, 1, nil
+	// A row that is as wide as the header, and does not start as anything else may, needs only the wanted cells.
+	width := len(c.columns)
+	c.located = size > 0 && len(c.Starts) == width+1 && !c.starts.has(s[0], c.Starts[1]-1)
+	if c.located {
+		r.text = s[:c.Starts[width]-1]
+		values := r.values
+		for _, p := range c.picks {
+			values[p.field] = typesys.TextValue(c.Cell(s, p.column)).WithDecimal(p.mark)
 		}
+		return size, 1, nil
 	}
 	return c.scanAny(s, size, r)
 }
 
 // scanAny reads any record, of which Locate has found the given size.
 func (c *csvScanner) scanAny(s string, located int, r *Record) (size, breaks int, err error) {
-	if size, breaks = located, 1; located > 0 {
+	size, breaks = located, 1
+	if located > 0 && s[0] != 0 {
 		c.FillCells(s)
 	} else {
 		size, breaks, err = c.SplitAny(s, true)
 	}
 	r.text = csvscan.TrimLineEnd(s[:size])
+	if s[0] == 0 {
+		r.text = strings.TrimLeft(r.text, "\x00")
+	}
+	if header, found := c.laterHeader(r.text, err == nil); found {
+		return size, breaks, c.change(header, r)
+	}
+	width := len(c.columns)
 	switch {
+	case c.layout.Comment != "" && strings.HasPrefix(r.text, c.layout.Comment):
+		r.text, err = "", nil
 	case err != nil:
-	case csvscan.Blank(c.Cells), c.repeatsHeader(r.text), r.text == endOfFileMark:
+	case csvscan.Blank(c.Cells), r.text == endOfFileMark:
 		r.text = ""
-	case len(c.Cells) != c.Columns && !c.Fits():
-		err = fmt.Errorf("the header has %d columns, but the row has %d", c.Columns, len(c.Cells))
+	// A short last line without its end has been cut off.
+	case len(c.Cells) < width && (len(c.Cells) < c.shortest || breaks == 0), len(c.Cells) > width && !csvscan.Blank(c.Cells[width:]):
+		err = fmt.Errorf("the header has %d columns, but the row has %d", width, len(c.Cells))
 	default:
 		for _, p := range c.picks {
 			r.values[p.field] = typesys.TextValue(c.Cells[p.column]).WithDecimal(p.mark)
@@ -77,27 +122,29 @@ func (c *csvScanner) scanAny(s string, located int, r *Record) (size, breaks int
 // endOfFileMark is what DOS programs append to a text file.
 const endOfFileMark = "\x1a"
 
-// repeatsHeader spots where files were joined end to end.
-func (c *csvScanner) repeatsHeader(text string) bool {
-	return c.Columns > 1 && strings.TrimPrefix(text, textio.BOM) == c.layout.Header
-}
-
-// cells returns the cells of the latest record, whose text it is given.
+// cells returns the cells of the latest record, whose text it is given. They may be fewer than the columns.
 func (c *csvScanner) cells(text string) []string {
 	if c.located {
 		c.FillCells(text)
 	}
-	return c.Cells[:c.Columns]
+	return c.Cells[:min(len(c.Cells), len(c.columns))]
 }
 
 func (c *csvScanner) row(text string) typesys.Row {
+	return rowOf(c.columns, c.cells(text), c.marks, len(text))
+}
+
+// rowOf copies cells of about size bytes into a row. The columns beyond them are empty.
+func rowOf(columns, cells []string, marks []typesys.DecimalMark, size int) typesys.Row {
 	var own strings.Builder
-	own.Grow(len(text))
-	values := make([]typesys.Value, c.Columns)
-	for i, cell := range c.cells(text) {
+	own.Grow(size)
+	values := make([]typesys.Value, len(columns))
+	for i := range values {
 		start := own.Len()
-		own.WriteString(cell)
-		values[i] = typesys.TextValue(own.String()[start:]).WithDecimal(c.layout.Marks[i])
+		if i < len(cells) {
+			own.WriteString(cells[i])
+		}
+		values[i] = typesys.TextValue(own.String()[start:]).WithDecimal(marks[i])
 	}
-	return typesys.NewRow(c.layout.Columns, values)
+	return typesys.NewRow(columns, values)
 }

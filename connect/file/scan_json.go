@@ -2,7 +2,6 @@ package file
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/weir/weir/internal/csvscan"
@@ -28,6 +27,8 @@ type jsonScanner struct {
 	unescaped []byte
 	// names is shared by consecutive rows that have the same.
 	names []string
+	// twins holds the input's names that differ only in case, once a row has been asked for.
+	twins []string
 }
 
 func newJSONScanner(req *request, lay *layout) *jsonScanner {
@@ -70,6 +71,9 @@ func (j *jsonScanner) scan(s string, r *Record) (size, breaks int, err error) {
 func (j *jsonScanner) scanElement(s string, r *Record) (size, breaks int, err error) {
 	if size = betweenElements(s); size > 0 {
 		r.text = ""
+		if opened := strings.Count(s[:size], "[") - strings.Count(s[:size], "]"); opened != 0 {
+			r.passes = change{kind: arraysChange, arrays: opened}
+		}
 	} else {
 		if size = elementSize(s, j.layout.Opener); size == 0 {
 			size = len(s)
@@ -84,7 +88,8 @@ func (j *jsonScanner) scanElement(s string, r *Record) (size, breaks int, err er
 func (j *jsonScanner) finishRecord(s string, i, place int, r *Record) error {
 	r.text = csvscan.TrimLineEnd(s)
 	if place == 0 && (r.text == "" || r.text[0] != '{') {
-		if r.text = strings.TrimSpace(strings.TrimPrefix(r.text, textio.BOM)); r.text == "" || r.text == endOfFileMark {
+		r.text = strings.TrimSpace(strings.TrimPrefix(strings.TrimLeft(r.text, "\x00"), textio.BOM))
+		if r.text == "" || r.text == endOfFileMark {
 			r.text = ""
 			return nil
 		}
@@ -189,6 +194,8 @@ func (j *jsonScanner) takeDetours(values []typesys.Value, nested bool) {
 		for _, to := range d.routes {
 			switch {
 			case to.nested != nested || values[to.field].Kind() != typesys.KindAbsent:
+			case nested && to.exact:
+				values[to.field] = j.exactlyIn(d.value, to.rest)
 			case nested:
 				values[to.field] = d.value.Get(to.rest).WithDecimal(j.mark)
 			default:
@@ -196,6 +203,15 @@ func (j *jsonScanner) takeDetours(values []typesys.Value, nested bool) {
 			}
 		}
 	}
+}
+
+func (j *jsonScanner) exactlyIn(object typesys.Value, path string) typesys.Value {
+	if object.Kind() == typesys.KindObject {
+		if raw := exactMember(object.String(), path); raw != "" {
+			return j.classify(raw).WithDecimal(j.mark)
+		}
+	}
+	return typesys.Value{}
 }
 
 // value reads the value that starts s, after any space, and returns its end or a fault.
@@ -229,19 +245,4 @@ func (j *jsonScanner) classify(raw string) typesys.Value {
 		return typesys.NullValue()
 	}
 	return typesys.RawValue(typesys.KindNumber, raw)
-}
-
-func (j *jsonScanner) row(text string) typesys.Row {
-	values := make([]typesys.Value, 0, len(j.names))
-	shared := true
-	for name, raw := range jsonscan.Members(strings.Clone(text)) {
-		if n := len(values); shared && (n == len(j.names) || j.names[n] != name) {
-			j.names, shared = slices.Clone(j.names[:n]), false
-		}
-		if !shared {
-			j.names = append(j.names, name)
-		}
-		values = append(values, j.classify(raw))
-	}
-	return typesys.NewRow(j.names[:len(values):len(values)], values)
 }

@@ -1,6 +1,7 @@
 package file
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/weir/weir/internal/jsonscan"
@@ -22,6 +23,8 @@ type route struct {
 	field  int
 	nested bool
 	rest   string
+	// exact says that the input has the field's very name, so that no other will do.
+	exact bool
 }
 
 // detour is a value that fills its routes' fields if nothing closer does.
@@ -91,9 +94,12 @@ func (j *jsonScanner) newMember(lead, name string) *member {
 		}
 		for end := range len(field.Name) + 1 {
 			if end == len(field.Name) || field.Name[end] == '.' {
-				if typesys.FindName([]string{name}, field.Name[:end]) == 0 {
+				if typesys.FindName([]string{name}, field.Name[:end]) != 0 {
+					continue
+				}
+				if exact := slices.Contains(j.layout.Columns, field.Name); !exact || name == field.Name[:end] {
 					rest, nested := strings.CutPrefix(field.Name[end:], ".")
-					m.indirect = append(m.indirect, route{i, nested, rest})
+					m.indirect = append(m.indirect, route{i, nested, rest, exact})
 				}
 			}
 		}

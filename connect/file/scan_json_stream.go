@@ -7,7 +7,7 @@ import (
 )
 
 // betweenElements returns the size of the brackets, commas and space that start s.
-func betweenElements(s string) int { return len(s) - len(strings.TrimLeft(s, "[], \t\r\n")) }
+func betweenElements(s string) int { return len(s) - len(strings.TrimLeft(s, "[], \t\r\n\x00")) }
 
 // elementSize finds the end of the element that starts s by its brackets, or
 // returns 0 if it goes on. One that was cut off ends where the next begins: at

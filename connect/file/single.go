@@ -29,7 +29,7 @@ func JSONParser[T any](options ...Option) (Parser[T], error) {
 // [CSV] reads a row. With no columns, they are T's own in order.
 func CSVParser[T any](columns []string, options ...Option) (Parser[T], error) {
 	settings := option.Apply(readSettings{}, options)
-	lay := &layout{Format: formatCSV, Newline: '\n', Delimiter: ',', Columns: slices.Clone(columns)}
+	lay := &layout{Format: formatCSV, Newline: '\n', Delimiter: ',', Columns: slices.Clone(columns), Quote: settings.Quote}
 	if settings.Delimiter != 0 {
 		lay.Delimiter = byte(settings.Delimiter)
 	}

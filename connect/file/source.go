@@ -55,6 +55,7 @@ type Source[T any] struct {
 //
 // Rows are decoded on all cores. Each of those goroutines gets its own decoder
 // from newDecoder, and sees the rows in no set order; they leave in file order.
+// A decoder may see a row twice, which then still leaves once.
 func Project[T any](fields []Field, newDecoder func() Decoder[T], paths ...string) *Source[T] {
 	s := &Source[T]{req: request{fields: slices.Clone(fields)}, newDecoder: newDecoder}
 	for _, path := range paths {
@@ -150,7 +151,7 @@ func (s *Source[T]) Open(ctx context.Context) error {
 	depth := max(3, (4*parsers+4)/sharing)
 	shop := &workshop[T]{
 		req: &s.req, depth: depth - 1, blockSize: cmp.Or(s.blockSize, min(max(blockBudget/depth/sharing, smallestBlock), largestBlock)),
-		work: make(chan *block[T], depth*open), news: make(chan struct{}, 1),
+		work: make(chan *block[T], depth*open), news: make(chan struct{}, 1), ended: s.run.Done(),
 	}
 	s.shop = shop
 	for range parsers {
@@ -164,7 +165,11 @@ func (s *Source[T]) Open(ctx context.Context) error {
 }
 
 func (s *Source[T]) startSplit(sp *split[T]) {
+	if s.req.Follow && !sp.isPipe() && !sp.start.Rotations.Listed {
+		sp.start.Rotations = listRotations(&s.req, sp.name)
+	}
 	sp.feeder = &feeder[T]{workshop: s.shop, input: &sp.input, path: cmp.Or(sp.rotated, sp.name), at: sp.start}
+	sp.feeder.guess.Store(new(sp.start.Carry))
 	sp.closable = s.rota != nil && sp.seen != nil
 	switch {
 	case !sp.closable:

@@ -1,6 +1,7 @@
 package file
 
 import (
+	"io"
 	"slices"
 
 	"github.com/weir/weir"
@@ -24,7 +25,7 @@ func (sp *split[T]) position() position {
 	if sp.last == nil {
 		return sp.start
 	}
-	return sp.last.from.after(sp.last.text[:sp.last.textTaken])
+	return sp.last.at()
 }
 
 // offset is the Offset of position, without the work on the rest.
@@ -45,10 +46,32 @@ func (sp *split[T]) peekBlock() *block[T] {
 	if sp.current == nil {
 		sp.current = sp.feeder.next()
 	}
-	if sp.current == nil || !sp.current.parsed.Load() {
+	if sp.current == nil || !sp.current.parsed.Load() || sp.current != sp.last && !sp.settle(sp.current) {
 		return nil
 	}
 	return sp.current
+}
+
+// settle gives the next block its actual carry. Unless its rows hold under that, it has it parsed again.
+func (sp *split[T]) settle(b *block[T]) (holds bool) {
+	guess, actual := b.from.Carry, sp.start.Carry
+	if sp.last != nil {
+		actual = sp.last.carry()
+	}
+	if size := b.from.headerSize(); size > 0 && b.from.Offset == int64(size) {
+		actual.Header = nil // the file that replaced a followed one has its own
+	}
+	b.from.Carry = actual
+	sp.feeder.guess.Store(&actual)
+	if len(b.text) == 0 || b.ledger.holds(guess, actual) {
+		return true
+	}
+	b.reset()
+	select {
+	case sp.feeder.work <- b:
+	case <-sp.feeder.ended:
+	}
+	return false
 }
 
 // take moves parsed rows to fetch until it is full or none is ready. After the
@@ -64,6 +87,9 @@ func (sp *split[T]) take(fetch *weir.Fetch[T]) error {
 		}
 		if sp.last = b; !b.take(fetch) {
 			break
+		}
+		if b.err == io.EOF && b.from.Carry.Arrays > 0 { //nolint:errorlint // only the bare error is an end
+			return sp.located(b.from.Lines, errCutOff)
 		}
 		if b.err != nil {
 			return b.err

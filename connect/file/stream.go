@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"math"
 	"os"
 	"slices"
 	"strings"
@@ -67,6 +68,21 @@ func (st *stream) close() {
 	if st.file != nil {
 		_ = st.file.Close()
 	}
+}
+
+// narrow leaves out of the text what is no part of it: leading zero bytes, and all around the wanted records.
+func (st *stream) narrow(req *request, lay *layout) (err error) {
+	if lay == nil || lay.SkipsZeros {
+		most := int64(math.MaxInt64)
+		if st.file == nil {
+			most = 100 * longestBuffer // a device may give them for ever
+		}
+		err = st.text.SkipZeros(most)
+	}
+	if req.Records != "" {
+		st.text.Reader, st.text.Start = newRecordsReader(st.text.Reader, req.Records), -1
+	}
+	return err
 }
 
 // seekable reports whether a place in the text can be found in the raw bytes.

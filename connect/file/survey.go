@@ -3,12 +3,8 @@ package file
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io"
-	"runtime"
 	"slices"
-	"sync"
-	"sync/atomic"
+	"strings"
 
 	"github.com/weir/weir/internal/timeparse"
 	"github.com/weir/weir/typesys"
@@ -27,8 +23,10 @@ type survey struct {
 	layout *layout
 	record *Record
 	times  []timeparse.Survey
-	rows   int
-	timed  bool
+	// texts holds the sample's times in their order, where that can matter.
+	texts [][]string
+	rows  int
+	timed bool
 }
 
 // sniff works out the layout of the text at the start of st, and leaves that text
@@ -39,7 +37,7 @@ func (in *input) sniff(ctx context.Context, req *request, st *stream, previous *
 		sample = st.fill(sample, size, patience)
 		if previous.continuesIn(view(sample), st.drained()) {
 			headless := *previous
-			headless.Start = 0
+			headless.Start, headless.SkipsZeros = 0, true
 			return &headless, nil
 		}
 		full := len(sample) == size
@@ -61,7 +59,7 @@ func (in *input) sniff(ctx context.Context, req *request, st *stream, previous *
 			}
 		}
 		if len(sample) == longestBuffer {
-			return nil, ErrTooLong
+			return nil, adviseTooLong(req, view(sample))
 		}
 		if full {
 			size = min(4*size, longestBuffer)
@@ -75,6 +73,9 @@ func surveySample(req *request, sample string, final, full bool) (*survey, error
 		return nil, err
 	}
 	s := &survey{req: req, layout: lay, record: newRecord(req, lay, ""), times: make([]timeparse.Survey, len(req.fields))}
+	if len(req.fields) > 0 && s.record.clocks[0].LearnsFromOrder() {
+		s.texts = make([][]string, len(req.fields))
+	}
 	body := sample[lay.Start:]
 	if !final {
 		body = body[:s.record.scanner.cut(body)]
@@ -90,12 +91,22 @@ func surveySample(req *request, sample string, final, full bool) (*survey, error
 		if s.rows++; err != nil {
 			continue
 		}
-		s.noteTimes()
-		if csv, ok := s.record.scanner.(*csvScanner); ok {
-			for i, cell := range csv.cells(s.record.text) {
+		s.noteTimes(s.texts != nil)
+		switch scanner := s.record.scanner.(type) {
+		case *csvScanner:
+			for i, cell := range scanner.cells(s.record.text) {
+				if scanner.later != nil {
+					i = slices.Index(lay.Columns, scanner.later[i])
+				}
+				if i >= 0 {
+					marks[i].add(cell)
+				}
+			}
+		case *lineScanner:
+			for i, cell := range scanner.latest {
 				marks[i].add(cell)
 			}
-		} else {
+		default:
 			if !names.match(s.record.text) {
 				lay.noteFields("", s.record.text, seen)
 				names.adopt(s.record.text)
@@ -115,11 +126,17 @@ func surveySample(req *request, sample string, final, full bool) (*survey, error
 	return s, nil
 }
 
-func (s *survey) noteTimes() {
+func (s *survey) noteTimes(keep bool) {
 	for i, field := range s.req.fields {
-		if v := s.record.values[i]; field.Time && !v.Missing() {
-			s.times[i].Add(v.String())
+		if !field.Time {
+			continue
+		}
+		if text := s.record.timeText(i); text != "" {
+			s.times[i].Add(text)
 			s.timed = true
+			if keep {
+				s.texts[i] = append(s.texts[i], strings.Clone(text))
+			}
 		}
 	}
 }
@@ -143,164 +160,66 @@ func (s *survey) undecided() bool {
 func (s *survey) finish(ctx context.Context, st *stream) (*layout, error) {
 	if st.file != nil && !st.drained() && s.undecided() {
 		err := lookAhead(ctx, s.req, st.file.Name(), s.layout, s.record, func() bool {
-			s.noteTimes()
+			s.noteTimes(false)
 			return s.undecided()
 		})
 		if err != nil {
 			return nil, err
 		}
 	}
+	// A struct's names are mostly in another case than the file's, so it is spared the search.
+	if st.file != nil && !st.drained() && !s.layout.tabular() && s.req.format == formatUnknown {
+		if err := s.findExactNames(ctx, st.file.Name()); err != nil {
+			return nil, err
+		}
+	}
 	s.layout.Times = map[string]timeparse.Habits{}
 	for i, field := range s.req.fields {
-		if field.Time {
-			s.layout.Times[field.Name] = s.times[i].Habits()
+		if !field.Time {
+			continue
 		}
+		habits, clock := s.times[i].Habits(), s.record.clocks[i]
+		if s.texts != nil {
+			clock.Adopt(habits)
+			habits.Flow, habits.Jitter = clock.FlowOf(s.texts[i])
+		}
+		s.layout.Times[field.Name] = habits
 	}
 	return s.layout, nil
 }
 
 // lookAhead fills r with each readable row of a file while more returns true.
-// A fault in the text ends it quietly: the run will report that in its place.
 func lookAhead(ctx context.Context, req *request, path string, lay *layout, r *Record, more func() bool) error {
-	st, err := openFile(req, path)
+	r.useHeader(nil)
+	return eachBlock(ctx, req, path, lay, r.scanner, func(text string) bool { return eachRow(text, r, more) })
+}
+
+// eachBlock gives a file's whole records to more while that returns true.
+// A fault in the text ends it quietly: the run will report that in its place.
+func eachBlock(ctx context.Context, req *request, path string, lay *layout, records scanner, more func(text string) bool) error {
+	st, err := openFile(req, path, lay)
 	if err != nil {
 		return err
 	}
 	defer st.close()
 	buf := st.fill(nil, lay.Start, 0)
 	for ctx.Err() == nil {
-		if buf, _ = st.next(buf, largestBlock, lay.Newline, r.scanner); len(buf) == 0 {
+		buf, _ = st.next(buf, largestBlock, lay.Newline, records)
+		if len(buf) == 0 || !more(view(buf)) {
 			break
-		}
-		for text := view(buf); text != ""; {
-			size, _, err := r.scanner.scan(text, r)
-			if text = text[size:]; err == nil && r.text != "" && !more() {
-				return ctx.Err()
-			}
 		}
 	}
 	return ctx.Err()
 }
 
-// peek returns an input's layout before the run. A pipe stays open for the run, and keeps sample.
-func (in *input) peek(ctx context.Context, req *request, sample []byte) (_ *layout, err error) {
-	if in.stream != nil {
-		return in.surveyed, nil
-	}
-	if err := in.measure(); err != nil || in.surveyed != nil && in.seen != nil {
-		return in.surveyed, err
-	}
-	var st *stream
-	if in.isPipe() {
-		st, err = in.openPipe(ctx, req, func(bool) {})
-	} else {
-		st, err = openFile(req, in.name)
-	}
-	if err != nil {
-		return nil, in.located(0, err)
-	}
-	if in.surveyed, err = in.sniff(ctx, req, st, nil, sample); err != nil || st.file != nil {
-		st.close()
-		return in.surveyed, in.located(0, err)
-	}
-	in.stream = st
-	return in.surveyed, nil
-}
-
-// peekFiles surveys the regular files on all cores. It stops at a fault, which a later peek meets again.
-func (s *Source[T]) peekFiles(ctx context.Context) {
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	var next atomic.Int64
-	var surveying sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), mostParsers, len(s.splits)) {
-		surveying.Go(func() {
-			sample := make([]byte, 0, sampleSize)
-			for i := next.Add(1); i <= int64(len(s.splits)) && ctx.Err() == nil; i = next.Add(1) {
-				if sp := s.splits[i-1]; !sp.isPipe() {
-					if _, err := sp.peek(ctx, &s.req, sample); err != nil {
-						stop()
-					}
-				}
-			}
-		})
-	}
-	surveying.Wait()
-}
-
-// located makes an error name the input, and the line after the given number of whole lines.
-func (in *input) located(lines int64, err error) error {
-	var column *ColumnError
-	switch {
-	case err == nil, errors.As(err, &column):
-		return err
-	case errors.Is(err, io.ErrUnexpectedEOF):
-		return fmt.Errorf("%s:%d: the compressed data is cut off: %w", in.name, lines+1, err)
-	case lines == 0 && !errors.Is(err, ErrTooLong):
-		return fmt.Errorf("%s: %w", in.name, err)
-	}
-	return fmt.Errorf("%s:%d: %w", in.name, lines+1, err)
-}
-
-// Columns looks at the start of each input and returns the names of their
-// columns, or of the fields in their first JSON rows, nested ones as a.b.
-//
-// It returns a [ColumnError] for a wanted field that a CSV input lacks, or that
-// no row of any JSON input has; of JSON in a pipe, only the first rows can be
-// seen. Call it before the run. It waits for a pipe's first row and loses none;
-// if no run follows, call Close.
-func (s *Source[T]) Columns(ctx context.Context) ([]string, error) {
-	if err := s.check(); err != nil {
-		return nil, err
-	}
-	s.peekFiles(ctx)
-	var columns []string
-	seen := map[string]bool{}
-	layouts := make([]*layout, len(s.splits))
-	for i, split := range s.splits {
-		var err error
-		if layouts[i], err = split.peek(ctx, &s.req, nil); err != nil {
-			return nil, err
-		}
-		for _, name := range layouts[i].Columns {
-			if !seen[name] {
-				seen[name], columns = true, append(columns, name)
-			}
+// eachRow fills r with each readable row of text while more returns true, and reports whether it always did.
+func eachRow(text string, r *Record, more func() bool) bool {
+	for text != "" {
+		size, _, err := r.scanner.scan(text, r)
+		text = text[size:]
+		if err == nil && r.text != "" && !more() {
+			return false
 		}
 	}
-	for i, field := range s.req.fields {
-		if field.Optional || len(columns) == 0 || typesys.FindName(columns, field.Name) >= 0 {
-			continue
-		}
-		if err := s.findLater(ctx, i, layouts, missingColumn(s.splits[0].name, field.Name, columns)); err != nil {
-			return nil, err
-		}
-	}
-	return columns, nil
-}
-
-// findLater returns missing unless the field is, or may yet be, in a later row.
-func (s *Source[T]) findLater(ctx context.Context, field int, layouts []*layout, missing *ColumnError) error {
-	for i, split := range s.splits {
-		open := s.req.Follow
-		if split.stream != nil {
-			open = split.stream.err == nil
-		}
-		// A name close to one that is there is taken for a slip, even if more rows may come.
-		found := open && missing.Nearest == ""
-		if !found && split.stream == nil {
-			r := newRecord(&s.req, layouts[i], "")
-			err := lookAhead(ctx, &s.req, split.name, layouts[i], r, func() bool {
-				found = r.values[field].Kind() != typesys.KindAbsent
-				return !found
-			})
-			if err != nil {
-				return err
-			}
-		}
-		if found {
-			return nil
-		}
-	}
-	return missing
+	return true
 }

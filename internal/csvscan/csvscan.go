@@ -9,7 +9,6 @@ import (
 	"errors"
 	"math/bits"
 	"strings"
-	"unsafe"
 )
 
 // ErrQuote reports a line that was given up.
@@ -20,6 +19,22 @@ var ErrQuote = errors.New("a quoted cell is not closed properly")
 // Without it one stray quote would stall a live input for megabytes.
 const maxSwallowed = 20
 
+// MaxCells is the most columns that a table may have. A record's cells beyond one more are not kept.
+const MaxCells = 100_000
+
+// Quoting says what a quote at the start of a cell does.
+type Quoting uint8
+
+// The kinds of quoting.
+const (
+	// Strict quotes always open a cell.
+	Strict Quoting = iota
+	// Lenient quotes are text where that explains the lines better, as much TSV has no quoting.
+	Lenient
+	// Literal quotes are always text.
+	Literal
+)
+
 // Scanner splits records. Set its dialect before use.
 type Scanner struct {
 	Delimiter byte
@@ -29,6 +44,9 @@ type Scanner struct {
 	Padded bool
 	// Columns is the width of a record, or 0 if unknown.
 	Columns int
+	Quoting Quoting
+	// Quote replaces the double quote, unless it is 0.
+	Quote byte
 
 	// Cells holds the latest record, until the next call.
 	Cells []string
@@ -59,7 +77,8 @@ func Blank(cells []string) bool {
 // line end and how many line ends that includes. Unless s is final, the size is
 // 0 if the record may go on beyond s.
 func (c *Scanner) Split(s string, final bool) (size, breaks int, err error) {
-	if size = c.Locate(s); size > 0 {
+	size = c.Locate(s)
+	if size > 0 && s[0] != 0 {
 		c.FillCells(s)
 		return size, 1, nil
 	}
@@ -68,9 +87,14 @@ func (c *Scanner) Split(s string, final bool) (size, breaks int, err error) {
 
 // SplitAny is Split without its fast path.
 func (c *Scanner) SplitAny(s string, final bool) (size, breaks int, err error) {
-	size, broken := c.splitQuoted(s, final)
+	size, broken := c.splitQuoted(s, final, c.Quoting != Literal)
 	breaks = strings.Count(s[:size], string(rune(c.Newline)))
-	if !broken && (size == 0 || breaks == 0 || c.lineEnd(s) == size || c.Fits()) {
+	broken = broken || breaks > 0 && c.lineEnd(s) != size && !c.Fits()
+	if c.Quoting == Lenient && c.quotesAreText(s, size, broken, final) {
+		size, broken = c.splitQuoted(s, final, false)
+		breaks = strings.Count(s[:size], string(rune(c.Newline)))
+	}
+	if !broken {
 		return size, breaks, nil
 	}
 	if size = c.lineEnd(s); size > 0 {
@@ -86,13 +110,13 @@ func (c *Scanner) lineEnd(s string) int { return strings.IndexByte(s, c.Newline)
 
 // Locate is the fast path of Split. It only finds where the cells of the first line
 // start, for [Scanner.Cell]. It returns the line's size with its line end, or 0 if it
-// has a quote or is near the end of s.
+// has a quote, is very long or is near the end of s.
 func (c *Scanner) Locate(s string) int {
-	if c.Padded {
+	if c.Padded || c.Quote != 0 {
 		return 0
 	}
 	starts := append(c.Starts[:0], 0)
-	for i := 0; i+stride <= len(s); i += stride {
+	for i := 0; i+stride <= len(s) && i+stride < MaxCells; i += stride {
 		delimiters, stops := classify(s[i:], c.Delimiter, c.Newline)
 		// The loop turns once for each cell, which is predictable.
 		for delimiters &= stops ^ (stops - 1); delimiters != 0; delimiters &= delimiters - 1 {
@@ -133,120 +157,10 @@ func TrimLineEnd(s string) string {
 	return s
 }
 
-func (c *Scanner) splitQuoted(s string, final bool) (size int, broken bool) {
-	c.Cells, c.unescaped = c.Cells[:0], c.unescaped[:0]
-	for i := 0; ; i++ {
-		var cell string
-		if open := skipSpaces(s, i); open < len(s) && s[open] == '"' {
-			if cell, i = c.quoted(s, open+1); i < 0 {
-				return 0, final || i == swallows
-			}
-			for i < len(s) && s[i] != c.Newline && (s[i] == ' ' || s[i] == '\r') {
-				i++
-			}
-		} else {
-			start := i
-			for i < len(s) && s[i] != c.Delimiter && s[i] != c.Newline {
-				i++
-			}
-			if cell = s[start:i]; i == len(s) || s[i] == c.Newline {
-				cell = TrimLineEnd(cell)
-			}
-			if c.Padded {
-				cell = strings.Trim(cell, " ")
-			}
-		}
-		c.Cells = append(c.Cells, cell)
-		switch {
-		case i == len(s) && final:
-			return i, false
-		case i == len(s):
-			return 0, false
-		case s[i] == c.Newline:
-			return i + 1, false
-		case s[i] != c.Delimiter:
-			return 0, true
-		}
-	}
-}
-
-func skipSpaces(s string, i int) int {
-	for i < len(s) && s[i] == ' ' {
-		i++
-	}
-	return i
-}
-
-// What quoted returns in place of an offset.
-const (
-	unclosed = -1
-	swallows = -2
-)
-
-// quoted reads the cell whose text begins at start, and returns the offset after its closing quote.
-func (c *Scanner) quoted(s string, start int) (cell string, end int) {
-	doubled := false
-	for end = start; ; end, doubled = end+2, true {
-		next := strings.IndexByte(s[end:], '"')
-		if next < 0 {
-			if c.swallowsRecords(s[start:]) {
-				return "", swallows
-			}
-			return "", unclosed
-		}
-		if end += next; end+1 == len(s) || s[end+1] != '"' {
-			break
-		}
-	}
-	cell = s[start:end]
-	multiline := c.lineEnd(cell) > 0
-	if multiline && c.swallowsRecords(cell) {
-		return "", swallows
-	}
-	if doubled || multiline {
-		cell = c.unescape(cell)
-	}
-	return cell, end + 1
-}
-
-func (c *Scanner) swallowsRecords(s string) bool {
-	if c.Columns < 2 {
-		return false
-	}
-	for run := 0; run < maxSwallowed; {
-		end := c.lineEnd(s)
-		if end == 0 {
-			return false
-		}
-		if run++; strings.Count(s[:end], string(rune(c.Delimiter))) != c.Columns-1 {
-			run = 0
-		}
-		s = s[end:]
-	}
-	return true
-}
-
-// unescape undoubles quotes and makes each line end a line feed.
-func (c *Scanner) unescape(cell string) string {
-	start := len(c.unescaped)
-	for i := 0; i < len(cell); i++ {
-		b := cell[i]
-		switch {
-		case b == '"', b == '\r' && strings.HasPrefix(cell[i+1:], "\n"):
-			i++
-			b = cell[i]
-		case b == c.Newline:
-			b = '\n'
-		}
-		c.unescaped = append(c.unescaped, b)
-	}
-	return unsafe.String(&c.unescaped[start], len(c.unescaped)-start)
-}
-
 // Cut returns the size of the whole records at the start of s, of which more is to come.
 func (c *Scanner) Cut(s string) int {
 	for done := 0; ; {
-		quote := strings.IndexByte(s[done:], '"')
+		quote := strings.IndexByte(s[done:], c.quote())
 		if quote < 0 {
 			return done + strings.LastIndexByte(s[done:], c.Newline) + 1
 		}

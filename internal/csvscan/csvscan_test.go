@@ -25,17 +25,19 @@ func splitAll(c *Scanner, s string) (records []string) {
 
 func checkText(t *testing.T, text string, cutAt, columns int) {
 	t.Helper()
-	c := &Scanner{Delimiter: ',', Newline: '\n', Columns: columns}
-	whole := splitAll(c, text)
-	n := c.Cut(text[:cutAt])
-	if parts := append(splitAll(c, text[:n]), splitAll(c, text[n:])...); !slices.Equal(parts, whole) {
-		t.Fatalf("%q cut at %d gives %q, whole %q", text, n, parts, whole)
+	for _, quoting := range []Quoting{Strict, Lenient, Literal} {
+		c := &Scanner{Delimiter: ',', Newline: '\n', Columns: columns, Quoting: quoting}
+		whole := splitAll(c, text)
+		n := c.Cut(text[:cutAt])
+		if parts := append(splitAll(c, text[:n]), splitAll(c, text[n:])...); !slices.Equal(parts, whole) {
+			t.Fatalf("%q with quoting %d cut at %d gives %q, whole %q", text, quoting, n, parts, whole)
+		}
 	}
-	// The library keeps all but one carriage return before a line end.
+	// The library keeps all but one carriage return before a line end, and zero bytes that start a line.
 	reader := csv.NewReader(strings.NewReader(text))
 	reader.FieldsPerRecord = -1
 	rows, err := reader.ReadAll()
-	if err != nil || strings.Contains(text, "\r\r") {
+	if err != nil || strings.Contains(text, "\r\r") || strings.Contains("\n"+text, "\n\x00") {
 		return
 	}
 	var want []string

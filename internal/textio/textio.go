@@ -5,6 +5,7 @@ package textio
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -29,6 +30,8 @@ type Reader struct {
 	io.Reader
 	// Start is where the text begins in the raw bytes, or -1 if it is not a plain copy of them.
 	Start int64
+	// zeroFirst says that the text starts with a zero byte.
+	zeroFirst bool
 }
 
 // unreadable names, by their first four bytes, the formats that are often given in place of text.
@@ -60,6 +63,7 @@ func Open(raw io.Reader, fallback encoding.Encoding) (*Reader, error) {
 		_, err = io.CopyN(io.Discard, r, int64(len(BOM)))
 		return r, err
 	}
+	r.zeroFirst = strings.HasPrefix(head, "\x00") && wideEncoding(head) == nil
 	if from := cmp.Or(wideEncoding(head), fallback); from != nil {
 		r.Reader, r.Start = from.NewDecoder().Reader(r.Reader), -1
 	}
@@ -124,4 +128,32 @@ func UTF8(s string) string {
 		text = utf8.AppendRune(text, charmap.Windows1252.DecodeByte(s[i]))
 	}
 	return string(text)
+}
+
+// SkipZeros drops up to most zero bytes from the start of the text. A log has them
+// when it was truncated under a writer that goes on at its old offset.
+func (r *Reader) SkipZeros(most int64) error {
+	if !r.zeroFirst {
+		return nil
+	}
+	buf := make([]byte, 32<<10)
+	for skipped := int64(0); skipped < most; {
+		n, err := r.Read(buf)
+		rest := bytes.TrimLeft(buf[:n], "\x00")
+		skipped += int64(n)
+		if r.Start >= 0 {
+			r.Start += int64(n - len(rest))
+		}
+		switch {
+		case errors.Is(err, io.EOF):
+			r.Reader = bytes.NewReader(rest)
+			return nil
+		case err != nil:
+			return err
+		case len(rest) > 0:
+			r.Reader = io.MultiReader(bytes.NewReader(rest), r.Reader)
+			return nil
+		}
+	}
+	return nil
 }

@@ -47,12 +47,17 @@ func (p *Parser) iso(s string) (int64, bool) {
 	case "Z":
 	case "":
 		if !cache.hasOffset {
-			cache.offset, cache.hasOffset = p.offsetOfWall(cache.wall), true
+			f := p.foldAt(cache.wall)
+			if p.memory != nil && f.near(cache.wall) {
+				t, err := nanoseconds(p.place(cache.wall+int64(second)), int64(nanos))
+				return t, err == nil
+			}
+			cache.offset, cache.hasOffset = f.offset(cache.wall), true
 		}
 		offset = cache.offset
 	default:
 		east, after, ok := readOffset(rest)
-		if !ok || after != "" {
+		if !ok || after != "" || east < furthestWest {
 			return 0, false
 		}
 		offset = int64(east)

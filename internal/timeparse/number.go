@@ -1,9 +1,12 @@
 package timeparse
 
 import (
+	"cmp"
+	"fmt"
 	"math"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // number is a decimal held exactly: a float64 has too few digits for nanoseconds.
@@ -53,6 +56,43 @@ func (n number) unit() Numbers {
 	return Nanos
 }
 
+var (
+	unitNames   = [...]string{Seconds: "seconds", Millis: "milliseconds", Micros: "microseconds", Nanos: "nanoseconds"}
+	unitFormats = [...]string{Seconds: "s", Millis: "ms", Micros: "us", Nanos: "ns"}
+)
+
+// isRecent reports whether n, in its own unit, lies between 1990 and 2100. In any other it is then before March 1970, or too late.
+func (n number) isRecent() bool {
+	const year1990, year2100 = 631_152_000, 4_102_444_800
+	seconds := n.whole / uint64(powersOfTen[3*(n.unit()-Seconds)])
+	return !n.negative && seconds >= year1990 && seconds < year2100
+}
+
+// calendars lists the ways to write a date as one number, beyond those that [compact] reads.
+var calendars = [...]struct{ format, layout, least string }{
+	{"%Y", "2006", ""}, {"%Y%m", "200601", ""}, {"%y%m%d", "060102", ""}, {"%d%m%y", "020106", ""}, {"%m%d%y", "010206", ""},
+	{"%Y%j", "2006002", ""}, {"%d%m%Y", "02012006", ""}, {"%m%d%Y", "01022006", ""}, {"%y%m%d%H", "06010215", ""},
+	// Ten digits below these are the epoch seconds of our own years.
+	{"%Y%m%d%H", "2006010215", "19"}, {"%y%m%d%H%M", "0601021504", "19"},
+	{"%y%m%d%H%M%S", "060102150405", ""},
+}
+
+// calendarFormat returns a format by which a number is a date of the years 1700 to 2100, or "".
+func calendarFormat(text string) string {
+	if whole, _, _ := strings.Cut(text, "."); len(whole) == 4 || strings.HasSuffix(text, ".0") {
+		text = whole
+	}
+	for _, c := range calendars {
+		if len(text) == len(c.layout) && text >= c.least {
+			t, err := time.Parse(c.layout, text)
+			if err == nil && t.Year() >= 1700 && t.Year() <= 2100 {
+				return c.format
+			}
+		}
+	}
+	return ""
+}
+
 func (p *Parser) fromNumber(n number, text string) (int64, error) {
 	unit := p.Numbers
 	if unit == BySize {
@@ -67,6 +107,9 @@ func (p *Parser) fromNumber(n number, text string) (int64, error) {
 		return p.instant(c)
 	case SecondsOrExcel:
 		return 0, errSerial
+	case CountOrCalendar:
+		return 0, fmt.Errorf("%w: it may count from 1970 (format %s) or spell a date (format %s)",
+			ErrAmbiguous, unitFormats[n.unit()], cmp.Or(calendarFormat(text), "such as %Y%m%d"))
 	case Excel:
 		if n.negative || n.whole > 1e6 {
 			return 0, ErrRange
@@ -74,8 +117,11 @@ func (p *Parser) fromNumber(n number, text string) (int64, error) {
 		const daysBeforeEpoch = 25569
 		millis := (int64(n.billionths)*day + 500_000) / 1e6
 		wall := (int64(n.whole)-daysBeforeEpoch)*day + millis/1000
-		return nanoseconds(wall-p.offsetOfWall(wall), millis%1000*1e6)
+		return nanoseconds(p.place(wall), millis%1000*1e6)
 	default:
+		if own := n.unit(); own != unit && p.guessedUnit && n.isRecent() {
+			return 0, fmt.Errorf("looks like %s, but the input's times are %s", unitNames[own], unitNames[unit])
+		}
 		perSecond, size := uint64(powersOfTen[3*(unit-Seconds)]), uint64(powersOfTen[3*(Nanos-unit)])
 		t, err := nanoseconds(int64(min(n.whole/perSecond, math.MaxInt64)), int64(n.whole%perSecond*size+uint64(n.billionths)*size/1e9))
 		if n.negative {
@@ -85,8 +131,16 @@ func (p *Parser) fromNumber(n number, text string) (int64, error) {
 	}
 }
 
-// compact reads 20210818, 202108181516 or 20210818151623 in the years 1900 to 2099.
+// compact reads 20210818, 202108181516 or 20210818151623 in the years 1900 to 2099. The last may have a fraction, or milliseconds.
 func compact(s string) (civil, bool) {
+	nanos := 0
+	if len(s) == 17 || len(s) > 15 && s[14] == '.' {
+		var rest string
+		nanos, rest = fraction(strings.TrimPrefix(s[14:], "."))
+		if rest == "" {
+			s = s[:14]
+		}
+	}
 	if len(s) != 8 && len(s) != 12 && len(s) != 14 {
 		return civil{}, false
 	}
@@ -96,7 +150,7 @@ func compact(s string) (civil, bool) {
 			return civil{}, false
 		}
 	}
-	c := civil{year: pairs[0]*100 + pairs[1], month: pairs[2], day: pairs[3], hour: pairs[4], minute: pairs[5], second: pairs[6]}
+	c := civil{year: pairs[0]*100 + pairs[1], month: pairs[2], day: pairs[3], hour: pairs[4], minute: pairs[5], second: pairs[6], nanos: nanos}
 	_, ok := c.wall()
 	return c, ok && (pairs[0] == 19 || pairs[0] == 20)
 }

@@ -21,42 +21,11 @@ var (
 	errOrder  = fmt.Errorf("%w: it may be day first (format dmy) or month first (format mdy)", ErrAmbiguous)
 	errYear   = fmt.Errorf("%w: its year may be first (format %%y-%%m-%%d) or last (format dmy or mdy)", ErrAmbiguous)
 	errSerial = fmt.Errorf("%w: it may count seconds (format s) or a spreadsheet's days (format excel)", ErrAmbiguous)
+	errSpan   = fmt.Errorf("%w: it may be a range, whose start is wanted (format range), or have an offset (a format with %%z)", ErrAmbiguous)
+
+	// ErrNoYear is an [ErrAmbiguous] that [Parser.SetYear] settles.
+	ErrNoYear = fmt.Errorf("%w: it has no year", ErrAmbiguous)
 )
-
-// Order is the order of day and month in a date that ends in its year.
-type Order uint8
-
-// The orders. Mixed is that of an input which showed both.
-const (
-	Unknown Order = iota
-	DayFirst
-	MonthFirst
-	Mixed
-)
-
-// Numbers says what a time that is a bare number counts.
-type Numbers uint8
-
-// The meanings of a number. With BySize, each number's own size decides.
-const (
-	BySize Numbers = iota
-	Seconds
-	Millis
-	Micros
-	Nanos
-	// Compact is 20210818, 202108181516 or 20210818151623.
-	Compact
-	// Excel counts local days from 30 December 1899.
-	Excel
-	// SecondsOrExcel is that of an input whose numbers nearly all fit both.
-	SecondsOrExcel
-)
-
-// Habits are what one text cannot show but a whole input can; see [Survey].
-type Habits struct {
-	Order   Order
-	Numbers Numbers
-}
 
 // Parser reads the times of one input. It keeps a cache, so each goroutine needs its own copy.
 type Parser struct {
@@ -64,10 +33,18 @@ type Parser struct {
 	zone   *time.Location
 	layout string
 	minute minuteCache
+	// guessedUnit says that Numbers comes from a survey and not from the format.
+	guessedUnit bool
+	// fractionAt is where digits of a second stand in the layout's text, if it cannot say so itself.
+	fractionAt int
+	// yearless says that the layout has no year.
+	yearless bool
+	year     int
+	memory   Memory
 }
 
 // New returns a parser. The format is empty to detect it, or s, ms, us, ns,
-// excel, dmy, mdy, a strftime pattern or a Go layout. A nil zone is UTC.
+// excel, dmy, mdy, range, a strftime pattern or a Go layout. A nil zone is UTC.
 func New(format string, zone *time.Location) (Parser, error) {
 	p := Parser{zone: cmp.Or(zone, time.UTC)}
 	var err error
@@ -87,16 +64,12 @@ func New(format string, zone *time.Location) (Parser, error) {
 		p.Order = DayFirst
 	case "mdy":
 		p.Order = MonthFirst
+	case "range":
+		p.Ranges = RangeStarts
 	default:
-		p.layout, err = goLayout(format)
+		err = p.setLayout(format)
 	}
 	return p, err
-}
-
-// Adopt takes on the habits that the parser's format left open.
-func (p *Parser) Adopt(h Habits) {
-	p.Order = cmp.Or(p.Order, h.Order)
-	p.Numbers = cmp.Or(p.Numbers, h.Numbers)
 }
 
 // Parse reads one time. It keeps no reference to text.
@@ -123,9 +96,15 @@ func (p *Parser) parse(text string) (int64, error) {
 	if n, ok := readNumber(text); ok {
 		return p.fromNumber(n, text)
 	}
-	c, err := spell(text, p.Order)
+	c, err := spell(text, p.Habits)
 	if err != nil {
 		return 0, err
+	}
+	if c.span.found && p.Ranges != RangeStarts {
+		if c.span.certain || p.Ranges == OffsetsOrRanges {
+			return 0, errSpan
+		}
+		c.offset, c.hasOffset = -60*c.span.end, true
 	}
 	return p.instant(c)
 }
@@ -138,6 +117,11 @@ type civil struct {
 	hasOffset bool
 	// abbreviation is a zone's short name, such as CET.
 	abbreviation string
+	// iso says that a T precedes the clock.
+	iso, yearless bool
+	span          span
+	// clockDigits counts the digits of a clock that was written as one number.
+	clockDigits int
 }
 
 // wall returns c's seconds since the epoch as if it were in UTC.
@@ -151,6 +135,12 @@ func (c *civil) wall() (int64, bool) {
 }
 
 func (p *Parser) instant(c civil) (int64, error) {
+	if c.yearless {
+		if p.year == 0 {
+			return 0, ErrNoYear
+		}
+		c.year = p.yearOf(c.month, c.day)
+	}
 	wall, ok := c.wall()
 	switch {
 	case !ok:
@@ -158,7 +148,10 @@ func (p *Parser) instant(c civil) (int64, error) {
 	case c.hasOffset:
 		return nanoseconds(wall-int64(c.offset), int64(c.nanos))
 	case c.abbreviation == "":
-		return nanoseconds(wall-p.offsetOfWall(wall), int64(c.nanos))
+		return nanoseconds(p.place(wall), int64(c.nanos))
+	}
+	if strings.EqualFold(c.abbreviation, p.zone.String()) && strings.Contains(c.abbreviation, "/") {
+		return nanoseconds(p.place(wall), int64(c.nanos))
 	}
 	// An abbreviation means different things around the world, so only the parser's zone can explain it.
 	for _, days := range [...]int64{0, -1, 1, -182} {
@@ -166,27 +159,10 @@ func (p *Parser) instant(c civil) (int64, error) {
 			return nanoseconds(wall-int64(offset), int64(c.nanos))
 		}
 	}
-	return 0, fmt.Errorf("%w in the zone %s, which has no %s", ErrSyntax, p.zone, c.abbreviation)
+	return 0, fmt.Errorf("%w in the zone %s, which has no %.40s", ErrSyntax, p.zone, c.abbreviation)
 }
 
 const day = 24 * 60 * 60
-
-// offsetOfWall finds the zone's offset when its clocks show wall. A time that
-// is skipped or repeated takes the offset from before the change.
-func (p *Parser) offsetOfWall(wall int64) int64 {
-	if p.zone == time.UTC {
-		return 0
-	}
-	at := func(t int64) int64 {
-		_, offset := time.Unix(t, 0).In(p.zone).Zone()
-		return int64(offset)
-	}
-	before, after := at(wall-day), at(wall+day)
-	if before != after && at(wall-before) != before && at(wall-after) == after {
-		return after
-	}
-	return before
-}
 
 // limit bounds a time's seconds. It leaves out the last at each end, as the extremes stand for the infinities.
 const limit = math.MaxInt64 / 1_000_000_000
@@ -200,3 +176,13 @@ func nanoseconds(seconds, nanos int64) (int64, error) {
 
 // Zone returns the zone of times that carry no offset.
 func (p *Parser) Zone() *time.Location { return p.zone }
+
+// FixedZone returns the zone of an offset such as +05:30, -0800 or UTC+2, or nil.
+func FixedZone(name string) *time.Location {
+	offset := strings.TrimPrefix(strings.TrimPrefix(strings.ToUpper(name), "UTC"), "GMT")
+	east, rest, ok := readOffset(offset)
+	if !ok || rest != "" || east < furthestWest || east > 14*60*60 {
+		return nil
+	}
+	return time.FixedZone(time.Unix(0, 0).In(time.FixedZone("", east)).Format("-07:00"), east)
+}

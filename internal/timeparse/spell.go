@@ -3,6 +3,7 @@ package timeparse
 import (
 	"strings"
 	"time"
+	"unicode/utf8"
 )
 
 // speller gathers the parts of a written time, which come in many orders.
@@ -12,14 +13,35 @@ type speller struct {
 	parts [3]struct{ value, digits int }
 	count int
 	// separator follows the first of them.
-	separator byte
-	hasClock  bool
+	separator            byte
+	hasClock, hasSeconds bool
+	// period is q, m, w or d where the year is followed by the number of a quarter, month, week or day.
+	period byte
+	habits Habits
+}
+
+// marks only part the numbers of a time. Some are those of Chinese, Japanese and Korean dates.
+const marks = " ,-/.:_@|\u00a0\u202f年月日년월일"
+
+// bare drops what programs put around a time.
+func bare(text string) string {
+	if last := len(text) - 1; last > 0 && (text[0] == '[' && text[last] == ']' || text[0] == '(' && text[last] == ')') {
+		text = text[1:last]
+	}
+	text, _, _ = strings.Cut(text, " m=") // the monotonic reading that Go prints
+	return strings.Trim(text, `='"`)
 }
 
 // spell reads a date in numbers or with an English month, and any clock and zone.
-func spell(text string, order Order) (civil, error) {
-	var sp speller
-	for s, ok := text, true; s != ""; {
+func spell(text string, habits Habits) (civil, error) {
+	sp := speller{habits: habits}
+	for s, ok := bare(text), true; s != ""; {
+		if sp.hasClock && !sp.hasOffset {
+			sp.span = readSpan(s, sp.hasSeconds)
+			if sp.span.found {
+				break
+			}
+		}
 		switch b := s[0]; {
 		case isDigit(b):
 			s, ok = sp.number(s)
@@ -30,17 +52,15 @@ func spell(text string, order Order) (civil, error) {
 			sp.hasOffset = true
 		case sp.hasOffset && (b == '(' && s[len(s)-1] == ')' || b == '[' && s[len(s)-1] == ']'):
 			s = "" // a zone's name, which adds nothing to its offset
-		case strings.IndexByte(" ,-/.:_", b) >= 0:
-			s = s[1:]
 		default:
-			rest := strings.TrimLeft(s, "\u00a0\u202f")
-			s, ok = rest, len(rest) < len(s)
+			mark, size := utf8.DecodeRuneInString(s)
+			s, ok = s[size:], strings.ContainsRune(marks, mark)
 		}
 		if !ok {
 			return civil{}, ErrSyntax
 		}
 	}
-	err := sp.arrange(order)
+	err := sp.arrange()
 	return sp.civil, err
 }
 
@@ -56,7 +76,14 @@ func leadingNumber(s string) (value, digits int) {
 func (sp *speller) number(s string) (rest string, ok bool) {
 	value, digits := leadingNumber(s)
 	rest = s[digits:]
-	dated := sp.count == 3 || sp.count == 2 && sp.month > 0
+	dated := sp.count == 3 || sp.count == 2 && (sp.month > 0 || sp.period == 'd')
+	switch {
+	case digits > 8 && sp.count == 0:
+		value, _ = leadingNumber(s[:8])
+		digits, rest = 8, s[8:]
+	case digits == 3 && sp.count == 1 && sp.separator == '-' && sp.parts[0].digits == 4:
+		sp.period, digits = 'd', 2
+	}
 	switch {
 	case sp.hasClock && dated:
 		return "", false
@@ -64,8 +91,13 @@ func (sp *speller) number(s string) (rest string, ok bool) {
 		return sp.clock(s, ":")
 	case dated && digits <= 2 && strings.HasPrefix(rest, "."):
 		return sp.clock(s, ".")
-	case dated && (digits == 4 || digits == 6):
+	case dated && digits <= 2 && len(rest) > 1 && rest[0] == 'h' && isDigit(rest[1]):
+		return sp.clock(s, "h")
+	case dated && sp.iso && (digits == 4 || digits == 6):
 		return sp.clock(s, "")
+	case dated && !sp.iso && digits <= 6 && (digits > 2 || sp.habits.ClockDigits > 0):
+		sp.clockDigits = max(digits+digits%2, sp.habits.ClockDigits)
+		return sp.clock("000000"[:sp.clockDigits-digits]+s, "")
 	case dated && digits <= 2:
 		sp.hour, sp.hasClock = value, true
 		return rest, true
@@ -93,8 +125,10 @@ func (sp *speller) clock(s, separator string) (rest string, ok bool) {
 	}
 	s = s[2:]
 	if after, found := strings.CutPrefix(s, separator); found && twoDigits(after) < 100 {
-		sp.second, s = twoDigits(after), after[2:]
-		if len(s) > 1 && (s[0] == '.' || s[0] == ',') && isDigit(s[1]) {
+		sp.second, s, sp.hasSeconds = twoDigits(after), after[2:], true
+		// After a colon, fewer than three digits may be a count of milliseconds or of frames.
+		_, digits := leadingNumber(s[min(1, len(s)):])
+		if digits > 0 && (s[0] == '.' || s[0] == ',' || s[0] == ':' && digits%3 == 0) {
 			sp.nanos, s = fraction(s[1:])
 		}
 	}
@@ -110,6 +144,10 @@ func (sp *speller) word(s string) (rest string, ok bool) {
 		size = 3
 	}
 	word, rest := s[:size], s[size:]
+	if sp.hasClock && len(rest) > 1 && rest[0] == '/' && isLetter(rest[1]) {
+		sp.abbreviation = s // a zone's whole name
+		return "", true
+	}
 	is := func(choices ...string) bool {
 		for _, choice := range choices {
 			if strings.EqualFold(word, choice) {
@@ -120,13 +158,19 @@ func (sp *speller) word(s string) (rest string, ok bool) {
 	}
 	abbreviates := func(name string) bool { return size >= 3 && size <= len(name) && is(name[:size]) }
 	switch {
-	case is("t", "at", "of", "st", "nd", "rd", "th"):
+	case is("t"):
+		sp.iso = true
+		return rest, true
+	case is("at", "of", "st", "nd", "rd", "th", "uhr"):
+		return rest, true
+	case is("q", "m", "w") && sp.period == 0 && sp.count <= 1 && rest != "" && isDigit(rest[0]):
+		sp.period = word[0] | 0x20
 		return rest, true
 	case is("z", "utc", "gmt", "ut"):
 		sp.hasOffset = true
 		return rest, true
 	case is("am", "a.m", "pm", "p.m"):
-		ok = sp.hasClock && sp.hour <= 12
+		ok = sp.hasClock && !sp.hasOffset && sp.hour <= 12
 		if sp.hour %= 12; word[0]|0x20 == 'p' {
 			sp.hour += 12
 		}
@@ -146,48 +190,4 @@ func (sp *speller) word(s string) (rest string, ok bool) {
 	ok = sp.hasClock && sp.abbreviation == "" && size >= 3 && size <= 5
 	sp.abbreviation = word
 	return rest, ok
-}
-
-// arrange decides which of the parts are the year, the month and the day.
-func (sp *speller) arrange(order Order) error {
-	first, second, last := sp.parts[0], sp.parts[1], sp.parts[2]
-	switch {
-	case sp.month > 0 && sp.count == 2 && first.digits == 4:
-		sp.year, sp.day = first.value, second.value
-		return nil
-	case sp.month > 0 && sp.count == 2:
-		sp.day, last = first.value, second
-	case sp.month > 0 || sp.count != 3:
-		return ErrSyntax
-	case first.digits == 4:
-		sp.year, sp.month, sp.day = first.value, second.value, last.value
-		return nil
-	case last.digits == 1 || min(first.value, second.value) > 12 || min(first.value, second.value) == 0:
-		return ErrSyntax
-	default:
-		if order != DayFirst && order != MonthFirst {
-			switch {
-			case last.digits == 2 && sp.separator == '-':
-				return errYear
-			case second.value > 12:
-				order = MonthFirst
-			case first.value > 12, first.value == second.value, sp.separator == '.' && order == Unknown:
-				order = DayFirst
-			default:
-				return errOrder
-			}
-		}
-		if sp.day, sp.month = first.value, second.value; order == MonthFirst {
-			sp.day, sp.month = sp.month, sp.day
-		}
-	}
-	switch sp.year = last.value; {
-	case last.digits == 1:
-		return ErrSyntax
-	case last.digits == 2 && sp.year >= 69:
-		sp.year += 1900
-	case last.digits == 2:
-		sp.year += 2000
-	}
-	return nil
 }

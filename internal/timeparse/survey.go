@@ -10,10 +10,13 @@ const serial2000, serial2040 = 36526, 51136
 
 // Survey learns an input's [Habits] from its times. The zero value is ready.
 type Survey struct {
-	units                      [Nanos + 1]int
-	numbers, compacts, serials int
-	dayFirst, monthFirst       bool
-	ambiguous                  bool
+	units                                        [Nanos + 1]int
+	numbers, zeros, compacts, serials, calendars int
+	dates                                        [Monthly + 1]int
+	spans                                        spanSurvey
+	clockDigits                                  int
+	dayFirst, monthFirst                         bool
+	ambiguous                                    bool
 }
 
 // Add takes note of one time.
@@ -22,42 +25,65 @@ func (s *Survey) Add(text string) {
 		return
 	}
 	if n, ok := readNumber(text); ok {
-		if n.whole == 0 {
-			return // zero is the same in every unit
-		}
-		s.numbers++
-		s.units[n.unit()]++
-		if !n.negative && n.whole >= serial2000 && n.whole < serial2040 {
-			s.serials++
-		}
-		if _, ok := compact(text); ok {
-			s.compacts++
-		}
+		s.addNumber(n, text)
 		return
 	}
-	if _, digits := leadingNumber(text); digits >= 4 {
-		return // the year is first, so the order is known
+	if _, digits := leadingNumber(text); digits == 4 && len(text) >= 19 && text[16] == ':' {
+		s.dates[Whole]++
+		return // the commonest form leaves nothing open
 	}
-	if _, err := spell(text, Unknown); err != nil {
-		s.ambiguous = s.ambiguous || errors.Is(err, ErrAmbiguous)
+	for dates := range Dates(len(s.dates)) {
+		c, err := spell(text, Habits{Dates: dates})
+		if errors.Is(err, ErrSyntax) {
+			continue
+		}
+		s.dates[dates]++
+		s.clockDigits = max(s.clockDigits, c.clockDigits)
+		if c.span.found {
+			s.spans.add(c)
+		}
+		if err != nil {
+			s.ambiguous = true
+		} else if _, digits := leadingNumber(text); digits < 4 {
+			s.addOrder(text, dates)
+		}
 		return
-	}
-	reads := func(order Order) bool {
-		c, err := spell(text, order)
-		_, ok := c.wall()
-		return err == nil && ok
-	}
-	if byDay, byMonth := reads(DayFirst), reads(MonthFirst); byDay != byMonth {
-		s.dayFirst, s.monthFirst = s.dayFirst || byDay, s.monthFirst || byMonth
-	} else if byDay && strings.Contains(text, ".") {
-		s.ambiguous = s.ambiguous || orderMatters(text) // with dots the day is first, unless a later date says otherwise
 	}
 }
 
-func orderMatters(text string) bool {
-	byDay, _ := spell(text, DayFirst)
-	byMonth, _ := spell(text, MonthFirst)
-	return byDay != byMonth
+func (s *Survey) addNumber(n number, text string) {
+	if n.whole == 0 {
+		s.zeros++ // zero is the same in every unit
+		return
+	}
+	s.numbers++
+	s.units[n.unit()]++
+	if !n.negative && n.whole >= serial2000 && n.whole < serial2040 {
+		s.serials++
+	}
+	if _, ok := compact(text); ok {
+		s.compacts++
+	}
+	// Trying each calendar is slow, and stops once they have lost.
+	if (s.numbers < 100 || 2*s.calendars > s.numbers) && calendarFormat(text) != "" {
+		s.calendars++
+	}
+}
+
+// addOrder notes what a date that can be read shows about the order of day and month.
+func (s *Survey) addOrder(text string, dates Dates) {
+	read := func(order Order) (civil, bool) {
+		c, err := spell(text, Habits{Order: order, Dates: dates})
+		_, ok := c.wall()
+		return c, err == nil && ok
+	}
+	asDay, byDay := read(DayFirst)
+	asMonth, byMonth := read(MonthFirst)
+	if byDay != byMonth {
+		s.dayFirst, s.monthFirst = s.dayFirst || byDay, s.monthFirst || byMonth
+	} else if byDay && asDay != asMonth {
+		s.ambiguous = true // with dots the day is first, unless a later date says otherwise
+	}
 }
 
 // Undecided reports whether dates were seen whose order only later times can show.
@@ -66,7 +92,12 @@ func (s *Survey) Undecided() bool { return s.ambiguous && !s.dayFirst && !s.mont
 // Habits returns what the times so far show. The unit is that of the median
 // number, so that a stray cannot decide it.
 func (s *Survey) Habits() Habits {
-	var h Habits
+	h := Habits{Ranges: s.spans.ranges(), ClockDigits: s.clockDigits}
+	for dates, count := range s.dates {
+		if count > s.dates[h.Dates] && count > s.numbers {
+			h.Dates = Dates(dates)
+		}
+	}
 	switch {
 	case s.dayFirst && s.monthFirst:
 		h.Order = Mixed
@@ -78,11 +109,14 @@ func (s *Survey) Habits() Habits {
 	for seen := 0; 2*seen < s.numbers; seen += s.units[h.Numbers] {
 		h.Numbers++
 	}
-	if 10*s.compacts > 9*s.numbers {
-		h.Numbers = Compact
-	}
 	if 10*s.serials > 9*s.numbers {
 		h.Numbers = SecondsOrExcel
+	}
+	if 10*s.calendars > 9*(s.numbers+s.zeros) {
+		h.Numbers = CountOrCalendar
+	}
+	if 10*s.compacts > 9*s.numbers {
+		h.Numbers = Compact
 	}
 	return h
 }

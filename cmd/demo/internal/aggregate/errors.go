@@ -20,14 +20,14 @@ func (j *job) explain(err error) error {
 	if changed, ok := errors.AsType[*cli.ChangedError](err); ok {
 		return j.upgrade.Refusal(j.state, fmt.Errorf("the query has changed: %w", changed), dropAdvice)
 	}
+	if remedied := cli.Remedy(err, cli.AsFlag); remedied != nil {
+		return remedied
+	}
 	if column, ok := errors.AsType[*file.ColumnError](err); ok {
 		if strings.ContainsAny(column.Nearest, "()[]-+*/%#&:?!<>=,'\"") && !slices.Contains(j.by, column.Name) && column.Name != j.time {
 			return cli.Usagef("%w In an expression, write it in backticks: `%s`", column, column.Nearest)
 		}
 		return cli.Usage(column)
-	}
-	if ambiguous, ok := errors.AsType[*file.AmbiguousError](err); ok {
-		return cli.Remedy(ambiguous, "--decimal point or --decimal comma", "--time-format and one of those formats")
 	}
 	if twice, ok := errors.AsType[*ops.RepeatedKeyError[key, timedRow]](err); ok {
 		return cli.RepeatedKey(twice.Key, twice.First.Row, twice.Second.Row, "name the column of their times with --lookup-time")

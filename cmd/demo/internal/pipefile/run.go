@@ -133,8 +133,5 @@ func (p *plan) explain(err error) error {
 
 // explain names the setting that settles an ambiguous input.
 func explain(err error) error {
-	if ambiguous, ok := errors.AsType[*file.AmbiguousError](err); ok {
-		return cli.Remedy(ambiguous, "decimal: point or comma", "time-format: dmy or mdy")
-	}
-	return err
+	return cmp.Or(cli.Remedy(err, cli.AsKey), err)
 }

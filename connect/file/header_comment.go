@@ -1,0 +1,77 @@
+package file
+
+import (
+	"strings"
+
+	"github.com/weir/weir/internal/textio"
+)
+
+// What starts a comment: under a #fields line any #, and else only one with a space, as an id may be #7.
+const (
+	directiveMark = "#"
+	commentMark   = "# "
+)
+
+func withoutHash(name string) string { return strings.TrimLeft(name, "# \t") }
+
+// directiveFields reads the line "#fields a b" of Zeek's logs and of the W3C's extended ones. It returns nil for any other.
+func directiveFields(line string) (names []string, separator byte) {
+	const word = "#fields"
+	if len(line) <= len(word) || !strings.EqualFold(line[:len(word)], word) || strings.IndexByte(": \t", line[len(word)]) < 0 {
+		return nil, 0
+	}
+	list := textio.UTF8(strings.Trim(line[len(word):], ": \t\r"))
+	if i := strings.IndexAny(list, usualDelimiters); i >= 0 {
+		return strings.SplitN(list, list[i:i+1], mostColumns+1), list[i]
+	}
+	if list == "" {
+		return nil, 0
+	}
+	return strings.SplitN(list, " ", mostColumns+1), ' '
+}
+
+// findDirective returns the header that a #fields line gives among the comments at the top, with no cells if there is none.
+func (l *layout) findDirective(req *request, sample string) (header candidate) {
+	end := 0
+	for line := range strings.SplitAfterSeq(sample, string(rune(l.Newline))) {
+		end += len(line)
+		line = strings.TrimRight(line, "\r\n")
+		if line == "" {
+			continue
+		}
+		if !strings.HasPrefix(line, directiveMark) {
+			// CloudFront parts its names by spaces and its cells by tabs.
+			for _, delimiter := range []byte(usualDelimiters) {
+				if header.delimiter == ' ' && strings.Count(line, string(rune(delimiter))) == len(header.cells)-1 {
+					header.delimiter = delimiter
+				}
+			}
+			header.fits++
+			break
+		}
+		if names, separator := directiveFields(line); names != nil {
+			header = candidate{sampleRow: sampleRow{text: line, cells: names, used: len(names), end: end}, delimiter: separator}
+		}
+	}
+	if req.Delimiter != 0 {
+		header.delimiter = byte(req.Delimiter)
+	}
+	return header
+}
+
+// skipComments returns where the last few lines start of a long comment at the top. The header may be among those.
+func skipComments(sample string, newline byte) int {
+	const few = 10
+	var starts []int
+	start := 0
+	for line := range strings.SplitAfterSeq(sample, string(rune(newline))) {
+		if len(line) < 2 || line[0] != '#' || strings.IndexByte("# \t\r\n", line[1]) < 0 {
+			break
+		}
+		starts, start = append(starts, start), start+len(line)
+	}
+	if len(starts) < mostTitles-few {
+		return 0
+	}
+	return starts[len(starts)-few]
+}

@@ -1,0 +1,127 @@
+package file
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/weir/weir/internal/csvscan"
+	"github.com/weir/weir/internal/textio"
+)
+
+// cellFilter is a set of cells, known only by their first byte and their size, which is quick enough for every row.
+type cellFilter [256]uint64
+
+func (f *cellFilter) has(first byte, size int) bool { return f[first]>>(size&63)&1 != 0 }
+
+func (f *cellFilter) mayHold(cell string) bool { return cell == "" || f.has(cell[0], len(cell)) }
+
+// fill adds a layout's names in either case, and all that starts with #, the delimiter or no visible ASCII character.
+func (f *cellFilter) fill(l *layout) {
+	for b := range f {
+		if b <= ' ' || b > '~' || b == '#' || b == int(l.Delimiter) {
+			f[b] = ^uint64(0)
+		}
+	}
+	written, _, _ := strings.Cut(l.Header, string(rune(l.Delimiter)))
+	for _, name := range slices.Concat(l.Columns, l.Twice, []string{written, strings.Trim(written, `"`)}) {
+		if name == "" {
+			continue
+		}
+		f[name[0]] |= 1 << (len(name) & 63)
+		if name[0]|0x20-'a' < 26 {
+			f[name[0]^0x20] |= 1 << (len(name) & 63)
+		}
+	}
+}
+
+// laterHeader spots where files were joined end to end, and returns the columns from there on, or nil for the layout's.
+// Split says that the text's cells have been read.
+func (c *csvScanner) laterHeader(text string, split bool) (columns []string, found bool) {
+	if len(c.layout.Columns) < 2 || text == "" {
+		return nil, false
+	}
+	if strings.TrimPrefix(text, textio.BOM) == c.layout.Header {
+		return nil, true
+	}
+	if c.layout.Comment == directiveMark {
+		columns, _ = directiveFields(text)
+	} else if split && c.mayBeHeader() {
+		columns = c.headerCells()
+	}
+	if columns == nil {
+		return nil, false
+	}
+	columns, _ = nameColumns(columns)
+	if slices.Equal(columns, c.layout.Columns) {
+		return nil, true
+	}
+	return columns, true
+}
+
+// mayBeHeader turns most rows down, and all that the fast path takes.
+func (c *csvScanner) mayBeHeader() bool {
+	if len(c.Cells) == len(c.columns) && !c.starts.mayHold(c.Cells[0]) {
+		return false
+	}
+	names := 0
+	for _, cell := range c.Cells {
+		if c.starts.mayHold(cell) {
+			names++
+		}
+	}
+	return 2*names > len(c.Cells)
+}
+
+// headerCells returns the latest record's cells if most are the layout's names and no other starts like a number.
+func (c *csvScanner) headerCells() []string {
+	if c.known == nil {
+		c.known = map[string]bool{}
+		for _, name := range slices.Concat(c.layout.Columns, c.layout.Twice) {
+			c.known[strings.ToLower(name)] = true
+		}
+	}
+	var names []string
+	known, others, used := 0, 0, 0
+	for i, cell := range c.Cells {
+		name := strings.TrimSpace(textio.UTF8(strings.TrimPrefix(cell, textio.BOM)))
+		if i == 0 && !c.known[strings.ToLower(name)] {
+			name = strings.Trim(withoutHash(name), `"`)
+		}
+		switch {
+		case name == "":
+		case c.known[strings.ToLower(name)]:
+			known, used = known+1, i+1
+		case startsNumber(name):
+			return nil
+		default:
+			others, used = others+1, i+1
+		}
+		names = append(names, name)
+	}
+	// One name in every cell is a row whose values happen to spell it.
+	if known < 2 || known <= others || used > csvscan.MaxCells || len(slices.Compact(slices.Clone(names[:used]))) == 1 {
+		return nil
+	}
+	return names[:used]
+}
+
+// change takes up a later header, which must have the wanted fields.
+func (c *csvScanner) change(columns []string, r *Record) error {
+	if columns != nil {
+		if missing := checkNames(c.req.fields, "its header", columns, nil); missing != nil {
+			return fmt.Errorf("%w, and %s", errOtherTable, missing.Error())
+		}
+	}
+	r.text = ""
+	if !slices.Equal(columns, c.later) {
+		r.useHeader(columns)
+		r.passes = change{kind: headerChange, header: columns}
+	}
+	return nil
+}
+
+func startsNumber(cell string) bool {
+	cell = strings.TrimLeft(cell, `"+-−.($€£ `)
+	return cell != "" && cell[0]-'0' <= 9
+}
