@@ -190,6 +190,7 @@ func TestRefusals(t *testing.T) {
 	long := gzipped(eventText("ts,city,amount,a,b,c\n", eventCSV, 5000))
 	for want, text := range map[string]string{
 		"an Excel workbook":              "PK\x03\x04 and so on",
+		"nothing but zero bytes":         strings.Repeat("\x00", 5000),
 		"binary data":                    strings.Repeat("\x01\x02\x03\x00", 50),
 		"the compressed data is cut off": long[:len(long)-500],
 		`did you mean "amuont"?`:         swap(cleanCSV, "amount", "amuont"),

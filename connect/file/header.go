@@ -52,7 +52,9 @@ func (l *layout) detectCSV(req *request, sample string, mustDecide bool) error {
 		if header.fits == 0 && !mustDecide {
 			return errShortSample
 		}
-		l.Comment = directiveMark
+		if names, _ := directiveFields(header.text); names != nil {
+			l.Comment = directiveMark
+		}
 		return l.adoptHeader(req, header, sample[:header.end])
 	}
 	delimiters, skipped := usualDelimiters, skipComments(sample, l.Newline)

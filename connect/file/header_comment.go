@@ -1,6 +1,7 @@
 package file
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/weir/weir/internal/textio"
@@ -30,9 +31,10 @@ func directiveFields(line string) (names []string, separator byte) {
 	return strings.SplitN(list, " ", mostColumns+1), ' '
 }
 
-// findDirective returns the header that a #fields line gives among the comments at the top, with no cells if there is none.
+// findDirective returns the header that the comments at the top give in a form of their own, such as #fields, with no cells if there is none.
 func (l *layout) findDirective(req *request, sample string) (header candidate) {
 	end := 0
+	var comment sampleRow
 	for line := range strings.SplitAfterSeq(sample, string(rune(l.Newline))) {
 		end += len(line)
 		line = strings.TrimRight(line, "\r\n")
@@ -40,6 +42,9 @@ func (l *layout) findDirective(req *request, sample string) (header candidate) {
 			continue
 		}
 		if !strings.HasPrefix(line, directiveMark) {
+			if header.cells == nil {
+				header = spacedHeader(comment, line, req.required())
+			}
 			// CloudFront parts its names by spaces and its cells by tabs.
 			for _, delimiter := range []byte(usualDelimiters) {
 				if header.delimiter == ' ' && strings.Count(line, string(rune(delimiter))) == len(header.cells)-1 {
@@ -49,6 +54,7 @@ func (l *layout) findDirective(req *request, sample string) (header candidate) {
 			header.fits++
 			break
 		}
+		comment = sampleRow{text: line, end: end}
 		if names, separator := directiveFields(line); names != nil {
 			header = candidate{sampleRow: sampleRow{text: line, cells: names, used: len(names), end: end}, delimiter: separator}
 		}
@@ -57,6 +63,22 @@ func (l *layout) findDirective(req *request, sample string) (header candidate) {
 		header.delimiter = byte(req.Delimiter)
 	}
 	return header
+}
+
+// spacedHeader takes a comment such as "# time value" for the header, if it has the wanted fields and the row below as many cells.
+func spacedHeader(comment sampleRow, row string, wanted []Field) candidate {
+	names := strings.Fields(withoutHash(textio.UTF8(comment.text)))
+	cells := strings.Split(row, "\t")
+	if len(cells) == 1 {
+		cells = strings.Split(row, " ")
+	}
+	misplaced := func(f Field) bool { return !f.isIn(names) || f.isIn(cells) }
+	if len(names) < 2 || len(names) != len(cells) || len(wanted) == 0 || slices.ContainsFunc(wanted, misplaced) ||
+		strings.ContainsAny(comment.text, usualDelimiters) || strings.ContainsAny(row, ",;|") {
+		return candidate{}
+	}
+	comment.cells, comment.used = names, len(names)
+	return candidate{sampleRow: comment, delimiter: ' '}
 }
 
 // skipComments returns where the last few lines start of a long comment at the top. The header may be among those.

@@ -79,6 +79,9 @@ func (st *stream) narrow(req *request, lay *layout) (err error) {
 		}
 		err = st.text.SkipZeros(most)
 	}
+	if req.Follow && errors.Is(err, textio.ErrOnlyZeros) {
+		err = nil // it was truncated again
+	}
 	if req.Records != "" {
 		st.text.Reader, st.text.Start = newRecordsReader(st.text.Reader, req.Records), -1
 	}

@@ -12,6 +12,7 @@ func TestQuotes(t *testing.T) {
 	checkReadings(t, map[string]reading{
 		"open and closed far apart": {text: tabs("1;\"open;1\n\n2;plain;2\n3;27\";4\n"), fields: "note;v", rows: []string{`"open|1`, "plain|2", `27"|4`}},
 		"on neighbouring lines":     {text: tabs("1;a;\"b\n2;c;d\"\n"), fields: "v", rows: []string{`"b`, `d"`}},
+		"trailing tabs":             {text: tabs("1;\"a;1;\n2;b\";2;\n"), fields: "note", rows: []string{`"a`, `b"`}},
 		"on one line":               {text: tabs("1;\"a;27\"\n"), fields: "note;v", rows: []string{`"a|27"`}},
 		"never closed":              {text: tabs("1;\"a;1\n2;b;2"), fields: "note", rows: []string{`"a`, "b"}},
 		"speech":                    {text: tabs("1;\"Hi\" she said;1\n"), fields: "note", rows: []string{`"Hi" she said`}},
@@ -37,6 +38,8 @@ func TestHeaders(t *testing.T) {
 		"names by spaces": {text: "#Version: 1.0\n#Fields: a b\n1 x\t2\n", fields: "a;b", rows: []string{"1 x|2"}},
 		"hash and space":  {text: "# made by a script\n# a, b\n1, 2\n# a, b\n# the end\n", fields: "a;b", rows: []string{"1|2"}},
 		"hash":            {text: "#a\tb\n#7\t2\n", fields: "a;b", rows: []string{"#7|2"}},
+		"hash and spaces": {text: "# by numpy\n# a b\n1.5e+00 2\n# the end\n", fields: "b;a", rows: []string{"2|1.5e+00"}},
+		"a comment above": {text: "# a b\nb\ta\n2\t1\n", fields: "a", rows: []string{"1"}},
 		"hash in a name":  {text: "# of trips,b\n# 1,2\n", fields: "# of trips;b", rows: []string{"# 1|2"}},
 
 		"twice":          {text: "Title\nv,k,v, v\n1,x,2,3\nv,k,v, v\n", fields: "v_3;v_1;v_2", rows: []string{"3|1|2"}},

@@ -18,6 +18,8 @@ func TestNumbersThatAreNoEpochTimes(t *testing.T) {
 		"seconds":       {text: column("1701011200"), fields: "ts@", rows: []string{"2023-11-26 15:06:40"}},
 		"milliseconds":  {text: column("20250303101529606"), fields: "ts@", rows: []string{"2025-03-03 10:15:29.606"}},
 		"float years":   {text: column("2022.0", "2022.5"), fields: "ts@", fails: "is ambiguous"},
+		"weeks":         {text: column("202452", "202453", "202501"), fields: "ts@", fails: "a week or a quarter"},
+		"quarters":      {text: column("20244", "20251"), fields: "ts@", fails: "a week or a quarter"},
 		"JSON years":    {text: `{"ts":1999}`, fields: "ts@", fails: "(format %Y)"},
 		"asked for":     {text: column("1741000000000", "1741000002"), fields: "ts@", option: TimeFormat("ms"), rows: []string{"2025-03-03 11:06:40", "1970-01-21 03:36:40.002"}},
 	}

@@ -129,19 +129,20 @@ func (c *Scanner) unescape(cell string) string {
 // It looks no further than the record does, so that it decides alike wherever a block ends.
 func (c *Scanner) quotesAreText(s string, size int, broken, final bool) bool {
 	first, rest, _ := strings.Cut(s, string(rune(c.Newline)))
+	width := c.width(first)
 	switch {
 	case broken:
-		return c.Columns == 0 || c.width(first) >= c.Columns
-	case c.width(first) != c.Columns:
+		return width >= c.Columns
+	case width < c.Columns:
 		return false
-	case size > 0 && len(c.Cells) != c.Columns:
+	case width == c.Columns && size > 0 && len(c.Cells) != c.Columns:
 		return true
 	case size > 0 && size <= len(first)+1:
 		return false
 	}
 	// The quote runs on into the next line. If that is a whole row too, it was never meant to.
 	second, _, whole := strings.Cut(strings.TrimLeft(rest, "\r\n"), string(rune(c.Newline)))
-	return c.Columns > 1 && (whole || final) && c.width(second) == c.Columns
+	return width > 1 && (whole || final) && (c.width(second) == width || c.Columns > 1 && c.width(second) == c.Columns)
 }
 
 // width counts the cells of a line without quoting.

@@ -130,6 +130,9 @@ func UTF8(s string) string {
 	return string(text)
 }
 
+// ErrOnlyZeros is how SkipZeros reports that no text is left.
+var ErrOnlyZeros = errors.New("it holds binary data: nothing but zero bytes")
+
 // SkipZeros drops up to most zero bytes from the start of the text. A log has them
 // when it was truncated under a writer that goes on at its old offset.
 func (r *Reader) SkipZeros(most int64) error {
@@ -147,6 +150,9 @@ func (r *Reader) SkipZeros(most int64) error {
 		switch {
 		case errors.Is(err, io.EOF):
 			r.Reader = bytes.NewReader(rest)
+			if len(rest) == 0 {
+				return ErrOnlyZeros
+			}
 			return nil
 		case err != nil:
 			return err

@@ -93,6 +93,15 @@ func calendarFormat(text string) string {
 	return ""
 }
 
+// isWeekOrQuarter reports whether a number may be 202453 or 20244.
+func isWeekOrQuarter(text string) bool {
+	if century := twoDigits(text); century != 19 && century != 20 || len(text) < 5 || twoDigits(text[2:]) > 99 {
+		return false
+	}
+	period, digits := leadingNumber(text[4:])
+	return digits == len(text)-4 && period > 0 && (digits == 1 && period <= 4 || digits == 2 && period <= 53)
+}
+
 func (p *Parser) fromNumber(n number, text string) (int64, error) {
 	unit := p.Numbers
 	if unit == BySize {
@@ -108,6 +117,9 @@ func (p *Parser) fromNumber(n number, text string) (int64, error) {
 	case SecondsOrExcel:
 		return 0, errSerial
 	case CountOrCalendar:
+		if calendarFormat(text) == "" && isWeekOrQuarter(text) {
+			return 0, fmt.Errorf("%w: it may count seconds (format s), or be a week or a quarter, which must be written as 2024-W05 or 2024-Q1", ErrAmbiguous)
+		}
 		return 0, fmt.Errorf("%w: it may count from 1970 (format %s) or spell a date (format %s)",
 			ErrAmbiguous, unitFormats[n.unit()], cmp.Or(calendarFormat(text), "such as %Y%m%d"))
 	case Excel:

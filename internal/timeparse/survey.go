@@ -65,7 +65,7 @@ func (s *Survey) addNumber(n number, text string) {
 		s.compacts++
 	}
 	// Trying each calendar is slow, and stops once they have lost.
-	if (s.numbers < 100 || 2*s.calendars > s.numbers) && calendarFormat(text) != "" {
+	if (s.numbers < 100 || 2*s.calendars > s.numbers) && (calendarFormat(text) != "" || isWeekOrQuarter(text)) {
 		s.calendars++
 	}
 }
