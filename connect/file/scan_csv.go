@@ -103,7 +103,7 @@ func (c *csvScanner) scanAny(s string, located int, r *Record) (size, breaks int
 	}
 	width := len(c.columns)
 	switch {
-	case c.layout.Comment != "" && strings.HasPrefix(r.text, c.layout.Comment):
+	case c.layout.Comment != "" && breaks <= 1 && strings.HasPrefix(r.text, c.layout.Comment):
 		r.text, err = "", nil
 	case err != nil:
 	case csvscan.Blank(c.Cells), r.text == endOfFileMark:

@@ -3,6 +3,7 @@ package file
 import (
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 )
@@ -102,5 +103,31 @@ func TestPlainLines(t *testing.T) {
 		if _, err := tryAll(t, Rows(write(t, "a", "")).With(options...)); err == nil {
 			t.Errorf("%+v was accepted", Rows().With(options...).req)
 		}
+	}
+}
+
+// TestJumbledTablesAreReadAlikeInAnyBlocks covers the fast path against the slow one, which takes the end of each block.
+func TestJumbledTablesAreReadAlikeInAnyBlocks(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 3))
+	heads := []string{"a,bb,c\n", "# a,bb,c\n", "#fields a,bb,c\n", "a,a,bb\n", "\x00\x00a,bb\n"}
+	pieces := []string{"1,2,3\n", "1,2,3\n", "x,y\n", "bb,a,c\n", "BB,a\n", "c,d,a,bb\n", "#fields bb,a\n", "# ", "#", "\"", "\"", ",", "\n", "\r\n", "\x00", "\xe9", "\ufeff", " ", "a", "Total"}
+	for i := range 150 {
+		text := heads[i%len(heads)]
+		for range 60 {
+			text += pieces[random.IntN(len(pieces))]
+		}
+		path := write(t, "data", swap(text, ",", []string{",", "\t"}[i%2]))
+		read := func(blockSize int) string {
+			s := picking(path, "a", "bb")
+			if i%3 == 0 {
+				s = picking(path, "bb")
+			}
+			s.blockSize = blockSize
+			d, err := tryAll(t, s)
+			return fmt.Sprintf("%q\n%q\n%v\n%v", text, d.values, d.unreadable, err)
+		}
+		whole := read(0)
+		same(t, read(1+random.IntN(40)), whole)
+		same(t, strings.Contains(whole, "panic"), false)
 	}
 }
