@@ -5,6 +5,7 @@ import (
 	"reflect"
 
 	"github.com/weir/weir/internal/footprint"
+	"github.com/weir/weir/internal/supplement"
 )
 
 // Custom is an aggregate of your own. Its accumulator starts as the zero A,
@@ -22,6 +23,9 @@ import (
 func Custom[T, A, R any](add func(A, T) A, merge func(A, A) A, result func(A) R) Aggregate[T, R] {
 	if add == nil || merge == nil || result == nil {
 		return invalid[T, R]("Custom", nilFunction)
+	}
+	if supplement.IsTrusted[A]() {
+		return trusted(add, merge, result)
 	}
 	accType := reflect.TypeFor[A]()
 	f := &customFuncs[T, A]{

@@ -164,7 +164,12 @@ func loadQueueGaps(r *reader, length int64, readers *queueReaders) (*queueGaps, 
 	if !hadGaps && r.added == "" {
 		return nil, nil
 	}
-	ends := slices.Repeat([]int64{length}, r.width)
+	ends := make([]int64, r.width)
+	for leaf := range ends {
+		if r.added.has(leaf) {
+			ends[leaf] = length
+		}
+	}
 	for _, p := range r.leaves {
 		var end int
 		if hadGaps {

@@ -92,7 +92,7 @@ func matchLayouts(saved, current []string, rules *upgrade.Rules) (m match, err e
 	if err := pair(m.parts, parts); err != nil {
 		return m, err
 	}
-	m.width, m.added = len(leaves), gapsWhere(len(leaves), func(leaf int) bool { return !leaves[leaf].taken })
+	m.width, m.added = len(leaves), gapsWhere(len(leaves), func(leaf int) bool { return !leaves[leaf].taken && !leaves[leaf].supplements() })
 	gone, _ := fates(m.parts, nil, nil)
 	added, kept := fates(parts, nil, nil)
 	if len(gone)+len(added) > 0 && !rules.Asked() {
@@ -127,6 +127,7 @@ func fates(parts []*part, alone, paired []string) (_, _ []string) {
 		switch label := cmp.Or(p.label, p.kind); {
 		case len(p.parts) > 0:
 			alone, paired = fates(p.parts, alone, paired)
+		case p.supplements():
 		case p.now == nil && !p.taken:
 			alone = append(alone, label)
 		default:

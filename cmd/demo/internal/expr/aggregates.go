@@ -16,7 +16,7 @@ type Aggregates struct {
 	scope *Scope
 	// numbers and values are the arguments of the calls, each evaluated once for a row.
 	numbers slots[argument]
-	values  slots[func(fields) (typesys.Value, error)]
+	values  slots[valueArgument]
 	calls   slots[call]
 	names   []string
 	columns []node
@@ -31,11 +31,32 @@ type argument struct {
 
 func computed(evaluate func(fields) (Number, error)) argument { return argument{evaluate, -1} }
 
-func argumentOf(n node) argument {
-	if n.name == "" {
-		return computed(n.number)
+// valueArgument is a value that a tuple carries as it was written.
+type valueArgument struct {
+	evaluate func(fields) (typesys.Value, error)
+	reader   *reader
+	// distinct says that its different texts are counted.
+	distinct bool
+}
+
+// number adds an argument and returns its slot. It may be a time only while nothing but min and max read it.
+func (a *Aggregates) number(spelling string, n node, orTime bool) int {
+	n.markNumeric()
+	arg := computed(n.number)
+	if n.name != "" && n.reader.sentinels == nil {
+		arg.field = n.index
 	}
-	return argument{n.number, n.index}
+	if orTime {
+		arg.evaluate = a.scope.quantity(n)
+		return a.numbers.add(spelling, arg)
+	}
+	slot := a.numbers.add(spelling, arg)
+	a.numbers.items[slot] = arg
+	return slot
+}
+
+func (a *Aggregates) value(spelling string, n node) int {
+	return a.values.add(spelling, valueArgument{evaluate: n.value, reader: n.reader})
 }
 
 // call is one use of an aggregate function, with the slots of its arguments.
@@ -43,6 +64,8 @@ type call struct {
 	function      string
 	number, value int
 	quantile      float64
+	// ofTime marks the argmin or argmax that min or max of the event time is.
+	ofTime bool
 }
 
 // slots numbers items by their spelling, so that a repeated one is computed once.
@@ -79,12 +102,15 @@ func (a *Aggregates) Names() []string { return a.names }
 // its slot for [Tuple.Number]. A row that lacks the field is unreadable.
 func (a *Aggregates) Measure(field string) (slot int, err error) {
 	n, err := (&compiler{scope: a.scope}).field(field)
-	return a.numbers.add("measure "+field, computed(then(a.scope.numberOrTime(n, seconds), func(number Number) (Number, error) {
+	if err != nil {
+		return 0, err
+	}
+	return a.numbers.add("measure "+field, computed(then(a.scope.quantity(n), func(number Number) (Number, error) {
 		if number.Missing() {
 			return number, fmt.Errorf("field %q: %w", field, typesys.ErrMissingValue)
 		}
-		return number, nil
-	}))), err
+		return seconds(number), nil
+	}))), nil
 }
 
 // nameOf gives the name by which checkpoints know a call: its text, in one spelling.
@@ -114,26 +140,13 @@ func (a *Aggregates) columnsAreCalls() bool {
 	return len(a.columns) == len(a.calls.items)
 }
 
-// columnValues computes the output columns from the results of the calls, in the room behind those.
-func (a *Aggregates) columnValues(folded []typesys.Value) ([]typesys.Value, error) {
-	in := folded
-	for i, column := range a.columns {
-		v, err := column.value(in)
-		if err != nil {
-			return nil, fmt.Errorf("column %q: %w", a.names[i], err)
-		}
-		in = append(in, v)
-	}
-	return in[len(folded):], nil
-}
-
 func (a *Aggregates) earlierColumn(name string) (node, error) {
 	column := typesys.FindName(a.names, name)
 	if column < 0 {
-		return node{}, fmt.Errorf("%q must be inside an aggregate, such as sum(%[2]s) or first(%[2]s), or be an earlier output column", name, name)
+		return node{}, fmt.Errorf("%q must be inside an aggregate, such as sum(%[2]s) or first(%[2]s), or be an earlier output column", Shorten(name), Shorten(name))
 	}
 	// Columns follow the results of all calls, of which more may yet be added.
-	return valueNode(anyKind, func(in fields) (typesys.Value, error) { return in[len(a.calls.items)+column], nil }), nil
+	return a.resultNode(func(in fields) typesys.Value { return in[len(a.calls.items)+column] }), nil
 }
 
 // aggregateArity gives each aggregate function's number of arguments. Count may also have none.
@@ -158,7 +171,10 @@ func (a *Aggregates) call(function string, trees []ast.Node) (node, error) {
 			return node{}, err
 		}
 	}
-	return fieldNode(function+"(...)", a.calls.add(fmt.Sprint(c), c)), nil
+	index := a.calls.add(fmt.Sprint(c), c)
+	n := a.resultNode(func(in fields) typesys.Value { return in[index] })
+	n.name, n.index, n.reader.field, n.reader.subject = function+"(...)", index, function+"(...)", "the result of "+Shorten(a.nameOf(c))
+	return n, nil
 }
 
 func (a *Aggregates) arguments(function string, trees []ast.Node) (call, error) {
@@ -179,20 +195,23 @@ func (a *Aggregates) arguments(function string, trees []ast.Node) (call, error) 
 	isTime := a.scope.isTimeField(x)
 	switch {
 	case function == "first", function == "last", function == "distinct", function == "collect":
-		c.value = a.values.add(spelling, x.value)
+		if c.value = a.value(spelling, x); function == "distinct" {
+			a.values.items[c.value].distinct = true
+		}
 	case function == "count":
 		c.number = a.numbers.add("presence "+spelling, computed(then(x.missing, presence)))
 	case function == "argmin", function == "argmax":
-		c.value, c.number = a.values.add(spelling, x.value), a.rank(args[1], trees[1].String())
+		c.value, c.number = a.value(spelling, x), a.rank(args[1], trees[1].String())
+		c.ofTime = isTime && spelling == trees[1].String()
 	case isTime && (function == "min" || function == "max"):
-		c = call{function: "arg" + function, value: a.values.add(spelling, x.value), number: a.rank(x, spelling)}
+		c = call{function: "arg" + function, value: a.value(spelling, x), number: a.rank(x, spelling), ofTime: true}
 	case function == "quantile":
-		c.number = a.numbers.add(spelling, argumentOf(x))
+		c.number = a.number(spelling, x, false)
 		c.quantile, err = fraction(trees[1])
 	case function == "median":
-		c = call{function: "quantile", number: a.numbers.add(spelling, argumentOf(x)), quantile: 0.5}
+		c = call{function: "quantile", number: a.number(spelling, x, false), quantile: 0.5}
 	default:
-		c.number = a.numbers.add(spelling, argumentOf(x))
+		c.number = a.number(spelling, x, function == "min" || function == "max")
 	}
 	return c, err
 }
@@ -207,13 +226,16 @@ func presence(missing bool) (Number, error) {
 // rank adds the argument that argmin or argmax goes by. Whole numbers become
 // integers, so that an integer and a float never tie.
 func (a *Aggregates) rank(n node, spelling string) int {
-	whole := skippingMissing(func(n Number) (Number, error) {
-		if n.kind == floatNumber {
-			n = wholeOf(n.Float())
+	n.markNumeric()
+	return a.numbers.add("rank "+spelling, computed(then(a.scope.quantity(n), skippingMissing(func(n Number) Number {
+		switch {
+		case n.kind == floatNumber:
+			return wholeOf(n.Float())
+		case n.isTime():
+			return nanoseconds(n)
 		}
-		return n, nil
-	})
-	return a.numbers.add("rank "+spelling, computed(then(a.scope.numberOrTime(n, whole), whole)))
+		return n
+	}))))
 }
 
 func fraction(tree ast.Node) (float64, error) {
@@ -225,7 +247,7 @@ func fraction(tree ast.Node) (float64, error) {
 		q = float64(t.Value)
 	}
 	if q < 0 || q > 1 {
-		return 0, fmt.Errorf("quantile needs a number from 0 to 1 as its second argument, not %s", tree)
+		return 0, fmt.Errorf("quantile needs a number from 0 to 1 as its second argument, not %s", Shorten(tree.String()))
 	}
 	return q, nil
 }

@@ -2,7 +2,6 @@ package expr
 
 import (
 	"slices"
-	"strconv"
 	"unsafe"
 
 	"github.com/weir/weir/typesys"
@@ -24,16 +23,16 @@ type Columns struct {
 // ColumnsOf wraps the values of a result.
 func ColumnsOf(values []typesys.Value) Columns { return Columns{values: values} }
 
-// Append appends the values. It spells integers at the end of text, which must not change while they are in use.
+// Append appends the values. It spells numbers at the end of text, which must not change while they are in use.
 func (c *Columns) Append(values []typesys.Value, text []byte) ([]typesys.Value, []byte) {
 	for i := range c.numbers {
-		n := Number{c.bits[i], c.kinds[i]}
-		if n.kind != intNumber {
-			values = append(values, n.Value())
+		n := Number{bits: c.bits[i], kind: c.kinds[i]}
+		if n.Missing() {
+			values = append(values, typesys.NullValue())
 			continue
 		}
 		start := len(text)
-		text = strconv.AppendInt(text, n.int(), 10)
+		text = n.append(text)
 		values = append(values, typesys.RawValue(typesys.KindNumber, unsafe.String(&text[start], len(text)-start)))
 	}
 	return append(values, c.values...), text
@@ -66,15 +65,25 @@ func FoldColumns[H any](a *Aggregates) agg.Aggregate[Tuple[H], Columns] {
 			places[i], fields = -1, append(fields, agg.Field(func(p *parts) *int64 { return &p.Rows }, agg.Fallback(agg.Named(a.nameOf(c), agg.Count[Tuple[H]]()), noCount)))
 		}
 	}
-	return agg.Map(agg.Into(fields...), func(p parts) (c Columns, _ error) {
+	return agg.Map(agg.Into(fields...), func(p parts) (c Columns, err error) {
+		var numbers [inlineColumns]Number
+		inline := true
 		for i, place := range places {
 			n := countOf(p.Rows)
 			if place >= 0 {
-				n = p.Totals[place].result(calls[i].function)
+				if n, err = p.Totals[place].result(a, &calls[i]); err != nil {
+					return c, err
+				}
 			}
-			c.bits[i], c.kinds[i] = n.bits, n.kind
+			numbers[i], c.bits[i], c.kinds[i], inline = n, n.bits, n.kind, inline && n.high == 0 && !n.isTime()
 		}
-		c.numbers = uint8(len(places))
+		if inline {
+			c.numbers = uint8(len(places))
+			return c, nil
+		}
+		for _, n := range numbers[:len(places)] {
+			c.values = append(c.values, n.valueIn(a.scope.zone()))
+		}
 		return c, nil
 	})
 }

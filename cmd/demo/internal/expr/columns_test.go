@@ -14,7 +14,7 @@ import (
 func TestFoldColumnsGivesAndSavesWhatFoldDoes(t *testing.T) {
 	random, inline := rand.New(rand.NewPCG(1, 2)), 0
 	sources := []string{"count()", "count()", "count(a)", "sum(a)", "min(a)", "max(a)", "sum(b)", "max(b)", "min(c)", "avg(a)", "sum(a)+1"}
-	cells := []string{"1", "-250", "0.5", "-0.0", "", "9000000000000000000"}
+	cells := []string{"1", "-250", "0.5", "-0.0", "", "9000000000000000000", "1e30", "0.0000001", "123456789012345678901234.5"}
 	for range 500 {
 		scope := new(Scope)
 		a := NewAggregates(scope)

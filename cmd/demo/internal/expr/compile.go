@@ -33,15 +33,17 @@ func (c *compiler) compile(tree ast.Node) (node, error) {
 	}
 	switch t := tree.(type) {
 	case *ast.NilNode:
-		return valueNode(nilKind, constant(typesys.NullValue())), nil
+		return valueNode(nilKind, literal, constant(typesys.NullValue())), nil
 	case *ast.BoolNode:
 		return boolNode(constant(t.Value)), nil
 	case *ast.IntegerNode:
-		return numberNode(constant(intOf(int64(t.Value)))), nil
+		n := numberNode(constant(intOf(int64(t.Value))))
+		n.whole = &t.Value
+		return n, nil
 	case *ast.FloatNode:
-		return numberNode(constant(floatOf(t.Value))), nil
+		return numberNode(constant(floatLiteral(t.Value))), nil
 	case *ast.StringNode:
-		n := valueNode(textKind, constant(typesys.TextValue(t.Value)))
+		n := valueNode(textKind, literal, constant(typesys.TextValue(t.Value)))
 		n.quoted = &t.Value
 		return n, nil
 	case *ast.UnaryNode:
@@ -53,7 +55,7 @@ func (c *compiler) compile(tree ast.Node) (node, error) {
 		if err != nil {
 			return node{}, err
 		}
-		return choice(parts[0].test, parts[1], parts[2]), parts[0].need(boolKind)
+		return c.scope.choice(parts[0].test, parts[1], parts[2]), parts[0].need(boolKind)
 	case *ast.CallNode:
 		if name, ok := nameOf(t.Callee); ok {
 			return c.call(name, t.Arguments)
@@ -61,11 +63,11 @@ func (c *compiler) compile(tree ast.Node) (node, error) {
 	case *ast.BuiltinNode:
 		return c.call(t.Name, t.Arguments)
 	case *ast.MemberNode:
-		return c.interpreted("a[b]", anyKind, t.Node, t.Property)
+		return c.interpreted("a[b]", `(type(a) == "string" ? split(a, "") : a)[b]`, anyKind, t.Node, t.Property)
 	case *ast.SliceNode:
 		return c.slice(t)
 	}
-	return node{}, fmt.Errorf("%s is not supported here", tree)
+	return node{}, fmt.Errorf("%s is not supported here", Shorten(tree.String()))
 }
 
 func (c *compiler) compileAll(trees ...ast.Node) ([]node, error) {
@@ -87,7 +89,10 @@ func (c *compiler) field(name string) (node, error) {
 		return c.outer.earlierColumn(name)
 	}
 	index, err := c.scope.Field(name)
-	return fieldNode(name, index), err
+	if err != nil {
+		return node{}, err
+	}
+	return fieldNode(name, index, c.scope.fieldReader(c.scope.fields[index])), nil
 }
 
 func (c *compiler) unary(t *ast.UnaryNode) (node, error) {
@@ -102,10 +107,10 @@ func (c *compiler) unary(t *ast.UnaryNode) (node, error) {
 	case negation:
 		return boolNode(func(in fields) (bool, error) {
 			v, err := operand.value(in)
-			if err != nil || v.Missing() {
+			if err != nil || operand.absent(v) {
 				return false, err
 			}
-			truth, err := truthOf(v)
+			truth, err := operand.reader.truth(v)
 			return !truth, err
 		}), operand.need(boolKind)
 	case t.Operator == "-":
@@ -129,7 +134,7 @@ func (c *compiler) binary(t *ast.BinaryNode) (node, error) {
 	case "or", "||":
 		return boolNode(either(left.test, constant(true), right.test)), errors.Join(left.need(boolKind), right.need(boolKind))
 	case "??":
-		return coalesce(left, right), nil
+		return c.scope.coalesce(left, right), nil
 	case "==", "!=", "<", "<=", ">", ">=":
 		if inner, ok := t.Left.(*ast.UnaryNode); ok && left.kind == boolKind && right.kind != boolKind {
 			return node{}, fmt.Errorf("%s applies to its next operand only; write %[1]s (a %s b)", inner.Operator, t.Operator)
@@ -137,11 +142,11 @@ func (c *compiler) binary(t *ast.BinaryNode) (node, error) {
 		return c.compare(t.Operator, left, right)
 	case "+":
 		if left.kind == textKind && right.kind != numericKind || right.kind == textKind && left.kind != numericKind {
-			return concatenate(left, right), nil
+			return c.scope.concatenate(left, right), nil
 		}
 		return arithmetic(add, left, right)
 	case "-":
-		return arithmetic(subtract, left, right)
+		return c.scope.difference(left, right)
 	case "*":
 		return arithmetic(multiply, left, right)
 	case "/":
@@ -159,16 +164,13 @@ func arithmetic(op operation, left, right node) (node, error) {
 		if a.Missing() || b.Missing() {
 			return Number{}, nil
 		}
-		return op(a, b)
+		return op(a, b), nil
 	})), errors.Join(left.need(numericKind), right.need(numericKind))
 }
 
-// absent reports whether a value of the node is missing. Text that the expression spells out never is.
-func (n node) absent(v typesys.Value) bool { return n.quoted == nil && v.Missing() }
-
-func concatenate(left, right node) node {
-	return valueNode(textKind, both(left.value, right.value, func(a, b typesys.Value) (typesys.Value, error) {
-		if left.absent(a) || right.absent(b) {
+func (s *Scope) concatenate(left, right node) node {
+	return s.computed(textKind, both(left.value, right.value, func(a, b typesys.Value) (typesys.Value, error) {
+		if left.absentText(a) || right.absentText(b) {
 			return typesys.NullValue(), nil
 		}
 		return typesys.TextValue(a.String() + b.String()), nil
@@ -176,13 +178,13 @@ func concatenate(left, right node) node {
 }
 
 // coalesce evaluates its left operand once, so that a chain of them costs no more than its length.
-func coalesce(left, right node) node {
+func (s *Scope) coalesce(left, right node) node {
 	k := anyKind
 	if left.kind == right.kind {
 		k = left.kind
 	}
-	n := valueNode(k, func(in fields) (typesys.Value, error) {
-		if v, err := left.value(in); err != nil || !v.Missing() {
+	n := s.computed(k, func(in fields) (typesys.Value, error) {
+		if v, err := left.value(in); err != nil || !left.absent(v) && (right.kind != numericKind || !standsForNoNumber(v)) {
 			return v, err
 		}
 		return right.value(in)
@@ -204,5 +206,6 @@ func (c *compiler) slice(t *ast.SliceNode) (node, error) {
 			operands = append(operands, bound)
 		}
 	}
-	return c.interpreted(strings.Join(source, ""), anyKind, operands...)
+	written := strings.Join(source, "")
+	return c.interpreted(written, `type(a) == "string" ? join(split(a, "")`+written[1:]+`, "") : `+written, anyKind, operands...)
 }

@@ -28,11 +28,15 @@ type Scope struct {
 	// TimeIsParsed promises that, if [Scope.ReadsTime], each list of values ends in one more: TimeField in
 	// nanoseconds. A source knows a file's unit and order of day and month, which one value does not show.
 	TimeIsParsed bool
+	// Missing lists the texts that are missing besides blank ones, matched exactly but for outer spaces.
+	// Nil stands for the list of [typesys.Value.Missing].
+	Missing []string
 
 	// qualifiers are the names of a pattern, which may stand before a column's.
 	qualifiers []string
 	fields     []string
 	readsTime  bool
+	readers    *readers
 }
 
 // Field returns the index of a field among [Scope.Fields], adding it if it is new.
@@ -57,7 +61,16 @@ func UnknownName(what, name string, known []string) error {
 	if hint == "" {
 		hint = fmt.Sprintf("; there are %q", known)
 	}
-	return fmt.Errorf("there is no %s %q%s", what, name, hint)
+	return fmt.Errorf("there is no %s %q%s", what, Shorten(name), hint)
+}
+
+// Shorten returns an expression, or its start if it is too long to stand before the reason in a message.
+func Shorten(source string) string {
+	const most = 120
+	if start := fmt.Sprintf("%.*s", most, source); len(start) < len(source) {
+		return start + "..."
+	}
+	return source
 }
 
 // Fields lists the fields read so far.
@@ -109,6 +122,9 @@ func (s *Scope) CompileCondition(source string) (*Expr, error) {
 
 // Eval computes the expression for a row.
 func (e *Expr) Eval(row typesys.Row) (typesys.Value, error) { return e.node.value(e.scope.Values(row)) }
+
+// EvalFields is [Expr.Eval] for the values of the scope's fields. The result may share their memory.
+func (e *Expr) EvalFields(values []typesys.Value) (typesys.Value, error) { return e.node.value(values) }
 
 // Match reports whether a condition holds for a row.
 func (e *Expr) Match(row typesys.Row) (bool, error) { return e.node.test(e.scope.Values(row)) }

@@ -2,12 +2,8 @@ package expr
 
 import (
 	"encoding/json"
-	"math"
-	"math/big"
 	"strings"
 	"testing"
-
-	"pgregory.net/rapid"
 
 	"github.com/weir/weir/typesys"
 )
@@ -56,7 +52,7 @@ func TestEval(t *testing.T) {
 func TestMistakes(t *testing.T) {
 	row := rowOf(t, sample)
 	for source, want := range map[string]string{
-		"word * 2": `field "word": "abc" is not a number`, "word > a": "is not a number", "big * big": "integer overflow",
+		"word * 2": `field "word": "abc" is not a number`, "word > a": "is not a number", "a // b": "floor(a / b)",
 		"a +": "end of the expression", "": "empty", "uper(word)": `did you mean "upper"`, "sum(a) > 1": "is an aggregate",
 		`"Unit Price" > 2`: "backticks", "not a > 1": "not (a > b)", "a + 1 and b": "a condition", "now()": "no function",
 		"wrod": `did you mean "word"`, `word matches "("`: "missing closing", "word and ok": "not true or false",
@@ -69,19 +65,6 @@ func TestMistakes(t *testing.T) {
 			t.Errorf("%s: got %v, want %q", source, err, want)
 		}
 	}
-}
-
-func TestIntegerArithmeticIsExactOrAnError(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		ints := rapid.OneOf(rapid.Int64(), rapid.SampledFrom([]int64{math.MinInt64, math.MaxInt64, -1, 0, 1 << 32}))
-		a, b := ints.Draw(t, "a"), ints.Draw(t, "b")
-		x, y := big.NewInt(a), big.NewInt(b)
-		for want, op := range map[*big.Int]operation{new(big.Int).Add(x, y): add, new(big.Int).Sub(x, y): subtract, new(big.Int).Mul(x, y): multiply} {
-			if got, err := op(intOf(a), intOf(b)); (err == nil) != want.IsInt64() || err == nil && got != intOf(want.Int64()) {
-				t.Fatalf("got %v, %v; want %v", got, err, want)
-			}
-		}
-	})
 }
 
 func TestAggregates(t *testing.T) {

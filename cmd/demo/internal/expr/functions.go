@@ -1,22 +1,16 @@
 package expr
 
 import (
-	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"math"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
-	exprlang "github.com/expr-lang/expr"
 	"github.com/expr-lang/expr/ast"
-	exprfile "github.com/expr-lang/expr/file"
 
-	"github.com/weir/weir/connect/file"
 	"github.com/weir/weir/typesys"
 )
 
@@ -30,11 +24,11 @@ const anyNumberOf = math.MaxInt
 
 func functions() map[string]function {
 	return map[string]function{
-		"abs": numeric(func(n Number) (Number, error) {
-			if n.Float() < 0 {
-				return subtract(intOf(0), n)
+		"abs": numeric(func(n Number) Number {
+			if n.Compare(intOf(0)) < 0 {
+				return negate(n)
 			}
-			return n, nil
+			return n
 		}),
 		"floor": rounding(math.Floor), "ceil": rounding(math.Ceil), "int": rounding(math.Trunc),
 		"sqrt": ofFloat(math.Sqrt), "exp": ofFloat(math.Exp), "ln": ofFloat(math.Log), "log2": ofFloat(math.Log2), "log10": ofFloat(math.Log10),
@@ -44,30 +38,34 @@ func functions() map[string]function {
 			return arithmetic(round, args[0], append(args, numberNode(constant(intOf(0))))[1])
 		}},
 		"missing": {1, 1, func(_ *Scope, args []node) (node, error) { return boolNode(args[0].missing), nil }},
-		"coalesce": {2, anyNumberOf, func(_ *Scope, args []node) (node, error) {
+		"coalesce": {2, anyNumberOf, func(s *Scope, args []node) (node, error) {
 			first := args[0]
 			for _, next := range args[1:] {
-				first = coalesce(first, next)
+				first = s.coalesce(first, next)
 			}
 			return first, nil
 		}},
-		"epoch":   {1, 1, func(s *Scope, args []node) (node, error) { return numberNode(then(s.instant(args[0]), seconds)), nil }},
-		"hour":    clockPart(time.Time.Hour),
-		"weekday": clockPart(func(t time.Time) int { return (int(t.Weekday())+6)%7 + 1 }),
-	}
-}
-
-// library lists the functions that expr-lang's interpreter runs, with what they give.
-// None of them depends on the clock or the machine.
-func library() map[string]kind {
-	return map[string]kind{
-		"upper": textKind, "lower": textKind, "trim": textKind, "trimPrefix": textKind, "trimSuffix": textKind,
-		"replace": textKind, "join": textKind, "string": textKind, "split": anyKind,
-		"len": numericKind, "indexOf": numericKind, "lastIndexOf": numericKind, "hasPrefix": boolKind, "hasSuffix": boolKind,
+		"capture": {2, 3, capture},
+		"epoch": {1, 1, func(s *Scope, args []node) (node, error) {
+			return numberNode(then(s.instant(args[0]), skippingMissing(seconds))), nil
+		}},
+		"year":     timePart((*Scope).instant, time.Time.Year),
+		"month":    timePart((*Scope).instant, func(t time.Time) int { return int(t.Month()) }),
+		"day":      timePart((*Scope).instant, time.Time.Day),
+		"weekday":  timePart((*Scope).instant, func(t time.Time) int { return (int(t.Weekday())+6)%7 + 1 }),
+		"hour":     timePart((*Scope).moment, time.Time.Hour),
+		"minute":   timePart((*Scope).moment, time.Time.Minute),
+		"second":   timePart((*Scope).moment, time.Time.Second),
+		"date":     {1, 1, func(s *Scope, args []node) (node, error) { return s.formatted(args[0], "%F"), nil }},
+		"time":     {1, 2, parseTime},
+		"strftime": {2, 2, formatTime},
 	}
 }
 
 func (c *compiler) call(name string, trees []ast.Node) (node, error) {
+	if number, ok := longLiteral(name, trees); ok {
+		return numberNode(constant(number)), nil
+	}
 	if strings.EqualFold(name, "lag") {
 		if c.sequence == nil {
 			return node{}, errors.New("lag reads a key's earlier rows, so it needs the kind ordered or match of a pipeline file, and cannot stand inside an aggregate")
@@ -84,7 +82,7 @@ func (c *compiler) call(name string, trees []ast.Node) (node, error) {
 		return c.outer.call(lower, trees)
 	}
 	if k, ok := library()[name]; ok && len(trees) <= len(operandNames) {
-		return c.interpreted(name+"("+strings.Join(operandNames[:len(trees)], ", ")+")", k, trees...)
+		return c.libraryCall(name, k, trees)
 	}
 	f, ok := functions()[strings.ToLower(name)]
 	if !ok {
@@ -101,160 +99,71 @@ func (c *compiler) call(name string, trees []ast.Node) (node, error) {
 	return f.build(c.scope, args)
 }
 
-func numeric(apply func(Number) (Number, error)) function {
+func numeric(apply func(Number) Number) function {
 	return function{1, 1, func(_ *Scope, args []node) (node, error) {
 		return numberNode(then(args[0].number, skippingMissing(apply))), args[0].need(numericKind)
 	}}
 }
 
-func skippingMissing(apply func(Number) (Number, error)) func(Number) (Number, error) {
+func skippingMissing(apply func(Number) Number) func(Number) (Number, error) {
 	return func(n Number) (Number, error) {
 		if n.Missing() {
 			return n, nil
 		}
-		return apply(n)
+		return apply(n), nil
 	}
 }
 
 func ofFloat(apply func(float64) float64) function {
-	return numeric(func(n Number) (Number, error) { return floatOf(apply(n.Float())), nil })
+	return numeric(func(n Number) Number { return floatOf(apply(n.Float())) })
 }
 
 func rounding(apply func(float64) float64) function {
-	return numeric(func(n Number) (Number, error) {
-		if n.kind == intNumber {
-			return n, nil
-		}
-		return wholeOf(apply(n.Float())), nil
-	})
+	return numeric(func(n Number) Number { return toWhole(n, apply) })
 }
 
+// folding is min or max of several numbers, or of several times.
 func folding(op operation) function {
-	return function{2, anyNumberOf, func(_ *Scope, args []node) (result node, err error) {
-		result = args[0]
-		for i := 1; i < len(args) && err == nil; i++ {
-			result, err = arithmetic(op, result, args[i])
-		}
-		return result, err
-	}}
-}
-
-func clockPart(part func(time.Time) int) function {
-	return function{1, 1, func(s *Scope, args []node) (node, error) {
-		zone := cmp.Or(s.Zone, time.UTC)
-		return numberNode(then(s.instant(args[0]), skippingMissing(func(n Number) (Number, error) {
-			return intOf(int64(part(time.Unix(0, n.int()).In(zone)))), nil
-		}))), nil
-	}}
-}
-
-func seconds(nanos Number) (Number, error) {
-	if nanos.Missing() {
-		return nanos, nil
-	}
-	return divide(nanos, intOf(int64(time.Second)))
-}
-
-// instant reads a node's values as times, in nanoseconds since the epoch.
-func (s *Scope) instant(n node) func(fields) (Number, error) {
-	if s.TimeIsParsed && s.isTimeField(n) {
-		s.readsTime = true
-		return func(in fields) (Number, error) { return NumberOf(in[len(in)-1]) }
-	}
-	var parsers sync.Pool
-	zone, format := s.Zone, s.TimeFormat
-	return then(n.value, func(v typesys.Value) (_ Number, err error) {
-		if v.Missing() {
-			return Number{}, nil
-		}
-		parser, ok := parsers.Get().(*file.TimeParser)
-		if !ok {
-			if parser, err = file.NewTimeParser(format, zone); err != nil {
-				return Number{}, err
+	return function{2, anyNumberOf, func(s *Scope, args []node) (node, error) {
+		var faults []error
+		quantity, numeric := s.quantity(args[0]), false
+		for i, arg := range args {
+			faults, numeric = append(faults, s.needQuantity(arg)), numeric || arg.kind == numericKind
+			if i > 0 {
+				quantity = both(quantity, s.quantity(arg), ofOneSort(op))
 			}
 		}
-		defer parsers.Put(parser)
-		nanos, err := parser.Parse(v.String())
-		if err != nil && n.name != "" {
-			err = fmt.Errorf("field %q: %w", n.name, err)
+		if numeric {
+			return numberNode(quantity), errors.Join(faults...)
 		}
-		return intOf(nanos), err
-	})
+		return s.quantityNode(quantity), errors.Join(faults...)
+	}}
 }
 
-// numberOrTime reads a node's values as numbers, and those that are times through fromNanos.
-func (s *Scope) numberOrTime(n node, fromNanos func(Number) (Number, error)) func(fields) (Number, error) {
-	instant := then(s.instant(n), fromNanos)
-	return func(in fields) (Number, error) {
-		number, err := n.number(in)
-		if !errors.Is(err, typesys.ErrNotNumber) {
-			return number, err
-		}
-		return instant(in)
-	}
-}
-
-var operandNames = []string{"a", "b", "c", "d"}
-
-// interpreted has expr-lang's interpreter run source, whose operands are a, b and so on.
-func (c *compiler) interpreted(source string, k kind, trees ...ast.Node) (node, error) {
-	operands, err := c.compileAll(trees...)
+// capture gives what a group of a pattern matched: the one that is asked for, else the first, else the whole.
+func capture(s *Scope, args []node) (node, error) {
+	pattern, err := patternOf("capture", args[1])
 	if err != nil {
 		return node{}, err
 	}
-	program, err := exprlang.Compile(source)
-	if err != nil {
-		return node{}, interpreterError(source, err)
-	}
-	return valueNode(k, func(in fields) (typesys.Value, error) {
-		env := make(map[string]any, len(operands))
-		for i, operand := range operands {
-			v, err := operand.value(in)
-			if err != nil || operand.absent(v) {
-				return typesys.NullValue(), err
-			}
-			env[operandNames[i]] = toInterpreter(v, i > 0 && operand.kind == numericKind)
+	group := min(pattern.NumSubexp(), 1)
+	if len(args) > 2 {
+		switch group = -1; {
+		case args[2].quoted != nil:
+			group = pattern.SubexpIndex(*args[2].quoted)
+		case args[2].whole != nil:
+			group = *args[2].whole
 		}
-		result, err := exprlang.Run(program, env)
-		switch {
-		case err != nil && strings.Contains(err.Error(), "index out of range"):
+	}
+	if group < 0 || group > pattern.NumSubexp() {
+		return node{}, errors.New("the third argument of capture must be the number of a group of its pattern, or its name in quotes")
+	}
+	text := args[0]
+	return s.computed(anyKind, then(text.value, func(v typesys.Value) (typesys.Value, error) {
+		at := pattern.FindStringSubmatchIndex(v.String())
+		if at == nil || at[2*group] < 0 || text.absentText(v) {
 			return typesys.NullValue(), nil
-		case err != nil:
-			return typesys.Value{}, interpreterError(source, err)
 		}
-		return fromInterpreter(result)
-	}), nil
-}
-
-func interpreterError(source string, err error) error {
-	if located, ok := errors.AsType[*exprfile.Error](err); ok {
-		return fmt.Errorf("%s: %s", source, located.Message)
-	}
-	return err
-}
-
-// toInterpreter passes cells as text, whatever they look like, and only indexes and counts as numbers.
-func toInterpreter(v typesys.Value, isCount bool) any {
-	if n, err := v.Int(); isCount && err == nil {
-		return int(n)
-	}
-	var nested any
-	if v.Kind() == typesys.KindArray || v.Kind() == typesys.KindObject {
-		decoder := json.NewDecoder(strings.NewReader(v.String()))
-		if decoder.UseNumber(); decoder.Decode(&nested) == nil {
-			return nested
-		}
-	}
-	return v.String()
-}
-
-func fromInterpreter(result any) (typesys.Value, error) {
-	if text, ok := result.(string); ok {
-		return typesys.TextValue(text), nil
-	}
-	data, err := json.Marshal(result)
-	if err != nil {
-		return typesys.Value{}, err
-	}
-	return typesys.JSONValue(string(data))
+		return typesys.TextValue(v.String()[at[2*group]:at[2*group+1]]), nil
+	})), nil
 }

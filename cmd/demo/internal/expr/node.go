@@ -3,7 +3,6 @@ package expr
 import (
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/weir/weir/typesys"
 )
@@ -29,14 +28,24 @@ type node struct {
 	value  func(fields) (typesys.Value, error)
 	number func(fields) (Number, error)
 	test   func(fields) (bool, error)
-	// name and index are set for a plain field, and quoted for text in quotes.
+	// name and index are set for a plain field, and quoted for text in quotes, and whole for a whole number in digits.
 	name   string
 	index  int
 	quoted *string
+	whole  *int
+	// reader says which of its values are missing.
+	reader *reader
+	// quantity, if set, is number for a node that may also give times.
+	quantity func(fields) (Number, error)
+	// result is set for the result of an aggregate; see [Aggregates.resultNode].
+	result func(fields) typesys.Value
 }
 
 // need refuses a node that can never be of the wanted kind. A condition counts as 1 or 0.
 func (n node) need(want kind) error {
+	if want == numericKind {
+		n.markNumeric()
+	}
 	switch {
 	case n.kind == anyKind || n.kind == nilKind || n.kind == want:
 		return nil
@@ -48,8 +57,14 @@ func (n node) need(want kind) error {
 	return nil
 }
 
+func (n node) markNumeric() {
+	if n.reader != literal {
+		n.reader.numeric = true
+	}
+}
+
 func quotedName(text string) error {
-	return fmt.Errorf("%q is text; write a column's name in backticks, as `%s`", text, text)
+	return fmt.Errorf("%q is text; write a column's name in backticks, as `%[1]s`", Shorten(text))
 }
 
 // missing reports whether the node has no value.
@@ -59,44 +74,51 @@ func (n node) missing(in fields) (bool, error) {
 		return number.Missing(), err
 	}
 	v, err := n.value(in)
-	return v.Missing(), err
+	return n.absent(v), err
 }
 
-func fieldNode(name string, index int) node {
-	blame := func(err error) error { return fmt.Errorf("field %q: %w", name, err) }
+// absent reports whether a value of the node is missing. Text that the expression spells out never is.
+func (n node) absent(v typesys.Value) bool { return n.quoted == nil && n.reader.absent(v) }
+
+// absentText is absent where the value is wanted as text.
+func (n node) absentText(v typesys.Value) bool {
+	absent := n.absent(v)
+	if absent {
+		n.reader.doubt(v)
+	}
+	return absent
+}
+
+func fieldNode(name string, index int, r *reader) node {
 	return node{
-		name:  name,
-		index: index,
-		value: func(in fields) (typesys.Value, error) { return in[index], nil },
-		number: func(in fields) (Number, error) {
-			n, err := NumberOf(in[index])
-			if err != nil {
-				return n, blame(err)
-			}
-			return n, nil
-		},
-		test: func(in fields) (bool, error) {
-			truth, err := truthOf(in[index])
-			if err != nil {
-				return false, blame(err)
-			}
-			return truth, nil
-		},
+		name: name, index: index, reader: r,
+		value:  func(in fields) (typesys.Value, error) { return in[index], nil },
+		number: func(in fields) (Number, error) { return r.number(in[index]) },
+		test:   func(in fields) (bool, error) { return r.truth(in[index]) },
 	}
 }
 
-func valueNode(k kind, value func(fields) (typesys.Value, error)) node {
-	return node{kind: k, value: value, number: then(value, NumberOf), test: then(value, truthOf)}
+func valueNode(k kind, r *reader, value func(fields) (typesys.Value, error)) node {
+	return node{kind: k, reader: r, value: value, number: then(value, r.number), test: then(value, r.truth)}
+}
+
+// computed is the node of values that are made of fields, and may be missing as those are.
+func (s *Scope) computed(k kind, value func(fields) (typesys.Value, error)) node {
+	if k == numericKind || k == boolKind {
+		return valueNode(k, literal, value)
+	}
+	return valueNode(k, s.computedReader(s.Missing), value)
 }
 
 func numberNode(number func(fields) (Number, error)) node {
-	value := then(number, func(n Number) (typesys.Value, error) { return n.Value(), nil })
-	return node{kind: numericKind, value: value, number: number, test: then(value, truthOf)}
+	n := valueNode(numericKind, literal, then(number, func(n Number) (typesys.Value, error) { return n.Value(), nil }))
+	n.number = number
+	return n
 }
 
 func boolNode(test func(fields) (bool, error)) node {
 	return node{
-		kind: boolKind, test: test,
+		kind: boolKind, reader: literal, test: test,
 		value: then(test, func(truth bool) (typesys.Value, error) { return typesys.BoolValue(truth), nil }),
 		number: then(test, func(truth bool) (Number, error) {
 			if truth {
@@ -138,7 +160,7 @@ func both[A, B any](left, right func(fields) (A, error), combine func(a, b A) (B
 }
 
 // choice is the node that is yes where test holds, and no elsewhere.
-func choice(test func(fields) (bool, error), yes, no node) node {
+func (s *Scope) choice(test func(fields) (bool, error), yes, no node) node {
 	k := anyKind
 	switch {
 	case yes.kind == no.kind:
@@ -146,7 +168,9 @@ func choice(test func(fields) (bool, error), yes, no node) node {
 	case yes.kind == numericKind && no.kind == nilKind, yes.kind == nilKind && no.kind == numericKind:
 		k = numericKind
 	}
-	return node{kind: k, value: either(test, yes.value, no.value), number: either(test, yes.number, no.number), test: either(test, yes.test, no.test)}
+	n := s.computed(k, either(test, yes.value, no.value))
+	n.number, n.test = either(test, yes.number, no.number), either(test, yes.test, no.test)
+	return n
 }
 
 func either[V any](test func(fields) (bool, error), yes, no func(fields) (V, error)) func(fields) (V, error) {
@@ -159,18 +183,4 @@ func either[V any](test func(fields) (bool, error), yes, no func(fields) (V, err
 		}
 		return no(in)
 	}
-}
-
-// truthOf reads a value as a condition. A missing one is false.
-func truthOf(v typesys.Value) (bool, error) {
-	text := strings.TrimSpace(v.String())
-	for i, word := range [...]string{"true", "false", "1", "0", "yes", "no", "t", "f", "y", "n"} {
-		if strings.EqualFold(text, word) {
-			return i%2 == 0, nil
-		}
-	}
-	if v.Missing() {
-		return false, nil
-	}
-	return false, fmt.Errorf("%.60q is not true or false", v)
 }

@@ -2,42 +2,62 @@ package expr
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"math"
 	"math/big"
+	"strconv"
+	"time"
 
+	"github.com/weir/weir/internal/jsonscan"
 	"github.com/weir/weir/typesys"
 )
-
-// ErrOverflow reports integer arithmetic whose result does not fit 64 bits.
-var ErrOverflow = errors.New("integer overflow; use float(x) for an approximate result")
 
 // exactFloats bounds the integers that a float64 holds exactly.
 const exactFloats = 1 << 53
 
+// numberKind says what a number's bits mean. Checkpoints hold these values.
 type numberKind uint8
 
 const (
 	noNumber numberKind = iota
 	intNumber
 	floatNumber
+	// instantNumber has seconds since the epoch in bits, and clockNumber since midnight. Both have nanoseconds in high.
+	instantNumber
+	clockNumber
+	// mixedNumber is the least or greatest of things that have no order, such as a number and a time.
+	mixedNumber
+	// decimalNumber, plus its scale, is any other exact number. Its digits are in high and bits.
+	decimalNumber
+
+	// highFlag says that high is not zero, so that a tuple need not carry it otherwise.
+	highFlag     numberKind = 0x40
+	negativeFlag numberKind = 0x80
 )
 
-// Number is an exact integer, a finite float, or missing, which is the zero value.
+func (k numberKind) bare() numberKind { return k &^ (highFlag | negativeFlag) }
+
+// Number is an exact decimal of up to 38 digits, a finite float, or missing, which is the zero value.
+// Within the package it may also be a time.
 type Number struct {
-	bits uint64
-	kind numberKind
+	bits, high uint64
+	kind       numberKind
 }
 
-func intOf(n int64) Number { return Number{uint64(n), intNumber} }
+func (n Number) flagged() Number {
+	if n.high != 0 {
+		n.kind |= highFlag
+	}
+	return n
+}
+
+func intOf(n int64) Number { return Number{bits: uint64(n), kind: intNumber} }
 
 // floatOf makes NaN and the infinities missing, so a division by zero is missing.
 func floatOf(f float64) Number {
 	if f-f != 0 {
 		return Number{}
 	}
-	return Number{math.Float64bits(f), floatNumber}
+	return Number{bits: math.Float64bits(f), kind: floatNumber}
 }
 
 // wholeOf is floatOf, but gives an integer where f is one.
@@ -48,20 +68,13 @@ func wholeOf(f float64) Number {
 	return floatOf(f)
 }
 
-// NumberOf reads a value as a number. A missing value is no error.
+// NumberOf reads a value as a number, and drops any unit. A missing value is no error.
 func NumberOf(v typesys.Value) (Number, error) {
-	f, err := v.Float()
-	switch {
-	case err != nil && v.Missing():
+	n, _, err := amountOf(v)
+	if err != nil && (v.Missing() || standsForNoNumber(v)) {
 		return Number{}, nil
-	case err != nil:
-		return Number{}, err
-	case math.Abs(f) >= exactFloats:
-		if n, err := v.Int(); err == nil {
-			return intOf(n), nil
-		}
 	}
-	return wholeOf(f), nil
+	return n, quoting(v, err)
 }
 
 // plainDigits is a short cut to [NumberOf] for the commonest numbers. For any other text it is missing.
@@ -78,16 +91,34 @@ func plainDigits(s string) Number {
 		}
 		n = n*10 + uint64(digit)
 	}
-	return Number{n, intNumber}
+	return Number{bits: n, kind: intNumber}
 }
 
 // Missing reports whether there is no number.
 func (n Number) Missing() bool { return n.kind == noNumber }
 
+func (n Number) isDecimal() bool { return n.kind.bare() >= decimalNumber }
+func (n Number) isExact() bool   { return n.kind == intNumber || n.isDecimal() }
+func (n Number) isTime() bool    { return n.sort() == instantNumber || n.sort() == clockNumber }
+
+// isLong reports whether n is a decimal that may share its nearest float with another.
+func (n Number) isLong() bool { return n.isDecimal() && (n.high != 0 || n.bits >= floatSafe) }
+
+// sort is the same for things that have an order: all numbers, all instants, or all times of day.
+func (n Number) sort() numberKind {
+	if n.isExact() || n.kind == floatNumber {
+		return decimalNumber
+	}
+	return n.kind.bare()
+}
+
 // Float returns the nearest float, or 0 for a missing number.
 func (n Number) Float() float64 {
-	if n.kind == intNumber {
+	switch {
+	case n.kind == intNumber:
 		return float64(n.int())
+	case n.isDecimal():
+		return n.decimal().float()
 	}
 	return math.Float64frombits(n.bits)
 }
@@ -95,141 +126,58 @@ func (n Number) Float() float64 {
 func (n Number) int() int64 { return int64(n.bits) }
 
 // Value returns n in its shortest form, or null.
-func (n Number) Value() typesys.Value {
-	switch n.kind {
-	case intNumber:
-		return typesys.IntValue(n.int())
-	case floatNumber:
-		if f := n.Float(); f != 0 {
-			return typesys.FloatValue(f)
-		}
-		return typesys.IntValue(0) // never -0
+func (n Number) Value() typesys.Value { return n.valueIn(time.UTC) }
+
+func (n Number) valueIn(zone *time.Location) typesys.Value {
+	switch n.sort() {
+	case decimalNumber:
+		var room [48]byte
+		return typesys.RawValue(typesys.KindNumber, string(n.append(room[:0])))
+	case instantNumber:
+		return TimeValue(n.time(), zone)
+	case clockNumber:
+		return clockValue(n)
 	default:
 		return typesys.NullValue()
 	}
 }
 
-// Compare orders numbers exactly. A missing one is the least.
+// append spells a number that is neither missing nor a time.
+func (n Number) append(text []byte) []byte {
+	const leastPlain, itsScale = 1e-6, 6
+	if n.kind == intNumber {
+		return strconv.AppendInt(text, n.int(), 10)
+	}
+	if d := n.decimal(); n.isDecimal() && (d.scale <= itsScale || n.isLong() || math.Abs(d.float()) >= leastPlain) {
+		return d.append(text)
+	}
+	if f := n.Float(); f != 0 {
+		return jsonscan.AppendFloat(text, f, 64)
+	}
+	return append(text, '0') // never -0
+}
+
+// Compare orders numbers exactly, and takes a float's fraction as it prints. A missing one is the least.
 func (n Number) Compare(other Number) int {
 	switch {
 	case n.kind == intNumber && other.kind == intNumber:
 		return cmp.Compare(n.int(), other.int())
-	case n.Missing() || other.Missing():
-		return cmp.Compare(n.kind, other.kind)
+	case n.isExact() && other.isExact():
+		return n.decimal().compare(other.decimal())
+	case n.sort() != decimalNumber || other.sort() != decimalNumber:
+		return cmp.Or(cmp.Compare(n.sort(), other.sort()), cmp.Compare(n.int(), other.int()), cmp.Compare(n.high, other.high))
 	}
 	a, b := n.Float(), other.Float()
-	if a != b || math.Abs(a) < exactFloats {
+	if a != b || math.Abs(a) < exactFloats && !n.isLong() && !other.isLong() {
 		return cmp.Compare(a, b)
 	}
-	return n.exact().Cmp(other.exact())
+	return n.rat().Cmp(other.rat())
 }
 
-func (n Number) exact() *big.Float {
-	if n.kind == intNumber {
-		return new(big.Float).SetInt64(n.int())
+func (n Number) rat() *big.Rat {
+	if n.kind == floatNumber && math.Abs(n.Float()) >= exactFloats {
+		return new(big.Rat).SetFloat64(n.Float())
 	}
-	return big.NewFloat(n.Float())
-}
-
-// operation is arithmetic on two numbers that are not missing.
-type operation func(a, b Number) (Number, error)
-
-func bothInts(a, b Number) bool { return a.kind == intNumber && b.kind == intNumber }
-
-func overflow(a Number, operator string, b Number) error {
-	return fmt.Errorf("%d %s %d: %w", a.int(), operator, b.int(), ErrOverflow)
-}
-
-func add(a, b Number) (Number, error) {
-	if !bothInts(a, b) {
-		return floatOf(a.Float() + b.Float()), nil
-	}
-	sum := a.int() + b.int()
-	if (sum > a.int()) != (b.int() > 0) {
-		return Number{}, overflow(a, "+", b)
-	}
-	return intOf(sum), nil
-}
-
-func subtract(a, b Number) (Number, error) {
-	if !bothInts(a, b) {
-		return floatOf(a.Float() - b.Float()), nil
-	}
-	difference := a.int() - b.int()
-	if (difference < a.int()) != (b.int() > 0) {
-		return Number{}, overflow(a, "-", b)
-	}
-	return intOf(difference), nil
-}
-
-func multiply(a, b Number) (Number, error) {
-	if !bothInts(a, b) {
-		return floatOf(a.Float() * b.Float()), nil
-	}
-	x, y := a.int(), b.int()
-	product := x * y
-	small := x == int64(int32(x)) && y == int64(int32(y))
-	if !small && y != 0 && (product/y != x || y == -1 && x == math.MinInt64) {
-		return Number{}, overflow(a, "*", b)
-	}
-	return intOf(product), nil
-}
-
-func divide(a, b Number) (Number, error) {
-	if bothInts(a, b) && b.int() != 0 && a.int() != math.MinInt64 && a.int()%b.int() == 0 {
-		return intOf(a.int() / b.int()), nil
-	}
-	return floatOf(a.Float() / b.Float()), nil
-}
-
-func remainder(a, b Number) (Number, error) {
-	if bothInts(a, b) && b.int() != 0 {
-		return intOf(a.int() % b.int()), nil
-	}
-	return floatOf(math.Mod(a.Float(), b.Float())), nil
-}
-
-func power(a, b Number) (Number, error) {
-	f := math.Pow(a.Float(), b.Float())
-	if bothInts(a, b) && b.int() > 0 && math.Abs(f) >= exactFloats && math.Abs(f) <= math.MaxInt64 {
-		if exact := new(big.Int).Exp(big.NewInt(a.int()), big.NewInt(b.int()), nil); exact.IsInt64() {
-			return intOf(exact.Int64()), nil
-		}
-	}
-	return wholeOf(f), nil
-}
-
-// round rounds to so many decimals, halves away from zero, going by the digits
-// that the number prints as: 2.675 rounds to 2.68.
-func round(n, decimals Number) (Number, error) {
-	const mostDecimals = 330
-	places := int64(min(max(decimals.Float(), -mostDecimals), mostDecimals))
-	if n.kind == intNumber && places >= 0 {
-		return n, nil
-	}
-	exact, _ := new(big.Rat).SetString(n.Value().String())
-	scale := new(big.Rat).SetInt(new(big.Int).Exp(big.NewInt(10), big.NewInt(max(places, -places)), nil))
-	if places < 0 {
-		scale.Inv(scale)
-	}
-	exact.SetString(exact.Mul(exact, scale).FloatString(0))
-	if exact.Quo(exact, scale); exact.IsInt() && exact.Num().IsInt64() {
-		return intOf(exact.Num().Int64()), nil
-	}
-	f, _ := exact.Float64()
-	return floatOf(f), nil
-}
-
-func least(a, b Number) (Number, error) {
-	if b.Compare(a) < 0 {
-		return b, nil
-	}
-	return a, nil
-}
-
-func greatest(a, b Number) (Number, error) {
-	if b.Compare(a) > 0 {
-		return b, nil
-	}
-	return a, nil
+	r, _ := new(big.Rat).SetString(string(n.append(nil))) // it is well formed
+	return r
 }

@@ -40,7 +40,7 @@ type Sequence struct {
 // CompileSequence compiles an expression with the names of a pattern, if there is one.
 // If self is not empty, the expression is the condition that defines that name.
 func (s *Scope) CompileSequence(source string, names []string, self string) (_ *Sequence, err error) {
-	q := &Sequence{self: self, scope: Scope{Zone: s.Zone, TimeFormat: s.TimeFormat, TimeField: s.TimeField, qualifiers: names}}
+	q := &Sequence{self: self, scope: Scope{Zone: s.Zone, TimeFormat: s.TimeFormat, TimeField: s.TimeField, Missing: s.Missing, qualifiers: names, readers: s.shared()}}
 	q.node, err = (&compiler{scope: &q.scope, sequence: q}).compileSource(source)
 	if err == nil && self != "" {
 		err = q.node.need(boolKind)
@@ -70,9 +70,9 @@ func evaluateSequence[V any](q *Sequence, evaluate func(fields) (V, error), rece
 
 func newest(recent Recent) typesys.Row { return recent[len(recent)-1] }
 
-func (q *Sequence) reading(name string, read func(Recent, []ops.NamedTuple[Recent]) (typesys.Value, error)) node {
+func (q *Sequence) reading(name string, r *reader, read func(Recent, []ops.NamedTuple[Recent]) (typesys.Value, error)) node {
 	q.readers = append(q.readers, read)
-	return fieldNode(name, len(q.readers)-1)
+	return fieldNode(name, len(q.readers)-1, r)
 }
 
 // unqualified parts NAME.column, where NAME is one of a pattern.
@@ -87,12 +87,12 @@ func (q *Sequence) field(field string) node {
 	name, column := q.scope.unqualified(field)
 	q.Columns = append(q.Columns, column)
 	if name == "" || name == q.self {
-		return q.reading(field, func(recent Recent, _ []ops.NamedTuple[Recent]) (typesys.Value, error) {
+		return q.reading(field, q.scope.fieldReader(column), func(recent Recent, _ []ops.NamedTuple[Recent]) (typesys.Value, error) {
 			return newest(recent).Get(column), nil
 		})
 	}
 	q.ReadsRun = true
-	return q.reading(field, func(_ Recent, run []ops.NamedTuple[Recent]) (typesys.Value, error) {
+	return q.reading(field, q.scope.fieldReader(column), func(_ Recent, run []ops.NamedTuple[Recent]) (typesys.Value, error) {
 		for _, matched := range slices.Backward(run) {
 			if matched.Name == name {
 				return newest(matched.Tuple).Get(column), nil
@@ -146,13 +146,16 @@ func (q *Sequence) lag(trees []ast.Node) (node, error) {
 	if name != "" && name != q.self {
 		nameErr = fmt.Errorf("lag reads the key's earlier rows, whatever their names; for the last row of %s write last(%[1]s.column)", name)
 	}
+	if err = errors.Join(err, nameErr); err != nil {
+		return node{}, err
+	}
 	q.Lag = max(q.Lag, back)
-	return q.reading(cmp.Or(argument.name, "lag(...)"), func(recent Recent, _ []ops.NamedTuple[Recent]) (typesys.Value, error) {
+	return q.reading(cmp.Or(argument.name, "lag(...)"), argument.reader, func(recent Recent, _ []ops.NamedTuple[Recent]) (typesys.Value, error) {
 		if back >= len(recent) {
 			return typesys.NullValue(), nil
 		}
 		return argument.value(valuesOf(recent[len(recent)-1-back], columns))
-	}), errors.Join(err, nameErr)
+	}), nil
 }
 
 // runFolder is the scratch space of one aggregate, for one goroutine at a time.
@@ -177,7 +180,7 @@ func (q *Sequence) aggregate(function string, trees []ast.Node) (node, error) {
 	}
 	call.names, call.columns, name, q.ReadsRun = []string{function}, []node{result}, cmp.Or(counted, name), true
 	folders := sync.Pool{New: func() any { return &runFolder{NewExtractor[struct{}](call), Fold[struct{}](call).NewTable()} }}
-	return q.reading(function+"(...)", func(_ Recent, run []ops.NamedTuple[Recent]) (typesys.Value, error) {
+	return q.reading(function+"(...)", result.reader, func(_ Recent, run []ops.NamedTuple[Recent]) (typesys.Value, error) {
 		f, _ := folders.Get().(*runFolder)
 		defer folders.Put(f)
 		return f.fold(run, name, columns)

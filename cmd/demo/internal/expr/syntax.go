@@ -3,6 +3,7 @@ package expr
 import (
 	"errors"
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -25,7 +26,7 @@ const word = `[\pL_$@][\pL\pM\pN_$]*`
 
 // tokens finds what respell looks at. Text in quotes comes first, so that nothing inside it is touched.
 var tokens = regexp.MustCompile(`"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|` + "`(?:``|[^`])*`" +
-	`|\(\s*\*\s*\)|<>|[=!<>]?=|\d[\w.]*|` + word + `(?:(?: +|\.)[\pL\pM\pN_$]+)*`)
+	`|(?s:/\*.*?\*/)|//|\(\s*\*\s*\)|<>|[=!<>]?=|\d[\d.]*[eE][-+]\d+|\.?\d[\w.]*|` + word + `(?:(?: +|\.)[\pL\pM\pN_$]+)*`)
 
 var keywords = []string{
 	"and", "or", "not", "in", "matches", "contains", "startsWith", "endsWith", "if", "else", "true", "false", "nil", "null", "is",
@@ -38,6 +39,8 @@ func parse(source string) (ast.Node, error) {
 		return nil, errors.New("the expression is empty")
 	case len(source) > longestSource:
 		return nil, fmt.Errorf("the expression is longer than %d bytes", longestSource)
+	case slices.Contains(tokens.FindAllString(source, -1), "//"):
+		return nil, errors.New("there is no operator //; write floor(a / b) to divide and round down")
 	}
 	config := conf.CreateNew()
 	for _, name := range builtin.Names {
@@ -45,7 +48,7 @@ func parse(source string) (ast.Node, error) {
 	}
 	tree, err := parser.ParseWithConfig(tokens.ReplaceAllStringFunc(source, respell), config)
 	if syntax, ok := errors.AsType[*exprfile.Error](err); ok {
-		return nil, errors.New(strings.Replace(syntax.Message, "token EOF", "end of the expression", 1))
+		return nil, errors.New(Shorten(strings.Replace(syntax.Message, "token EOF", "end of the expression", 1)))
 	}
 	if err != nil {
 		return nil, err
@@ -65,10 +68,58 @@ func respell(token string) string {
 		return "()"
 	case first == '`':
 		return fieldSyntax(strings.ReplaceAll(token[1:len(token)-1], "``", "`"))
-	case strings.ContainsRune(`"'=!<>0123456789`, rune(first)):
+	case first == '"', first == '\'':
+		return escapes.ReplaceAllStringFunc(token, keepBackslash)
+	case isDigit(first), first == '.':
+		return numberSyntax(token)
+	case strings.ContainsRune(`=!<>/`, rune(first)):
 		return token
 	}
 	return respellWords(token)
+}
+
+var escapes = regexp.MustCompile(`\\.`)
+
+// keepBackslash lets a pattern have \d and the like, which are no escapes of text.
+func keepBackslash(escape string) string {
+	if strings.ContainsAny(escape[1:], `abfnrtvxuU01234567\'"`) {
+		return escape
+	}
+	return `\` + escape
+}
+
+// allDigits is the function that stands for a number with more digits than expr-lang keeps.
+const allDigits = "$number"
+
+var decimalDigits = regexp.MustCompile(`^\d+(\.\d+)?$`)
+
+func numberSyntax(token string) string {
+	if !decimalDigits.MatchString(token) {
+		return token
+	}
+	_, err := strconv.ParseInt(token, 10, 64)
+	if f, _ := strconv.ParseFloat(token, 64); err == nil || strings.Contains(token, ".") && floatLiteral(f) == parseNumber(token) {
+		return token
+	}
+	return allDigits + `("` + token + `")`
+}
+
+// floatLiteral gives back the digits that expr-lang made a float of.
+func floatLiteral(f float64) Number {
+	if math.IsInf(f, 0) {
+		return Number{}
+	}
+	return parseNumber(strconv.FormatFloat(f, 'e', -1, 64))
+}
+
+// longLiteral reads what numberSyntax wrote.
+func longLiteral(function string, arguments []ast.Node) (Number, bool) {
+	if function == allDigits && len(arguments) == 1 {
+		if digits, ok := arguments[0].(*ast.StringNode); ok && decimalDigits.MatchString(digits.Value) {
+			return parseNumber(digits.Value), true
+		}
+	}
+	return Number{}, false
 }
 
 // respellWords joins the words between keywords into names.
@@ -102,7 +153,7 @@ var plainWord = regexp.MustCompile(`^(?:[A-Za-z_$][\w$]*(?:\.[A-Za-z_]\w*)*|\d[\
 
 func nameSyntax(name string) string {
 	if plainWord.MatchString(name) && name != "let" {
-		return name
+		return numberSyntax(name)
 	}
 	return fieldSyntax(name)
 }

@@ -17,6 +17,8 @@ type Tuple[H any] struct {
 
 // spill holds what does not fit in a tuple.
 type spill struct {
+	// high completes the tuple's own numbers, where their kinds say so.
+	high    [inlineNumbers]uint64
 	numbers []Number
 	values  []typesys.Value
 	row     *typesys.Row
@@ -40,16 +42,20 @@ func (t *Tuple[H]) Row() typesys.Row {
 
 // Number returns the number in a slot, such as one from [Aggregates.Measure].
 func (t *Tuple[H]) Number(slot int) Number {
-	if slot < inlineNumbers {
-		return Number{t.bits[slot], t.kinds[slot]}
+	if slot >= inlineNumbers {
+		return t.more.numbers[slot-inlineNumbers]
 	}
-	return t.more.numbers[slot-inlineNumbers]
+	n := Number{bits: t.bits[slot], kind: t.kinds[slot]}
+	if n.kind&highFlag != 0 {
+		n.high = t.more.high[slot]
+	}
+	return n
 }
 
 // Extractor evaluates the arguments of aggregates. It is for one goroutine at a time.
 type Extractor[H any] struct {
 	numbers []argument
-	values  []func(fields) (typesys.Value, error)
+	values  []valueArgument
 
 	spills       slab[spill]
 	spareNumbers slab[Number]
@@ -63,9 +69,9 @@ func NewExtractor[H any](a *Aggregates) *Extractor[H] {
 
 // Extract fills in a tuple from the values of the scope's fields. An error means that the row is unreadable.
 func (e *Extractor[H]) Extract(values []typesys.Value, into *Tuple[H]) error {
-	if len(e.numbers) > inlineNumbers || len(e.values) > 0 {
-		into.more = &e.spills.take(1)[0]
-		*into.more = spill{numbers: e.spareNumbers.take(max(len(e.numbers)-inlineNumbers, 0)), values: e.spareValues.take(len(e.values))}
+	spilled := len(e.numbers) > inlineNumbers || len(e.values) > 0
+	if spilled {
+		into.more = e.newSpill()
 	}
 	for slot, arg := range e.numbers {
 		var n Number
@@ -78,22 +84,36 @@ func (e *Extractor[H]) Extract(values []typesys.Value, into *Tuple[H]) error {
 				return err
 			}
 		}
-		if slot < inlineNumbers {
-			into.bits[slot], into.kinds[slot] = n.bits, n.kind
-		} else {
+		if slot >= inlineNumbers {
 			into.more.numbers[slot-inlineNumbers] = n
+			continue
+		}
+		if into.bits[slot], into.kinds[slot] = n.bits, n.kind; n.high != 0 {
+			if !spilled {
+				into.more, spilled = e.newSpill(), true
+			}
+			into.more.high[slot] = n.high
 		}
 	}
-	for slot, evaluate := range e.values {
-		v, err := evaluate(values)
+	for slot := range e.values {
+		arg := &e.values[slot]
+		v, err := arg.evaluate(values)
 		if err != nil {
 			return err
 		}
-		if !v.Missing() {
+		if !arg.reader.absent(v) {
 			into.more.values[slot] = v.Clone()
+		} else if arg.distinct {
+			arg.reader.doubt(v)
 		}
 	}
 	return nil
+}
+
+func (e *Extractor[H]) newSpill() *spill {
+	more := &e.spills.take(1)[0]
+	more.numbers, more.values = e.spareNumbers.take(max(len(e.numbers)-inlineNumbers, 0)), e.spareValues.take(len(e.values))
+	return more
 }
 
 // slab spreads one allocation over many rows.

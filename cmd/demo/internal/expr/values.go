@@ -2,7 +2,6 @@ package expr
 
 import (
 	"errors"
-	"strings"
 	"time"
 
 	"github.com/weir/weir/internal/codec"
@@ -19,27 +18,14 @@ func TimeValue(t time.Time, zone *time.Location) typesys.Value {
 	return typesys.TextValue(local.Format(time.RFC3339Nano))
 }
 
-// CompareRanks puts the greatest number first, then text from last to first, then missing values.
-func CompareRanks(x, y typesys.Value) int {
-	m, errX := NumberOf(x)
-	n, errY := NumberOf(y)
-	switch order := n.Compare(m); {
-	case order != 0 || errX == nil && errY == nil:
-		return order
-	case errX == nil:
-		return 1
-	case errY == nil:
-		return -1
-	}
-	return strings.Compare(y.String(), x.String())
-}
-
 // savedTuple is a [Tuple] in a form that a checkpoint can hold.
 type savedTuple[H any] struct {
 	Head   H
 	Bits   []uint64
 	Kinds  []numberKind
 	Values []typesys.Value
+	// High has an item for each kind that says so.
+	High []uint64
 }
 
 // MarshalBinary lets a tuple wait on a connection during a checkpoint.
@@ -49,6 +35,11 @@ func (t Tuple[H]) MarshalBinary() ([]byte, error) {
 		saved.Values = t.more.values
 		for _, n := range t.more.numbers {
 			saved.Bits, saved.Kinds = append(saved.Bits, n.bits), append(saved.Kinds, n.kind)
+		}
+	}
+	for slot, kind := range saved.Kinds {
+		if kind&highFlag != 0 {
+			saved.High = append(saved.High, t.Number(slot).high)
 		}
 	}
 	return codec.Marshal(saved)
@@ -64,10 +55,16 @@ func (t *Tuple[H]) UnmarshalBinary(data []byte) error {
 		return errors.New("the saved tuple is damaged")
 	}
 	*t = Tuple[H]{Head: saved.Head, more: &spill{values: saved.Values}}
-	copy(t.bits[:], saved.Bits)
-	copy(t.kinds[:], saved.Kinds)
-	for i := inlineNumbers; i < len(saved.Bits); i++ {
-		t.more.numbers = append(t.more.numbers, Number{saved.Bits[i], saved.Kinds[i]})
+	for slot, kind := range saved.Kinds {
+		n := Number{bits: saved.Bits[slot], kind: kind}
+		if kind&highFlag != 0 && len(saved.High) > 0 {
+			n.high, saved.High = saved.High[0], saved.High[1:]
+		}
+		if slot < inlineNumbers {
+			t.bits[slot], t.kinds[slot], t.more.high[slot] = n.bits, n.kind, n.high
+		} else {
+			t.more.numbers = append(t.more.numbers, n)
+		}
 	}
 	return nil
 }

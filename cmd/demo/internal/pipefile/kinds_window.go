@@ -50,7 +50,7 @@ func windowKinds() []kind {
 				required("rank", column(), "The column whose greatest values win."),
 				optional("ties", listOf(column()), "Ties go to the smaller value in these columns."),
 			}},
-		{name: "sort", help: "Orders each window's rows. Numbers go by value, after text; missing values come first. Times are text, so order by their `epoch` if their offsets differ.",
+		{name: "sort", help: "Orders each window's rows. Missing values come first, then text, then times in their order, then numbers by value.",
 			ports: "in → out, late", pinned: []string{"by", "order"}, build: buildSort, settings: []setting{
 				windowSetting, bySetting,
 				required("order", listOf(section("sort order",
@@ -238,7 +238,9 @@ func buildTopN(s *step) {
 func buildSort(s *step) {
 	var names []string
 	var descending []bool
+	var rankings []func(x, y typesys.Value) (int, error)
 	for _, v := range s.get("order").parts {
+		rankings = append(rankings, s.newScope().Ranking(v.string("column")))
 		names, descending = append(names, v.string("column")), append(descending, v.bool("descending"))
 		if !v.wrong {
 			s.uses(v.get("column"), s.from("in"), v.string("column"))
@@ -247,7 +249,9 @@ func buildSort(s *step) {
 	keyed, spec := s.rowWindow(s.value, "in", window.Tumbling(window.Count(1)))
 	sorted, _ := ops.Sort(keyed, spec, func(a, b row) int {
 		for i, name := range names {
-			if order := expr.CompareRanks(a.Get(name), b.Get(name)); order != 0 && descending[i] {
+			if order, err := rankings[i](a.Get(name), b.Get(name)); err != nil {
+				panic(failOn(row{}, "order", err))
+			} else if order != 0 && descending[i] {
 				return order
 			} else if order != 0 {
 				return -order

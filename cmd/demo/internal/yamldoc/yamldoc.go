@@ -178,12 +178,10 @@ func (r *reader) read(tree ast.Node) *Node {
 			child := r.read(item)
 			n.Items, n.height = append(n.Items, child), max(n.height, child.height+1)
 		}
-	case *ast.NullNode:
 	case *ast.LiteralNode:
 		n.Shape, n.Text = Scalar, t.Value.Value
 	case ast.ScalarNode:
-		kind := t.GetToken().Type
-		n.Shape, n.Text, n.Quoted = Scalar, t.GetToken().Value, kind == token.SingleQuoteType || kind == token.DoubleQuoteType
+		n.readScalar(t)
 	default:
 		r.refuse(n.Position, "a YAML %s has no meaning here", strings.ToLower(tree.Type().String()))
 	}

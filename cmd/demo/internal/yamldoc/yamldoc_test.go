@@ -92,6 +92,26 @@ func TestMergesPositionsAndText(t *testing.T) {
 	}
 }
 
+func TestTabsWithinTextStay(t *testing.T) {
+	for text, want := range map[string]string{
+		"k: a\tb": "a\tb", "k: a\tb\nz: 1\n": "a\tb", "k:\ta \t\tb\t\nz: 1": "a \t\tb", "k: a\tb\t# c\td\n": "a\tb", "k: 1\t2\n": "1\t2",
+		"k: nu\tll\n": "nu\tll", "{k: a\tb, z: c\td}": "a\tb", "k: a\tb\n  c\n\n  d\te\nz: 1": "a\tb c\nd\te", "k: &x é\té\n": "é\té",
+		"k: 'a\tb'": "a\tb", "k: \"a\tb\"": "a\tb", "k: |\n  a\tb\n": "a\tb\n", "# x\ty\nk: a\n": "a", "k: # x\ty\n  a\tb\n": "a\tb",
+		"k: x == \"a\tb\"\n": "x == \"a\tb\"", "k: a\tb:c\t-d\n": "a\tb:c\t-d",
+	} {
+		if root, faults := Parse([]byte(text)); faults != nil || root.Get("k") == nil || root.Get("k").Text != want {
+			t.Errorf("%q: got %+v, %v; want %q", text, root.Get("k"), faults, want)
+		}
+	}
+	root, faults := Parse([]byte("a\tb:\n  - c\td\n  - [e\tf]\nnone:\t\nnil:\tnull\n"))
+	if list := root.Get("a\tb"); faults != nil || list == nil || list.Items[0].Text != "c\td" || list.Items[1].Items[0].Text != "e\tf" {
+		t.Errorf("got %+v, %v", root, faults)
+	}
+	if root.Get("none").Shape != Null || root.Get("nil").Shape != Null {
+		t.Errorf("a tab made text of nothing: %+v", root)
+	}
+}
+
 func FuzzParse(f *testing.F) {
 	for _, seed := range []string{"a: &x [1, {b: c}]\nd: *x\n", "- ? a\n  : |\n    text\n", "<<: [{a: 1}]\n---\nb", "]}, : - \"\\u"} {
 		f.Add([]byte(seed))

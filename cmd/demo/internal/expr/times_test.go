@@ -1,0 +1,99 @@
+package expr
+
+import (
+	"errors"
+	"slices"
+	"testing"
+	"time"
+	_ "time/tzdata"
+
+	"github.com/weir/weir/internal/timeparse"
+	"github.com/weir/weir/typesys"
+)
+
+func newYork(t *testing.T) *time.Location {
+	zone, err := time.LoadLocation("America/New_York")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return zone
+}
+
+func TestTwoTimesCompareAsTimes(t *testing.T) {
+	for _, c := range [][3]string{
+		{"9/20/2024", "10/14/2024", "true"}, {"12/20/2024", "1/15/2025", "true"}, {"31.01.2025", "01.02.2025", "true"}, {"3 Mar 2025", "1 Apr 2025", "true"},
+		{"2025-03-03T11:00:00+02:00", "2025-03-03T10:00:00Z", "true"}, {"2025-03-03T09:00:00", "2025-03-03 10:00:00", "true"}, {"12/20/2024", "2025-01-01", "true"},
+		{"2025-03-03T10:00:00Z", "2025-03-03T10:00:00.5Z", "true"}, {"2025-3-9", "2025-3-10", "true"}, {"2025-03-03", "9999-12-31", "true"}, {"12/31/1500", "1/13/2025", "true"},
+		{"9:30", "10:15", "true"}, {"11:00 AM", "1:00 PM", "true"}, {"12:10 am", "1:00:00.5 am", "true"}, {"9/3/2024", "10/14/2024", "true"}, {"9/9/2024", "1/2/2025", "true"},
+		{"03/04/2025", "04/03/2025", "!ambiguous"}, {"03/04/2025", "2025-03-20", "!ambiguous"}, {"10-11-12", "11-11-13", "!ambiguous"},
+		{"2025-03-03", "soon", `!field "b": "soon" is not a time`}, {"2025-03-03", "-", "false"}, {"2025-03-03", "10:00", "!cannot be compared"},
+		{"1.2.10", "1.2.9", "true"}, {"0000-00-00", "2025-03-03", "true"}, {"a1-b2", "a1-b3", "true"},
+	} {
+		row := `{"a":"` + c[0] + `","b":"` + c[1] + `"}`
+		expectValues(t, new(Scope), row, map[string]string{"a < b": c[2], "b >= a": c[2]})
+	}
+	expectValues(t, new(Scope), `{"a":"2025-03-03T11:00:00+01:00","b":"2025-03-03 10:00","c":"03/04/2025","d":"04/03/2025","e":"3/4/2025","at":"9:30"}`, map[string]string{
+		"a == b": "true", "c == d": "false", "c == e": "true", "a != at": "true", `at < "10:00"`: "true", `"10:00" > trim(at)`: "true",
+		`time(c, "dmy") > time(d, "dmy")`: "true", `date(a) < time(c, "mdy")`: "true", `c > "2025-01-01"`: "!ambiguous", `a < "9999-12-31"`: "true",
+	})
+	expectValues(t, &Scope{TimeFormat: "mdy"}, `{"a":"03/04/2025","b":"04/03/2025"}`, map[string]string{"a < b": "true", "(b - a) / 86400": "30"})
+	expectValues(t, &Scope{TimeFormat: "%Y%m%d"}, `{"a":"9/20/2024","b":"10/14/2024"}`, map[string]string{"a < b": "true"})
+}
+
+func TestTheEventTimeIsAsItsSourceReadIt(t *testing.T) {
+	scope := &Scope{TimeField: "ts", TimeIsParsed: true}
+	e, err := scope.CompileCondition("ts < due and due - ts == 86400")
+	if err != nil || !scope.ReadsTime() {
+		t.Fatal(err, scope.ReadsTime())
+	}
+	parsed := typesys.IntValue(time.Date(2025, 3, 4, 0, 0, 0, 0, time.UTC).UnixNano())
+	if holds, err := e.MatchFields([]typesys.Value{typesys.TextValue("03/04/2025"), typesys.TextValue("2025-03-05"), parsed}); !holds || err != nil {
+		t.Errorf("got %v, %v", holds, err)
+	}
+}
+
+func TestTimeFunctions(t *testing.T) {
+	expectValues(t, &Scope{Zone: newYork(t)}, `{"t":"2025-01-01T03:04:05.25Z","local":"2024-12-31 22:00","n":1735700645,"from":"9:30","to":"5:00 pm","date":"x"}`, map[string]string{
+		"year(t)": "2024", "month(t)": "12", "day(t)": "31", "hour(t)": "22", "minute(t)": "4", "second(t)": "5", "weekday(t)": "2", "hour(n)": "22",
+		"date(t)": `"2024-12-31"`, "date": `"x"`, `strftime(t, "%a %H:%M %z")`: `"Tue 22:04 -0500"`, "time(n)": `"2024-12-31T22:04:05-05:00"`, "date(absent)": "null",
+		"t - local": "245.25", "epoch(t)": "1735700645.25", "time(n) - local": "245", `local - "2024-12-31"`: "79200", "(to - from) / 3600": "7.5", "hour(to)": "17",
+		"t - absent": "null", "t - n": "!cannot be compared", "t + 1": "!is not a number", "day(to)": "!has no date", `strftime(t, "2006")`: "!pattern in quotes",
+		"min(t, local)": `"2024-12-31T22:00:00-05:00"`, "max(t, local) - local": "245.25", `time(t, "%Q")`: "!time format",
+	})
+}
+
+func TestAggregatesOfTimes(t *testing.T) {
+	dates := "9/20/2024|10/14/2024||1/15/2025|12/20/2024"
+	expectFolds(t, new(Scope), []foldCase{
+		{dates, "max(v)", `"2025-01-15T00:00:00Z"`}, {dates, "min(v)", `"2024-09-20T00:00:00Z"`}, {dates, "(max(v) - min(v)) / 86400", "117"}, {dates, "argmax(row, v)", "3"},
+		{"2025-03-03|9999-12-31", "max(v)", `"9999-12-31T00:00:00Z"`}, {"2025-03-03|9999-12-31", "argmax(row, v)", "1"}, {"9:30|10:15:00.5", "max(v)", `"10:15:00.5"`},
+		{"03/04/2025", "max(v)", "!ambiguous"}, {"03/04/2025", "argmin(row, v)", "!ambiguous"}, {"5|2025-03-03", "max(v)", "!max(v): numbers, dates"},
+		{"1.2.10", "max(v)", "!is not a number"}, {dates, "max(v) + sum(v)", "!is not a number"},
+	})
+	expectFolds(t, &Scope{Zone: newYork(t), TimeField: "v"}, []foldCase{
+		{"2025-03-03T10:00:00Z|2025-03-03T11:30:00+02:00", "max(v)", `"2025-03-03T05:00:00-05:00"`}, {"2025-07-03T10:00:00+02:00", "min(v)", `"2025-07-03T04:00:00-04:00"`},
+		{"2025-03-03 10:00|2025-03-03 09:00", "min(v)", `"2025-03-03 09:00"`}, {"2025-03-03 10:00|2025-03-03T14:00:00Z", "max(v) - min(v)", "3600"},
+		{"1741000000000|1741000005000", "max(v) - min(v)", "5000"}, {"1741000000", "time(max(v))", `"2025-03-03T06:06:40-05:00"`}, {"2025-03-03 10:00", "hour(max(v))", "10"},
+	})
+}
+
+func TestRanksAreATotalOrder(t *testing.T) {
+	best := []string{
+		"1e30", "18446744073709551615", "18446744073709551614", "$1,200.50", "10", "9", "0.10000000000000000001", "0.1", "(3)", "10:15", "9:30",
+		"9999-12-31", "1/15/2025", "2024-12-20T10:00:00Z", "2024-12-20T11:00:00+02:00", "9/20/2024", "zebra", "2024-13-45", "1.2.10", "03/04/2025", "NA",
+	}
+	for i, x := range best {
+		for j, y := range best {
+			if got := CompareRanks(typesys.TextValue(x), typesys.TextValue(y)); got != slices.Compare([]int{i}, []int{j}) {
+				t.Errorf("%s against %s is %d", x, y, got)
+			}
+		}
+	}
+	x, y := typesys.TextValue("03/04/2025"), typesys.TextValue("04/03/2025")
+	if _, err := new(Scope).Ranking("day")(x, y); !errors.Is(err, timeparse.ErrAmbiguous) {
+		t.Errorf("got %v", err)
+	}
+	if order, err := (&Scope{TimeFormat: "dmy"}).Ranking("day")(x, y); order >= 0 || err != nil {
+		t.Errorf("got %d, %v", order, err)
+	}
+}
