@@ -195,7 +195,8 @@ func (a *Aggregates) arguments(function string, trees []ast.Node) (call, error) 
 	isTime := a.scope.isTimeField(x)
 	switch {
 	case function == "first", function == "last", function == "distinct", function == "collect":
-		if c.value = a.value(spelling, x); function == "distinct" {
+		c.value = a.value(spelling, x)
+		if function == "distinct" {
 			a.values.items[c.value].distinct = true
 		}
 	case function == "count":

@@ -66,7 +66,8 @@ func longRank(c candidate) string {
 		digits.Mul(digits, new(big.Int).SetUint64(powersOfTen[min(left, wordDigits)]))
 	}
 	digits.FillBytes(key[1:])
-	if key[0] = 0x80; d.negative {
+	key[0] = 0x80
+	if d.negative {
 		for i := range key {
 			key[i] = ^key[i]
 		}

@@ -34,7 +34,8 @@ func add(a, b Number) Number {
 }
 
 func addDecimals(a, b decimal) (_ decimal, fits bool) {
-	switch a, b, fits = aligned(a, b); {
+	a, b, fits = aligned(a, b)
+	switch {
 	case !fits:
 	case a.negative == b.negative:
 		a.digits, fits = a.digits.plus(b.digits)

@@ -46,12 +46,14 @@ func (c *comparison) test(in fields) (_ bool, err error) {
 	a.number, a.unit, a.fault = amountOf(a.value)
 	b.number, b.unit, b.fault = amountOf(b.value)
 	isText := c.right.kind == textKind
+	// Text is unequal to a number, however that is read.
+	unequal := c.holds.isEquality() && (errors.Is(a.fault, typesys.ErrNotNumber) || errors.Is(b.fault, typesys.ErrNotNumber))
 	switch fault := cmp.Or(a.fault, b.fault); {
 	case c.lacks(&a, &b) || c.lacks(&b, &a):
 		return false, nil
 	case fault == nil && !isText:
 		return c.ofNumbers(&a, &b)
-	case !isText && (errors.Is(a.fault, typesys.ErrAmbiguousNumber) || errors.Is(b.fault, typesys.ErrAmbiguousNumber)):
+	case !isText && !unequal && (errors.Is(a.fault, typesys.ErrAmbiguousNumber) || errors.Is(b.fault, typesys.ErrAmbiguousNumber)):
 		return false, cmp.Or(a.ambiguity(), b.ambiguity())
 	case fault == nil, a.value.String() == b.value.String():
 		return c.holds.ofText(a.value, b.value), nil
@@ -167,6 +169,9 @@ func (c *comparison) inEitherOrder(a, b *operand) (bool, error) {
 			verdict := c.holds[1+x.Compare(y)]
 			held, failed = held || verdict, failed || !verdict
 		}
+	}
+	if !held && !failed && c.holds.isEquality() {
+		return c.holds.ofText(a.value, b.value), nil
 	}
 	// In 10-11-12 the year may be first, too.
 	yearIsClear := func(o *operand) bool {

@@ -204,7 +204,8 @@ func parseDecimal(text string) (d decimal, exponent string, fits bool) {
 			return d, "", true
 		case digit <= 9:
 			tenfold, grew := d.digits.times(10)
-			if d.digits, fits = tenfold.plus(uint128{0, digit}); !grew || !fits {
+			d.digits, fits = tenfold.plus(uint128{0, digit})
+			if !grew || !fits {
 				return d, "", false
 			}
 			d.scale += afterPoint

@@ -148,7 +148,8 @@ func capture(s *Scope, args []node) (node, error) {
 	}
 	group := min(pattern.NumSubexp(), 1)
 	if len(args) > 2 {
-		switch group = -1; {
+		group = -1
+		switch {
 		case args[2].quoted != nil:
 			group = pattern.SubexpIndex(*args[2].quoted)
 		case args[2].whole != nil:

@@ -54,7 +54,8 @@ func (r ranking) placeOf(v typesys.Value) (place, error) {
 	case errors.Is(err, typesys.ErrAmbiguousNumber):
 		return place{text: v.String()}, r.reader.blame(err)
 	}
-	switch n, err = r.times.guess(v.String()); {
+	n, err = r.times.guess(v.String())
+	switch {
 	case err == nil:
 		return place{number: n}, nil
 	case errors.Is(err, timeparse.ErrAmbiguous):

@@ -74,7 +74,8 @@ func resemblesTime(text string) bool {
 			run, numeric = 0, numeric && (isSign || strings.IndexByte(".,+eE", text[i]) >= 0)
 			continue
 		}
-		if run++; run == 1 {
+		run++
+		if run == 1 {
 			runs++
 		}
 		longest, digits = max(longest, run), digits+1

@@ -36,6 +36,7 @@ func TestTwoTimesCompareAsTimes(t *testing.T) {
 		"a == b": "true", "c == d": "false", "c == e": "true", "a != at": "true", `at < "10:00"`: "true", `"10:00" > trim(at)`: "true",
 		`time(c, "dmy") > time(d, "dmy")`: "true", `date(a) < time(c, "mdy")`: "true", `c > "2025-01-01"`: "!ambiguous", `a < "9999-12-31"`: "true",
 	})
+	expectValues(t, new(Scope), `{"a":"Dec 31 23:59:58","b":"Jan  1 00:00:02","n":"1,234"}`, map[string]string{"a != b": "true", "a < b": "!no year", "a == n": "false"})
 	expectValues(t, &Scope{TimeFormat: "mdy"}, `{"a":"03/04/2025","b":"04/03/2025"}`, map[string]string{"a < b": "true", "(b - a) / 86400": "30"})
 	expectValues(t, &Scope{TimeFormat: "%Y%m%d"}, `{"a":"9/20/2024","b":"10/14/2024"}`, map[string]string{"a < b": "true"})
 }

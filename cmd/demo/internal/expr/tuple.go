@@ -88,7 +88,8 @@ func (e *Extractor[H]) Extract(values []typesys.Value, into *Tuple[H]) error {
 			into.more.numbers[slot-inlineNumbers] = n
 			continue
 		}
-		if into.bits[slot], into.kinds[slot] = n.bits, n.kind; n.high != 0 {
+		into.bits[slot], into.kinds[slot] = n.bits, n.kind
+		if n.high != 0 {
 			if !spilled {
 				into.more, spilled = e.newSpill(), true
 			}

@@ -62,7 +62,8 @@ func isDigit(b byte) bool { return b-'0' <= 9 }
 // amountOf reads a number, with its currency or unit if it has one. Its error may be a bare [typesys.ErrNotNumber].
 func amountOf(v typesys.Value) (n Number, unit string, err error) {
 	text := v.String()
-	if n = plainDigits(text); !n.Missing() {
+	n = plainDigits(text)
+	if !n.Missing() {
 		return n, "", nil
 	}
 	start, end := 0, len(text)
@@ -81,14 +82,16 @@ func amountOf(v typesys.Value) (n Number, unit string, err error) {
 			start--
 		}
 		var dressed bool
-		if unit, negative, dressed = readAffixes(text[:start], text[end:]); dressed {
+		unit, negative, dressed = readAffixes(text[:start], text[end:])
+		if dressed {
 			v = undressed(v, text[start:end], unit)
 		}
 	}
 	if text, err = v.Decimal(); err != nil {
 		return n, "", err
 	}
-	if n = parseNumber(text); n.Missing() {
+	n = parseNumber(text)
+	if n.Missing() {
 		return n, "", typesys.ErrNotNumber
 	}
 	if negative {
