@@ -7,7 +7,6 @@ import (
 	"math"
 	"strings"
 
-	"github.com/weir/weir/connect/file"
 	"github.com/weir/weir/internal/timeparse"
 	"github.com/weir/weir/typesys"
 )
@@ -163,7 +162,7 @@ func (c *comparison) ofTimes(a, b *operand) (bool, error) {
 // inEitherOrder answers for ambiguous dates if every order of day and month that reads them both gives one answer.
 func (c *comparison) inEitherOrder(a, b *operand) (bool, error) {
 	var held, failed bool
-	for _, parser := range [...]*file.TimeParser{&c.times.dayFirst, &c.times.monthFirst} {
+	for _, parser := range [...]*timeparse.Parser{&c.times.dayFirst, &c.times.monthFirst} {
 		x, y := a.readBy(parser), b.readBy(parser)
 		if x.sort() == instantNumber && y.sort() == instantNumber {
 			verdict := c.holds[1+x.Compare(y)]
@@ -184,7 +183,7 @@ func (c *comparison) inEitherOrder(a, b *operand) (bool, error) {
 }
 
 // readBy is missing where the parser cannot read the operand.
-func (o *operand) readBy(parser *file.TimeParser) Number {
+func (o *operand) readBy(parser *timeparse.Parser) Number {
 	t, err := parseInstant(*parser, o.value.String())
 	if o.fault == nil && (err == nil || !resemblesTime(o.value.String())) {
 		return o.number

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/weir/weir/connect/file"
 	"github.com/weir/weir/internal/timeparse"
 	"github.com/weir/weir/typesys"
 )
@@ -88,7 +87,7 @@ func resemblesTime(text string) bool {
 
 // timeReader reads each time on its own, so that the result depends on no other row. It is safe from many goroutines.
 type timeReader struct {
-	formatted, detecting, dayFirst, monthFirst file.TimeParser
+	formatted, detecting, dayFirst, monthFirst timeparse.Parser
 	// fault is that of the format. With isPattern the format alone tells times from other text.
 	fault     error
 	isPattern bool
@@ -96,11 +95,11 @@ type timeReader struct {
 
 func newTimeReader(format string, zone *time.Location) *timeReader {
 	r := &timeReader{isPattern: strings.ContainsAny(format, "%6") && format != "%s" && !strings.EqualFold(format, "iso8601")}
-	for parser, format := range map[*file.TimeParser]string{&r.formatted: format, &r.detecting: "", &r.dayFirst: "dmy", &r.monthFirst: "mdy"} {
-		if made, err := file.NewTimeParser(format, zone); err != nil {
+	for parser, format := range map[*timeparse.Parser]string{&r.formatted: format, &r.detecting: "", &r.dayFirst: "dmy", &r.monthFirst: "mdy"} {
+		if made, err := timeparse.New(format, zone); err != nil {
 			r.fault = err
 		} else {
-			*parser = *made
+			*parser = made
 		}
 	}
 	return r
@@ -142,8 +141,14 @@ func (r *timeReader) withOrder(text string) (Number, error) {
 var fourDigits = regexp.MustCompile(`\b\d{4}\b`)
 
 // parseInstant also reads years that are out of the parser's range, such as the 9999 of "no end": the calendar repeats every 400.
-func parseInstant(parser file.TimeParser, text string) (Number, error) {
+func parseInstant(parser timeparse.Parser, text string) (Number, error) {
 	const cycleYears, cycleSeconds, firstYear = 400, 146097 * 24 * 3600, 1800
+	// A date that lacks a part is one only where its text has the wrong order: 2019-20 may be a season.
+	if strings.Contains(text, ":") {
+		parser.Dates = timeparse.Yearless
+	} else if plainDigits(text[:min(len(text), 4)]).Missing() {
+		parser.Dates = timeparse.Monthly
+	}
 	nanos, err := parser.Parse(text)
 	if err == nil {
 		return instantOf(nanos), nil
