@@ -2,8 +2,11 @@ package weir
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -13,6 +16,7 @@ import (
 	"github.com/weir/weir/internal/upgrade"
 	"github.com/weir/weir/internal/wait"
 	"github.com/weir/weir/internal/wal"
+	"github.com/weir/weir/typesys"
 )
 
 // maxSendBytes limits what one durable send writes to the log.
@@ -21,7 +25,10 @@ const maxSendBytes = 10_000_000
 // FeedOption changes a [DurableFeed].
 type FeedOption func(*feedSettings)
 
-type feedSettings struct{ ahead, remember time.Duration }
+type feedSettings struct {
+	ahead, remember time.Duration
+	storeOptional   bool
+}
 
 // AcceptAhead sets how far a tuple's time may be ahead of the wall clock. The default is an hour.
 func AcceptAhead(limit time.Duration) FeedOption { return func(s *feedSettings) { s.ahead = limit } }
@@ -30,6 +37,10 @@ func AcceptAhead(limit time.Duration) FeedOption { return func(s *feedSettings) 
 func RememberIDs(period time.Duration) FeedOption {
 	return func(s *feedSettings) { s.remember = period }
 }
+
+// AllowNoCheckpoints lets the feed be part of a pipeline without [WithCheckpoints], in which nothing
+// outlasts the run. Its log is then in a temporary folder, and the path is not used.
+func AllowNoCheckpoints() FeedOption { return func(s *feedSettings) { s.storeOptional = true } }
 
 // DurableFeed is a [Feed] with a write-ahead log. Once a send has returned, its
 // tuples count exactly once whatever becomes of the process, so a service can
@@ -53,13 +64,19 @@ func NewDurableFeed[T any](p *Pipeline, path string, timeOf func(T) time.Time, o
 	f := &DurableFeed[T]{source: s, stream: from(p, s, s.backlog), times: timeCheck[T]{timeOf, settings.ahead}}
 	op := f.stream.Operator()
 	s.config = &op.declared.Pipeline.Config
-	s.queue = wal.New(path, settings.remember, s.config.Clock.Now)
-	op.Require(path != "", "the path of its log is empty")
-	op.Require(s.config.Store != nil, "a durable feed needs WithCheckpoints, or its log would grow for ever")
+	if s.temporary = settings.storeOptional && s.config.Store == nil; s.temporary {
+		s.path = filepath.Join(os.TempDir(), "weir-log-"+rand.Text())
+		op.OnExplain(func(Load) []Note {
+			return []Note{{Kind: NoteWarning, Text: "without checkpoints, a crash loses what it has acknowledged but no sink has written, and a new run takes a retry as new input"}}
+		})
+	}
+	s.queue = wal.New(s.path, settings.remember, s.config.Clock.Now)
+	op.Require(s.path != "", "the path of its log is empty")
+	op.Require(s.config.Store != nil || s.temporary, "a durable feed needs WithCheckpoints, or its log would grow for ever")
 	op.Require(settings.ahead >= 0 && settings.remember > 0, "AcceptAhead cannot be negative, and RememberIDs must be above zero")
 	op.node.Hooks.Seal = func() { f.seal(false) }
 	// The log stays open through resets, so senders do not notice them.
-	op.node.Hooks.Finish = func() { s.warn("the feed's log did not close cleanly", s.queue.Close()) }
+	op.node.Hooks.Finish = s.finish
 	return f
 }
 
@@ -107,7 +124,7 @@ func (f *DurableFeed[T]) SendOnce(ctx context.Context, id string, tuples ...T) (
 func (f *DurableFeed[T]) encode(tuples []T, now time.Time) (payload []byte, err error) {
 	for i, tuple := range tuples {
 		if err := f.times.check(tuple, now); err != nil {
-			return nil, fmt.Errorf("tuple %d of %d: %w", i+1, len(tuples), err)
+			return nil, refusedTuple{fmt.Errorf("tuple %d of %d: %w", i+1, len(tuples), err), i}
 		}
 	}
 	err = fault.Guard(func() (err error) {
@@ -115,12 +132,21 @@ func (f *DurableFeed[T]) encode(tuples []T, now time.Time) (payload []byte, err 
 			return err
 		}
 		if len(payload) > maxSendBytes {
-			return fmt.Errorf("the send takes %d bytes, and the limit is %d", len(payload), maxSendBytes)
+			return fmt.Errorf("%w: the send takes %d bytes, and the limit is %d", typesys.ErrTooLarge, len(payload), maxSendBytes)
 		}
 		return codec.Unmarshal(payload, new([]T))
 	})
 	return payload, fault.BadTuple(err)
 }
+
+// refusedTuple lets a connector find where in its input the tuple was.
+type refusedTuple struct {
+	error
+	index int
+}
+
+func (e refusedTuple) Unwrap() error   { return e.error }
+func (e refusedTuple) TupleIndex() int { return e.index }
 
 // Close ends the feed's stream for good, as [Feed.Close] does.
 func (f *DurableFeed[T]) Close() { f.seal(true) }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"math"
+	"os"
 	"slices"
 	"sync/atomic"
 
@@ -29,6 +30,8 @@ type logSource[T any] struct {
 	config      *actors.Config
 	queue       *wal.Queue
 	rulesHolder //nolint:unused // package upgrade calls its promoted method
+	// temporary says that there are no checkpoints, so the log is needed only until it has been read.
+	temporary bool
 	// ends says that the stream ends where the log does.
 	ends atomic.Bool
 
@@ -77,6 +80,9 @@ func (s *logSource[T]) checkUnused() error {
 
 // noteKept can wait for the next start, as checkpoints are put aside and removed only between runs.
 func (s *logSource[T]) noteKept(ctx context.Context) error {
+	if s.temporary {
+		return nil
+	}
 	ids, err := supervisor.Kept(ctx, s.config.Store)
 	if err != nil && !errors.Is(err, errors.ErrUnsupported) {
 		return fmt.Errorf("listing the kept checkpoints: %w", err)
@@ -116,6 +122,13 @@ func (s *logSource[T]) Open(ctx context.Context) (err error) {
 }
 
 func (s *logSource[T]) Close() error { return nil }
+
+func (s *logSource[T]) finish() {
+	s.warn("the feed's log did not close cleanly", s.queue.Close())
+	if s.temporary {
+		s.warn("the feed's log could not be removed", os.RemoveAll(s.path))
+	}
+}
 
 // backlog leaves the log alone while the pipeline is full: what is in it is durable already.
 func (s *logSource[T]) backlog(outOfCredit bool) int {
@@ -172,6 +185,9 @@ func (s *logSource[T]) take(fetch *Fetch[T]) error {
 	fetch.Values, s.unread, s.Taken = append(fetch.Values, s.unread[:count]...), s.unread[count:], s.Taken+count
 	if len(s.unread) == 0 {
 		s.Position.Offset, s.Taken, s.unread = s.next, 0, nil
+		if s.temporary {
+			s.warn("the feed's log could not be trimmed", s.queue.Trim(s.Position.Offset))
+		}
 	}
 	return nil
 }

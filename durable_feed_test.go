@@ -386,3 +386,37 @@ func TestDurableFeedSurvivesSIGKILL(t *testing.T) {
 	}
 	same(t, counts, want)
 }
+
+func TestDurableFeedWithoutCheckpointsKeepsOnlyWhatIsUnread(t *testing.T) {
+	temporary := t.TempDir()
+	t.Setenv("TMPDIR", temporary)
+	t.Setenv("TMP", temporary)
+	p := newPipeline()
+	feed := weir.NewDurableFeed[string](p, "", nil, weir.AllowNoCheckpoints())
+	taken := 0
+	weir.ToFunc(feed.Stream(), func(context.Context, string) error { taken++; return nil })
+	explanation, err := p.Explain(weir.Load{})
+	noError(t, err)
+	same(t, strings.Contains(explanation.String(), "a crash loses what it has acknowledged"), true)
+	run, err := p.Start(t.Context())
+	noError(t, err)
+	for i := range 24 {
+		repeated, err := feed.SendOnce(t.Context(), fmt.Sprint(i%20), strings.Repeat("x", 1<<20))
+		noError(t, err)
+		same(t, repeated, i >= 20)
+	}
+	noError(t, run.Flush(t.Context()))
+	files, err := filepath.Glob(filepath.Join(temporary, "*", "*"))
+	noError(t, err)
+	var bytes int64
+	for _, path := range files {
+		info, err := os.Stat(path)
+		noError(t, err)
+		bytes += info.Size()
+	}
+	same(t, bytes > 0 && bytes < 10<<20, true)
+	drainRun(t, run)
+	left, err := os.ReadDir(temporary)
+	noError(t, err)
+	same(t, []int{taken, len(left)}, []int{20, 0})
+}

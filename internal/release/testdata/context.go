@@ -23,10 +23,12 @@ import (
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/connect/file"
+	"github.com/weir/weir/connect/httpsource"
 	"github.com/weir/weir/connect/jetstream"
 	"github.com/weir/weir/connect/kafka"
 	"github.com/weir/weir/connect/live"
 	"github.com/weir/weir/connect/metrics"
+	"github.com/weir/weir/connect/mqtt"
 	"github.com/weir/weir/connect/payload"
 	"github.com/weir/weir/connect/pebble"
 	"github.com/weir/weir/connect/s3"

@@ -52,6 +52,7 @@ func kinds() []kind {
 		jetStreamKinds(),
 		kafkaKinds(),
 		postgresKinds(),
+		httpKinds(), mqttKinds(),
 		rowKinds(), windowKinds(), joinKinds(), []kind{lookupKind()}, sequenceKinds(), changeKinds(), flowKinds(), messageKinds(),
 	)
 }

@@ -69,6 +69,8 @@ type plan struct {
 	linksMissed bool
 	// whenWired holds the work that needs to know what feeds an input.
 	whenWired []func()
+	// whenStarted holds what is said once the run takes input.
+	whenStarted []func()
 
 	read, written []value
 	// folders are those of partitioned sinks, which may replace any file in them.

@@ -36,8 +36,15 @@ func run(interrupt context.Context, checked *plan, address string) error {
 	defer p.limitMemory()()
 	return cli.Job{
 		Pipeline: p.pipeline, Stderr: p.stderr, DryRun: p.upgrade.DryRun, Stdout: p.stdout, State: p.storeName(), UI: address, Plots: p.plots, Progress: progress, Measure: p.measure,
-		Explain: p.explain, Summarize: func(report weir.Report) bool { return p.summarize(report) },
+		Started: p.started, Explain: p.explain, Summarize: func(report weir.Report) bool { return p.summarize(report) },
 	}.Run(interrupt)
+}
+
+func (p *plan) started(*weir.Run) error {
+	for _, say := range p.whenStarted {
+		say()
+	}
+	return nil
 }
 
 // measure adds up the bytes of the input files. The total is 0 if one of them has none.
