@@ -88,12 +88,14 @@ func (p *publisher) deliver(ctx context.Context, parcels []*parcel) error {
 		switch {
 		case err == nil:
 			failures.End(ctx)
+			atOnce = 2 * len(sent)
 		case blamesMessage(err) && len(sent) == 1:
 			sent[0].refusal = err
-		case blamesMessage(err):
-			atOnce = 1 // to find out which
 		case broker.IsPermanent(err) || !failures.Fail(ctx, err):
 			return err
+		default:
+			// This narrows down a message that the broker hangs up over. With more behind it, the reason may get lost.
+			atOnce = 1
 		}
 		open = slices.DeleteFunc(open, (*parcel).settled)
 	}

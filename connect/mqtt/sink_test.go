@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -33,13 +34,28 @@ func TestSinkKeepsOrderAndSetsRefusedTuplesAside(t *testing.T) {
 			tuples = append(tuples, bad[i/1000])
 		}
 	}
-	// Mosquitto hangs up over a topic with so many levels.
-	bad = append(bad, "ok"+strings.Repeat("/x", 300))
-	tuples, want = append(tuples, bad[6], "ok/last"), append(want, `ok/last "ok/last"`)
+	wantError(t, publishAll(t, server, tuples, bad)[4].Err, "Not authorized")
+	same(t, collect(len(want)), want)
+}
 
+// A broken connection may repeat messages, so each has a topic of its own, whose last message is retained.
+func TestSinkFindsTheTupleThatTheBrokerHangsUpOver(t *testing.T) {
+	t.Parallel()
+	server := mosquitto.Start(t, t.TempDir())
+	tooDeep := "ok" + strings.Repeat("/x", 300)
+	failures := publishAll(t, server, slices.Insert(numbers("ok/", 100, 200), 50, tooDeep), []string{tooDeep}, mqtt.Retain())
+	wantError(t, failures[0].Err, "the broker closed the connection")
+	for _, topic := range []string{"ok/149", "ok/150", "ok/199"} {
+		if got := server.Retained(topic); got != `"`+topic+`"` {
+			t.Errorf("%s has %s", topic, got)
+		}
+	}
+}
+
+func publishAll(t *testing.T, server *mosquitto.Server, tuples, bad []string, options ...mqtt.Option) (failures []weir.Failure[string]) {
+	t.Helper()
 	p := weir.New("test")
-	var failures []weir.Failure[string]
-	sink := mqtt.To(weir.FromSlice(p, tuples), mqtt.Broker{Address: server.Address}, wholeTopic, payload.JSON[string]())
+	sink := mqtt.To(weir.FromSlice(p, tuples), mqtt.Broker{Address: server.Address}, wholeTopic, payload.JSON[string](), options...)
 	weir.ToSlice(weir.Errors[string](sink), &failures)
 	_, err := p.Run(t.Context())
 	must(t, err)
@@ -48,8 +64,7 @@ func TestSinkKeepsOrderAndSetsRefusedTuplesAside(t *testing.T) {
 		refused = append(refused, failure.Tuple)
 	}
 	same(t, refused, bad)
-	wantError(t, failures[4].Err, "Not authorized")
-	same(t, collect(len(want)), want)
+	return failures
 }
 
 func TestSinkHoldsOnThroughAnOutage(t *testing.T) {
@@ -70,5 +85,5 @@ func TestSinkHoldsOnThroughAnOutage(t *testing.T) {
 	report, err := run.Drain(t.Context())
 	must(t, err)
 	same(t, []string{report.Operator("out").Outage}, []string{""})
-	same(t, server.Subscribe("n")(1), []string{`n "n 1"`})
+	same(t, []string{server.Retained("n")}, []string{`"n 1"`})
 }

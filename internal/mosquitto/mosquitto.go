@@ -124,6 +124,12 @@ func (s *Server) PublishOne(topic, message string, args ...string) {
 	s.client("mosquitto_pub", message, append(args, "-t", topic, "-s")...)
 }
 
+// Retained returns the message that the broker has retained for a topic.
+func (s *Server) Retained(topic string) string {
+	s.t.Helper()
+	return strings.TrimSpace(s.client("mosquitto_sub", "", "-t", topic, "-C", "1"))
+}
+
 // Subscribe makes the broker keep what matches a filter. Collect waits for so many messages, and gives each as "topic payload".
 func (s *Server) Subscribe(filter string) (collect func(count int) []string) {
 	s.t.Helper()
