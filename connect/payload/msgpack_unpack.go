@@ -13,24 +13,10 @@ import (
 	"github.com/weir/weir/typesys"
 )
 
-const (
-	// memoryBudget bounds what one message may allocate, since one byte can stand for an element of any size.
-	memoryBudget = 256 << 20
-	// mapOverhead is about what an empty map takes.
-	mapOverhead = 48
-)
-
 // unpacker reads one validated message into Go values.
 type unpacker struct {
 	*msgpack.Decoder
-	spent uint64
-}
-
-func (u *unpacker) spend(count int, size uintptr) error {
-	if u.spent += uint64(count) * uint64(size); u.spent > memoryBudget {
-		return fmt.Errorf("%w: decoded, it would take more than %d MiB", typesys.ErrTooLarge, memoryBudget>>20)
-	}
-	return nil
+	budget
 }
 
 func (u *unpacker) value(v reflect.Value) error {
@@ -196,8 +182,7 @@ func (u *unpacker) entries(v reflect.Value, code byte) error {
 	if err != nil {
 		return err
 	}
-	// A map makes room for eight entries at a time.
-	if err := u.spend(1, mapOverhead+uintptr((count+7)/8*8)*(t.Key().Size()+t.Elem().Size())); err != nil {
+	if err := u.spend(1, mapSize(t, count)); err != nil {
 		return err
 	}
 	v.Set(reflect.MakeMapWithSize(t, count))

@@ -39,7 +39,8 @@ func acceptsNull[T any]() bool {
 }
 
 // JSON follows the rules of [encoding/json]. It refuses nesting beyond 200
-// levels, and a null that would pass for T's zero value.
+// levels, a null that would pass for T's zero value, and a message whose slices, maps and
+// pointers would take more than 256 MiB. What a type's own UnmarshalJSON takes is not counted.
 func JSON[T any]() Codec[T] { return jsonCodec[T]{} }
 
 type jsonCodec[T any] struct{}
@@ -63,8 +64,12 @@ func (jsonCodec[T]) Decode(data []byte) (value T, err error) {
 		return value, err
 	}
 	// Each level takes two bytes, so a short message cannot nest too deeply.
-	if len(data) > 2*jsonscan.MaxDepth {
-		if _, err := jsonscan.Check(string(data)); err != nil {
+	if costly := mayPassBudget(reflect.TypeFor[T](), len(data)); costly || len(data) > 2*jsonscan.MaxDepth {
+		text, err := jsonscan.Check(string(data))
+		if err == nil && costly {
+			_, err = (&jsonEstimate{text: text}).value(0, reflect.TypeFor[T]())
+		}
+		if err != nil {
 			return value, err
 		}
 	}
