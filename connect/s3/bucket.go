@@ -21,12 +21,16 @@ import (
 	"github.com/minio/minio-go/v7/pkg/s3utils"
 
 	"github.com/weir/weir/connect/internal/broker"
+	"github.com/weir/weir/internal/outage"
 )
 
 // longestStall limits the time in which a request moves no byte. A limit on its whole time would fail large objects on slow links.
 const longestStall = 15 * time.Second
 
-var errStalled = fmt.Errorf("the server did not answer for %v", longestStall)
+var (
+	errStalled = fmt.Errorf("the server did not answer for %v", longestStall)
+	errSlow    = errors.New("the server or the link to it is slow")
+)
 
 // bucket reads and writes the objects under one prefix. Each method but retry makes one attempt.
 type bucket struct {
@@ -71,7 +75,10 @@ func newBucket(endpoint, location string, s settings) (*bucket, error) {
 
 // retry repeats an attempt until it succeeds, fails for good, or has kept failing for too long.
 func (b *bucket) retry(ctx context.Context, attempt func() error) error {
-	streak := new(broker.Outages).Streak(broker.Policy{System: "S3"})
+	outages, policy := new(broker.Outages), broker.Policy{System: "S3"}
+	// A request that stalls takes too long to fail twice.
+	defer outages.WatchFor(ctx, policy, outage.Notice, errSlow)()
+	streak := outages.Streak(policy)
 	defer streak.End(ctx)
 	var since time.Time
 	for {

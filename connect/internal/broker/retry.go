@@ -104,8 +104,13 @@ func (o *Outages) Retry(ctx context.Context, policy Policy, attempt func(context
 // Watch reports an outage if done is not called within [FirstTimeout]. It is
 // for work whose attempts are too long to wait for a second failure.
 func (o *Outages) Watch(ctx context.Context, policy Policy, cause error) (done func()) {
+	return o.WatchFor(ctx, policy, FirstTimeout, cause)
+}
+
+// WatchFor is [Outages.Watch] with another patience.
+func (o *Outages) WatchFor(ctx context.Context, policy Policy, patience time.Duration, cause error) (done func()) {
 	reported := make(chan struct{})
-	timer := time.AfterFunc(FirstTimeout, func() {
+	timer := time.AfterFunc(patience, func() {
 		defer close(reported)
 		o.mu.Lock()
 		defer o.mu.Unlock()

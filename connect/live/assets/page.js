@@ -75,6 +75,7 @@ function showAlerts({error, operators, checkpoints}) {
   fill(byId("alerts"), [
     ...(error ? [html("div", "bad", html("strong", "", "The run failed: "), error)] : []),
     ...operators.filter(op => op.Outage).map(op => html("div", "bad", html("strong", "", `Outage at ${op.Name}: `), op.Outage)),
+    ...(checkpoints?.Outage ? [html("div", "bad", html("strong", "", "Outage at the checkpoint store: "), checkpoints.Outage)] : []),
     ...(checkpoints?.Damaged ?? []).map(damage => html("div", "warn", html("strong", "", "Passed over a checkpoint: "), damage)),
   ]);
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/weir/weir/cmd/demo/internal/aggregate"
 	"github.com/weir/weir/cmd/demo/internal/cli"
+	"github.com/weir/weir/internal/outage"
 	"github.com/weir/weir/punctuation"
 	"github.com/weir/weir/supervisor"
 )
@@ -64,6 +65,7 @@ An upgrade keeps the checkpoint that it started from. Stop the job to go back to
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			cmd.SetContext(outage.NewTracker(cli.OutageLog(cmd.ErrOrStderr()), args[0]).Context(cmd.Context()))
 			store, err := existingStore(args[0])
 			switch {
 			case err != nil:
