@@ -3,7 +3,6 @@ package jetstream
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync/atomic"
 	"time"
 
@@ -38,6 +37,8 @@ type position struct {
 	// that sequence means that the server lost messages and used it again.
 	Last     uint64
 	LastTime int64
+	// LastSmall says that it is known to be small; see [Client.maxSmall].
+	LastSmall bool
 	// End is the sequence to stop at, if the position is Bounded.
 	End     uint64
 	Bounded bool
@@ -49,6 +50,13 @@ type message struct {
 	*nats.Msg
 	sequence uint64
 	time     int64
+	// small is as in [Client.maxSmall], and stray says that the subject is in no partition.
+	small, stray bool
+}
+
+// note makes a message the last that was read.
+func (p *position) note(last message) {
+	p.Last, p.LastTime, p.LastSmall = last.sequence, last.time, last.small
 }
 
 // chunk is a cursor's next news. Its position holds once its messages have been read.
@@ -71,6 +79,8 @@ type cursor struct {
 	skipLost   bool
 	// trimmed says that the reader removes messages itself, and has its own way to notice a loss.
 	trimmed bool
+	// strays is nil unless the cursor reads those too. It then sets the filter.
+	strays *strayWatch
 
 	chunks chan chunk
 	wake   chan<- struct{}
@@ -84,8 +94,10 @@ type cursor struct {
 	checkedAt time.Time
 	stream    natsjs.Stream
 	consumer  *consumer
-	// owed is the sequence that the last probe found waiting, until a message is passed on.
-	owed uint64
+	// owed says that the last probe found a message waiting, until one is passed on.
+	owed bool
+	// hadLarge says that a message has come that is not small.
+	hadLarge bool
 	// stalls counts the pulls that failed although the stream's leader answers.
 	stalls broker.Streak
 }
@@ -137,116 +149,4 @@ func (c *cursor) send(ctx context.Context, next chunk, quiet bool) {
 		c.quietAt.Store(time.Now().UnixNano())
 	}
 	wait.Notify(c.wake)
-}
-
-// probe asks the stream's leader whether anything is left to read, and makes sure of a consumer.
-func (c *cursor) probe(ctx context.Context) (err error) {
-	defer func() {
-		if err != nil {
-			c.quietAt.Store(0)
-			c.detach()
-		}
-	}()
-	found, err := c.verify(ctx)
-	if err == nil && c.consumer == nil {
-		err = c.verifyHistory(ctx, found)
-	}
-	if err != nil {
-		return err
-	}
-	at, last := &c.position, found.State.LastSeq
-	if found.Config.Sealed && !at.Bounded {
-		at.End, at.Bounded = last, true
-	}
-	var next *storedMessage
-	c.owed = 0
-	if last > at.Through {
-		if next, err = c.client.get(ctx, c.name, query{Sequence: at.Through + 1, NextOn: c.filter}); err != nil {
-			return err
-		}
-	}
-	if next != nil && (!at.Bounded || next.Sequence <= at.End) {
-		// The consumer should have brought it.
-		c.quietAt.Store(0)
-		c.detach()
-		c.owed = next.Sequence
-		return c.attach(ctx)
-	}
-	// Moving past other partitions' messages keeps an idle one ahead of retention.
-	if last > at.Through {
-		if _, err := c.verify(ctx); err != nil {
-			return err
-		}
-		if at.Through = max(at.Through, last); at.Bounded {
-			at.Through = min(at.Through, at.End)
-		}
-	}
-	if c.fresh = false; at.ended() {
-		return nil
-	}
-	if c.consumer == nil {
-		if err := c.attach(ctx); err != nil {
-			return err
-		}
-	}
-	c.quietAt.Store(time.Now().UnixNano())
-	return nil
-}
-
-// verify checks that the stream still has everything after the position.
-func (c *cursor) verify(ctx context.Context) (streamInfo, error) {
-	found, err := c.client.inspect(ctx, c.name)
-	if err != nil {
-		return found, err
-	}
-	c.stream, c.checkedAt = found.handle, time.Now()
-	switch first := found.State.FirstSeq; {
-	case found.partitions != c.partitions:
-		return found, broker.Permanentf("%w: stream %q was created anew, with %d partitions instead of %d", ErrPositionLost, c.name, found.partitions, c.partitions)
-	case found.identity != c.position.Stream:
-		c.position.End = found.State.LastSeq
-		return found, c.lose(found, "it was deleted and created anew")
-	case first > c.position.Through+1 && !c.fresh && !c.trimmed && !c.position.ended():
-		return found, c.lose(found, fmt.Sprintf("reading goes on at sequence %d, but retention or a purge has removed all before %d", c.position.Through+1, first))
-	}
-	return found, nil
-}
-
-// verifyHistory checks that the server still knows of what has been read.
-func (c *cursor) verifyHistory(ctx context.Context, found streamInfo) (err error) {
-	at := c.position
-	if found.State.LastSeq < at.Through {
-		// A replica may have delivered a message a moment before the leader stored it.
-		wait.Sleep(ctx, broker.FirstTimeout/4)
-		if found, err = c.client.inspect(ctx, c.name); err != nil {
-			return err
-		}
-	}
-	rewritten := found.State.LastSeq < at.Through
-	if !rewritten && at.Last != 0 && !c.trimmed {
-		last, err := c.client.get(ctx, c.name, query{Sequence: at.Last})
-		if err != nil {
-			return err
-		}
-		rewritten = last != nil && last.Time.UnixNano() != at.LastTime
-	}
-	if rewritten {
-		// Which messages are new cannot be told, so there is nowhere to skip to.
-		return broker.Permanentf("%w: stream %q was read up to sequence %d, but the server has since lost messages; see its setting sync_interval", ErrPositionLost, c.name, at.Through)
-	}
-	return nil
-}
-
-// lose fails, or moves on to the oldest message if the user chose that.
-func (c *cursor) lose(found streamInfo, why string) error {
-	loss := broker.Permanentf("%w: stream %q, subjects %s: %s", ErrPositionLost, c.name, c.filter, why)
-	if !c.skipLost {
-		return loss
-	}
-	if found.identity != c.position.Stream {
-		c.detach()
-	}
-	c.skipped, c.fresh = errors.Join(c.skipped, loss), true
-	c.position = position{Stream: found.identity, Through: max(found.State.FirstSeq, 1) - 1, End: c.position.End, Bounded: c.position.Bounded}
-	return nil
 }

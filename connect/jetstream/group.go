@@ -76,16 +76,17 @@ func (c *Client) newWorker(ctx context.Context, group groupSettings, build func(
 	if build == nil {
 		return nil, errors.New("the build function is nil")
 	}
-	input, err := c.open(ctx, group.input)
-	if err != nil {
-		return nil, err
-	}
 	w = &Worker{
 		group: group, name: group.worker + "-" + rand.Text()[:6], build: build,
 		leaving: make(chan struct{}), done: make(chan struct{}), runs: map[int]*weir.Run{}, reports: map[int]weir.Report{},
 	}
 	w.leave = sync.OnceFunc(func() { close(w.leaving) })
 	w.log = cmp.Or(group.log, zap.NewNop()).With(zap.String("worker", w.name))
+	ctx = logOutages(ctx, w.log)
+	input, err := c.open(ctx, group.input)
+	if err != nil {
+		return nil, err
+	}
 	p, err := w.pipeline(&instance{client: c, group: group.name, partitions: input.partitions}, &leasedStore{})
 	if err == nil {
 		err = p.Check()
@@ -151,8 +152,8 @@ func (w *Worker) work(ctx context.Context) error {
 	defer dismiss()
 	defer depart()
 	entries := make(chan natsjs.KeyValueEntry)
-	s.helpers.Go(func() { w.ledger.watch(helping, lease, entries) })
-	s.helpers.Go(func() { w.attend(present) })
+	s.helpers.Go(func() { w.ledger.watch(logOutages(helping, w.log), lease, entries) })
+	s.helpers.Go(func() { w.attend(logOutages(present, w.log)) })
 
 	step := min(lease/10, 100*time.Millisecond)
 	ticker := time.NewTicker(step)
@@ -227,19 +228,11 @@ func (s *shift) handOver(partition int) {
 func (w *Worker) attend(ctx context.Context) {
 	bucket, key := w.ledger.bucket, workerPrefix+w.name
 	for again := true; again; again = wait.Sleep(ctx, w.group.lease/renewalsPerLease) {
-		failures := 0
-		err := w.ledger.client.retry(ctx, func(attempt context.Context) error {
-			_, err := bucket.Put(attempt, key, nil)
-			if err != nil && ctx.Err() == nil {
-				if failures++; failures == 2 {
-					w.log.Warn("JetStream is out of reach; retrying", zap.Error(w.ledger.client.explain(err)))
-				}
-			}
+		// It fails for good only with the connection, which the worker's loop sees.
+		_ = w.ledger.client.retry(ctx, func(ctx context.Context) error {
+			_, err := bucket.Put(ctx, key, nil)
 			return err
 		})
-		if err == nil && failures >= 2 {
-			w.log.Info("JetStream is back")
-		}
 	}
 	parting, cancel := context.WithTimeout(context.WithoutCancel(ctx), broker.FirstTimeout)
 	defer cancel()

@@ -125,17 +125,23 @@ func (l *lease) reread(ctx context.Context) error {
 }
 
 // inTurn retries an attempt that has the record to itself, and returns what that leaves.
-func (l *lease) inTurn(ctx context.Context, attempt func(context.Context) error) (record, error) {
-	select {
-	case l.writing <- struct{}{}:
-		defer func() { <-l.writing }()
-	case <-ctx.Done():
-		return record{}, context.Cause(ctx)
-	}
-	if err := l.ledger.client.retry(ctx, attempt); err != nil {
+// The turn is for one attempt, so that a commit meets an outage itself rather than waiting behind a renewal.
+func (l *lease) inTurn(ctx context.Context, attempt func(context.Context) error) (left record, err error) {
+	err = l.ledger.client.retry(ctx, func(ctx context.Context) error {
+		select {
+		case l.writing <- struct{}{}:
+			defer func() { <-l.writing }()
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		err := attempt(ctx)
+		left = l.record
+		return err
+	})
+	if err != nil {
 		return record{}, fmt.Errorf("lease %d of %q: %w", l.partition, l.ledger.name, err)
 	}
-	return l.record, nil
+	return left, nil
 }
 
 // renew proves the lease, and returns the record.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/nats-io/nats.go"
 	natsjs "github.com/nats-io/nats.go/jetstream"
 )
 
@@ -42,7 +43,10 @@ func (c *Client) openLedger(ctx context.Context, name string, settings streamSet
 	g := &ledger{client: c, name: name, chunks: chunks}
 	err = c.prepare(ctx, func(ctx context.Context) (err error) {
 		if g.bucket, err = c.js.KeyValue(ctx, bucketName(name)); errors.Is(err, natsjs.ErrBucketNotFound) {
-			g.bucket, err = c.js.CreateKeyValue(ctx, natsjs.KeyValueConfig{Bucket: bucketName(name), Replicas: chunks.Config.Replicas})
+			err = c.createOwn(ctx, "KV_"+bucketName(name), smallReservation, func(maxBytes int64) (err error) {
+				g.bucket, err = c.js.CreateKeyValue(ctx, natsjs.KeyValueConfig{Bucket: bucketName(name), Replicas: chunks.Config.Replicas, MaxBytes: maxBytes})
+				return err
+			})
 		}
 		if err != nil {
 			return creationError(err)
@@ -75,6 +79,19 @@ func (g *ledger) swap(ctx context.Context, partition int, r record, revision uin
 		return 0, err
 	}
 	return g.bucket.Update(ctx, leaseKey(partition), data, revision)
+}
+
+// publish stores a chunk, and returns its sequence.
+func (g *ledger) publish(ctx context.Context, chunk *nats.Msg) (sequence uint64, err error) {
+	err = g.client.retry(ctx, func(ctx context.Context) error {
+		ack, err := g.client.js.PublishMsg(ctx, chunk, natsjs.WithRetryAttempts(0))
+		if err != nil {
+			return fmt.Errorf("stream %q: %w", g.chunks.Config.Name, err)
+		}
+		sequence = ack.Sequence
+		return nil
+	})
+	return sequence, err
 }
 
 // DeleteState removes all that a worker group or a store of that name keeps on

@@ -22,6 +22,7 @@ type outbox struct {
 	client *Client
 	// streamLimit is the stream's max_msg_size, if it is above zero.
 	streamLimit int
+	maxSmall    int
 	savedOutbox
 	// sealed is, for each backlog, the number of the last message in the latest snapshot.
 	sealed []uint64
@@ -38,6 +39,8 @@ type savedOutbox struct {
 	Since   uint64
 	// Lanes has a backlog for each partition. Checkpoints hold it under this name.
 	Lanes []backlog
+	// AllSmall says that every message of the lineage is small; see [Client.maxSmall].
+	AllSmall bool
 }
 
 type backlog = broker.Backlog[[]byte]
@@ -45,12 +48,12 @@ type backlog = broker.Backlog[[]byte]
 // open starts a new lineage, or checks that a restored one fits the stream.
 func (o *outbox) open(client *Client, found streamInfo, writer string) error {
 	name := found.Config.Name
-	o.client, o.streamLimit = client, int(found.Config.MaxMsgSize)
+	o.client, o.streamLimit, o.maxSmall = client, int(found.Config.MaxMsgSize), client.maxSmall()
 	switch {
 	case !found.partitioned || !found.Config.AllowAtomicPublish:
 		return fmt.Errorf("stream %q cannot be written exactly once: create it with CreateStream, on nats-server 2.12 or later", name)
 	case o.Lineage == "":
-		o.savedOutbox = savedOutbox{name, found.identity, writer, rand.Text()[:13], found.State.LastSeq, make([]backlog, found.partitions)}
+		o.savedOutbox = savedOutbox{name, found.identity, writer, rand.Text()[:13], found.State.LastSeq, make([]backlog, found.partitions), true}
 	case o.Stream != name || o.Writer != writer:
 		return fmt.Errorf("%w: it wrote to stream %q as %q, and would now write to %q as %q", weir.ErrIncompatible, o.Stream, o.Writer, name, writer)
 	case o.StreamIdentity != found.identity || len(o.Lanes) != found.partitions:
@@ -73,10 +76,15 @@ func (o *outbox) checkSize(body []byte) error {
 	return nil
 }
 
-// add holds a message, and asks for a checkpoint once the outbox holds too much.
-func (o *outbox) add(ctx context.Context, partition int, body []byte) {
+func (o *outbox) hold(partition int, body []byte) {
 	b := &o.Lanes[partition]
 	b.Pending = append(b.Pending, body)
+	o.AllSmall = o.AllSmall && len(body) <= o.maxSmall
+}
+
+// add holds a message, and asks for a checkpoint once the outbox holds too much.
+func (o *outbox) add(ctx context.Context, partition int, body []byte) {
+	o.hold(partition, body)
 	o.gathered.Add(ctx, len(body))
 }
 

@@ -59,8 +59,7 @@ func (p *Publisher[T]) Publish(ctx context.Context, values ...T) error {
 		bodies[i], partitions[i] = body, PartitionOf(p.key(value), len(p.writer.Lanes))
 	}
 	for i, partition := range partitions {
-		b := &p.writer.Lanes[partition]
-		b.Pending = append(b.Pending, bodies[i])
+		p.writer.hold(partition, bodies[i])
 	}
 	p.writer.seal()
 	return p.writer.publish(ctx)

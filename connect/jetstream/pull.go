@@ -14,24 +14,38 @@ import (
 // pull passes messages on until the position ends, or none has come for pullWait.
 func (c *cursor) pull(ctx context.Context) error {
 	for {
+		done := c.outages.watch(ctx)
 		messages, left, broken := c.gather(ctx)
-		if len(messages) == 0 {
+		late := len(messages) == 0 && broken == nil && c.owed && c.arrivesLate(ctx)
+		if done(); late {
+			continue
+		} else if len(messages) == 0 {
 			return c.endPull(ctx, broken)
 		}
 		if err := cmp.Or(c.pass(ctx, messages, left == 0 && broken == nil), broken); err != nil {
 			return err
 		}
 		if c.position.ended() || c.position.Bounded && left == 0 {
-			c.detach()
 			return nil
 		}
 	}
 }
 
+// arrivesLate waits for a message that a slow link is still carrying. That comes before the answer to a later request.
+func (c *cursor) arrivesLate(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, broker.OpenPatience)
+	defer cancel()
+	if _, err := c.client.inspect(ctx, c.name); err != nil {
+		return false
+	}
+	_, err := c.consumer.hasDelivered()
+	return err == nil && c.consumer.early != nil
+}
+
 // endPull fails a pull that left a message waiting: one without permission ends as if there were none.
 func (c *cursor) endPull(ctx context.Context, err error) error {
-	if err == nil && c.owed != 0 {
-		err = fmt.Errorf("the server has message %d of stream %q, but %w", c.owed, c.name, errUndelivered)
+	if err == nil && c.owed {
+		err = fmt.Errorf("the server has a message of stream %q, but %w", c.name, errUndelivered)
 	}
 	if err == nil {
 		c.stalls.End(ctx)
@@ -45,6 +59,7 @@ func (c *cursor) gather(ctx context.Context) (messages []message, left uint64, e
 	from := c.consumer
 	silence := time.NewTimer(pullWait)
 	defer silence.Stop()
+	maxSmall := c.client.maxSmall()
 	for size := 0; len(messages) < chunkSize && size < pullBytes; {
 		if err := from.ask(); err != nil {
 			return messages, left, err
@@ -66,6 +81,8 @@ func (c *cursor) gather(ctx context.Context) (messages []message, left uint64, e
 		if next.Msg == nil {
 			continue
 		}
+		next.small = next.Size() <= maxSmall
+		c.hadLarge = c.hadLarge || !next.small
 		if messages == nil {
 			messages = make([]message, 0, min(chunkSize, 1+behind))
 		}
@@ -75,9 +92,9 @@ func (c *cursor) gather(ctx context.Context) (messages []message, left uint64, e
 }
 
 // needsCheck reports whether the sequences have a gap, which is either other
-// partitions' messages or lost ones: a consumer passes over both without a word.
+// partitions' messages, strays or lost ones: a consumer passes over all without a word.
 func (c *cursor) needsCheck(messages []message) bool {
-	return !c.trimmed && !c.fresh && messages[len(messages)-1].sequence != c.position.Through+uint64(len(messages))
+	return !c.trimmed && (!c.fresh || c.strays != nil) && messages[len(messages)-1].sequence != c.position.Through+uint64(len(messages))
 }
 
 func (c *cursor) pass(ctx context.Context, messages []message, caughtUp bool) error {
@@ -88,7 +105,7 @@ func (c *cursor) pass(ctx context.Context, messages []message, caughtUp bool) er
 			return err
 		}
 		if c.consumer == nil {
-			return errors.New("the stream was created anew")
+			return errors.New("the stream was created anew, or has other subjects to read")
 		}
 	}
 	at := &c.position
@@ -97,9 +114,13 @@ func (c *cursor) pass(ctx context.Context, messages []message, caughtUp bool) er
 	}
 	if len(messages) > 0 {
 		last := messages[len(messages)-1]
-		at.Through, at.Last, at.LastTime = max(at.Through, last.sequence), last.sequence, last.time
+		at.Through = max(at.Through, last.sequence)
+		at.note(last)
 	}
-	c.fresh, c.owed = false, 0
+	if c.strays != nil && c.filter != c.strays.own {
+		messages = sift(messages, c.name, c.partitions)
+	}
+	c.fresh, c.owed = false, false
 	c.stalls.End(ctx)
 	c.send(ctx, chunk{messages: messages}, caughtUp && !at.Bounded)
 	return nil

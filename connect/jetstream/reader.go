@@ -99,7 +99,7 @@ func (t *track) take(use func(message) bool) {
 			return
 		}
 		t.position.Stream, t.position.Through = c.position.Stream, next.sequence
-		t.position.Last, t.position.LastTime = next.sequence, next.time
+		t.position.note(next)
 	}
 	t.position, t.current, t.loaded = c.position, chunk{}, false
 }

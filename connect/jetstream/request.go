@@ -2,16 +2,15 @@ package jetstream
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/nats-io/nats.go"
 	natsjs "github.com/nats-io/nats.go/jetstream"
 
 	"github.com/weir/weir/connect/internal/broker"
+	"github.com/weir/weir/internal/outage"
 )
 
 func isPermanent(err error) bool {
@@ -29,15 +28,24 @@ var policy = broker.Policy{System: "JetStream", Timeout: broker.FirstTimeout, Pe
 type outages struct{ broker.Outages }
 
 func (o *outages) retry(ctx context.Context, client *Client, attempt func(context.Context) error) error {
+	defer o.watch(ctx)()
 	return o.Retry(ctx, policy, func(ctx context.Context) error { return client.explain(attempt(ctx)) })
+}
+
+var errSlow = errors.New("the server or the link to it is slow")
+
+// watch reports a wait that no timeout ends, such as that of a write to a frozen connection.
+func (o *outages) watch(ctx context.Context) (done func()) {
+	return o.WatchFor(ctx, policy, outage.Notice, errSlow)
 }
 
 var errUndelivered = errors.New("does not deliver it")
 
-// explain adds to a request that got no answer what the server last refused, which it tells only the connection.
+// explain adds to a request that got no answer what the server last refused,
+// which it tells only the connection. To a lack of storage it adds the remedy.
 func (c *Client) explain(err error) error {
 	if !isAny(err, nats.ErrConnectionClosed, context.DeadlineExceeded, errUndelivered) {
-		return err
+		return explainFull(err)
 	}
 	// Other errors may come from the application's callbacks, and quote credentials.
 	last := c.conn.LastError()
@@ -71,49 +79,6 @@ func (c *Client) prepare(ctx context.Context, attempt func(context.Context) erro
 		}
 		return err
 	})
-}
-
-// query picks a stored message: by sequence, the last on a subject, or the next on one.
-type query struct {
-	Sequence uint64 `json:"seq,omitempty"`
-	LastOn   string `json:"last_by_subj,omitempty"`
-	NextOn   string `json:"next_by_subj,omitempty"`
-}
-
-type storedMessage struct {
-	Sequence uint64    `json:"seq"`
-	Headers  []byte    `json:"hdrs"`
-	Data     []byte    `json:"data"`
-	Time     time.Time `json:"time"`
-}
-
-func (m *storedMessage) header(name string) string {
-	headers, _ := nats.DecodeHeadersMsg(m.Headers)
-	return headers.Get(name)
-}
-
-// get returns a message, or nil if there is none. It asks the stream's leader;
-// nats.go would ask any replica where the stream allows that, and a replica may lag.
-func (c *Client) get(ctx context.Context, stream string, which query) (*storedMessage, error) {
-	request, err := json.Marshal(which)
-	if err != nil {
-		return nil, err
-	}
-	reply, err := c.conn.RequestWithContext(ctx, c.apiPrefix+"STREAM.MSG.GET."+stream, request)
-	if err != nil {
-		return nil, err
-	}
-	var response struct {
-		Message *storedMessage   `json:"message"`
-		Error   *natsjs.APIError `json:"error"`
-	}
-	if err := json.Unmarshal(reply.Data, &response); err != nil {
-		return nil, err
-	}
-	if response.Error != nil && response.Error.ErrorCode != natsjs.JSErrCodeMessageNotFound {
-		return nil, response.Error
-	}
-	return response.Message, nil
 }
 
 // trim removes the messages on a subject that come before a sequence, and reports

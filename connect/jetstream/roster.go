@@ -2,6 +2,7 @@ package jetstream
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	natsjs "github.com/nats-io/nats.go/jetstream"
 
 	"github.com/weir/weir/connect/internal/broker"
+	"github.com/weir/weir/internal/outage"
 	"github.com/weir/weir/internal/wait"
 )
 
@@ -119,40 +121,50 @@ func (r *roster) forget(remove func(key string, revision uint64)) {
 // watch sends the bucket's entries until ctx ends. A watch that goes still is
 // replaced, since nats.go takes far longer than a lease to notice a dead one.
 func (g *ledger) watch(ctx context.Context, lease time.Duration, entries chan<- natsjs.KeyValueEntry) {
+	failures := new(outages).Streak(policy)
+	defer failures.End(ctx)
 	for patience := lease / 2; ctx.Err() == nil; wait.Sleep(ctx, broker.FirstBackoff) {
-		if g.watchOnce(ctx, patience, entries) {
+		err := g.watchOnce(ctx, patience, entries)
+		if err == nil {
 			patience = lease / 2
-		} else {
+			failures.End(ctx)
+		} else if ctx.Err() == nil {
 			patience = min(2*patience, max(lease/2, broker.FirstTimeout))
+			failures.Fail(ctx, fmt.Errorf("watch bucket %q: %w", bucketName(g.name), g.client.explain(err)))
 		}
 	}
 }
 
-// watchOnce reports whether it saw every key.
-func (g *ledger) watchOnce(ctx context.Context, patience time.Duration, entries chan<- natsjs.KeyValueEntry) (complete bool) {
+// watchOnce fails if it ends before it has seen every key.
+func (g *ledger) watchOnce(ctx context.Context, patience time.Duration, entries chan<- natsjs.KeyValueEntry) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	stalled := time.AfterFunc(patience, cancel)
 	defer stalled.Stop()
+	incomplete := context.DeadlineExceeded
 	watcher, err := g.bucket.WatchAll(ctx)
-	if err != nil {
-		return false
+	if err != nil && ctx.Err() != nil {
+		return incomplete
+	} else if err != nil {
+		return err
 	}
 	for {
 		select {
 		case entry, open := <-watcher.Updates():
 			if !open {
-				return complete
+				return incomplete
 			}
-			stalled.Reset(patience)
-			complete = complete || entry == nil
+			if stalled.Reset(patience); entry == nil {
+				incomplete = nil
+				outage.Set(ctx, nil)
+			}
 			select {
 			case entries <- entry:
 			case <-ctx.Done():
 			}
 		case <-ctx.Done():
 			drain(watcher)
-			return complete
+			return incomplete
 		}
 	}
 }

@@ -36,7 +36,9 @@ func TestAWatchEndsThoughItsChannelStaysOpen(t *testing.T) {
 				bucket.updates <- nil
 			}
 		}()
-		(&ledger{bucket: bucket}).watchOnce(t.Context(), time.Second, nil)
+		if err := (&ledger{bucket: bucket}).watchOnce(t.Context(), time.Second, nil); err != nil {
+			t.Error(err)
+		}
 		if !bucket.stopped {
 			t.Error("the watcher was not stopped")
 		}

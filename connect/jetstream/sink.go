@@ -16,7 +16,8 @@ import (
 //
 // With a checkpoint store the output is exactly-once: it is saved in each
 // checkpoint, and published when that is durable. The sink asks for a checkpoint
-// whenever it has gathered 16 MiB. Without a store it publishes as it goes, and
+// whenever it has gathered 16 MiB, and notes how far it got in the stream STREAM~receipts,
+// which outlasts the output's retention. Without a store it publishes as it goes, and
 // stores each tuple once through any outage; but a crash loses what was not yet
 // out, and a new run publishes all that it produces.
 func NewSink[T any](client *Client, stream string, bodies payload.Codec[T], options ...SinkOption) weir.Sink[T] {
@@ -55,7 +56,9 @@ func (s *sink[T]) Open(ctx context.Context) (err error) {
 	if in := instanceOf(ctx); in != nil {
 		name, s.home = name+"~"+strconv.Itoa(in.partition), in.partition%found.partitions
 	}
-	s.eager = !weir.HasCheckpoints(ctx)
+	if s.eager = !weir.HasCheckpoints(ctx); !s.eager {
+		s.receipts = receiptsOf(s.client, found)
+	}
 	if err := s.open(s.client, found, name); err != nil {
 		return err
 	}

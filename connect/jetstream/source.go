@@ -25,8 +25,8 @@ var errNoCodec = errors.New("the payload codec is nil")
 // instance reads only its own. A stream that [Client.CreateStream] did not make
 // is read as one partition.
 //
-// A message that the codec refuses goes to the source's error output. An outage
-// is waited out, and shows in the report.
+// A message that the codec refuses goes to the source's error output, and so does one
+// whose subject is in no partition. An outage is waited out, and shows in the report.
 func NewSource[T any](client *Client, stream string, bodies payload.Codec[T], options ...SourceOption) weir.Source[T] {
 	return &source[T]{client: client, stream: stream, bodies: bodies, sourceSettings: option.Apply(sourceSettings{}, options)}
 }
@@ -65,6 +65,9 @@ func (s *source[T]) Open(ctx context.Context) error {
 	var cursors []*cursor
 	for i, filter := range s.splits {
 		c := &cursor{client: s.client, name: s.stream, filter: filter, partitions: found.partitions, skipLost: s.skipLost != nil}
+		if found.partitioned && filter == found.filter(0) {
+			c.strays = newStrayWatch(found)
+		}
 		if c.fresh = s.saved == nil; c.fresh {
 			c.position = position{Stream: found.identity, Through: max(found.State.FirstSeq, 1) - 1}
 		} else {
@@ -123,7 +126,12 @@ func (s *source[T]) Read(ctx context.Context, fetch *weir.Fetch[T]) error {
 		if len(fetch.Values) == cap(fetch.Values) {
 			return false
 		}
-		broker.Decode(fetch, s.bodies, next.Data, next.Subject, int64(next.sequence))
+		if next.stray {
+			cause := strayError(s.stream, t.cursor.partitions)
+			fetch.Unreadable = append(fetch.Unreadable, weir.Unreadable{Input: next.Subject, Position: int64(next.sequence), Text: string(next.Data), Err: cause})
+		} else {
+			broker.Decode(fetch, s.bodies, next.Data, next.Subject, int64(next.sequence))
+		}
 		return true
 	})
 	fetch.SplitEnded = !t.loaded && t.position.ended()

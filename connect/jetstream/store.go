@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"time"
 
-	natsjs "github.com/nats-io/nats.go/jetstream"
+	"github.com/nats-io/nats.go"
 
 	"github.com/weir/weir/connect/internal/broker"
 	"github.com/weir/weir/internal/wait"
@@ -175,16 +175,11 @@ func (s *leasedStore) Save(ctx context.Context, id uint64, data []byte) error {
 	g, saved := s.lease.ledger, pointer{ID: id}
 	subject := subjectOf(g.chunks.Config.Name, s.lease.partition, strconv.FormatUint(s.lease.since, 10))
 	for chunk := range slices.Chunk(data, g.client.chunkSize()) {
-		err := g.client.retry(ctx, func(ctx context.Context) error {
-			ack, err := g.client.js.Publish(ctx, subject, chunk, natsjs.WithRetryAttempts(0))
-			if err == nil {
-				saved.Chunks = append(saved.Chunks, ack.Sequence)
-			}
-			return err
-		})
+		sequence, err := g.publish(ctx, &nats.Msg{Subject: subject, Data: chunk})
 		if err != nil {
 			return err
 		}
+		saved.Chunks = append(saved.Chunks, sequence)
 	}
 	r, err := s.lease.update(ctx, func(r *record) { r.Checkpoints = withPointer(r.Checkpoints, saved) })
 	if err != nil {
@@ -201,7 +196,7 @@ func (s *leasedStore) Save(ctx context.Context, id uint64, data []byte) error {
 	return nil
 }
 
-func (c *Client) chunkSize() int { return max(min(chunkBytes, c.maxBody()), 1) }
+func (c *Client) chunkSize() int { return max(min(chunkBytes, c.maxSmall()), 1) }
 
 // withPointer returns the list with p as its newest, or unchanged if it has a later one.
 func withPointer(list []pointer, p pointer) []pointer {

@@ -41,10 +41,7 @@ func (s *leasedStore) SaveSegment(ctx context.Context, name string, data []byte)
 	for offset := 0; ; {
 		chunk := data[offset:min(offset+g.client.chunkSize(), len(data))]
 		header := nats.Header{offsetHeader: {strconv.Itoa(offset)}, sizeHeader: {strconv.Itoa(len(data))}}
-		err := g.client.retry(ctx, func(ctx context.Context) error {
-			_, err := g.client.js.PublishMsg(ctx, &nats.Msg{Subject: subject, Header: header, Data: chunk}, natsjs.WithRetryAttempts(0))
-			return err
-		})
+		_, err := g.publish(ctx, &nats.Msg{Subject: subject, Header: header, Data: chunk})
 		if offset += len(chunk); err != nil || offset == len(data) {
 			return err
 		}
@@ -89,11 +86,11 @@ func (s *leasedStore) ListSegments(ctx context.Context) (names []string, err err
 		if err != nil {
 			return err
 		}
-		info, err := stream.handle.Info(ctx, natsjs.WithSubjectFilter(prefix+"*"))
+		subjects, err := stream.list(ctx, prefix+"*")
 		if err != nil {
 			return err
 		}
-		for subject := range info.State.Subjects {
+		for subject := range subjects {
 			names = append(names, strings.TrimPrefix(subject, prefix))
 		}
 		return nil

@@ -35,7 +35,7 @@ const (
 // options. The name takes letters, digits, - and _.
 //
 // Partition p is the subjects NAME.p.*, where the last part names the writer.
-// Keys are never part of a subject.
+// Keys are never part of a subject, and the server takes no message on any other.
 func (c *Client) CreateStream(ctx context.Context, name string, partitions int, options ...StreamOption) error {
 	if err := checkName("stream", name); err != nil {
 		return err
@@ -50,7 +50,7 @@ func (c *Client) ensureStream(ctx context.Context, name string, settings streamS
 		return found, fmt.Errorf("stream %q: the number of partitions must be from 1 to %d, not %d", name, maxPartitions, partitions)
 	}
 	config := natsjs.StreamConfig{
-		Name: name, Subjects: []string{name + ".*.*"}, Replicas: settings.replicas, AllowAtomicPublish: true,
+		Name: name, Subjects: partitionSubjects(name, partitions), Replicas: settings.replicas, AllowAtomicPublish: true,
 		MaxAge: settings.maxAge, MaxBytes: settings.maxBytes,
 		Metadata: map[string]string{partitionsKey: strconv.Itoa(partitions), identityKey: rand.Text()},
 	}
@@ -61,10 +61,11 @@ func (c *Client) ensureStream(ctx context.Context, name string, settings streamS
 		if found, err = c.inspect(ctx, name); !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
-		if _, err = c.js.CreateStream(ctx, config); hasCode(err, tooManyConsumers) {
-			// The account has a lower limit, which then takes the default's place.
-			config.MaxConsumers = 0
-			_, err = c.js.CreateStream(ctx, config)
+		if strings.HasPrefix(name, ownStream("")) {
+			config.Subjects = []string{name + ".*.*"} // segments are in no partition
+			err = c.createOwnStream(ctx, config, largeReservation)
+		} else {
+			err = c.createStream(ctx, config)
 		}
 		if err != nil {
 			return creationError(err)
@@ -85,7 +86,7 @@ func (c *Client) ensureStream(ctx context.Context, name string, settings streamS
 
 // creationError tells a configuration that the server refuses from a lost race or a cluster that is not ready.
 func creationError(err error) error {
-	const noSuitablePeers, invalidConfig, replicasUnsupported, outOfStorage = 10005, 10052, 10074, 10047
+	const invalidConfig, replicasUnsupported = 10052, 10074
 	refusal, refused := errors.AsType[*natsjs.APIError](err)
 	if hasCode(err, invalidConfig, replicasUnsupported, outOfStorage) ||
 		refused && refusal.Code == 400 && !hasCode(err, natsjs.JSErrCodeStreamNameInUse, noSuitablePeers) {
@@ -132,6 +133,13 @@ func subjectOf(stream string, partition int, writer string) string {
 	return stream + "." + strconv.Itoa(partition) + "." + writer
 }
 
+func partitionSubjects(stream string, partitions int) (subjects []string) {
+	for partition := range partitions {
+		subjects = append(subjects, subjectOf(stream, partition, "*"))
+	}
+	return subjects
+}
+
 // streamInfo is a stream as its leader saw it at one moment.
 type streamInfo struct {
 	*natsjs.StreamInfo
@@ -148,6 +156,20 @@ func (s streamInfo) filter(partition int) string {
 		return ">"
 	}
 	return subjectOf(s.Config.Name, partition, "*")
+}
+
+// list counts the messages on each subject that matches a filter. Only one goroutine may use the stream.
+func (s streamInfo) list(ctx context.Context, filter string) (map[string]uint64, error) {
+	info, err := s.handle.Info(ctx, natsjs.WithSubjectFilter(filter))
+	if err != nil {
+		return nil, err
+	}
+	return info.State.Subjects, nil
+}
+
+// leads reports whether a consumer in that place is on the stream's leader.
+func (s streamInfo) leads(place *natsjs.ClusterInfo) bool {
+	return s.Config.Replicas <= 1 || place != nil && place.Leader == s.Cluster.Leader
 }
 
 func (c *Client) inspect(ctx context.Context, name string) (streamInfo, error) {

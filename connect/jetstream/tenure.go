@@ -11,6 +11,7 @@ import (
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/connect/internal/broker"
+	"github.com/weir/weir/internal/outage"
 	"github.com/weir/weir/internal/panics"
 	"github.com/weir/weir/internal/wait"
 	"github.com/weir/weir/supervisor"
@@ -27,6 +28,11 @@ const (
 type tenureEnd struct {
 	partition int
 	err       error
+}
+
+// logOutages returns a context for one of a worker's own tasks, which no report covers.
+func logOutages(ctx context.Context, log *zap.Logger) context.Context {
+	return outage.NewTracker(log, "worker").Context(ctx)
 }
 
 // pipeline builds one instance.
@@ -48,7 +54,7 @@ func (w *Worker) pipeline(in *instance, store supervisor.Store) (_ *weir.Pipelin
 // serve claims a partition and runs its pipeline until that ends, the lease is lost or handOver is closed.
 func (w *Worker) serve(ctx context.Context, partition int, revision uint64, handOver <-chan struct{}) error {
 	log := w.log.With(zap.Int("partition", partition))
-	held, err := w.ledger.claim(ctx, partition, w.name, w.group.lease, revision)
+	held, err := w.ledger.claim(logOutages(ctx, log), partition, w.name, w.group.lease, revision)
 	if errors.Is(err, ErrFenced) {
 		return nil
 	} else if err != nil {
@@ -62,7 +68,7 @@ func (w *Worker) serve(ctx context.Context, partition int, revision uint64, hand
 	report, err := w.runInstance(running, held, handOver)
 	if err != nil && ctx.Err() == nil {
 		// Whatever fails in a run that has been replaced is of no consequence.
-		if _, proof := held.renew(ctx); errors.Is(proof, ErrFenced) {
+		if _, proof := held.renew(logOutages(ctx, log)); errors.Is(proof, ErrFenced) {
 			_ = held.release(false)
 			log.Warn("lost a partition: its lease ran out")
 			return nil

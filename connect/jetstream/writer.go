@@ -1,6 +1,7 @@
 package jetstream
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -21,6 +22,11 @@ const (
 	batchTooLarge             = natsjs.ErrorCode(10199)
 )
 
+var (
+	errAnotherWriter = broker.Permanentf("another writer has published there; give each sink a writer name of its own")
+	errLagging       = errors.New("a replica of the stream lags")
+)
+
 // writer publishes an outbox so that each message is stored once, in order,
 // however often it or another process with the same outbox tries.
 //
@@ -30,12 +36,18 @@ const (
 type writer struct {
 	outbox
 	tails []tail
+	// receipts is nil for a writer that no later run resumes.
+	receipts *receipts
 }
 
 // tail is the sequence of the last message on a backlog's subject, if that is known.
 type tail struct {
 	known    bool
 	sequence uint64
+	// stored is the sequence that the writer's last message was given, even if that has been removed.
+	stored uint64
+	// suspect says that a lookup has failed, perhaps because another's large message is there.
+	suspect bool
 }
 
 func (w *writer) open(client *Client, found streamInfo, name string) error {
@@ -46,7 +58,18 @@ func (w *writer) open(client *Client, found streamInfo, name string) error {
 // publish returns once the sealed messages are stored.
 func (w *writer) publish(ctx context.Context) error { return w.release(ctx, w.step) }
 
+// step gets no bodies if all are out, and only their receipt has failed.
 func (w *writer) step(ctx context.Context, partition int, bodies [][]byte) error {
+	if len(bodies) > 0 {
+		if err := w.advance(ctx, partition, bodies); err != nil {
+			return err
+		}
+	}
+	return w.receipts.write(ctx, partition, w.Writer, receipt{w.StreamIdentity, w.Lineage, w.Lanes[partition].Published, w.tails[partition].stored})
+}
+
+// advance drops the first of bodies from the backlog, or more, as they are stored or found to be.
+func (w *writer) advance(ctx context.Context, partition int, bodies [][]byte) error {
 	t, b := &w.tails[partition], &w.Lanes[partition]
 	if !t.known {
 		before := b.Published
@@ -66,7 +89,7 @@ func (w *writer) step(ctx context.Context, partition int, bodies [][]byte) error
 		}
 		return err
 	}
-	t.sequence = ack.Sequence
+	t.sequence, t.stored = ack.Sequence, ack.Sequence
 	b.Drop(b.Published + uint64(count))
 	return nil
 }
@@ -96,41 +119,80 @@ func (w *writer) send(ctx context.Context, partition int, bodies [][]byte) (*nat
 	return w.client.js.PublishMsg(ctx, message, natsjs.WithRetryAttempts(0))
 }
 
-// findTail reads a backlog's last message, and drops from the backlog what that shows to be stored.
+// findTail learns how far a backlog is stored, and drops that from it.
 func (w *writer) findTail(ctx context.Context, partition int) error {
 	found, err := w.client.inspect(ctx, w.Stream)
-	switch {
-	case err != nil:
-		return err
-	case found.identity != w.StreamIdentity:
-		return broker.Permanentf("the stream was deleted and created anew, so earlier output is gone")
-	case found.Config.Sealed:
-		return broker.Permanentf("the stream is sealed")
-	}
-	last, err := w.client.get(ctx, w.Stream, query{LastOn: w.subject(partition)})
 	if err != nil {
 		return err
 	}
-	if last == nil {
-		w.tails[partition] = tail{known: true}
-		return nil
+	if found.identity != w.StreamIdentity {
+		return broker.Permanentf("the stream was deleted and created anew, so earlier output is gone")
+	}
+	last, err := w.lastOn(ctx, found, partition)
+	if err != nil {
+		return err
 	}
 	b := &w.Lanes[partition]
-	lineage, number, err := parseNumber(last.header(numberHeader))
-	if err != nil || lineage != w.Lineage {
-		if number = 0; last.Sequence > w.Since {
-			return broker.Permanentf("another writer has published there; give each sink a writer name of its own")
+	reached := receipt{Number: b.Published, Sequence: w.tails[partition].stored}
+	if last.sequence != 0 {
+		lineage, number, err := parseNumber(last.number)
+		if err != nil || lineage != w.Lineage {
+			if number = 0; last.sequence > w.Since {
+				return errAnotherWriter
+			}
+		}
+		reached.Number, reached.Sequence = number, last.sequence
+	}
+	if last.sequence == 0 || reached.Number < w.sealed[partition] {
+		noted, err := w.receipts.read(ctx, partition, w.Writer)
+		if err != nil {
+			return err
+		}
+		switch {
+		case noted.Stream != w.StreamIdentity || !found.mayHaveRemoved(noted.Sequence):
+		case noted.Lineage != w.Lineage && noted.Sequence > max(w.Since, reached.Sequence):
+			return errAnotherWriter
+		case noted.Lineage == w.Lineage && noted.Number > reached.Number:
+			reached = noted
 		}
 	}
 	switch {
-	case number < b.Published:
-		return broker.Permanentf("the server has lost output: its last message is number %d, but %d were stored; see its setting sync_interval", number, b.Published)
-	case number > w.sealed[partition]:
-		return broker.Permanentf("its last message is number %d, but this checkpoint goes only to %d: a later run has taken over", number, w.sealed[partition])
+	case reached.Number < b.Published:
+		return w.lostOutput(ctx, partition, last.sequence, reached.Number)
+	case reached.Number > w.sealed[partition]:
+		return broker.Permanentf("its last message is number %d, but this checkpoint goes only to %d: a later run has taken over", reached.Number, w.sealed[partition])
+	case reached.Number < w.sealed[partition] && found.Config.Sealed:
+		return broker.Permanentf("the stream is sealed")
 	}
-	b.Drop(number)
-	w.tails[partition] = tail{true, last.Sequence}
+	b.Drop(reached.Number)
+	w.tails[partition] = tail{known: true, sequence: last.sequence, stored: reached.Sequence}
 	return nil
+}
+
+// lastOn looks up the last message on a backlog's subject. If the answer is out of date, the guard of the next batch fails.
+func (w *writer) lastOn(ctx context.Context, found streamInfo, partition int) (head, error) {
+	t, subject := &w.tails[partition], w.subject(partition)
+	small := w.AllSmall && w.Lanes[partition].Published > 0 && !t.suspect
+	if !small {
+		// This spares a new writer a consumer for each partition.
+		if counts, err := found.list(ctx, subject); err != nil || counts[subject] == 0 {
+			return head{}, err
+		}
+	}
+	last, err := w.client.headOf(ctx, found, query{LastOn: subject}, small)
+	if t.suspect = err != nil; err == nil && !small && last.sequence == 0 {
+		err = errLagging
+	}
+	return last, err
+}
+
+// lostOutput fails for good once the leader confirms that a message is the last.
+func (w *writer) lostOutput(ctx context.Context, partition int, sequence, number uint64) error {
+	later, err := w.client.get(ctx, w.Stream, query{Sequence: sequence + 1, NextOn: w.subject(partition)})
+	if err != nil || later != nil {
+		return cmp.Or(err, errLagging)
+	}
+	return broker.Permanentf("the server has lost output: its last message is number %d, but %d were stored; see its setting sync_interval", number, w.Lanes[partition].Published)
 }
 
 func parseNumber(header string) (lineage string, number uint64, err error) {

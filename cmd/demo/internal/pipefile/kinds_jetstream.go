@@ -14,6 +14,7 @@ import (
 	"github.com/weir/weir/cmd/demo/internal/cli"
 	"github.com/weir/weir/connect/jetstream"
 	"github.com/weir/weir/connect/payload"
+	"github.com/weir/weir/internal/outage"
 	"github.com/weir/weir/ops"
 	"github.com/weir/weir/supervisor"
 )
@@ -193,7 +194,7 @@ func (p *plan) jetStreamStore(v value) supervisor.Store {
 }
 
 func (p *plan) groupOptions() []jetstream.GroupOption {
-	options := []jetstream.GroupOption{jetstream.PipelineOptions(p.options()...)}
+	options := []jetstream.GroupOption{jetstream.PipelineOptions(p.options()...), jetstream.Logger(cli.OutageLog(p.stderr))}
 	if interval := p.interval(); interval > 0 {
 		options = append(options, jetstream.CheckpointEvery(interval))
 	}
@@ -213,7 +214,8 @@ func buildJetStreamSource(s *step) {
 func buildJetStreamSink(s *step) {
 	client := s.plan.natsClient(s.get("nats"))
 	if create := s.get("create"); create.given && client != nil && !s.plan.upgrade.DryRun {
-		if err := client.CreateStream(s.plan.ctx, s.string("stream"), create.int("partitions"),
+		ctx := outage.NewTracker(cli.OutageLog(s.plan.stderr), s.name).Context(s.plan.ctx)
+		if err := client.CreateStream(ctx, s.string("stream"), create.int("partitions"),
 			jetstream.Replicas(create.int("replicas")), jetstream.MaxAge(create.duration("max-age")), jetstream.MaxBytes(as[int64](create.get("max-size"))),
 		); err != nil {
 			s.plan.troubles.add(create.keyAt, "%s: %v", s.name, err)
