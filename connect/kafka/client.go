@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -63,6 +64,7 @@ func (c *Client) with(required ...kgo.Opt) []kgo.Opt {
 		kgo.RetryBackoffFn(func(failures int) time.Duration { return broker.FirstBackoff << min(max(failures, 0), 5) }),
 		kgo.MetadataMinAge(250 * time.Millisecond),
 		kgo.DisableClientMetrics(),
+		kgo.FetchMaxBytes(responseBytes),
 	}
 	return slices.Concat(defaults, c.options, required, []kgo.Opt{kgo.SeedBrokers(c.seeds...)})
 }
@@ -101,10 +103,12 @@ func (c *Client) open(ctx context.Context, name string) (conn *kgo.Client, found
 
 type topicInfo struct {
 	// id differs for a topic that was deleted and created anew.
-	id [16]byte
-	// leaders has each partition's broker, or -1.
-	leaders []int32
+	id      [16]byte
+	leaders []leader
 }
+
+// leader is a partition's broker and its epoch. Either may be -1.
+type leader struct{ broker, epoch int32 }
 
 // describe asks a broker; kadm would answer from a cache.
 func describe(ctx context.Context, conn *kgo.Client, name string) (topicInfo, error) {
@@ -125,13 +129,47 @@ func describe(ctx context.Context, conn *kgo.Client, name string) (topicInfo, er
 	if len(answer.Partitions) == 0 {
 		return topicInfo{}, fmt.Errorf("topic %q has no partitions yet", name)
 	}
-	found := topicInfo{answer.TopicID, slices.Repeat([]int32{-1}, len(answer.Partitions))}
+	found := topicInfo{answer.TopicID, slices.Repeat([]leader{{-1, -1}}, len(answer.Partitions))}
 	for _, p := range answer.Partitions {
 		if p.Partition >= 0 && int(p.Partition) < len(found.leaders) {
-			found.leaders[p.Partition] = p.Leader
+			found.leaders[p.Partition] = leader{p.Leader, p.LeaderEpoch}
 		}
 	}
 	return found, nil
+}
+
+const readCommitted = 1
+
+// landmark is a place in a log, as a request for its offset spells it.
+type landmark struct {
+	timestamp int64
+	isolation int8
+}
+
+var logStart, localStart, logEnd, stableEnd = landmark{-2, 0}, landmark{-4, 0}, landmark{-1, 0}, landmark{-1, readCommitted}
+
+// listOffsets returns all that it can get. Unlike kadm it names each partition's leader epoch, so that a former leader refuses.
+func listOffsets(ctx context.Context, conn *kgo.Client, topic string, epochs map[int32]int32, place landmark) (map[int32]int64, error) {
+	request, offsets := kmsg.NewPtrListOffsetsRequest(), map[int32]int64{}
+	request.IsolationLevel, request.Topics = place.isolation, []kmsg.ListOffsetsRequestTopic{{Topic: topic}}
+	for partition, epoch := range epochs {
+		asked := kmsg.ListOffsetsRequestTopicPartition{Partition: partition, CurrentLeaderEpoch: epoch, Timestamp: place.timestamp}
+		request.Topics[0].Partitions = append(request.Topics[0].Partitions, asked)
+	}
+	response, err := request.RequestWith(ctx, conn)
+	if response != nil && len(response.Topics) == 1 {
+		for _, p := range response.Topics[0].Partitions {
+			if refusal := kerr.ErrorForCode(p.ErrorCode); refusal != nil {
+				err = fmt.Errorf("partition %d: %w", p.Partition, refusal)
+			} else if _, asked := epochs[p.Partition]; asked {
+				offsets[p.Partition] = p.Offset
+			}
+		}
+	}
+	if len(offsets) < len(epochs) {
+		return offsets, fmt.Errorf("list the offsets of topic %q: %w", topic, cmp.Or[error](err, kerr.UnknownTopicOrPartition))
+	}
+	return offsets, nil
 }
 
 // isPermanent goes by a list, since the protocol's own flag also covers errors
@@ -149,17 +187,18 @@ func isPermanent(err error) bool {
 	return broker.IsPermanent(err) || errors.As(err, new(*tls.CertificateVerificationError))
 }
 
-// retry is [broker.Outages.Retry] without the broker's own words on a failed login, which may quote it.
+// discreet drops the broker's own words on a failed login, which may quote it.
+func discreet(err error) error {
+	if errors.Is(err, kerr.SaslAuthenticationFailed) {
+		return kerr.SaslAuthenticationFailed
+	}
+	return err
+}
+
 func retry(ctx context.Context, outages *broker.Outages, timeout time.Duration, attempt func(context.Context) error) error {
 	policy := broker.Policy{System: "Kafka", Timeout: timeout, Permanent: isPermanent}
 	defer outages.Watch(ctx, policy, errSlow)()
-	return outages.Retry(ctx, policy, func(ctx context.Context) error {
-		err := attempt(ctx)
-		if errors.Is(err, kerr.SaslAuthenticationFailed) {
-			return kerr.SaslAuthenticationFailed
-		}
-		return err
-	})
+	return outages.Retry(ctx, policy, func(ctx context.Context) error { return discreet(attempt(ctx)) })
 }
 
 // prepare limits the work of Open, which has no report to show an outage in.

@@ -263,7 +263,9 @@ const (
 
 // wire makes faults in a client's own connections, so they work against any cluster.
 type wire struct {
-	rule atomic.Pointer[func(kmsg.Key) fate]
+	// received counts bytes. If bytesPerSecond is set, each connection brings no more than that.
+	received, bytesPerSecond atomic.Int64
+	rule                     atomic.Pointer[func(kmsg.Key) fate]
 }
 
 func (w *wire) set(rule func(kmsg.Key) fate) { w.rule.Store(&rule) }
@@ -300,7 +302,11 @@ func (c *wireConn) Write(request []byte) (int, error) {
 }
 
 func (c *wireConn) Read(buffer []byte) (int, error) {
-	count, err := c.Conn.Read(buffer)
+	count, err := c.Conn.Read(buffer[:min(len(buffer), 16<<10)])
+	if speed := c.wire.bytesPerSecond.Load(); speed > 0 {
+		time.Sleep(time.Duration(count) * time.Second / time.Duration(speed))
+	}
+	c.wire.received.Add(int64(count))
 	if c.deaf.Load() {
 		return 0, net.ErrClosed
 	}

@@ -7,6 +7,8 @@ type sourceSettings struct {
 	group     string
 	stopAtEnd bool
 	skipLost  func(loss error)
+	// attach is a func(T, Metadata) T.
+	attach any
 }
 
 // ConsumerGroup commits the offsets to a group after each checkpoint, for lag
@@ -15,6 +17,7 @@ type sourceSettings struct {
 func ConsumerGroup(name string) SourceOption { return func(s *sourceSettings) { s.group = name } }
 
 // StopAtEnd ends the source after the committed records that the topic held when it was first opened.
+// It waits for the transactions that were open then, since committed records may lie behind them.
 func StopAtEnd() SourceOption { return func(s *sourceSettings) { s.stopAtEnd = true } }
 
 // SkipLost calls tell with an [ErrPositionLost] that would have failed the run,
@@ -28,13 +31,13 @@ type SinkOption func(*sinkSettings)
 
 type sinkSettings struct {
 	writer string
-	// key is a func(T) string.
-	key               any
+	// key is a func(T) string, and metadata a func(T) (Metadata, error).
+	key, metadata     any
 	repeatUnconfirmed bool
 }
 
 // Key gives each record's key, which picks its partition as in Kafka's own
-// client. Without it, records have no key and all go to partition 0.
+// client. Records without a key all go to partition 0.
 func Key[T any](key func(T) string) SinkOption { return func(s *sinkSettings) { s.key = key } }
 
 // WriterName names the sink among those that write to the topic; the default is

@@ -68,7 +68,7 @@ type producer struct {
 	epoch      int16
 }
 
-func newProducer(o *outbox, conn *kgo.Client, batchLimit int32, fresh bool) *producer {
+func newProducer(o *outbox, conn *kgo.Client, fresh bool) *producer {
 	p := &producer{outbox: o, id: "weir." + o.topic + "." + o.writer, owner: rand.Text()[:13], fresh: fresh, doubtful: len(o.saved.Output.Pending) > 0}
 	p.transactionBytes = firstTransactionBytes
 	// Version 5 of these requests belongs to a newer protocol, which changes the
@@ -83,11 +83,9 @@ func newProducer(o *outbox, conn *kgo.Client, batchLimit int32, fresh bool) *pro
 		}
 		versions.SetMaxKeyVersion(key, version)
 	})
-	partitioner := kgo.ManualPartitioner()
-	if o.keyed() {
-		partitioner = kgo.StickyKeyPartitioner(nil)
-	}
-	p.options = o.client.with(kgo.TransactionalID(p.id), kgo.MaxVersions(versions), kgo.RecordPartitioner(partitioner), kgo.ProducerBatchMaxBytes(batchLimit))
+	// franz-go would measure a delivery timeout from the record's own timestamp.
+	p.options = o.client.with(kgo.TransactionalID(p.id), kgo.MaxVersions(versions), kgo.RecordDeliveryTimeout(0),
+		kgo.RecordPartitioner(kgo.BasicConsistentPartitioner(byKey)), kgo.ProducerBatchMaxBytes(int32(o.rules.batchLimit)))
 	return p
 }
 
@@ -266,11 +264,7 @@ func (p *producer) transact(ctx context.Context) (err error) {
 func (p *producer) recordsOf(pending []record) (records []*kgo.Record, size int) {
 	for len(records) < len(pending) && size < p.transactionBytes {
 		held := pending[len(records)]
-		next := &kgo.Record{Topic: p.outbox.topic, Value: held.Value}
-		if p.outbox.keyed() {
-			next.Key = []byte(held.Key)
-		}
-		records, size = append(records, next), size+held.size()
+		records, size = append(records, held.forKafka(p.outbox.topic, p.outbox.keyed())), size+held.size()+batchOverhead
 	}
 	return records, size
 }

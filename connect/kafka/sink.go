@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 
@@ -18,9 +19,6 @@ import (
 	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/option"
 )
-
-// batchOverhead is room for what Kafka puts around a record's key and value.
-const batchOverhead = 128
 
 // NewSink returns a sink that publishes each tuple as one record, in
 // transactions, to a topic that must exist. Within a partition they keep their
@@ -36,8 +34,9 @@ func NewSink[T any](client *Client, topic string, bodies payload.Codec[T], optio
 }
 
 type sink[T any] struct {
-	bodies payload.Codec[T]
-	keyOf  func(T) string
+	bodies     payload.Codec[T]
+	keyOf      func(T) string
+	metadataOf func(T) (Metadata, error)
 	outbox
 }
 
@@ -51,6 +50,9 @@ func (s *sink[T]) Open(ctx context.Context) (err error) {
 	if s.keyOf, err = broker.KeyOf[T](s.key); err != nil {
 		return err
 	}
+	if s.metadataOf, err = funcOf[func(T) (Metadata, error)]("WriteMetadata", s.metadata); err != nil {
+		return err
+	}
 	return s.open(ctx)
 }
 
@@ -62,15 +64,17 @@ func (s *sink[T]) Write(ctx context.Context, value T) (err error) {
 	if s.keyed() {
 		next.Key = s.keyOf(value)
 	}
+	if s.metadataOf != nil {
+		metadata, err := s.metadataOf(value)
+		if next.describe(metadata, s.keyed()); err != nil {
+			return fault.BadTuple(err)
+		}
+		if err := s.rules.check(next.Metadata, s.keyed()); err != nil {
+			return fault.BadTuple(err)
+		}
+	}
 	return s.add(ctx, next)
 }
-
-type record struct {
-	Key   string
-	Value []byte
-}
-
-func (r record) size() int { return len(r.Key) + len(r.Value) + batchOverhead }
 
 type savedOutbox struct {
 	Topic, Writer string
@@ -93,8 +97,7 @@ type outbox struct {
 	// eager says that there are no checkpoints to wait for.
 	eager    bool
 	producer *producer
-	// recordLimit bounds a key and its value together.
-	recordLimit int64
+	rules    topicRules
 }
 
 func (o *outbox) keyed() bool { return o.key != nil }
@@ -112,42 +115,41 @@ func (o *outbox) open(ctx context.Context) error {
 	if fresh {
 		o.saved = savedOutbox{Topic: o.topic, Writer: o.writer, TopicID: found.id, Lineage: rand.Text()[:13]}
 	}
-	rules, err := readRules(ctx, conn, o.topic)
-	if err != nil {
+	if o.rules, err = readRules(ctx, conn, o.topic); err != nil {
 		return err
 	}
-	if rules.compacted && !o.keyed() {
+	if o.rules.compacted && !o.keyed() && o.metadata == nil {
 		return fmt.Errorf("topic %q is compacted, so its records need a key", o.topic)
 	}
-	o.eager, o.producer = !weir.HasCheckpoints(ctx), newProducer(o, conn, rules.batchLimit, fresh)
-	o.recordLimit = int64(rules.batchLimit) - batchOverhead
-	if buffer, _ := conn.OptValue(kgo.MaxBufferedBytes).(int64); buffer > 0 {
-		o.recordLimit = min(o.recordLimit, buffer)
-	}
+	o.eager, o.producer = !weir.HasCheckpoints(ctx), newProducer(o, conn, fresh)
 	o.seal()
 	return o.producer.catchUp(ctx)
 }
 
+const (
+	// These are room for what Kafka puts around a record, and around a batch.
+	batchOverhead, requestOverhead = 128, 2 << 10
+	// defaultBatchLimit is franz-go's, which stands for a topic's limit only if that is not known.
+	defaultBatchLimit = 1_000_012
+)
+
 // topicRules says which records the brokers take.
 type topicRules struct {
-	// batchLimit is the largest batch that both the client and the topic allow.
-	batchLimit int32
-	compacted  bool
+	// These are the largest batch and record that both the client and the topic allow.
+	batchLimit, recordLimit int64
+	// These bound a timestamp's distance from the clock, in milliseconds, unless the brokers replace it.
+	mostAhead, mostBehind   int64
+	compacted, stampsItself bool
 }
 
 // readRules does without the topic's settings if it must: reading them needs a permission that writing does not.
 func readRules(ctx context.Context, conn *kgo.Client, topic string) (rules topicRules, err error) {
-	rules.batchLimit, _ = conn.OptValue(kgo.ProducerBatchMaxBytes).(int32)
+	settings := map[string]string{}
 	err = prepare(ctx, func(ctx context.Context) error {
 		described, err := kadm.NewClient(conn).DescribeTopicConfigs(ctx, topic)
 		for _, resource := range described {
 			for _, setting := range resource.Configs {
-				if bytes, err := strconv.ParseInt(setting.MaybeValue(), 10, 32); err == nil && setting.Key == "max.message.bytes" {
-					rules.batchLimit = min(rules.batchLimit, int32(bytes))
-				}
-				if setting.Key == "cleanup.policy" {
-					rules.compacted = strings.Contains(setting.MaybeValue(), "compact")
-				}
+				settings[setting.Key] = setting.MaybeValue()
 			}
 		}
 		if errors.As(err, new(*kadm.AuthError)) {
@@ -155,6 +157,25 @@ func readRules(ctx context.Context, conn *kgo.Client, topic string) (rules topic
 		}
 		return err
 	})
+	number := func(name string, otherwise int64) int64 {
+		if value, err := strconv.ParseInt(settings[name], 10, 64); err == nil {
+			return value
+		}
+		return otherwise
+	}
+	chosen := int64(conn.OptValue(kgo.ProducerBatchMaxBytes).(int32))
+	rules.batchLimit = number("max.message.bytes", chosen)
+	if chosen == defaultBatchLimit {
+		chosen = int64(conn.OptValue(kgo.BrokerMaxWriteBytes).(int32)) - requestOverhead
+	}
+	rules.batchLimit = min(rules.batchLimit, chosen)
+	rules.recordLimit = rules.batchLimit - batchOverhead
+	if buffer, _ := conn.OptValue(kgo.MaxBufferedBytes).(int64); buffer > 0 {
+		rules.recordLimit = min(rules.recordLimit, buffer)
+	}
+	either := number("message.timestamp.difference.max.ms", math.MaxInt64)
+	rules.mostAhead, rules.mostBehind = min(either, number("message.timestamp.after.max.ms", either)), min(either, number("message.timestamp.before.max.ms", either))
+	rules.compacted, rules.stampsItself = strings.Contains(settings["cleanup.policy"], "compact"), settings["message.timestamp.type"] == "LogAppendTime"
 	return rules, err
 }
 
@@ -165,12 +186,12 @@ func (o *outbox) add(ctx context.Context, next record) error {
 			return err
 		}
 	}
-	if size := len(next.Key) + len(next.Value); int64(size) > o.recordLimit {
+	if size := next.size(); int64(size) > o.rules.recordLimit {
 		return fault.BadTuple(fmt.Errorf("a record of %d bytes is over the %d that the topic's max.message.bytes and the client's ProducerBatchMaxBytes and MaxBufferedBytes allow",
-			size, o.recordLimit))
+			size, o.rules.recordLimit))
 	}
 	o.saved.Output.Pending = append(o.saved.Output.Pending, next)
-	o.gathered.Add(ctx, len(next.Key)+len(next.Value))
+	o.gathered.Add(ctx, next.size())
 	return nil
 }
 

@@ -354,3 +354,32 @@ func TestOptionsThatWouldBreakASinkAreRefused(t *testing.T) {
 		r.fails(kafka.NewSink(client, r.topic, payload.JSON[event]()).Open(r.ctx), nil, name)
 	}
 }
+
+func TestRecordMayBeAsLargeAsTheTopicAllows(t *testing.T) {
+	r := newRig(t, 1)
+	r.recreate(1, map[string]*string{"max.message.bytes": new("10000000")})
+	w, large := r.resume(), events(0, 1, strings.Repeat("x", 1_500_000))
+	r.commit(w, large)
+	r.suspend(w.Run)
+	r.holds(large)
+}
+
+func TestRecordOverTheClientsOwnBatchLimitGoesToTheErrorOutput(t *testing.T) {
+	r := newRig(t, 1)
+	r.client = must(kafka.NewClient(r.brokers, kgo.ProducerBatchMaxBytes(2000)))
+	r.refusesOversized("ProducerBatchMaxBytes")
+}
+
+func TestFinishedJobOutlivesItsReceipt(t *testing.T) {
+	r := newRig(t, 1)
+	for round := range 2 {
+		p := r.pipeline()
+		weir.To(weir.FromSlice(p, events(0, 10)).Named("in"), kafka.NewSink(r.client, r.topic, payload.JSON[event]())).Named("out")
+		report, err := p.Run(r.ctx)
+		if r.ok(err); report.Checkpoints.AlreadyFinished != (round == 1) {
+			t.Fatalf("run %d reports %+v", round, report.Checkpoints)
+		}
+		must(r.admin.DeleteGroup(r.ctx, "weir."+r.topic+".out"))
+	}
+	r.holds(events(0, 10))
+}

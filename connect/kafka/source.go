@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sync/atomic"
 
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/weir/weir"
@@ -15,7 +15,6 @@ import (
 	"github.com/weir/weir/connect/payload"
 	"github.com/weir/weir/internal/codec"
 	"github.com/weir/weir/internal/option"
-	"github.com/weir/weir/internal/wait"
 )
 
 // ErrPositionLost says that records which a source had yet to read may be gone:
@@ -35,12 +34,22 @@ func NewSource[T any](client *Client, topic string, bodies payload.Codec[T], opt
 
 type source[T any] struct {
 	bodies payload.Codec[T]
+	// decoder is bodies, with the metadata of record if that is wanted.
+	decoder payload.Codec[T]
+	record  *kgo.Record
 	consumer
 }
 
 func (s *source[T]) Open(ctx context.Context) error {
 	if s.bodies == nil {
 		return errNoCodec
+	}
+	attach, err := funcOf[func(T, Metadata) T]("ReadMetadata", s.attach)
+	if err != nil {
+		return err
+	}
+	if s.decoder = s.bodies; attach != nil {
+		s.decoder = attaching[T]{s.bodies, attach, &s.record}
 	}
 	return s.open(ctx)
 }
@@ -63,9 +72,9 @@ func (s *source[T]) Read(ctx context.Context, fetch *weir.Fetch[T]) error {
 		if len(fetch.Values)+len(fetch.Unreadable) >= cap(fetch.Values) {
 			return nil
 		}
-		record := c.records[0]
-		broker.Decode(fetch, s.bodies, record.Value, s.splits[split], record.Offset)
-		at.TopicID, at.Offset, at.Epoch = c.after.TopicID, record.Offset+1, record.LeaderEpoch
+		s.record = c.records[0]
+		broker.Decode(fetch, s.decoder, s.record.Value, s.splits[split], s.record.Offset)
+		at.TopicID, at.Offset, at.Epoch = c.after.TopicID, s.record.Offset+1, s.record.LeaderEpoch
 	}
 	*at, s.current[split] = c.after, nil
 	fetch.SplitEnded = at.ended()
@@ -101,11 +110,10 @@ type consumer struct {
 	positions []position
 	// current is the chunk that is being handed over, if there is one.
 	current []*chunk
-	// sealed is what the latest snapshot holds.
-	sealed []position
-
+	// sealed is what the latest snapshot holds, and untold a durable one that the group has yet to hear of.
+	sealed  []position
+	untold  atomic.Pointer[[]position]
 	fetcher *fetcher
-	monitor *monitor
 }
 
 func (c *consumer) open(ctx context.Context) error {
@@ -114,57 +122,50 @@ func (c *consumer) open(ctx context.Context) error {
 		return err
 	}
 	fresh := len(c.positions) == 0
-	if err := c.locate(ctx, conn, found); err != nil {
+	c.fetcher = &fetcher{client: c.client, conn: conn, topic: c.topic, skipLost: c.skipLost != nil}
+	if err = c.locate(ctx, conn, found); err == nil {
+		c.splits, c.current = nil, nil
+		c.grow(c.positions)
+		err = c.fetcher.start(ctx, found, c.positions, fresh, c.tellGroup)
+	}
+	if err != nil {
 		conn.Close()
-		return err
 	}
-	c.splits, c.current = nil, nil
-	c.grow(c.positions)
-	c.fetcher = newFetcher(conn, c.topic, c.skipLost != nil, c.positions, fresh)
-	if err := c.fetcher.start(ctx, found); err != nil {
-		return err
-	}
-	if c.monitor = nil; c.group != "" {
-		c.monitor = startMonitor(c.fetcher, c.group)
-	}
-	return nil
+	return err
 }
 
 // locate finds the positions that no checkpoint has given.
 func (c *consumer) locate(ctx context.Context, conn *kgo.Client, found topicInfo) error {
-	fresh, bounded := len(c.positions) == 0, len(c.positions) > 0 && c.positions[0].Bounded
-	if bounded {
+	fresh := len(c.positions) == 0
+	if !fresh && c.positions[0].Bounded {
 		return nil
 	}
-	positions := slices.Clone(c.positions)
-	for len(positions) < len(found.leaders) {
-		positions = append(positions, position{TopicID: found.id, Epoch: -1})
+	positions, anyEpoch := slices.Clone(c.positions), map[int32]int32{}
+	for i := range found.leaders {
+		if anyEpoch[int32(i)] = -1; i >= len(positions) {
+			positions = append(positions, position{TopicID: found.id, Epoch: -1})
+		}
 	}
-	admin := kadm.NewClient(conn)
-	list := func(offsets func(context.Context, ...string) (kadm.ListedOffsets, error), set func(*position, int64)) error {
-		return prepare(ctx, func(ctx context.Context) error {
-			listed, err := offsets(ctx, c.topic)
-			for i := 0; i < len(found.leaders) && err == nil; i++ {
-				offset, ok := listed.Lookup(c.topic, int32(i))
-				if err = offset.Err; !ok {
-					err = fmt.Errorf("the brokers gave no offset for partition %d of topic %q", i, c.topic)
-				}
-				set(&positions[i], offset.Offset)
-			}
+	return prepare(ctx, func(ctx context.Context) (err error) {
+		var starts, ends map[int32]int64
+		if fresh {
+			starts, err = listOffsets(ctx, conn, c.topic, anyEpoch, logStart)
+		}
+		// The last stable offset would leave out what was committed behind an open transaction.
+		if c.stopAtEnd && err == nil {
+			ends, err = listOffsets(ctx, conn, c.topic, anyEpoch, logEnd)
+		}
+		if err != nil {
 			return err
-		})
-	}
-	var err error
-	if fresh {
-		err = list(admin.ListStartOffsets, func(p *position, offset int64) { p.Offset = offset })
-	}
-	if c.stopAtEnd && err == nil {
-		err = list(admin.ListCommittedOffsets, func(p *position, offset int64) { p.End, p.Bounded = offset, true })
-	}
-	if err == nil {
+		}
+		for i := range positions {
+			at := &positions[i]
+			at.Offset = max(at.Offset, starts[int32(i)])
+			at.End, at.Bounded = ends[int32(i)]
+		}
 		c.positions = positions
-	}
-	return err
+		return nil
+	})
 }
 
 // grow adds a split for each of the positions that has none.
@@ -178,7 +179,7 @@ func (c *consumer) grow(positions []position) {
 // await returns the first split in order that has a current chunk, or -1 if
 // there are new splits. It does not pass over one that has records on their way.
 func (c *consumer) await(ctx context.Context, order []int) (split int, behind bool, err error) {
-	for {
+	for polled := false; ; polled = true {
 		added, err := c.fetcher.news()
 		if err != nil {
 			return -1, true, weir.Fatal(err)
@@ -196,11 +197,10 @@ func (c *consumer) await(ctx context.Context, order []int) (split int, behind bo
 				break
 			}
 		}
-		if ctx.Err() != nil {
+		if polled && ctx.Err() != nil {
 			return -1, behind, ctx.Err()
 		}
-		// The pause ends by itself too, since a quiet partition stops being so without a signal.
-		wait.For(ctx, c.fetcher.wake, longPoll)
+		c.fetcher.poll(ctx)
 	}
 }
 
@@ -244,21 +244,4 @@ func (c *consumer) Restore(snapshot []byte) error {
 	}
 	c.positions = saved.Positions
 	return nil
-}
-
-// Commit does not wait for the brokers, so that a checkpoint needs only the store.
-func (c *consumer) Commit(context.Context) error {
-	if c.monitor != nil {
-		c.monitor.offer(c.sealed)
-	}
-	return nil
-}
-
-func (c *consumer) Close() (err error) {
-	c.fetcher.stop()
-	if c.monitor != nil {
-		err = c.monitor.finish()
-	}
-	c.fetcher.conn.Close()
-	return err
 }

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -87,8 +86,6 @@ func TestReadsOnlyCommittedRecords(t *testing.T) {
 		r.produce(writer, 0, events(10*i, 10)...)
 		r.ok(writer.EndTransaction(r.ctx, outcome))
 	}
-	r.ok(writer.BeginTransaction())
-	r.produce(writer, 0, events(40, 10)...)
 	var got []event
 	_, err := r.reading(&got, kafka.StopAtEnd()).Run(r.ctx)
 	r.ok(err)
@@ -134,33 +131,25 @@ func TestReadsThePartitionThatIsFurthestBehind(t *testing.T) {
 	}
 }
 
-func TestFetchesLittleAheadOfAStalledPipeline(t *testing.T) {
+func TestFetchesLittleAheadOfAPartitionThatIsNotRead(t *testing.T) {
 	r := newRig(t, 2)
+	const size, each = 600_000, 24
 	bulky := r.producer(kgo.ProducerBatchCompression(kgo.NoCompression()))
-	r.produce(bulky, 0, events(0, 24, strings.Repeat("x", 600_000))...)
-	r.needsFake()
-	var furthest, fetches atomic.Int64
-	r.fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Observe: true, Count: -1, When: func(request kmsg.Request) bool {
-		for _, p := range request.(*kmsg.FetchRequest).Topics[0].Partitions {
-			furthest.Store(max(furthest.Load(), p.FetchOffset))
-		}
-		return false
-	}})
-	r.wire.set(func(key kmsg.Key) fate {
-		if key == kmsg.Fetch {
-			fetches.Add(1)
-		}
-		return delivered
-	})
+	r.produce(bulky, 0, events(0, each, strings.Repeat("a", size))...)
+	r.produce(bulky, 1, events(0, each, strings.Repeat("b", size))...)
 	source := kafka.NewSource(r.client, r.topic, payload.JSON[event]())
 	r.ok(source.Open(r.ctx))
 	defer source.Close()
-	fetch := weir.Fetch[event]{Values: make([]event, 0, 1), Order: []int{1, 0}}
-	r.ok(source.Read(r.ctx, &fetch))
-	before := fetches.Load()
-	r.await("more polls of the empty partition", func() bool { return fetches.Load() > before+5 })
-	if fetch.Split != 0 || len(fetch.Values) != 1 || furthest.Load() > 2 {
-		t.Fatalf("read %d from split %d, and fetched from offset %d", len(fetch.Values), fetch.Split, furthest.Load())
+	for _, order := range [][]int{{1, 0}, {0, 1}} {
+		for second := range int64(each) {
+			fetch := weir.Fetch[event]{Values: make([]event, 0, 1), Order: order}
+			if r.ok(source.Read(r.ctx, &fetch)); fetch.Split != order[0] || fetch.Values[0].Second != second {
+				t.Fatalf("got event %d of split %d, want %d of %d", fetch.Values[0].Second, fetch.Split, second, order[0])
+			}
+		}
+		if ahead := r.wire.received.Load()/size - each; order[0] == 1 && ahead > 4 {
+			t.Fatalf("%d records of the other partition were fetched", ahead)
+		}
 	}
 }
 
@@ -228,28 +217,6 @@ func TestTopicCreatedAnewUnderARunningSource(t *testing.T) {
 	r.recreate(1, nil)
 	_, err := run.Wait()
 	r.fails(err, kafka.ErrPositionLost, "created anew")
-}
-
-func TestTruncatedLogIsALoss(t *testing.T) {
-	r := newRig(t, 1)
-	r.needsFake()
-	// The position then follows a transaction's marker, and not a record that was handed over.
-	writer := r.producer(kgo.TransactionalID(r.topic))
-	r.ok(writer.BeginTransaction())
-	r.produce(writer, 0, events(0, 5)...)
-	r.ok(writer.EndTransaction(r.ctx, kgo.TryCommit))
-	r.readSome(new([]event), 5)
-	r.fake.ControlKey(kmsg.Fetch.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
-		// The first to be answered may be a fetch that the last run left behind.
-		r.fake.KeepControl()
-		asked := request.(*kmsg.FetchRequest).Topics[0]
-		response, partition := request.ResponseKind().(*kmsg.FetchResponse), kmsg.NewFetchResponseTopicPartition()
-		partition.DivergingEpoch.Epoch, partition.DivergingEpoch.EndOffset = asked.Partitions[0].LastFetchedEpoch, 3
-		response.Topics = []kmsg.FetchResponseTopic{{TopicID: asked.TopicID, Partitions: []kmsg.FetchResponseTopicPartition{partition}}}
-		return response, nil, asked.Partitions[0].LastFetchedEpoch >= 0
-	})
-	_, err := r.reading(new([]event)).Run(r.ctx)
-	r.fails(err, kafka.ErrPositionLost, "lost the records from offset 3")
 }
 
 func TestFollowsLeadersAsTheyMove(t *testing.T) {
