@@ -84,6 +84,76 @@ connections: [in -> out]`)
 	}
 }
 
+func TestKafkaMetadataInPipelineFiles(t *testing.T) {
+	t.Parallel()
+	cluster, _, dir := guardedKafka(t)
+	must(t, cluster.CreateTopic("one", 1, nil))
+	must(t, cluster.CreateTopic("two", 1, nil))
+	writeFile(t, []byte(`{"n":1,"id":"NA","tags":{"a":"é","b":null,"a":7},"at":"2021-02-03T05:05:06.007+01:00"}
+{"n":2,"id":null,"at":1600000000}
+{"n":3,"id":"","tags":[],"at":1600000000}
+{"n":4,"id":"","at":"soon"}
+{"n":5,"id":"","tags":{},"at":1600000000123}
+`), dir, "in.jsonl")
+	writeKafkaPipeline(t, cluster, dir, "fill.yaml", `
+operators:
+  in: {kind: file-source, path: in.jsonl}
+  out: {kind: kafka-sink, kafka: *kafka, topic: one, metadata: {key: id, headers: tags, timestamp: at}}
+  bad: {kind: file-sink, columns: [line, reason]}
+connections: [in -> out, out.errors -> bad]`)
+	writeKafkaPipeline(t, cluster, dir, "copy.yaml", `
+operators:
+  in: {kind: kafka-source, kafka: *kafka, topic: one, stop-at-end: true, metadata: &all {key: k, headers: h, timestamp: t}}
+  out: {kind: kafka-sink, kafka: *kafka, topic: two, payload: msgpack, metadata: *all}
+connections: [in -> out]`)
+	writeKafkaPipeline(t, cluster, dir, "show.yaml", `
+operators:
+  in: {kind: kafka-source, kafka: *kafka, topic: two, payload: msgpack, stop-at-end: true, metadata: {key: key, headers: headers, timestamp: ts}}
+  time: {kind: event-time, column: ts}
+  out: {kind: file-sink, format: jsonl}
+connections: [in -> time -> out]`)
+
+	refused := runDemo(t, dir, 0, "run", "fill.yaml").stdout.String()
+	if !regexp.MustCompile(`^line,reason\n3,.*headers in column.*\n4,.*timestamp in column.*\n$`).MatchString(refused) {
+		t.Fatalf("the error output is\n%s", refused)
+	}
+	runDemo(t, dir, 0, "run", "copy.yaml")
+	const want = `{"n":1,"key":"NA","headers":{"a":"é","b":null,"a":"7"},"ts":"2021-02-03T04:05:06.007Z"}
+{"n":2,"key":null,"headers":{},"ts":"2020-09-13T12:26:40.000Z"}
+{"n":5,"key":"","headers":{},"ts":"2020-09-13T12:26:40.123Z"}
+`
+	if got := runDemo(t, dir, 0, "run", "show.yaml").stdout.String(); got != want {
+		t.Fatalf("the output is\n%s", got)
+	}
+}
+
+func TestKafkaRecordMayBeAsLargeAsTheTopicAllows(t *testing.T) {
+	t.Parallel()
+	cluster, admin, dir := guardedKafka(t)
+	must(t, cluster.CreateTopic("large", 1, map[string]string{"max.message.bytes": "10000000"}))
+	line := `{"text":"` + strings.Repeat("x", 9_000_000) + `"}` + "\n"
+	writeFile(t, []byte(line), dir, "in.jsonl")
+	writeKafkaPipeline(t, cluster, dir, "fill.yaml", `
+checkpoints: {dir: fill}
+operators:
+  in: {kind: file-source, path: in.jsonl}
+  out: {kind: kafka-sink, kafka: *kafka, topic: large}
+connections: [in -> out]`)
+	writeKafkaPipeline(t, cluster, dir, "show.yaml", `
+operators:
+  in: {kind: kafka-source, kafka: *kafka, topic: large, stop-at-end: true}
+  out: {kind: file-sink, format: jsonl}
+connections: [in -> out]`)
+	runDemo(t, dir, 0, "run", "fill.yaml")
+	// The job has finished, so it needs no receipt to know that it has nothing to add.
+	_, err := admin.DeleteGroup(t.Context(), "weir.large.out")
+	must(t, err)
+	runDemo(t, dir, 0, "run", "fill.yaml")
+	if got := runDemo(t, dir, 0, "run", "show.yaml").stdout.String(); got != line {
+		t.Fatalf("the output has %d bytes, want %d", len(got), len(line))
+	}
+}
+
 func TestKafkaPasswordIsShownNowhere(t *testing.T) {
 	t.Parallel()
 	cluster, _, dir := guardedKafka(t)

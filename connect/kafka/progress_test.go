@@ -49,14 +49,19 @@ func (r *rig) endInGap(localStart int64, holds func() bool) {
 	r.ok(r.fake.MoveTopicPartition(r.topic, 1, 1))
 	r.plain = r.producer()
 	r.publish(0, events(0, 5, "a")...)
+	request := kmsg.NewPtrFetchRequest()
+	request.Topics = []kmsg.FetchRequestTopic{{TopicID: r.fake.TopicInfo(r.topic).TopicID, Partitions: []kmsg.FetchRequestTopicPartition{kmsg.NewFetchRequestTopicPartition()}}}
+	beforeGap := must(request.RequestWith(r.ctx, r.plain.Broker(0))).Topics[0].Partitions[0].RecordBatches
 	r.publish(0, events(5, 5, "a")...)
 	r.publish(1, events(0, 3000, "b")...)
-	// The first fetch is then of the first batch alone.
-	r.client = must(kafka.NewClient(r.brokers, kgo.DisableFetchSessions(), kgo.FetchMaxPartitionBytes(1)))
+	r.withoutSessions()
 	r.answerFetch(func(asked kmsg.FetchRequestTopicPartition, p *kmsg.FetchResponseTopicPartition) bool {
 		p.HighWatermark, p.LastStableOffset = 10, 10
-		if asked.Partition != 0 || asked.FetchOffset != 5 || !holds() {
+		if asked.Partition != 0 || asked.FetchOffset > 5 || !holds() {
 			return false
+		}
+		if asked.FetchOffset == 0 {
+			p.RecordBatches = beforeGap
 		}
 		r.fake.SleepControl(func() { time.Sleep(20 * time.Millisecond) }) // as a broker holds an empty fetch
 		return true

@@ -26,13 +26,15 @@ func kafkaKinds() []kind {
 			ports: "→ out", local: true, build: buildKafkaSource, settings: []setting{
 				kafkaSetting(), topicName, payloadSetting(),
 				optional("consumer-group", anyText(), "Gets the offsets after each checkpoint, for lag monitors. It must have no members."),
-				optional("stop-at-end", boolean(), "End after the records that the topic held at the start."),
+				optional("stop-at-end", boolean(), "End after the records that the topic held at the start, once the transactions among them have ended."),
+				optional("metadata", metadataForm(), "The columns to add to each row, for its record's key, headers and timestamp."),
 				optional("skip-lost", boolean(), "Warn and go on if retention has removed unread records, instead of failing."),
 			}},
 		{name: "kafka-sink", help: "Publishes each row as a record, in transactions. With checkpoints, exactly once.",
 			ports: "in →", local: true, build: buildKafkaSink, settings: []setting{
 				kafkaSetting(), topicName, payloadSetting(),
-				optional("by", listOf(column()), "The record's key, which picks its partition. Without it, all go to partition 0."),
+				optional("by", listOf(column()), "The record's key, which picks its partition. Records without a key all go to partition 0."),
+				optional("metadata", metadataForm(), "The columns that become the record's key, headers and timestamp. They are left out of its value."),
 				optional("writer", anyText(), "Ends the transactional id. Sinks that write to one topic at once need different ones.").or("out"),
 				optional("repeat-unconfirmed", boolean(), "Resume even if the brokers have forgotten how far it wrote, and perhaps repeat the last checkpoint's output."),
 			}},
@@ -130,6 +132,9 @@ func buildKafkaSource(s *step) {
 	if s.bool("stop-at-end") {
 		options = append(options, kafka.StopAtEnd())
 	}
+	if s.has("metadata") {
+		options = append(options, kafka.ReadMetadata(s.metadataColumns().attach))
+	}
 	source := kafka.NewSource(s.plan.kafkaClient(s.get("kafka")), s.string("topic"), codecOf(s.value), options...)
 	s.reads(s.main(weir.From(s.plan.pipeline, source).Operator()))
 	s.plan.endless = true
@@ -144,5 +149,10 @@ func buildKafkaSink(s *step) {
 	if s.bool("repeat-unconfirmed") {
 		options = append(options, kafka.RepeatUnconfirmed())
 	}
-	s.main(weir.To(s.rows(), kafka.NewSink(s.plan.kafkaClient(s.get("kafka")), s.string("topic"), codecOf(s.value), options...)))
+	bodies := codecOf(s.value)
+	if s.has("metadata") {
+		option, rest := s.writesMetadata()
+		options, bodies = append(options, option), rest
+	}
+	s.main(weir.To(s.rows(), kafka.NewSink(s.plan.kafkaClient(s.get("kafka")), s.string("topic"), bodies, options...)))
 }
