@@ -111,7 +111,7 @@ func (l *launch) serve() error {
 			if l.tree.config.Store == nil || l.tree.resumedFinished {
 				return nil
 			}
-			return l.checkpoint(final)
+			return l.finish()
 		case <-l.checkpointDue:
 			err = l.checkpoint(running)
 			l.scheduleCheckpoint()
@@ -127,6 +127,16 @@ func (l *launch) serve() error {
 			return err
 		}
 	}
+}
+
+// finish takes the last checkpoint. Output that it holds is published after it, so one more records
+// that this was done: a sink's outside system may have forgotten by the time the job is run again.
+func (l *launch) finish() error {
+	publishes := func(n *Node) bool { return n.Hooks.Commit != nil && len(n.links) > 0 }
+	if err := l.checkpoint(final); err != nil || !slices.ContainsFunc(l.tree.nodes, publishes) {
+		return err
+	}
+	return l.checkpoint(final)
 }
 
 func (l *launch) scheduleCheckpoint() {
