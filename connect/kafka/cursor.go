@@ -72,7 +72,8 @@ func (c *cursor) moveTo(offset int64, skipped error) {
 // be a transaction's marker, whose epoch also shows whether the log is later cut.
 func (c *cursor) push(records []*kgo.Record) {
 	last := records[len(records)-1]
-	if c.Offset, c.Epoch, c.fresh = last.Offset+1, last.LeaderEpoch, false; c.Bounded && c.Offset > c.End {
+	c.Offset, c.Epoch, c.fresh = last.Offset+1, last.LeaderEpoch, false
+	if c.Bounded && c.Offset > c.End {
 		c.Offset, c.Epoch = c.End, -1
 	}
 	next := &chunk{after: c.position, bytes: batchOverhead}

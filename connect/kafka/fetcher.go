@@ -56,7 +56,8 @@ func (f *fetcher) assign() (err error) {
 	defer f.mu.Unlock()
 	offsets := map[int32]kgo.Offset{}
 	for _, c := range f.cursors {
-		if c.paused = false; !c.ended() {
+		c.paused = false
+		if !c.ended() {
 			offsets[c.partition] = kgo.NewOffset().At(c.Offset).WithEpoch(c.Epoch)
 		}
 	}
@@ -143,7 +144,8 @@ func (f *fetcher) take(partition int) (next *chunk, state supply) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	c := f.cursors[partition]
-	if state = c.supply(); state == ready {
+	state = c.supply()
+	if state == ready {
 		next, c.chunks[0], c.chunks = c.chunks[0], nil, c.chunks[1:]
 		c.held -= next.bytes
 		f.throttle(c)

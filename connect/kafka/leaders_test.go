@@ -68,7 +68,8 @@ func TestTruncatedLogIsALoss(t *testing.T) {
 			var got []event
 			run, _ := r.start(r.reading(&got))
 			r.awaitRead(run, 5)
-			if r.ok(run.Checkpoint(r.ctx)); when == "while down" {
+			r.ok(run.Checkpoint(r.ctx))
+			if when == "while down" {
 				r.suspend(run)
 			}
 			// The next leader has only three records of the first epoch.
@@ -133,20 +134,23 @@ func TestStaleLeaderIsNoLoss(t *testing.T) {
 			})
 			answer(r, kmsg.OffsetForLeaderEpoch, func(request *kmsg.OffsetForLeaderEpochRequest, response *kmsg.OffsetForLeaderEpochResponse) bool {
 				p := kmsg.NewOffsetForLeaderEpochResponseTopicPartition()
-				if p.EndOffset, p.LeaderEpoch = -1, -1; request.Topics[0].Partitions[0].CurrentLeaderEpoch > 0 {
+				p.EndOffset, p.LeaderEpoch = -1, -1
+				if request.Topics[0].Partitions[0].CurrentLeaderEpoch > 0 {
 					p.ErrorCode = kerr.UnknownLeaderEpoch.Code
 				}
 				response.Topics = []kmsg.OffsetForLeaderEpochResponseTopic{{Topic: r.topic, Partitions: []kmsg.OffsetForLeaderEpochResponseTopicPartition{p}}}
 				return !mended.Load()
 			})
 			r.answerFetch(func(request kmsg.FetchRequestTopicPartition, p *kmsg.FetchResponseTopicPartition) bool {
-				if p.ErrorCode = kerr.OffsetOutOfRange.Code; request.CurrentLeaderEpoch > 0 {
+				p.ErrorCode = kerr.OffsetOutOfRange.Code
+				if request.CurrentLeaderEpoch > 0 {
 					p.ErrorCode = kerr.UnknownLeaderEpoch.Code
 				}
 				return !mended.Load()
 			})
 			r.answerListing(func(request kmsg.ListOffsetsRequestTopicPartition, p *kmsg.ListOffsetsResponseTopicPartition) bool {
-				if p.Offset = map[int64]int64{-1: 50}[request.Timestamp]; request.CurrentLeaderEpoch > 0 {
+				p.Offset = map[int64]int64{-1: 50}[request.Timestamp]
+				if request.CurrentLeaderEpoch > 0 {
 					p.ErrorCode = kerr.UnknownLeaderEpoch.Code
 				}
 				asked.Add(1)

@@ -131,7 +131,7 @@ func byKey(topic string) func(*kgo.Record, int) int {
 }
 
 // check refuses metadata that the brokers would.
-func (rules topicRules) check(m *Metadata, keyed bool) error {
+func (rules topicRules) check(m Metadata, keyed bool) error {
 	switch ahead := m.Time.UnixMilli() - time.Now().UnixMilli(); {
 	case rules.compacted && !keyed && m.Key == nil:
 		return errors.New("the topic is compacted, so the record needs a key")

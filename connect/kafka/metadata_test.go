@@ -73,7 +73,8 @@ func TestMetadataSurvivesACheckpointAndTheBrokers(t *testing.T) {
 	for seen := 0; seen < len(want) && r.ctx.Err() == nil; {
 		consumer.PollFetches(r.ctx).EachRecord(func(record *kgo.Record) {
 			meta, partition := want[must(payload.JSON[described]().Decode(record.Value)).N].Meta, 0
-			if seen++; record.Key != nil {
+			seen++
+			if record.Key != nil {
 				partition = hash.Partition(record, 3)
 			}
 			if !reflect.DeepEqual(record.Key, meta.Key) || !record.Timestamp.Equal(meta.Time) || len(record.Headers) != len(meta.Headers) || int(record.Partition) != partition {
@@ -161,7 +162,8 @@ func TestPanicOverMetadataCostsOneRecord(t *testing.T) {
 	weir.ToSlice(in, &got)
 	weir.ToSlice(weir.Errors[event](in.Operator()), &failures)
 	must(p.Run(r.ctx))
-	if r.same(got, slices.Delete(events(0, 3), 1, 2)); len(failures) != 1 || !strings.Contains(failures[0].Reason, "out of range") {
+	r.same(got, slices.Delete(events(0, 3), 1, 2))
+	if len(failures) != 1 || !strings.Contains(failures[0].Reason, "out of range") {
 		t.Fatalf("the failures are %+v", failures)
 	}
 }

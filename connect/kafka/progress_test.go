@@ -140,7 +140,8 @@ func TestStopAtEndWaitsForRecordsBehindAnOpenTransaction(t *testing.T) {
 			run, _ := r.start(r.reading(&got, kafka.StopAtEnd()))
 			r.awaitReport(run, "in", "word of the wait", func(in weir.OperatorReport) bool { return strings.Contains(in.Outage, "open transaction") })
 			r.publish(0, event{"too late", 0})
-			if r.ok(writer.EndTransaction(r.ctx, outcome)); outcome == kgo.TryCommit {
+			r.ok(writer.EndTransaction(r.ctx, outcome))
+			if outcome == kgo.TryCommit {
 				want = append(want, event{"undecided", 0})
 			}
 			must(run.Wait())

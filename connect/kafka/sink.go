@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -50,7 +51,8 @@ func (s *sink[T]) Open(ctx context.Context) (err error) {
 	if s.keyOf, err = broker.KeyOf[T](s.key); err != nil {
 		return err
 	}
-	if s.metadataOf, err = funcOf[func(T) (Metadata, error)]("WriteMetadata", s.metadata); err != nil {
+	s.metadataOf, err = funcOf[func(T) (Metadata, error)]("WriteMetadata", s.metadata)
+	if err != nil {
 		return err
 	}
 	return s.open(ctx)
@@ -66,12 +68,10 @@ func (s *sink[T]) Write(ctx context.Context, value T) (err error) {
 	}
 	if s.metadataOf != nil {
 		metadata, err := s.metadataOf(value)
-		if next.describe(metadata, s.keyed()); err != nil {
+		if err := cmp.Or(err, s.rules.check(metadata, s.keyed())); err != nil {
 			return fault.BadTuple(err)
 		}
-		if err := s.rules.check(next.Metadata, s.keyed()); err != nil {
-			return fault.BadTuple(err)
-		}
+		next.describe(metadata, s.keyed())
 	}
 	return s.add(ctx, next)
 }
@@ -115,7 +115,8 @@ func (o *outbox) open(ctx context.Context) error {
 	if fresh {
 		o.saved = savedOutbox{Topic: o.topic, Writer: o.writer, TopicID: found.id, Lineage: rand.Text()[:13]}
 	}
-	if o.rules, err = readRules(ctx, conn, o.topic); err != nil {
+	o.rules, err = readRules(ctx, conn, o.topic)
+	if err != nil {
 		return err
 	}
 	if o.rules.compacted && !o.keyed() && o.metadata == nil {

@@ -376,7 +376,8 @@ func TestFinishedJobOutlivesItsReceipt(t *testing.T) {
 		p := r.pipeline()
 		weir.To(weir.FromSlice(p, events(0, 10)).Named("in"), kafka.NewSink(r.client, r.topic, payload.JSON[event]())).Named("out")
 		report, err := p.Run(r.ctx)
-		if r.ok(err); report.Checkpoints.AlreadyFinished != (round == 1) {
+		r.ok(err)
+		if report.Checkpoints.AlreadyFinished != (round == 1) {
 			t.Fatalf("run %d reports %+v", round, report.Checkpoints)
 		}
 		must(r.admin.DeleteGroup(r.ctx, "weir."+r.topic+".out"))

@@ -48,7 +48,8 @@ func (s *source[T]) Open(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if s.decoder = s.bodies; attach != nil {
+	s.decoder = s.bodies
+	if attach != nil {
 		s.decoder = attaching[T]{s.bodies, attach, &s.record}
 	}
 	return s.open(ctx)
@@ -123,7 +124,8 @@ func (c *consumer) open(ctx context.Context) error {
 	}
 	fresh := len(c.positions) == 0
 	c.fetcher = &fetcher{client: c.client, conn: conn, topic: c.topic, skipLost: c.skipLost != nil}
-	if err = c.locate(ctx, conn, found); err == nil {
+	err = c.locate(ctx, conn, found)
+	if err == nil {
 		c.splits, c.current = nil, nil
 		c.grow(c.positions)
 		err = c.fetcher.start(ctx, found, c.positions, fresh, c.tellGroup)
@@ -142,7 +144,8 @@ func (c *consumer) locate(ctx context.Context, conn *kgo.Client, found topicInfo
 	}
 	positions, anyEpoch := slices.Clone(c.positions), map[int32]int32{}
 	for i := range found.leaders {
-		if anyEpoch[int32(i)] = -1; i >= len(positions) {
+		anyEpoch[int32(i)] = -1
+		if i >= len(positions) {
 			positions = append(positions, position{TopicID: found.id, Epoch: -1})
 		}
 	}

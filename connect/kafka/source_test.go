@@ -143,7 +143,8 @@ func TestFetchesLittleAheadOfAPartitionThatIsNotRead(t *testing.T) {
 	for _, order := range [][]int{{1, 0}, {0, 1}} {
 		for second := range int64(each) {
 			fetch := weir.Fetch[event]{Values: make([]event, 0, 1), Order: order}
-			if r.ok(source.Read(r.ctx, &fetch)); fetch.Split != order[0] || fetch.Values[0].Second != second {
+			r.ok(source.Read(r.ctx, &fetch))
+			if fetch.Split != order[0] || fetch.Values[0].Second != second {
 				t.Fatalf("got event %d of split %d, want %d of %d", fetch.Values[0].Second, fetch.Split, second, order[0])
 			}
 		}

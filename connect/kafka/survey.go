@@ -24,7 +24,8 @@ const (
 // start fetches until stop, unless it fails. Meanwhile it repeats a chore of the source's.
 func (f *fetcher) start(ctx context.Context, found topicInfo, positions []position, fresh bool, chore func(context.Context) error) error {
 	for _, at := range positions {
-		if c := f.add(at, fresh); at.ended() {
+		c := f.add(at, fresh)
+		if at.ended() {
 			c.chunks = []*chunk{{after: at}}
 		}
 	}
@@ -49,7 +50,8 @@ func (f *fetcher) add(at position, fresh bool) *cursor {
 
 func (f *fetcher) stop() (failed bool) {
 	f.cancel()
-	if f.running.Wait(); f.reader != nil {
+	f.running.Wait()
+	if f.reader != nil {
 		f.reader.Close()
 	}
 	f.mu.Lock()
@@ -124,7 +126,8 @@ func (f *fetcher) adopt(found topicInfo) (open []cursor, err error) {
 				return nil, err
 			}
 		}
-		if c.leader = (leader{found.leaders[i].broker, max(found.leaders[i].epoch, c.leader.epoch, c.Epoch)}); !c.ended() {
+		c.leader = (leader{found.leaders[i].broker, max(found.leaders[i].epoch, c.leader.epoch, c.Epoch)})
+		if !c.ended() {
 			open = append(open, *c)
 		}
 	}
@@ -140,7 +143,8 @@ func (f *fetcher) relocate(ctx context.Context, asked cursor, end int64) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	c, start := f.cursors[asked.partition], starts[asked.partition]
-	switch c.doubted, f.outdated = false, true; {
+	c.doubted, f.outdated = false, true
+	switch {
 	case start > c.Offset && c.fresh:
 		c.moveTo(start, nil)
 	case start > c.Offset:
@@ -180,7 +184,8 @@ func (f *fetcher) passGap(ctx context.Context, asked cursor) (found bool, err er
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	c := f.cursors[asked.partition]
-	if c.unserved = 0; err != nil || len(response.Topics) != 1 || len(response.Topics[0].Partitions) != 1 {
+	c.unserved = 0
+	if err != nil || len(response.Topics) != 1 || len(response.Topics[0].Partitions) != 1 {
 		return false, err
 	}
 	answer := &response.Topics[0].Partitions[0]
@@ -189,7 +194,8 @@ func (f *fetcher) passGap(ctx context.Context, asked cursor) (found bool, err er
 	if start, known := local[c.partition]; known && start <= asked.Offset && len(answer.RecordBatches) == 0 {
 		next = answer.LastStableOffset
 	}
-	if c.trouble = cmp.Or(fetched.Err, c.trouble); fetched.Err != nil || len(fetched.Records) > 0 || next <= c.Offset || c.position != asked.position {
+	c.trouble = cmp.Or(fetched.Err, c.trouble)
+	if fetched.Err != nil || len(fetched.Records) > 0 || next <= c.Offset || c.position != asked.position {
 		return false, nil
 	}
 	c.moveTo(next, nil)
