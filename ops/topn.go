@@ -32,6 +32,16 @@ func TopN[K comparable, R any, S cmp.Ordered](results weir.Stream[Result[K, R]],
 
 // TopNFunc is [TopN] with an order of your own: compare is negative where a ranks before b.
 func TopNFunc[K comparable, R any](results weir.Stream[Result[K, R]], n int, compare func(a, b Result[K, R]) int) weir.Stream[Ranked[K, R]] {
+	return topN(results, n, compare, false)
+}
+
+// TopNWithTies is [TopNFunc] that also keeps all the results that tie with the last of the n.
+// Equal results share a rank and the next ranks are skipped, as with RANK in SQL.
+func TopNWithTies[K comparable, R any](results weir.Stream[Result[K, R]], n int, compare func(a, b Result[K, R]) int) weir.Stream[Ranked[K, R]] {
+	return topN(results, n, compare, true)
+}
+
+func topN[K comparable, R any](results weir.Stream[Result[K, R]], n int, compare func(a, b Result[K, R]) int, ties bool) weir.Stream[Ranked[K, R]] {
 	op := weir.NewOperator(results.Pipeline(), "topN")
 	op.Require(n > 0, "n must be above zero, but is %d", n)
 	op.Require(compare != nil, "the compare function is nil")
@@ -40,14 +50,27 @@ func TopNFunc[K comparable, R any](results weir.Stream[Result[K, R]], n int, com
 	best := &leaders[K, R]{compare: compare, compareKeys: keyed.Compare[K]()}
 	op.Persist("leaders", best)
 
-	report := func() error { return op.SetStateSize(int(best.len), 0, best.bytes()) }
+	var tied runnersUp[K, R]
+	if ties {
+		op.Persist("ties", &tied)
+	}
+
+	report := func() error {
+		return op.SetStateSize(int(best.len)+len(tied.list), 0, best.bytes()+best.size.Pointed(len(tied.list))+footprint.Array[timedResult[K, R]](len(tied.list)))
+	}
 	op.OnOpen(report)
 
 	in.OnTuple(func(result Result[K, R]) error {
 		const reportEvery = 64
-		if best.offer(timedResult[K, R]{result, op.EventTime()}, n) {
+		outranked.Add(tied.prune(best))
+		loser, fell := best.offer(timedResult[K, R]{result, op.EventTime()}, n)
+		switch {
+		case fell && ties:
+			tied.list = append(tied.list, loser)
+			return report()
+		case fell:
 			outranked.Add(1)
-		} else if best.len%reportEvery == 0 || int(best.len) == n {
+		case best.len%reportEvery == 0 || int(best.len) == n:
 			return report()
 		}
 		return nil
@@ -56,11 +79,22 @@ func TopNFunc[K comparable, R any](results weir.Stream[Result[K, R]], n int, com
 		if best.len == 0 {
 			return nil
 		}
+		outranked.Add(tied.prune(best))
+		rank, before := 0, (*timedResult[K, R])(nil)
 		for i, place := range best.ranking() {
 			leader := best.heap.At(place)
-			out.SubmitAt(Ranked[K, R]{i + 1, leader.Result}, leader.Time)
+			if !ties || before == nil || compare(before.Result, leader.Result) != 0 {
+				rank = i + 1
+			}
+			out.SubmitAt(Ranked[K, R]{rank, leader.Result}, leader.Time)
+			before = leader
+		}
+		slices.SortFunc(tied.list, func(a, b timedResult[K, R]) int { return best.compareKeys(a.Result.Key, b.Result.Key) })
+		for _, runnerUp := range tied.list {
+			out.SubmitAt(Ranked[K, R]{rank, runnerUp.Result}, runnerUp.Time)
 		}
 		best.empty()
+		tied.list = nil
 		return cmp.Or(out.Punctuate(), report())
 	}
 	in.OnMarker(func(weir.Marker) error { return flush() })
@@ -116,15 +150,15 @@ func (l *leaders[K, R]) order(a, b *timedResult[K, R]) int {
 	return l.compareKeys(a.Result.Key, b.Result.Key)
 }
 
-// offer adds a result to at most n, and reports whether one fell out. It makes
+// offer adds a result to at most n, and returns the one that fell out, if any. It makes
 // every comparison before it moves anything, as the user's may fail.
-func (l *leaders[K, R]) offer(result timedResult[K, R], n int) (dropped bool) {
+func (l *leaders[K, R]) offer(result timedResult[K, R], n int) (loser timedResult[K, R], dropped bool) {
 	path, at := l.path[:0], l.heap.At // from the place that comes free to the one that result takes
 	if dropped = int(l.len) >= n; dropped {
 		if l.order(&result, at(0)) >= 0 {
-			return true
+			return result, true
 		}
-		path = append(path, 0)
+		loser, path = *at(0), append(path, 0)
 		for child := state.Slot(1); child < l.len; child = 2*child + 1 {
 			if child+1 < l.len && l.order(at(child+1), at(child)) > 0 {
 				child++
@@ -148,7 +182,7 @@ func (l *leaders[K, R]) offer(result timedResult[K, R], n int) (dropped bool) {
 	}
 	*at(path[len(path)-1]), l.path = result, path
 	l.size.Observe(result.Result)
-	return dropped
+	return loser, dropped
 }
 
 // CheckPersistent says why the results cannot be saved, if so.

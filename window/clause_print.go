@@ -18,7 +18,7 @@ func (s Spec) Clause() (string, error) {
 	if !s.EventTime() {
 		return s.String(), nil
 	}
-	if s.kind != KindInterval || s.dropBehind {
+	if s.kind != KindInterval || s.dropBehind || s.aligned {
 		return "", fmt.Errorf("no SPL clause describes the window %q", s)
 	}
 	clause := fmt.Sprintf("timeInterval, intervalDuration(%s)", formatSeconds(s.size))

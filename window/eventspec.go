@@ -14,6 +14,9 @@ const maxOverlap = 100_000
 // maxCalendarUnits keeps calendar arithmetic far from overflow.
 const maxCalendarUnits = 1_000_000
 
+// longestShift limits the offset of windows in a zone.
+const longestShift = 366 * secondsPerDay * time.Second
+
 // Interval describes event-time windows [start, start+size) that follow one
 // another without overlap, aligned to the Unix epoch.
 func Interval(size time.Duration) Spec {
@@ -53,7 +56,16 @@ func (s Spec) EveryUnits(n int) Spec {
 	return s
 }
 
-// Offset moves the starts of [Interval] windows by d, which may be negative.
+// AlignedTo counts [Interval] windows from midnight in a zone, not from the Unix epoch. Their
+// step must divide a day. With a step that divides an hour, an hour that repeats has windows
+// of its own. Any other windows follow the zone's clocks, and grow or shrink when those change.
+func (s Spec) AlignedTo(zone *time.Location) Spec {
+	s.zone, s.aligned = zone, true
+	return s
+}
+
+// Offset moves the starts of [Interval] or [Calendar] windows by d, which may be negative. In a zone it
+// counts on the zone's clocks: with 6 hours, a day starts at 06:00 in summer and in winter.
 func (s Spec) Offset(d time.Duration) Spec {
 	s.offset = d
 	return s
@@ -99,7 +111,9 @@ func (s Spec) validateEventTime() error {
 	}
 	interval, calendar := s.kind == KindInterval, s.kind == KindCalendar
 	refuse(!interval && s.step != 0, "only an interval window takes Every; a calendar window takes EveryUnits")
-	refuse(!interval && s.offset != 0, "only an interval window takes Offset")
+	refuse(!interval && !calendar && s.offset != 0, "only an interval or calendar window takes Offset")
+	refuse(s.zone != nil && (s.offset%time.Second != 0 || s.offset.Abs() > longestShift), "in a zone, the offset must be whole seconds and at most 366 days, but is %v", s.offset)
+	refuse(s.aligned && (!interval || s.all || s.zone == nil), "only an interval window can be aligned, and it needs a zone")
 	refuse(!calendar && s.unitStep != 0, "only a calendar window takes EveryUnits")
 	refuse(!interval && !calendar && s.discardAge != 0, "only an interval or calendar window takes DiscardAge")
 	refuse(!s.EventTime() && s.dropBehind, "only an event-time window takes DropBehindWatermark")
@@ -111,6 +125,10 @@ func (s Spec) validateEventTime() error {
 	if interval {
 		refuse(size <= 0, "the window size must be above zero, but is %v", s.size)
 		refuse(size > 0 && step <= 0, "the window step must be above zero, but is %v", s.step)
+	}
+	if interval && s.aligned && step > 0 {
+		refuse(secondsPerDay*time.Second%s.step != 0, "windows that are aligned to midnight need a step that divides a day, and %v does not", s.step)
+		refuse(time.Second%s.step != 0 && (s.size%time.Second != 0 || s.step%time.Second != 0), "windows that are aligned to midnight need a size and step in whole seconds")
 	}
 	if calendar {
 		size, step = int64(s.unitSize), int64(s.unitStep)
@@ -138,8 +156,8 @@ func (s Spec) describeEventTime() string {
 		if s.step != s.size {
 			fmt.Fprintf(&text, " every %v", s.step)
 		}
-		if s.offset != 0 {
-			fmt.Fprintf(&text, ", offset %v", s.offset)
+		if s.aligned {
+			fmt.Fprintf(&text, " from midnight in %v", s.zone)
 		}
 	case s.kind == KindCalendar:
 		fmt.Fprintf(&text, "calendar %s", countUnits(s.unitSize, s.unit))
@@ -149,6 +167,9 @@ func (s Spec) describeEventTime() string {
 		fmt.Fprintf(&text, " in %v", s.zone)
 	default:
 		fmt.Fprintf(&text, "session with gap %v", s.gap)
+	}
+	if s.offset != 0 {
+		fmt.Fprintf(&text, ", offset %v", s.offset)
 	}
 	if s.discardAge != 0 {
 		fmt.Fprintf(&text, ", discard age %v", s.discardAge)
@@ -166,7 +187,7 @@ func countUnits(n int, unit Unit) string {
 	return fmt.Sprintf("%d %vs", n, unit)
 }
 
-// Zone returns the zone of a calendar window, and UTC for any other.
+// Zone returns the zone of a calendar or aligned window, and UTC for any other.
 func (s Spec) Zone() *time.Location {
 	if s.zone == nil {
 		return time.UTC
@@ -197,4 +218,14 @@ func (s Spec) Around(t int64) (windows [][2]int64, from, to int64) {
 	}
 	from, to = g.between(first, last)
 	return windows, from, to
+}
+
+// After returns the bounds of the first interval or calendar window that starts after a time.
+// Times are in Unix nanoseconds. The Spec must be valid.
+func (s Spec) After(t int64) (start, end int64) {
+	g := newPaneGeometry(s)
+	_, pane := g.panes(t)
+	start = g.start(addClamped(pane, 1))
+	_, pane = g.panes(start) // a clock that is set forward may leave some with no time
+	return start, g.end(pane)
 }

@@ -18,7 +18,10 @@ type paneGeometry struct {
 
 func newPaneGeometry(s Spec) paneGeometry {
 	if s.kind == KindCalendar {
-		return paneGeometry{size: int64(s.unitSize), step: int64(s.unitStep), calendar: calendar{s.unit, s.zone}}
+		return paneGeometry{size: int64(s.unitSize), step: int64(s.unitStep), calendar: calendar{unit: s.unit, zone: s.zone, shift: int64(s.offset / time.Second)}}
+	}
+	if s.zone != nil && time.Second%s.step != 0 { // zones differ by whole seconds
+		return alignedGeometry(s)
 	}
 	_, offset := floorDivMod(int64(s.offset), int64(s.step))
 	return paneGeometry{size: int64(s.size), step: int64(s.step), offset: offset, all: s.all}
@@ -80,65 +83,6 @@ func (g paneGeometry) border(pane, past int64) int64 {
 		return g.calendar.unitStart(at)
 	}
 	return at
-}
-
-// calendar numbers the days, weeks or months of a zone from 1 January 1970.
-type calendar struct {
-	unit Unit
-	zone *time.Location
-}
-
-const (
-	secondsPerDay = 24 * 60 * 60
-	// epochWeekday is how many days 1 January 1970 lies after a Monday.
-	epochWeekday = 3
-)
-
-// unitAt returns the last unit that starts at or before t.
-func (c calendar) unitAt(t int64) int64 {
-	local := time.Unix(0, t).In(c.zone)
-	_, offset := local.Zone()
-	n, _ := floorDivMod(local.Unix()+int64(offset), secondsPerDay)
-	switch c.unit {
-	case Week:
-		n, _ = floorDivMod(n+epochWeekday, 7)
-	case Month:
-		n = int64(local.Year()-1970)*12 + int64(local.Month()-time.January)
-	case Day:
-	}
-	// A clock set back across midnight shows yesterday's date again.
-	if t < math.MaxInt64 && c.unitStart(n+1) <= t {
-		n++
-	}
-	return n
-}
-
-// unitStart returns the first instant at which the zone's clocks have reached
-// the unit's first midnight, which a change of offset may skip or repeat.
-func (c calendar) unitStart(n int64) int64 {
-	midnight := n * secondsPerDay
-	switch c.unit {
-	case Week:
-		midnight = (7*n - epochWeekday) * secondsPerDay
-	case Month:
-		midnight = time.Date(1970, time.January+time.Month(n), 1, 0, 0, 0, 0, time.UTC).Unix()
-	case Day:
-	}
-	for at := midnight - secondsPerDay; ; {
-		local := time.Unix(at, 0).In(c.zone)
-		_, offset := local.Zone()
-		reached := max(at, midnight-int64(offset))
-		_, change := local.ZoneBounds()
-		if change.IsZero() || reached < change.Unix() {
-			return secondsToNanos(reached)
-		}
-		if change.Unix() > at {
-			at = change.Unix()
-		} else if at += 60 * 60; reached < at {
-			// ZoneBounds can name a change that is not ahead on a leap year's last day.
-			return secondsToNanos(reached)
-		}
-	}
 }
 
 func secondsToNanos(seconds int64) int64 {

@@ -17,7 +17,7 @@ type Spec struct {
 	unit                           Unit
 	unitSize, unitStep             int
 	zone                           *time.Location
-	dropBehind, all                bool
+	dropBehind, all, aligned       bool
 
 	// Session windows.
 	gap time.Duration

@@ -2,6 +2,8 @@ package file
 
 import (
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/weir/weir/internal/jsonscan"
 )
@@ -38,8 +40,11 @@ var shapeClasses = func() (classes [256]uint8) {
 }()
 
 func (m *markSurvey) add(cell string) {
-	if cell == "" || shapeClasses[cell[0]] == 0 || strings.IndexByte(cell, '.') < 0 && strings.IndexByte(cell, ',') < 0 {
+	if strings.IndexByte(cell, '.') < 0 && strings.IndexByte(cell, ',') < 0 {
 		return
+	}
+	if first, last := cell[0], cell[len(cell)-1]; shapeClasses[first] == 0 || shapeClasses[last] == 0 || last >= utf8.RuneSelf {
+		cell = withoutUnit(cell)
 	}
 	shape, shapeless := uint64(0), len(cell) > longestShape
 	for i := range len(cell) {
@@ -61,6 +66,19 @@ func (m *markSurvey) add(cell string) {
 		*slot = shape
 	}
 	m.markEvidence.add(cell)
+}
+
+// withoutUnit leaves out a currency before a number and a short unit after it, as amounts show the decimal mark too.
+func withoutUnit(cell string) string {
+	const longestUnit = 8
+	number := strings.TrimLeftFunc(cell, func(r rune) bool { return r == '(' || r == ' ' || r >= '$' && unicode.Is(unicode.Sc, r) })
+	if code, rest, _ := strings.Cut(number[:min(len(number), 5)], " "); len(code) == 3 && rest != "" && code[0] >= 'A' && code == strings.ToUpper(code) {
+		number = number[4:]
+	}
+	if digits := strings.TrimRightFunc(number, func(r rune) bool { return r < '0' || r > '9' }); len(number)-len(digits) <= longestUnit {
+		return digits
+	}
+	return number
 }
 
 // rowNames holds the quoted names of a JSON row that nests no object, to tell quickly that another row has the same.

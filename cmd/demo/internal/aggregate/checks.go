@@ -3,16 +3,12 @@ package aggregate
 import (
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/weir/weir/cmd/demo/internal/cli"
 	"github.com/weir/weir/cmd/demo/internal/output"
 	"github.com/weir/weir/cmd/demo/internal/span"
 	"github.com/weir/weir/cmd/demo/internal/ui"
-	"github.com/weir/weir/connect/file"
 	"github.com/weir/weir/window"
 )
 
@@ -38,6 +34,10 @@ func (f *flags) check(spec window.Spec) error {
 		{f.given("top") && f.top < 1, "--top must be at least 1"},
 		{f.top > 0 && f.rank == "", "--top needs --rank COLUMN"},
 		{f.top == 0 && f.rank != "", "--rank needs --top N"},
+		{f.top == 0 && f.ties, "--ties needs --top N"},
+		{f.incomplete && spec.Kind() != window.KindSliding, "--incomplete needs a sliding --spl window"},
+		{(f.fill || f.offset != "" || f.align != "") && (!f.given("window") || span.IsAll(spec)), "--fill, --offset and --align need --window with a size"},
+		{f.fill && early, "--fill cannot go with --emit-every"},
 		{f.given("shards") && (f.shards < 1 || f.shards > mostShards), fmt.Sprintf("--shards must be from 1 to %d", mostShards)},
 		{eventTime && f.follow && !f.given("lag"), "--follow needs --lag, or no window would ever close"},
 		{eventTime && f.idle > 0 && !f.given("lag"), "--idle needs --lag, as without it windows close only at the end of input"},
@@ -57,56 +57,15 @@ func (f *flags) check(spec window.Spec) error {
 			return errors.New(rule.message)
 		}
 	}
-	if err := ui.Check(f.ui); err != nil {
-		return err
-	}
-	return f.checkPaths()
-}
-
-// checkPaths refuses to write a file that is also read, or written twice.
-func (f *flags) checkPaths() error {
-	if i := slices.Index(f.inputs, standard); i >= 0 && slices.Contains(f.inputs[i+1:], standard) {
-		return errors.New("standard input is named twice")
-	}
-	outputs := []struct{ flag, path string }{{"--out", f.out}, {"--late", f.late}, {"--rejects", f.rejects}}
-	for i, out := range outputs {
-		if out.path == "" {
-			continue
-		}
-		for _, in := range append([]string{f.lookupFile}, f.inputs...) {
-			if in != "" && cli.SameFile(in, os.Stdin, out.path) {
-				return fmt.Errorf("%s %s is also an input, and would be overwritten", out.flag, out.path)
-			}
-		}
-		for _, earlier := range outputs[:i] {
-			if earlier.path == standard && out.path == standard || earlier.path != "" && cli.SameFile(earlier.path, os.Stdout, out.path) {
-				return fmt.Errorf("%s and %s both write to %s", earlier.flag, out.flag, out.path)
-			}
-		}
-		if extension := strings.ToLower(filepath.Ext(out.path)); extension == ".gz" || extension == ".zst" {
-			return fmt.Errorf("%s %s: output is not compressed; leave out %s", out.flag, out.path, extension)
+	for _, column := range f.aggregates {
+		if name, _ := splitColumn(column); name == "" {
+			return errors.New("--agg needs a name that is not empty")
 		}
 	}
-	return nil
-}
-
-// readOptions says how the inputs are read.
-func (f *flags) readOptions() (options cli.Reading, err error) {
-	options = cli.Reading{TimeFormat: f.timeFormat, Follow: f.follow}
-	if options.Zone, err = cli.ParseZone(f.zone); err != nil {
-		return options, fmt.Errorf("--tz: %w", err)
+	for _, pair := range f.on {
+		if own, theirs := splitOn(pair); own == "" || theirs == "" {
+			return fmt.Errorf("--on %q: write FIELD=COLUMN, or one name that both files have", pair)
+		}
 	}
-	if _, err := file.NewTimeParser(f.timeFormat, options.Zone); err != nil {
-		return options, fmt.Errorf("--time-format: %w", err)
-	}
-	if options.Decimal, err = cli.ParseDecimal(f.decimal); err != nil {
-		return options, fmt.Errorf("--decimal %w", err)
-	}
-	if options.Delimiter, err = cli.ParseDelimiter(f.delimiter); err != nil {
-		return options, fmt.Errorf("--delimiter %w", err)
-	}
-	if options.Encoding, err = cli.ParseEncoding(f.encoding); err != nil {
-		return options, fmt.Errorf("--encoding: %w", err)
-	}
-	return options, nil
+	return ui.Check(f.ui)
 }

@@ -13,30 +13,34 @@ import (
 
 // flags is the command line as it was typed.
 type flags struct {
-	inputs                       []string
-	time, timeFormat, zone       string
-	decimal, delimiter, encoding string
-	window, every, spl           string
-	session, emitEvery           time.Duration
-	lookupFile, lookupTime       string
-	on                           []string
-	incomplete                   bool
-	by, aggregates               []string
-	where, having, rank          string
-	top                          int
-	lag, maxJump, idle           time.Duration
-	follow                       bool
-	format, out, late, rejects   string
-	rawCSV                       bool
-	state                        string
-	checkpointEvery              time.Duration
-	stateMemory                  cli.Size
-	setBackTo                    time.Time
-	upgrade                      cli.Upgrade
-	drop                         string
-	markPartial                  bool
-	shards                       int
-	ui                           string
+	inputs                 []string
+	time, timeFormat, zone string
+	// reading has the flags that are keys of a file-source, by name.
+	reading                    map[string]*string
+	missing                    []string
+	window, every, spl         string
+	offset, align              string
+	fill, ties, printPipeline  bool
+	session, emitEvery         time.Duration
+	lookupFile, lookupTime     string
+	on                         []string
+	incomplete                 bool
+	by, aggregates             []string
+	where, having, rank        string
+	top                        int
+	lag, maxJump, idle         time.Duration
+	follow                     bool
+	format, out, late, rejects string
+	rawCSV                     bool
+	state                      string
+	checkpointEvery            time.Duration
+	stateMemory                cli.Size
+	setBackTo                  time.Time
+	upgrade                    cli.Upgrade
+	drop                       string
+	markPartial                bool
+	shards                     int
+	ui                         string
 
 	// given reports whether a flag was typed at all.
 	given func(name string) bool
@@ -44,7 +48,7 @@ type flags struct {
 
 // Command returns the aggregate command.
 func Command() *cobra.Command {
-	f := &flags{checkpointEvery: 5 * time.Second}
+	f := &flags{checkpointEvery: 5 * time.Second, reading: map[string]*string{}}
 	cmd := &cobra.Command{
 		Use:   "aggregate [FILE...]",
 		Short: "Answer one windowed question over files or standard input",
@@ -81,7 +85,7 @@ goes in backticks. Missing values are skipped, as in SQL.`,
   demo aggregate ticks.csv --spl 'sliding, count(100), count(10)' --agg 'mean=avg(price)'`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			f.inputs, f.given = args, cmd.Flags().Changed
-			j, err := newJob(f, cmd.OutOrStdout(), cmd.ErrOrStderr())
+			j, err := newJob(cmd.Context(), f, cmd.OutOrStdout(), cmd.ErrOrStderr())
 			if err != nil {
 				return cli.Usage(err)
 			}
@@ -100,16 +104,23 @@ func (f *flags) declare(cmd *cobra.Command) {
 		set.StringVar(text, name, "", usage)
 		_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp))
 	}
+	reading := func(name, usage string, choices ...string) {
+		f.reading[name] = new(string)
+		choice(f.reading[name], name, usage, choices...)
+	}
 
-	set.StringVar(&f.time, "time", "", "`FIELD` that holds the event time")
+	set.StringVar(&f.time, "time", "", "`FIELD` that holds the event time, or several that do together, as in date,time")
 	set.StringVar(&f.zone, "tz", "UTC", "`ZONE` of times without an offset, of calendar windows and of printed times")
-	set.StringVar(&f.window, "window", "", "windows of this `SIZE`; d, w and month follow the calendar of --tz, and all is the whole stream")
+	set.StringVar(&f.window, "window", "", "windows of this `SIZE`; d, w, month and y follow the calendar of --tz, and all is the whole stream")
 	set.StringVar(&f.every, "every", "", "start a window every `STEP`")
+	set.StringVar(&f.offset, "offset", "", "move the windows by this `TIME`: --window 1w --offset 6d starts on Sundays")
+	choice(&f.align, "align", "count windows shorter than a day from this `START`: epoch, the default, or zone for midnight in --tz", "epoch", "zone")
+	set.BoolVar(&f.fill, "fill", false, "also give empty windows, from each key's first to the input's last")
 	duration(&f.emitEvery, "emit-every", "also give the results so far after each `STEP` of event time, with the column as_of")
 	duration(&f.session, "session", "sessions that end after this `GAP`")
 	set.StringVar(&f.spl, "spl", "", "an SPL window `CLAUSE`, such as 'tumbling, delta(ts, 60)'")
 	set.BoolVar(&f.incomplete, "incomplete", false, "let a sliding --spl window fire before it has been full")
-	set.StringArrayVar(&f.by, "by", nil, "key `FIELD`; repeatable")
+	set.StringArrayVar(&f.by, "by", nil, "key `FIELD`, or NAME=EXPR for a computed key; repeatable")
 	set.StringVar(&f.lookupFile, "lookup", "", "add the columns of the table in `FILE` to each row; needs --on")
 	set.StringArrayVar(&f.on, "on", nil, "`FIELD=COLUMN`: the row's field and the table's column that must be equal; repeatable")
 	set.StringVar(&f.lookupTime, "lookup-time", "", "the table's `COLUMN` of times; a row gets the version as of its own time")
@@ -118,6 +129,7 @@ func (f *flags) declare(cmd *cobra.Command) {
 	set.StringVar(&f.having, "having", "", "keep the results whose output columns match `EXPR`")
 	set.IntVar(&f.top, "top", 0, "keep the `N` results of each window with the greatest --rank")
 	set.StringVar(&f.rank, "rank", "", "output `COLUMN` that --top goes by")
+	set.BoolVar(&f.ties, "ties", false, "with --top, also keep all that tie at the cut; equal values share a rank")
 	duration(&f.lag, "lag", "close windows once rows this much `TIME` newer have come (default: at the end of input)")
 	duration(&f.maxJump, "max-jump", "a lone row more than this `TIME` ahead closes no window")
 	duration(&f.idle, "idle", "stop waiting for an input that has been silent for this `TIME`")
@@ -135,11 +147,18 @@ func (f *flags) declare(cmd *cobra.Command) {
 	f.upgrade.Declare(cmd)
 	choice(&f.drop, "drop", "with --upgrade, give up the state of this `NAME`: window, after a change of the window, --by or --where", opWindow)
 	set.BoolVar(&f.markPartial, "mark-partial", false, "add the column partial, which is true where a window lacks some of its rows")
-	choice(&f.timeFormat, "time-format", "`FORMAT` of times: s, ms, us, ns, excel, dmy, mdy, a strftime pattern or a Go layout",
-		"s", "ms", "us", "ns", "excel", "dmy", "mdy")
-	choice(&f.decimal, "decimal", "decimal `MARK` of numbers such as 1,234: point or comma", "point", "comma")
-	set.StringVar(&f.delimiter, "delimiter", "", "`CHARACTER` between the input's cells, or tab")
-	set.StringVar(&f.encoding, "encoding", "", "`NAME` of the input's encoding, such as shift_jis or iso-8859-2")
+	choice(&f.timeFormat, "time-format", "`FORMAT` of times: s, ms, us, ns, excel, dmy, mdy, range, a strftime pattern or a Go layout",
+		"s", "ms", "us", "ns", "excel", "dmy", "mdy", "range")
+	reading("year", "`YEAR` of the first row, for times that have none")
+	reading("decimal", "decimal `MARK` of numbers such as 1,234: point or comma", "point", "comma")
+	set.StringArrayVar(&f.missing, "missing", nil, "`TEXT` that counts as missing besides an empty cell, in place of null, NA, N/A and NaN; repeatable")
+	reading("delimiter", "`CHARACTER` between the input's cells, or tab")
+	reading("quote", "`CHARACTER` around quoted cells, or none if quotes are ordinary characters", "none")
+	reading("encoding", "`NAME` of the input's encoding, such as shift_jis or iso-8859-2")
+	reading("columns", "`NAMES` of the columns of a file without a header, as in ts,city,price")
+	reading("records", "`PATH` of the array of records inside a JSON document, as in data.items")
+	reading("pattern", "read plain lines with this `REGEX`, whose named groups are the columns; combined and syslog are built in", "combined", "syslog")
 	set.IntVar(&f.shards, "shards", 0, "spread the keys over `N` cores (default: by core count)")
 	set.StringVar(&f.ui, "ui", "", ui.Usage)
+	set.BoolVar(&f.printPipeline, "print-pipeline", false, "print the pipeline file that asks the same question, and run nothing")
 }

@@ -8,15 +8,17 @@ import (
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/cmd/demo/internal/cli"
+	"github.com/weir/weir/cmd/demo/internal/rowkey"
 	"github.com/weir/weir/connect/file"
 	"github.com/weir/weir/ops"
 	"github.com/weir/weir/supervisor"
+	"github.com/weir/weir/typesys"
 )
 
 const dropAdvice = "The window, --by and --where can change with --drop window, which gives up the open windows"
 
-// explain puts an error in the command line's terms.
-func (j *job) explain(err error) error {
+// explain puts an error in the command line's terms. It leaves the operators' own errors to the planner.
+func (j *job) explain(err error, planned func(error) error) error {
 	if changed, ok := errors.AsType[*cli.ChangedError](err); ok {
 		return j.upgrade.Refusal(j.state, fmt.Errorf("the query has changed: %w", changed), dropAdvice)
 	}
@@ -29,16 +31,12 @@ func (j *job) explain(err error) error {
 		}
 		return cli.Usage(column)
 	}
-	if twice, ok := errors.AsType[*ops.RepeatedKeyError[key, timedRow]](err); ok {
-		return cli.RepeatedKey(twice.Key, twice.First.Row, twice.Second.Row, "name the column of their times with --lookup-time")
-	}
-	if failed, ok := errors.AsType[*weir.OperatorError](err); ok && failed.Stack == "" {
-		if failed.Place == "" {
-			return failed.Err
-		}
-		return fmt.Errorf("%s: %w", failed.Place, failed.Err)
+	if twice, ok := errors.AsType[*ops.RepeatedKeyError[rowkey.Key, typesys.Row]](err); ok {
+		return cli.RepeatedKey(twice.Key, twice.First, twice.Second, "name the column of their times with --lookup-time")
 	}
 	switch {
+	case errors.As(err, new(*weir.OperatorError)):
+		return planned(err)
 	case errors.Is(err, weir.ErrIncompatible) && j.upgrade.Asked():
 		return j.upgrade.Refusal(j.state, err, "An output whose columns change needs a new file")
 	case errors.Is(err, weir.ErrIncompatible), errors.Is(err, supervisor.ErrDamaged), errors.Is(err, supervisor.ErrNewerFormat):

@@ -9,46 +9,33 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/cmd/demo/internal/cli"
 	"github.com/weir/weir/cmd/demo/internal/output"
-	"github.com/weir/weir/cmd/demo/internal/ui"
-	"github.com/weir/weir/connect/file"
-	"github.com/weir/weir/supervisor"
+	"github.com/weir/weir/cmd/demo/internal/pipefile"
+	"github.com/weir/weir/cmd/demo/internal/yamldoc"
 	"github.com/weir/weir/typesys"
 	"github.com/weir/weir/window"
 )
 
 // job is one run of the command.
 type job struct {
-	*flags
-	query   *query
-	reading cli.Reading
-	store   supervisor.Store
-	// source reads the inputs. It is tuples or, with --lookup, the rows of that.
-	source          inputs
-	tuples          *file.Source[tuple]
-	lookup          *lookup
-	tooLateToLookUp weir.Stream[leftOut]
-
-	progress       *cli.Progress
-	stdout, stderr io.Writer
+	*translation
+	front *pipefile.Front
+	built pipefile.Built
+	// spec is the window as the flags give it. Its delta policies are unbound.
+	spec     window.Spec
+	location *time.Location
+	stderr   io.Writer
 
 	sizes                inputSizes
 	lateRows, unreadable cli.Tally
 }
 
-// inputs is a [file.Source] of any type.
-type inputs interface {
-	Columns(context.Context) ([]string, error)
-	Splits() []string
-	Progress() (done, total int64)
-	Close() error
-}
-
-// newJob checks the flags, and touches no file.
-func newJob(f *flags, stdout, stderr io.Writer) (_ *job, err error) {
+// newJob checks how the flags go together, and writes their pipeline file.
+func newJob(ctx context.Context, f *flags, stdout, stderr io.Writer) (_ *job, err error) {
 	if len(f.inputs) == 0 {
 		f.inputs = []string{standard}
 	}
@@ -56,87 +43,96 @@ func newJob(f *flags, stdout, stderr io.Writer) (_ *job, err error) {
 		f.aggregates = []string{"count=count()"}
 	}
 	f.out = cmp.Or(f.out, standard)
-	if f.format, err = output.ChooseFormat(f.format, f.out, cli.IsTerminal(stdout)); err != nil {
-		return nil, err
+	if f.given("format") || !f.printPipeline {
+		if f.format, err = output.ChooseFormat(f.format, f.out, cli.IsTerminal(stdout)); err != nil {
+			return nil, err
+		}
 	}
-	options, err := f.readOptions()
+	zone, err := cli.ParseZone(f.zone)
 	if err != nil {
+		return nil, fmt.Errorf("--tz: %w", err)
+	}
+	j := &job{stderr: stderr, location: zone, sizes: inputSizes{paths: f.inputs}}
+	if j.spec, err = f.windowSpec(zone); err != nil {
 		return nil, err
 	}
-	spec, err := f.windowSpec(options.Zone)
-	if err != nil {
+	if err := f.check(j.spec); err != nil {
 		return nil, err
 	}
-	if err := f.check(spec); err != nil {
-		return nil, err
+	j.front = &pipefile.Front{
+		Stdout: stdout, Stderr: stderr, UI: f.ui, SetBackTo: f.setBackTo, Upgrade: f.upgrade, Adapt: j.adapt,
+		Names: map[string]string{opWindow + "/where": opWhere, opWindow + "/top": opTop, opWindow + "/time": opTime},
 	}
-	j := &job{flags: f, sizes: inputSizes{paths: f.inputs}, progress: cli.NewProgress(stderr)}
-	j.stdout, j.stderr = j.progress.Around(stdout), j.progress.Around(stderr)
-	if j.store, err = cli.Store(f.state, 0); err != nil {
-		return nil, err
-	}
-	if j.query, err = compileQuery(f, spec, options); err != nil {
-		return nil, err
-	}
-	options.Markers = spec.Eviction().Kind() == window.PolicyPunct
-	if j.reading = options; f.lookupFile != "" {
-		j.lookup = new(lookup)
-		j.lookup.own, j.lookup.theirs, err = parseOn(f.on)
-		return j, err
-	}
-	keys := j.keyTable()
-	j.tuples = file.Project(j.query.inputFields(), func() file.Decoder[tuple] {
-		return j.query.newDecoder(j.source.Splits(), j.keepsRows(), keys).decode
-	}, f.inputs...).With(options.ForSource()...)
-	j.source = j.tuples
+	j.translation = f.translate(j.spec, f.columnsForKeys(ctx, j.front))
+	j.front.Word, j.front.Place, j.front.UpgradeOption = j.word, j.place, j.upgradeOption()
+	j.front.Taps = slices.Concat(j.lateOutputs, j.errorOutputs)
 	return j, nil
 }
 
-// keepsRows reports whether tuples carry their rows, in case they are late.
-func (j *job) keepsRows() bool { return j.late != "" && j.given("lag") }
+// columnsForKeys returns the inputs' columns if a key could be either a column's name or NAME=EXPR.
+func (f *flags) columnsForKeys(ctx context.Context, front *pipefile.Front) []string {
+	if !slices.ContainsFunc(f.by, func(key string) bool { return strings.Contains(key, "=") }) {
+		return nil
+	}
+	t := f.newTranslation()
+	t.source()
+	return front.Columns(ctx, t.root.node, opRead)
+}
 
 // run does the job. When interrupt ends, it winds up.
 func (j *job) run(interrupt context.Context) error {
+	j.warnOfUnusedFlags()
+	if j.printPipeline {
+		return j.print(interrupt)
+	}
 	if slices.Contains(j.inputs, standard) && cli.IsTerminal(os.Stdin) {
 		j.say("reading standard input; name a file, or end the input with Ctrl-D")
 	}
-	// Before any output is opened, so that a misspelt name overwrites nothing.
-	var columns []string
-	var err error
-	if j.lookup != nil {
-		err = j.openLookup(interrupt)
-		defer j.lookup.table.Close()
-	}
-	if err == nil {
-		columns, err = j.source.Columns(interrupt)
-	}
-	if err != nil {
-		if _ = j.source.Close(); interrupt.Err() != nil {
-			return cli.Exit(cli.ExitInterrupted)
-		}
-		return j.explain(err)
-	}
-	if j.lookup != nil {
-		j.lookup.preferOwn(j.query.scope.Fields(), columns)
-	}
-	for i, name := range j.query.scope.Fields() {
-		if j.follow && (j.lookup == nil || j.lookup.inTable[i] == "") && len(columns) > 0 && typesys.FindName(columns, name) < 0 {
-			j.say("warning: the first rows have no field %q; it is missing until one has it", name)
-		}
-	}
-	if j.upgrade.DryRun {
-		defer j.source.Close()
-	}
-	p, plot := j.build()
-	return cli.Job{
-		Pipeline: p, Stderr: j.stderr, DryRun: j.upgrade.DryRun, Stdout: j.stdout, State: j.state, UI: j.ui, Plots: []func(*ui.Server){plot},
-		Progress: j.progress, Measure: j.measure, Started: j.refuseGrownInput, Explain: j.explain, Summarize: j.summarize,
-	}.Run(interrupt)
+	return j.front.Run(interrupt, j.root.node)
 }
 
-func (j *job) measure(run *weir.Run) (done, total int64, label string) {
-	done, total = j.source.Progress()
-	return done, total, cli.Counted(run.Report().Operator(opRead).Out("out"), "row")
+func (j *job) print(ctx context.Context) error {
+	if err := j.front.Check(ctx, j.root.node); err != nil {
+		return err
+	}
+	_, err := io.WriteString(j.front.Stdout, "# Run this with \"demo run FILE\". Its paths are relative to that file.\n"+yamldoc.Format(j.root.node))
+	return err
+}
+
+// warnOfUnusedFlags names those that were always accepted, but have nothing to act on.
+func (j *job) warnOfUnusedFlags() {
+	watermark := j.time != "" && (j.spec.EventTime() || j.lookupTime != "")
+	for _, name := range []string{"lag", "max-jump", "idle"} {
+		switch {
+		case j.given(name) && !watermark:
+			j.say("warning: --%s has no effect, as this window does not go by event time", name)
+		case j.given(name) && !j.given("lag"):
+			j.say("warning: --%s has no effect without --lag", name)
+		}
+	}
+}
+
+// adapt adds what the summary and the refusals to resume need.
+func (j *job) adapt(built pipefile.Built, run *cli.Job) {
+	j.built, j.stderr = built, run.Stderr
+	source := built.Operator(opRead)
+	source.Persist(QueryPart, j.settings(source))
+	source.Persist("sizes", &j.sizes)
+	weir.To(built.Tap(j.errorOutputs...), tallySink{&j.unreadable, func(r typesys.Row) cli.Place {
+		line, _ := r.Get("line").Int() // it is always a number
+		return cli.Place{Input: r.Get("file").String(), Line: line, Reason: r.Get("reason").String()}
+	}}).Named("count unreadable")
+	weir.To(built.Tap(j.lateOutputs...), tallySink{&j.lateRows, func(r typesys.Row) cli.Place {
+		return cli.Place{Input: r.Input(), Line: r.Line()}
+	}}).Named("count late")
+
+	measure, explain := run.Measure, run.Explain
+	run.Measure = func(r *weir.Run) (done, total int64, label string) {
+		done, total, _ = measure(r)
+		return done, total, cli.Counted(r.Report().Operator(opRead).Out("out"), "row")
+	}
+	run.Explain = func(err error) error { return j.explain(err, explain) }
+	run.Started, run.Summarize = j.refuseGrownInput, j.summarize
 }
 
 func (j *job) refuseGrownInput(run *weir.Run) error {
@@ -145,4 +141,18 @@ func (j *job) refuseGrownInput(run *weir.Run) error {
 	}
 	_, err := run.Wait()
 	return errors.Join(err, j.refusal(fmt.Errorf("the job had finished, but %s has grown since", strings.Join(j.sizes.grown, ", "))))
+}
+
+// tallySink is saved with its tally, so the runtime knows that it can go back to an older checkpoint.
+type tallySink struct {
+	*cli.Tally
+	placeOf func(typesys.Row) cli.Place
+}
+
+func (tallySink) Open(context.Context) error { return nil }
+func (tallySink) Close() error               { return nil }
+
+func (s tallySink) Write(_ context.Context, r typesys.Row) error {
+	s.Add(s.placeOf(r))
+	return nil
 }

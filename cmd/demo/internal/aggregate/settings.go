@@ -18,9 +18,12 @@ const QueryPart = "query"
 // settings holds, by flag, all that decides what a job writes. The inputs check themselves.
 func (j *job) settings(source *weir.Operator) cli.Settings {
 	s := map[string]string{
-		"time": j.time, "time-format": j.timeFormat, "tz": j.zone, "decimal": j.decimal, "delimiter": j.delimiter, "encoding": j.encoding,
-		"window": j.query.spec.String(), "where": j.where, "having": j.having, "rank": j.rank, "format": j.format,
+		"time": j.time, "time-format": j.timeFormat, "tz": j.zone, "missing": quoted(j.missing),
+		"window": j.built.Window(opWindow).String(), "where": j.where, "having": j.having, "rank": j.rank, "format": j.format,
 		"by": quoted(j.by), "agg": quoted(j.aggregates), "on": quoted(j.on), "lookup-time": j.lookupTime,
+	}
+	for name, text := range j.reading {
+		s[name] = *text
 	}
 	// A job may be moved with its files, whose contents the sinks check.
 	for name, path := range map[string]string{"out": j.out, "late": j.late, "rejects": j.rejects, "lookup": j.lookupFile} {
@@ -31,6 +34,7 @@ func (j *job) settings(source *weir.Operator) cli.Settings {
 	for name, value := range map[string]string{
 		"lag": cli.FormatDuration(j.lag), "max-jump": cli.FormatDuration(j.maxJump), "top": strconv.Itoa(j.top), "emit-every": cli.FormatDuration(j.emitEvery),
 		"raw-csv": strconv.FormatBool(j.rawCSV), "incomplete": strconv.FormatBool(j.incomplete), "mark-partial": strconv.FormatBool(j.markPartial),
+		"fill": strconv.FormatBool(j.fill), "ties": strconv.FormatBool(j.ties),
 	} {
 		if j.given(name) {
 			s[name] = value

@@ -10,22 +10,22 @@ import (
 func (j *job) upgradable() []string {
 	names := []string{"agg", "having", "top", "rank", "lag", "max-jump", "incomplete", "mark-partial", "out", "late", "rejects", "format", "raw-csv"}
 	if j.drop != "" {
-		names = append(names, "window", "by", "where", "emit-every")
+		names = append(names, "window", "by", "where", "emit-every", "fill")
 	}
 	return names
 }
 
 func (j *job) upgradeOption() weir.Option {
-	if !j.upgrade.Asked() {
-		return nil
+	upgrade := weir.Upgrade{Version: fmt.Sprintf("%q %q %q", j.spec, j.by, j.where)}
+	if j.offset != "" || j.align != "" || j.fill {
+		upgrade.Version += fmt.Sprintf(" %q %q %t", j.offset, j.align, j.fill)
 	}
-	upgrade := weir.Upgrade{Version: fmt.Sprintf("%q %q %q", j.query.spec, j.by, j.where)}
 	if j.emitEvery > 0 {
 		upgrade.Version += " " + j.emitEvery.String()
 	}
 	// Leaving a flag out is as good as naming its operator.
 	for name, dropped := range map[string]bool{
-		opWindow: j.drop != "", opTime: !j.query.spec.EventTime() && j.lookupTime == "", "top": j.top == 0, "late": j.late == "", "rejects": j.rejects == "",
+		opWindow: j.drop != "", opTime: !j.spec.EventTime() && j.lookupTime == "", opTop: j.top == 0, opLate: j.late == "", opRejects: j.rejects == "",
 	} {
 		if dropped {
 			upgrade.Dropped = append(upgrade.Dropped, name)

@@ -3,12 +3,9 @@ package aggregate
 import (
 	"errors"
 	"fmt"
-	"math"
 	"time"
 
-	"github.com/weir/weir/cmd/demo/internal/expr"
 	"github.com/weir/weir/cmd/demo/internal/span"
-	"github.com/weir/weir/typesys"
 	"github.com/weir/weir/window"
 )
 
@@ -47,19 +44,4 @@ func (f *flags) windowSpec(zone *time.Location) (spec window.Spec, err error) {
 		}
 	}
 	return span.Windows(size, step, zone, "--window", "--every")
-}
-
-// bindDeltas gives each delta policy its field. The event time is measured in seconds, whatever its unit in the file.
-func bindDeltas(spec window.Spec, timeField string, aggregates *expr.Aggregates) (window.Spec, error) {
-	return spec.Bind(func(field string, size float64) (window.Policy, error) {
-		if timeField != "" && typesys.FindName([]string{timeField}, field) == 0 {
-			nanos := math.Round(size * float64(time.Second))
-			if nanos >= math.MaxInt64 {
-				return window.Policy{}, errors.New("it is longer than 292 years")
-			}
-			return window.Delta(timeOf, int64(nanos)), nil
-		}
-		slot, err := aggregates.Measure(field)
-		return window.Delta(func(t tuple) float64 { return t.Number(slot).Float() }, size), err
-	})
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir/weir/bench"
-	"github.com/weir/weir/cmd/demo/internal/aggregate"
 )
 
 // childArguments makes this program run one measurement by [settings.runHere].
@@ -34,15 +33,17 @@ func (s *settings) runHere(cmd *cobra.Command, w workload) error {
 			return err
 		}
 		// The parent starts this process in the folder of the job's files.
-		args := w.files.arguments()
+		var args []string
 		if s.shards > 0 {
 			args = append(args, "--shards", strconv.Itoa(s.shards))
 		}
 		if s.checkpointEvery > 0 {
 			args = append(args, "--state", stateName, "--checkpoint-every", time.Duration(s.checkpointEvery).String())
 		}
-		question := aggregate.Command()
-		question.SetArgs(args)
+		question, err := w.files.command(args...)
+		if err != nil {
+			return err
+		}
 		err = question.ExecuteContext(cmd.Context())
 		var memory runtime.MemStats
 		runtime.ReadMemStats(&memory)

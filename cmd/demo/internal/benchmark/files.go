@@ -15,8 +15,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spf13/cobra"
+
 	"github.com/weir/weir/bench"
 	"github.com/weir/weir/bench/peers"
+	"github.com/weir/weir/cmd/demo/internal/aggregate"
+	"github.com/weir/weir/cmd/demo/internal/pipefile"
 )
 
 // fileJob is a question with the rows to ask it of. Wide rows have W5's short keys, and the others UUIDs.
@@ -27,8 +31,32 @@ type fileJob struct {
 	// lag is the value of --lag, or empty for none.
 	lag string
 	// more has further flags for "demo aggregate".
-	more  []string
-	known map[int64]bench.Digest // by number of events
+	more []string
+	// asFile says that the question is a pipeline file, as a user would write it.
+	asFile bool
+	known  map[int64]bench.Digest // by number of events
+}
+
+const pipelineName = "question.yaml"
+
+// command returns the command that asks the question in the current folder, with more flags.
+func (j *fileJob) command(flags ...string) (*cobra.Command, error) {
+	if !j.asFile {
+		cmd := aggregate.Command()
+		cmd.SetArgs(append(j.arguments(), flags...))
+		return cmd, nil
+	}
+	cmd := pipefile.RunCommand()
+	cmd.SetArgs(append([]string{pipelineName}, flags...))
+	return cmd, os.WriteFile(pipelineName, fmt.Appendf(nil, `version: 1
+operators:
+  rows: {kind: file-source, path: %s}
+  time: {kind: event-time, column: ts, lag: %s}
+  totals: {kind: aggregate, window: {size: %v}, by: key, compute: {count: count(), sum: sum(value), max: max(value)}}
+  results: {kind: file-sink, path: %s}
+connections:
+  - rows -> time -> totals -> results
+`, j.Input, j.lag, j.Window, j.Output), 0o600)
 }
 
 // arguments asks "demo aggregate" the question.

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/weir/weir/bench"
-	"github.com/weir/weir/cmd/demo/internal/aggregate"
 )
 
 // digestByLoop answers a job without files or a pipeline.
@@ -44,9 +43,11 @@ func TestFileJobsAgreeWithALoop(t *testing.T) {
 		if err := os.WriteFile(w.files.Input, input.Bytes(), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		cmd := aggregate.Command()
+		cmd, err := w.files.command()
+		if err != nil {
+			t.Fatal(err)
+		}
 		cmd.SetErr(io.Discard)
-		cmd.SetArgs(w.files.arguments())
 		if err := cmd.ExecuteContext(t.Context()); err != nil {
 			t.Fatal(err)
 		}

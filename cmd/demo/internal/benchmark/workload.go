@@ -45,7 +45,8 @@ func fileWorkloads() []workload {
 		Question: peers.Question{Input: jsonIn, Output: jsonOut, Wide: true, Window: 10 * time.Second, Max: true},
 		keys:     1000, event: bench.Generate, lag: "500ms", known: known(2000, 2000, 0xf2d9acfcd4df3cd7, 0x300a0078fccdaa7f),
 	}
-	w5csv, w5ms := w5, w5
+	w5csv, w5ms, w5file := w5, w5, w5
+	w5file.asFile = true
 	w5csv.Input = csvIn
 	w5ms.event, w5ms.lag, w5ms.known = ordinaryEvent, "20ms", known(100_006, 499_988, 0x5e86d7487561b6a9, 0x9ec31f9bc7d001de)
 	w7 := fileJob{Question: peers.Question{Input: csvIn, Output: csvOut, Window: 30 * 24 * time.Hour}, keys: 10 * million, event: eventInTurn}
@@ -59,6 +60,7 @@ func fileWorkloads() []workload {
 	return []workload{
 		define("W5", "W2a over a JSON Lines file, through demo aggregate", w5, flink),
 		define("W5csv", "the same rows as CSV", w5csv),
+		define("W5file", "W5 as a pipeline file, through demo run", w5file),
 		define("W5ms", "W5 with one row a millisecond", w5ms),
 		define("W5keys", "count and sum of a million 36-byte keys in one window, from CSV to CSV", fileJob{
 			Question: peers.Question{Input: csvIn, Output: csvOut, Window: 24 * time.Hour},

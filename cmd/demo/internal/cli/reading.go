@@ -10,6 +10,7 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
 
+	"github.com/weir/weir/cmd/demo/internal/expr"
 	"github.com/weir/weir/connect/file"
 	"github.com/weir/weir/internal/timeparse"
 	"github.com/weir/weir/typesys"
@@ -125,6 +126,9 @@ func AsKey(name, value string) string { return strings.TrimSpace(name + ": " + v
 
 // Remedy rewords an error about a file with the flag or key that would read it. It returns nil for any other error.
 func Remedy(err error, word Wording) error {
+	if units, ok := errors.AsType[*expr.UnitsError](err); ok {
+		return units // no setting helps, and no line is more at fault than another
+	}
 	if ambiguous, ok := errors.AsType[*file.AmbiguousError](err); ok {
 		remedy := word("time-format", "") + " and one of those formats"
 		switch ambiguous.Setting {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"sync"
@@ -24,6 +25,8 @@ type Job struct {
 	Measure  func(*weir.Run) (done, total int64, label string)
 	// Started, if set, may refuse a run that has just started.
 	Started func(*weir.Run) error
+	// Stuck, if set, may find in a report that the run can never end.
+	Stuck func(weir.Report) error
 	// Explain puts the run's error in the command's terms.
 	Explain func(error) error
 	// Summarize accounts for the rows, and reports whether some were left out.
@@ -35,7 +38,8 @@ func (j Job) Run(interrupt context.Context) error {
 	if j.DryRun {
 		return j.dryRun(interrupt)
 	}
-	ctx := context.WithoutCancel(interrupt)
+	ctx, abort := context.WithCancelCause(context.WithoutCancel(interrupt))
+	defer abort(nil)
 	page, err := ui.Serve(ctx, j.UI, j.Pipeline, j.Stderr)
 	if err != nil {
 		return err
@@ -57,10 +61,13 @@ func (j Job) Run(interrupt context.Context) error {
 	announce(j.Stderr, j.State, run.Report().Checkpoints)
 
 	stop := j.Progress.Start(func() (int64, int64, string) { return j.Measure(run) })
-	report, interrupted, err := await(interrupt, j.Stderr, run, j.State != "")
+	var watching sync.WaitGroup
+	watching.Go(func() { j.watchForStall(run, abort) })
+	report, interrupted, err := await(interrupt, run, j.State != "")
+	watching.Wait()
 	stop()
 	if err != nil {
-		return j.Explain(err)
+		return cmp.Or(context.Cause(ctx), j.Explain(err))
 	}
 	switch leftOut := j.Summarize(report); {
 	case interrupted && j.State != "":
@@ -92,11 +99,7 @@ func announce(w io.Writer, state string, checkpoints weir.CheckpointReport) {
 }
 
 // await waits for the run. If interrupt ends first, it suspends a run that has checkpoints and drains any other.
-// It says on w if the run stalls.
-func await(interrupt context.Context, w io.Writer, run *weir.Run, checkpoints bool) (report weir.Report, interrupted bool, err error) {
-	var watching sync.WaitGroup
-	defer watching.Wait()
-	watching.Go(func() { watchForStall(w, run) })
+func await(interrupt context.Context, run *weir.Run, checkpoints bool) (report weir.Report, interrupted bool, err error) {
 	select {
 	case <-run.Done():
 		report, err = run.Wait()

@@ -1,7 +1,7 @@
 package cli
 
 import (
-	"io"
+	"context"
 	"strings"
 	"time"
 
@@ -10,23 +10,34 @@ import (
 
 const stallAfter = 5 * time.Second
 
-// watchForStall says, once, where rows wait while none moves. It only warns, since what they wait for may yet come.
-func watchForStall(w io.Writer, run *weir.Run) {
-	ticks := time.NewTicker(stallAfter)
+// watchForStall aborts a run that is stuck for good. Otherwise it says, once, where rows wait while none moves, since what they wait for may yet come.
+func (j Job) watchForStall(run *weir.Run, abort context.CancelCauseFunc) {
+	ticks := time.NewTicker(time.Second)
 	defer ticks.Stop()
-	for before := int64(-1); ; {
+	before, since, warned := int64(-1), time.Now(), false
+	for {
 		select {
 		case <-run.Done():
 			return
 		case <-ticks.C:
 		}
-		moved, waiting := traffic(run.Report())
-		if moved == before && waiting != "" {
-			Say(w, "warning: no row has moved for %v, though some wait at %s. A gate needs an acknowledgement for every row, "+
-				"and a barrier a row on every input. Two interrupts end the run at once", stallAfter, waiting)
-			return
+		report := run.Report()
+		moved, waiting := traffic(report)
+		if moved != before {
+			before, since = moved, time.Now()
+			continue
 		}
-		before = moved
+		if j.Stuck != nil {
+			if err := j.Stuck(report); err != nil {
+				abort(err)
+				return
+			}
+		}
+		if !warned && waiting != "" && time.Since(since) >= stallAfter {
+			Say(j.Stderr, "warning: no row has moved for %v, though some wait at %s. A gate needs an acknowledgement for every row, "+
+				"and a barrier a row on every input. Two interrupts end the run at once", stallAfter, waiting)
+			warned = true
+		}
 	}
 }
 

@@ -115,6 +115,9 @@ read for their columns; nothing is written, and no server is contacted.`,
 			if err != nil {
 				return err
 			}
+			if err := checked.refuseLeaks(); err != nil {
+				return err
+			}
 			return checked.printNotes(load)
 		},
 	}

@@ -33,16 +33,25 @@ func (e *rowError) Unwrap() error { return e.cause }
 
 // failOn returns the error for a row. Text that can be read in two ways ends the run, as other rows may have been misread.
 func failOn(r row, setting string, err error) error {
-	failed := &rowError{ambiguous: true}
+	ambiguous := true
 	switch {
+	case errors.As(err, new(*expr.UnitsError)):
+		r, err = row{}, weir.Fatal(err) // no row is more at fault than another
 	case errors.Is(err, timeparse.ErrAmbiguous):
 		err = weir.Fatal(fmt.Errorf("%w; settle it with time-format: dmy or mdy, or list the column under times in its file-source", err))
 	case errors.Is(err, typesys.ErrAmbiguousNumber):
 		err = weir.Fatal(fmt.Errorf("%w; settle it with decimal: point or comma where the row is read", err))
 	default:
-		failed.ambiguous = false
+		ambiguous = false
 	}
-	if failed.cause = fmt.Errorf("%s: %w", setting, err); r.Line() > 0 {
+	failed := failureOf(r, fmt.Errorf("%s: %w", setting, err))
+	failed.ambiguous = ambiguous
+	return failed
+}
+
+func failureOf(r row, cause error) *rowError {
+	failed := &rowError{cause: cause}
+	if r.Line() > 0 {
 		failed.origin = fmt.Sprintf("%s:%d", r.Input(), r.Line())
 	}
 	return failed
@@ -61,49 +70,20 @@ func checked[T any](v value, compute func(row) (T, error)) func(row) T {
 	}
 }
 
-// newScope reads times as the event-time operators before the step do, if they agree.
-func (s *step) newScope() *expr.Scope {
-	plain := &expr.Scope{Zone: s.zone()}
-	scope := plain
-	for i, clock := range s.clocks {
-		zone, format := s.zone(clock), clock.string("time-format")
-		if i == 0 {
-			scope = &expr.Scope{Zone: zone, TimeFormat: format, TimeField: clock.string("column")}
-		} else if zone.String() != scope.Zone.String() || format != scope.TimeFormat {
-			return plain
-		}
-	}
-	return scope
-}
-
-// findClocks returns the nearest event-time operators whose rows reach the step. An aggregate's rows are its own.
-func (s *step) findClocks() (found []value) {
-	seen := map[string]bool{}
-	for queue := []string{s.name}; len(queue) > 0; queue = queue[1:] {
-		for _, l := range s.plan.linksTo[queue[0]] {
-			if seen[l.from.step] || l.from.port == errorsPort || l.to.port == "table" {
-				continue
-			}
-			switch source := s.plan.get("operators").get(l.from.step); {
-			case source.string("kind") == "event-time":
-				seen[source.name], found = true, append(found, source)
-			case !slices.Contains([]string{"aggregate", "running", "silence", "match"}, source.string("kind")) || isLatePort(l.from.port):
-				seen[source.name], queue = true, append(queue, source.name)
-			}
-		}
-	}
-	return found
-}
-
 // compile returns nil after a fault, and for a setting that is absent.
 func (s *step) compile(v value, in columns, compile func(*expr.Scope, string) (*expr.Expr, error)) *expr.Expr {
+	return s.compileIn(s.newScope(), v, in, compile)
+}
+
+// compileIn is compile for a scope that other expressions share.
+func (s *step) compileIn(scope *expr.Scope, v value, in columns, compile func(*expr.Scope, string) (*expr.Expr, error)) *expr.Expr {
 	if v.text == "" {
 		return nil
 	}
-	scope := s.newScope()
+	known := len(scope.Fields())
 	compiled, err := compile(scope, v.text)
 	s.fault(v, err)
-	s.uses(v, in, scope.Fields()...)
+	s.uses(v, in, scope.Fields()[known:]...)
 	return compiled
 }
 

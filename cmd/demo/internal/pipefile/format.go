@@ -69,6 +69,8 @@ func fileForm() *form {
 		required("version", between(1, formatVersion), "The version of the format: 1."),
 		optional("name", anyText(), "Names the pipeline in reports and checkpoints. The default is the file's name."),
 		optional("zone", zone(), "The zone of times without an offset, of calendar windows and of printed times.").or("UTC"),
+		optional("missing", listOf(textual("text", func(text string) (string, error) { return text, nil })),
+			"What expressions take as missing besides an empty cell, in place of the [default list](expressions.md)."),
 		required("operators", namesTo(operatorForm()), "The operators, by name."),
 		optional("connections", listOf(connectionForm()), "Which output feeds which input."),
 		optional("groups", namesTo(section("group",
@@ -116,7 +118,7 @@ func connectionForm() *form {
 
 func checkpointsForm() *form {
 	return section("checkpoints",
-		optional("dir", path(), "A directory. `--state` overrides it."),
+		optional("dir", path(), "A directory, or `s3://bucket/prefix`. `--state` overrides it."),
 		optional("jetstream", jetStreamStoreForm(), "A store on a NATS server, instead of a directory."),
 		optional("every", duration(), "Time between checkpoints: 5s, or 1s in a worker group. `--checkpoint-every` overrides it."),
 		optional("keep", atLeast(1), "How many checkpoints a directory keeps: 3."),
@@ -188,19 +190,25 @@ func parse(path string, data []byte) (*document, error) {
 				"the file is in version %s of the format, but this program reads only up to version %d; use a newer program", version.Text, formatVersion)}})
 		}
 	}
-	f := &faults{found}
-	d := &document{value: f.read("file", root.Position, root, fileForm()), path: path}
+	d := read(path, root, found)
 	if operators := d.get("operators"); len(operators.parts) > mostOperators {
+		f := faults{d.found}
 		f.add(operators.keyAt, "there are more than the limit of %d operators", mostOperators)
 		return nil, invalid(path, f.list)
 	}
-	d.found = f.list
 	return d, nil
+}
+
+// read holds a tree to the file's form. The path is empty for one that a [Front] wrote.
+func read(path string, root *yamldoc.Node, found []yamldoc.Fault) *document {
+	f := &faults{found}
+	v := f.read("file", root.Position, root, fileForm())
+	return &document{value: v, path: path, found: f.list}
 }
 
 // resolve makes a path of the file relative to that file.
 func (d *document) resolve(path string) string {
-	if path == cli.Standard || filepath.IsAbs(path) {
+	if path == cli.Standard || filepath.IsAbs(path) || d.path == "" {
 		return path
 	}
 	if path = filepath.Join(filepath.Dir(d.path), path); path == cli.Standard {

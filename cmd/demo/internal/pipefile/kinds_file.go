@@ -25,6 +25,9 @@ func fileKinds() []kind {
 				optional("follow", boolean(), "Keep reading as files grow or are rotated."),
 				optional("markers", boolean(), "Send a window marker after each file."),
 				optional("times", listOf(column()), "Rewrites these columns in RFC 3339. Their unit and order of day and month are worked out for each file."),
+				optional("strict", boolean(), "For a source that [feeds one aggregate](#speed). Each file must have every column that is read. "+
+					"A row that the operators up to the aggregate cannot read leaves on this one's `errors`, as it was written, and moves no watermark."),
+				optional("time-column", column(), "With `strict` and no `event-time`: a column that must hold a time in every row."),
 			}, readingSettings()...)},
 		{name: "file-sink", help: "Writes rows. With checkpoints, a file gets each row exactly once.",
 			ports: "in →", local: true, pinned: []string{"format", "columns", "delimiter", "raw-csv"},
@@ -58,7 +61,7 @@ func fileKinds() []kind {
 	}
 }
 
-const timeFormatHelp = "s, ms, us, ns, excel, dmy, mdy, a strftime pattern or a Go layout. The default is to detect it."
+const timeFormatHelp = "s, ms, us, ns, excel, dmy, mdy, range, a strftime pattern or a Go layout. The default is to detect it."
 
 func decimalSetting() setting {
 	return optional("decimal", scalar("point, comma", object{"enum": []string{"point", "comma", ".", ","}}, cli.ParseDecimal), "Settles numbers such as 1,234.")
@@ -114,21 +117,41 @@ func (s *step) writes(v value) string {
 }
 
 func buildFileSource(s *step) {
-	options := s.reading()
+	s.require(s.has("times") || s.bool("strict") || !s.has("time-format") && !s.has("zone"), s.value,
+		"time-format and zone apply to the columns listed under times, and there are none")
+	s.require(!s.has("time-column") || s.bool("strict") && (s.chain == nil || s.chain.clock == nil), s.get("time-column"), "time-column needs strict, and no event-time")
+	paths, options := s.sourceFiles()
+	in := func() *columnSet { return s.plan.surveyed[s.name] }
+	for _, v := range append(slices.Clip(s.get("times").parts), s.get("time-column")) {
+		if v.given {
+			s.usesTime(v, in)
+		}
+	}
+	adoptSource(s, rowSource(paths, s.strings("times"), in().namesOfHeader(), options.Zone).With(options.ForSource()...))
+}
+
+// sourceFiles returns what a file-source reads, and how. It declares the columns of the rows.
+func (s *step) sourceFiles() (paths []string, options cli.Reading) {
+	options = s.reading()
 	options.Markers = s.bool("markers")
-	s.require(s.has("times") || !s.has("time-format") && !s.has("zone"), s.value, "time-format and zone apply to the columns listed under times, and there are none")
 	paths, regular := s.inputPaths(s.get("path"), s.bool("follow"))
-	if regular && !s.plan.live {
+	// A strict source looks at its files anyway, as the run starts.
+	if regular && !s.plan.live && (s.plan.front == nil || !s.bool("strict")) {
 		s.plan.surveyed[s.name] = s.survey(paths, options)
 	}
-	in := func() *columnSet { return s.plan.surveyed[s.name] }
-	s.yields("out", in)
-
+	found := func() *columnSet { return s.plan.surveyed[s.name] }
+	if joined := slices.DeleteFunc(s.strings("times"), func(name string) bool { return !strings.Contains(name, ",") }); len(joined) > 0 {
+		found = together(found, exactly(joined...))
+	}
+	s.yields("out", found)
 	options.Follow = s.bool("follow")
-	source := rowSource(paths, s.names(s.get("times"), in), in().namesOfHeader(), options.Zone).With(options.ForSource()...)
-	s.reads(s.main(weir.From(s.plan.pipeline, source).Operator()))
-	s.plan.progress = append(s.plan.progress, source.Progress)
 	s.plan.endless = s.plan.endless || options.Follow || !regular
+	return paths, options
+}
+
+func adoptSource[T any](s *step, source *file.Source[T]) {
+	s.reads(s.main(weir.From(s.plan.pipeline, source).Operator()))
+	s.plan.progress, s.plan.warnings = append(s.plan.progress, source.Progress), append(s.plan.warnings, source.Warnings)
 }
 
 // rowSource reads whole rows, with the named columns rewritten as times. The wanted ones show which row is the header.
@@ -170,7 +193,7 @@ func (s *step) survey(paths []string, options cli.Reading) *columnSet {
 	}
 	names, err := look()
 	if err != nil {
-		s.plan.troubles.add(s.get("path").at, "%s: %v", s.name, explain(err))
+		s.plan.troubles.add(s.get("path").at, "%s: %v", s.name, s.plan.remedy(err))
 	}
 	if len(names) == 0 {
 		return nil

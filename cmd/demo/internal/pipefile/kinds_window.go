@@ -1,19 +1,11 @@
 package pipefile
 
 import (
-	"cmp"
 	"fmt"
-	"math"
-	"slices"
 	"time"
 
 	"github.com/weir/weir"
-	"github.com/weir/weir/cmd/demo/internal/expr"
-	"github.com/weir/weir/cmd/demo/internal/rowkey"
-	"github.com/weir/weir/cmd/demo/internal/span"
-	"github.com/weir/weir/cmd/demo/internal/ui"
 	"github.com/weir/weir/connect/file"
-	"github.com/weir/weir/connect/live"
 	"github.com/weir/weir/ops"
 	"github.com/weir/weir/typesys"
 	"github.com/weir/weir/window"
@@ -35,9 +27,16 @@ func windowKinds() []kind {
 				optional("minimum-gap", duration(), "The least distance between two watermarks.").or("1ms"),
 			}},
 		{name: "aggregate", help: "Computes columns for each key and window. Event-time windows add `window_start` and `window_end`.",
-			ports: "in → out, late", pinned: []string{"by", "group-by", "compute", "zone"}, upgradable: []string{"compute"}, build: buildAggregate, settings: []setting{
+			ports: "in → out, late", pinned: []string{"by", "derive", "group-by", "compute", "zone"}, upgradable: []string{"compute"}, build: buildAggregate, settings: []setting{
 				windowSetting, bySetting,
+				optional("derive", namesTo(expression()), "Computed keys, under names that `by` lists, as in `level: upper(level)`."),
+				optional("where", condition(), "Only rows that match are counted."),
 				computeSetting(),
+				optional("fill", boolean(), "Also give empty windows, from each key's first window to the input's last. Rows that `where` drops extend that range too."),
+				optional("having", condition(), "Keeps the results whose columns match. It comes before `top`, unless it reads `rank`."),
+				optional("top", atLeast(1), "Keeps so many results of each window, and adds the column `rank`."),
+				optional("rank", column(), "With `top`: the key or computed column whose greatest values win."),
+				optional("ties", boolean(), "With `top`: also keep all that tie at the cut. Equal values share a rank."),
 				optional("emit-every", duration(), "Also send the results so far after each such step of event time, with the column `as_of`."),
 				optional("group-by", listOf(column()), "Splits each firing further. Groups share their key's window."),
 				optional("incomplete", boolean(), "Let a sliding window fire before it has been full."),
@@ -63,161 +62,25 @@ func windowKinds() []kind {
 
 func buildEventTime(s *step) {
 	name := s.string("column")
-	s.uses(s.get("column"), s.from("in"), s.get("column").text)
+	s.usesTime(s.get("column"), s.from("in"))
 	parser, err := file.NewTimeParser(s.string("time-format"), s.zone(s.value))
 	s.fault(s.get("time-format"), err)
+	for _, other := range []string{"idle", "max-jump", "minimum-gap"} {
+		s.require(s.has("lag") || !s.has(other), s.get(other), other+" needs lag, as without it windows close only at the end of input")
+	}
+	timeOf := checked(value{name: fmt.Sprintf("field %q", name)}, func(r row) (int64, error) { return parser.Parse(r.Get(name).String()) })
+	s.reads(s.main(weir.EventTimeUnix(s.rows(), timeOf, time.Nanosecond, s.timeOptions()...).Operator()))
+	s.passes()
+}
+
+func (s *step) timeOptions() []weir.TimeOption {
 	options := []weir.TimeOption{weir.UntilEnd()}
 	if s.has("lag") {
 		options = []weir.TimeOption{
 			weir.Lag(s.duration("lag")), weir.MaxJump(s.duration("max-jump")), weir.IdleTimeout(s.duration("idle")), weir.MinimumGap(s.duration("minimum-gap")),
 		}
 	}
-	options = append(options, weir.MaxAhead(s.duration("max-ahead")))
-	for _, other := range []string{"idle", "max-jump", "minimum-gap"} {
-		s.require(s.has("lag") || !s.has(other), s.get(other), other+" needs lag, as without it windows close only at the end of input")
-	}
-	timeOf := checked(value{name: fmt.Sprintf("field %q", name)}, func(r row) (int64, error) { return parser.Parse(r.Get(name).String()) })
-	s.reads(s.main(weir.EventTimeUnix(s.rows(), timeOf, time.Nanosecond, options...).Operator()))
-	s.passes()
-}
-
-// tuple is a row with the arguments of its aggregates worked out.
-type tuple = expr.Tuple[head]
-
-type head struct {
-	Key, Group key
-	Row        row
-}
-
-func computeSetting() setting {
-	return optional("compute", namesTo(text("aggregate expression")), "The output columns, as in `total: sum(price)`. The default is `count: count()`.")
-}
-
-func (s *step) aggregates(scope *expr.Scope) *expr.Aggregates {
-	aggregates := expr.NewAggregates(scope)
-	computed := s.get("compute").parts
-	if len(computed) == 0 {
-		computed = []value{{name: "count", text: "count()"}}
-	}
-	for _, v := range computed {
-		known := len(scope.Fields())
-		s.fault(v, aggregates.Add(v.name, v.text))
-		s.uses(v, s.from("in"), scope.Fields()[known:]...)
-	}
-	return aggregates
-}
-
-// computedNames lists the columns under compute, also those with a fault.
-func (s *step) computedNames() (names []string) {
-	for _, v := range s.get("compute").parts {
-		names = append(names, v.name)
-	}
-	if names == nil {
-		return []string{"count"}
-	}
-	return names
-}
-
-func buildAggregate(s *step) {
-	in, scope, names := s.from("in"), s.newScope(), s.computedNames()
-	aggregates := s.aggregates(scope)
-	spec := s.window(s.get("window"), s.has("by"), func(name string, size float64) (window.Policy, error) {
-		s.uses(s.get("window"), in, name)
-		slot, err := aggregates.Measure(name)
-		return window.Delta(func(t tuple) float64 { return t.Number(slot).Float() }, size), err
-	}, window.Tumbling(window.Count(1)))
-	keyOf, groupOf := s.keyOf(s.get("by"), in), s.keyOf(s.get("group-by"), in)
-
-	extractor := expr.NewExtractor[head](aggregates)
-	tuples := ops.Map(s.rows(), checked(s.get("compute"), func(r row) (tuple, error) {
-		t := tuple{Head: head{keyOf(r), groupOf(r), r}}
-		err := extractor.Extract(scope.Values(r), &t)
-		return t, err
-	}))
-	s.reads(s.before("in", "read", tuples.Operator()))
-
-	rows, late := s.aggregate(tuples, spec, aggregates, s.resultMaker(spec, names))
-	s.after("out", "rows", rows.Operator())
-	s.after("late", "late", ops.Map(late, func(t tuple) row { return t.Head.Row }).Operator())
-	s.yields("late", in)
-	s.plot(rows, names[0])
-}
-
-func (s *step) aggregate(tuples weir.Stream[tuple], spec window.Spec, aggregates *expr.Aggregates, maker resultMaker) (weir.Stream[row], weir.Stream[tuple]) {
-	var options []ops.AggregateOption
-	if s.bool("incomplete") {
-		options = append(options, ops.IncompleteWindows())
-	}
-	if s.bool("fire-evicted") {
-		options = append(options, ops.EvictedPartitions())
-	}
-	keyed, fold := ops.KeyBy(tuples, func(t tuple) key { return t.Head.Key }), expr.Fold[head](aggregates)
-	if s.has("emit-every") {
-		s.require(!s.has("group-by") && len(options) == 0, s.get("emit-every"), "emit-every goes with none of group-by, incomplete and fire-evicted")
-		results, late := ops.AggregateEarly(keyed, spec, s.duration("emit-every"), fold)
-		s.main(results.Operator())
-		return ops.Map(results, func(r ops.Early[key, []typesys.Value]) row {
-			return maker(r.Start, r.End, r.AsOf, r.Key, r.Value, r.Partial)
-		}), late
-	}
-	if s.has("group-by") {
-		results, late := ops.AggregateGroups(keyed, spec, func(t tuple) key { return t.Head.Group }, fold, options...)
-		s.main(results.Operator())
-		return ops.Map(results, func(r ops.Result[key, ops.Group[key, []typesys.Value]]) row {
-			return maker(r.Start, r.End, r.End, r.Key+r.Value.Key, r.Value.Value, r.Partial)
-		}), late
-	}
-	results, late := ops.Aggregate(keyed, spec, fold, options...)
-	s.main(results.Operator())
-	return ops.Map(results, func(r ops.Result[key, []typesys.Value]) row {
-		return maker(r.Start, r.End, r.End, r.Key, r.Value, r.Partial)
-	}), late
-}
-
-// resultMaker makes the row of one result.
-type resultMaker func(start, end, asOf time.Time, k key, computed []typesys.Value, partial bool) row
-
-const (
-	columnStart = "window_start"
-	columnEnd   = "window_end"
-)
-
-func (s *step) resultMaker(spec window.Spec, computed []string) resultMaker {
-	early := s.has("emit-every")
-	names := slices.Concat(span.Columns(spec, early), s.strings("by"), s.strings("group-by"), computed)
-	marked := s.bool("mark-partial")
-	if marked {
-		names = append(names, expr.PartialColumn)
-	}
-	s.requireDistinct(names)
-	if !s.get("window").wrong && !s.wrong {
-		s.yields("out", exactly(names...))
-	} else {
-		s.yields("out", exactly(append(slices.Clone(names), columnStart, columnEnd)...))
-	}
-	zone := s.zone(s.get("window"))
-	return func(start, end, asOf time.Time, k key, computed []typesys.Value, partial bool) row {
-		values := append(make([]typesys.Value, 0, len(names)), span.Times(start, end, asOf, early, zone)...)
-		for text := range k.Fields {
-			values = append(values, typesys.TextValue(text))
-		}
-		return typesys.NewRow(names, expr.ShowPartial(append(values, computed...), len(computed), partial, spec.EventTime(), marked))
-	}
-}
-
-// plot draws a column of an aggregate's results on the live page, a line for each key.
-func (s *step) plot(rows weir.Stream[row], name string) {
-	keys := slices.Concat(s.strings("by"), s.strings("group-by"))
-	s.plan.plots = append(s.plan.plots, func(page *ui.Server) {
-		ui.Plot(page, s.name+": "+name, rows, func(r row) live.Point {
-			end, _ := time.Parse(time.RFC3339Nano, cmp.Or(r.Get("as_of").String(), r.Get(columnEnd).String())) // zero where the window has no bounds
-			number, err := r.Get(name).Float()
-			if err != nil {
-				number = math.NaN()
-			}
-			return live.Point{Series: cmp.Or(rowkey.Of(r, keys).String(), name), At: end, Value: number}
-		})
-	})
+	return append(options, weir.MaxAhead(s.duration("max-ahead")))
 }
 
 func buildTopN(s *step) {
@@ -227,7 +90,8 @@ func buildTopN(s *step) {
 	keyOf := s.keyOf(s.get("ties"), in)
 	entrants := ops.Map(s.rows(), func(r row) entrant { return entrant{Key: keyOf(r), Value: r} })
 	s.before("in", "read", entrants.Operator())
-	ranked := ops.TopNFunc(entrants, s.int("n"), func(a, b entrant) int { return expr.CompareRanks(a.Value.Get(rank), b.Value.Get(rank)) })
+	compare := ranking(s.newScope(), "rank", rank)
+	ranked := ops.TopNFunc(entrants, s.int("n"), func(a, b entrant) int { return compare(a.Value.Get(rank), b.Value.Get(rank)) })
 	s.main(ranked.Operator())
 	s.after("out", "rows", ops.Map(ranked, func(r ops.Ranked[key, row]) row {
 		return r.Value.With("rank", typesys.IntValue(int64(r.Rank)))
@@ -238,9 +102,9 @@ func buildTopN(s *step) {
 func buildSort(s *step) {
 	var names []string
 	var descending []bool
-	var rankings []func(x, y typesys.Value) (int, error)
+	var rankings []func(x, y typesys.Value) int
 	for _, v := range s.get("order").parts {
-		rankings = append(rankings, s.newScope().Ranking(v.string("column")))
+		rankings = append(rankings, ranking(s.newScope(), "order", v.string("column")))
 		names, descending = append(names, v.string("column")), append(descending, v.bool("descending"))
 		if !v.wrong {
 			s.uses(v.get("column"), s.from("in"), v.string("column"))
@@ -249,9 +113,7 @@ func buildSort(s *step) {
 	keyed, spec := s.rowWindow(s.value, "in", window.Tumbling(window.Count(1)))
 	sorted, _ := ops.Sort(keyed, spec, func(a, b row) int {
 		for i, name := range names {
-			if order, err := rankings[i](a.Get(name), b.Get(name)); err != nil {
-				panic(failOn(row{}, "order", err))
-			} else if order != 0 && descending[i] {
+			if order := rankings[i](a.Get(name), b.Get(name)); order != 0 && descending[i] {
 				return order
 			} else if order != 0 {
 				return -order

@@ -3,11 +3,8 @@ package pipefile
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -32,6 +29,8 @@ type overrides struct {
 // host is what a build may use of the process.
 type host struct {
 	overrides
+	// front is the command that wrote the file, if one did.
+	front          *Front
 	stdout, stderr io.Writer
 	terminal       bool
 	// live is false while a file is only checked. Then nothing is connected to, and no secret is read.
@@ -80,9 +79,12 @@ type plan struct {
 	// troubles are what keeps a sound file from running now, such as a missing input.
 	troubles faults
 	// endless says that some input may keep the run waiting.
-	endless  bool
-	progress []func() (read, total int64)
-	plots    []func(*ui.Server)
+	endless    bool
+	progress   []func() (read, total int64)
+	plots      []func(*ui.Server)
+	preflights []preflight
+	// warnings tell, after the run, of rows that were read but may be wrong.
+	warnings []func() []string
 	// shared is the first source whose partitions a worker group can share.
 	shared *step
 }
@@ -103,7 +105,10 @@ func check(ctx context.Context, d *document, h host) (*plan, error) {
 	p.checkChanges()
 	p.checkDeadEnds()
 	p.checkLoops()
-	if len(p.list) > 0 {
+	switch {
+	case len(p.list) > 0 && p.front != nil:
+		return nil, cli.Usage(p.spellAll(p.list[:1])) // the others may only follow from it
+	case len(p.list) > 0:
 		return nil, invalid(d.path, p.list)
 	}
 	return p, nil
@@ -119,7 +124,11 @@ func (p *plan) newPipeline() *weir.Pipeline {
 
 // options returns all but the store, which a worker group sets itself.
 func (p *plan) options() []weir.Option {
-	options := []weir.Option{weir.WithPolicy(policyOf(p.get("supervision"))), p.upgradeOption(), weir.WithLogger(cli.OutageLog(p.stderr))}
+	// An expression that fails once fails again, so a key gains little from an actor of its own.
+	const residentKeys = 64
+	options := []weir.Option{
+		weir.WithPolicy(policyOf(p.get("supervision"))), weir.WithResidentCap(residentKeys), p.upgradeOption(), weir.WithLogger(cli.OutageLog(p.stderr)),
+	}
 	for _, group := range p.get("groups").parts {
 		if group.has("supervision") {
 			options = append(options, weir.WithGroupPolicy(group.name, policyOf(group.get("supervision"))))
@@ -134,7 +143,11 @@ func (p *plan) options() []weir.Option {
 	if budget := p.budget(); budget > 0 {
 		options = append(options, weir.WithStateBudget(budget))
 	}
-	return append(options, cli.StateMemory(cmp.Or(p.stateMemory, cli.Size(as[int64](p.get("state-memory")))), p.stateDir()))
+	return append(options, cli.StateMemory(p.memory(), p.stateDir()))
+}
+
+func (p *plan) memory() cli.Size {
+	return cmp.Or(p.stateMemory, cli.Size(as[int64](p.get("state-memory"))))
 }
 
 func (p *plan) interval() time.Duration {
@@ -143,10 +156,11 @@ func (p *plan) interval() time.Duration {
 
 // stateDir returns the directory of checkpoints, or "".
 func (p *plan) stateDir() string {
-	if dir := p.get("checkpoints").string("dir"); p.state == "" && dir != "" {
-		return p.resolve(dir)
+	dir := p.get("checkpoints").string("dir")
+	if p.state != "" || dir == "" || cli.InS3(dir) {
+		return cmp.Or(p.state, dir)
 	}
-	return p.state
+	return p.resolve(dir)
 }
 
 // storeName says where checkpoints go, or is empty if nowhere.
@@ -166,7 +180,11 @@ func (p *plan) store() supervisor.Store {
 	case p.group != "":
 		return supervisor.Memory() // stands for the group's store while the file is checked
 	case p.stateDir() != "":
-		store, _ := cli.Store(p.stateDir(), checkpoints.int("keep")) // only --state can be wrong, and it has been checked
+		store, err := cli.Store(p.stateDir(), checkpoints.int("keep"))
+		if err != nil {
+			p.add(checkpoints.get("dir").at, "%v", err)
+			return nil
+		}
 		return store
 	case checkpoints.has("jetstream"):
 		return p.jetStreamStore(checkpoints.get("jetstream"))
@@ -182,10 +200,19 @@ func (p *plan) build(pipeline *weir.Pipeline) {
 	for _, v := range p.get("operators").parts {
 		s := &step{value: v, plan: p, kind: findKind(all, v.string("kind")), routes: map[string]string{}, yielded: map[string]columns{}}
 		p.steps = append(p.steps, s)
-		if err := checkName(v.name); err != nil {
-			p.add(v.keyAt, "%v", err)
-		} else if s.kind.build != nil {
-			s.clocks = s.findClocks()
+		s.clocks = s.findClocks()
+	}
+	p.findChains()
+	for _, s := range p.steps {
+		switch err := checkName(s.name); {
+		case err != nil:
+			p.add(s.keyAt, "%v", err)
+		case p.live && s.chain != nil && s == s.chain.source:
+			s.chain.build()
+			for _, member := range s.chain.members() {
+				member.addErrorOutput()
+			}
+		case s.kind.build != nil && (!p.live || s.chain == nil):
 			s.kind.build(s)
 			s.addErrorOutput()
 		}
@@ -233,65 +260,7 @@ func (p *plan) checkGroups() {
 	}
 }
 
-// scan is a directory whose files are read if they match a pattern.
-type scan struct{ directory, pattern string }
-
-// checkPaths refuses to write a file that is also read, or written twice.
-func (p *plan) checkPaths() {
-	isStandard := func(v value) bool { return v.text == cli.Standard }
-	for i, in := range p.read {
-		if first := slices.IndexFunc(p.read, isStandard); isStandard(in) && first < i {
-			p.add(in.at, "standard input is already read on line %d", p.read[first].at.Line)
-		}
-	}
-	for i, out := range p.written {
-		target := p.resolve(out.text)
-		for _, in := range p.read {
-			if cli.SameFile(p.resolve(in.text), os.Stdin, target) {
-				p.add(out.at, "%s is also an input, on line %d, and would be overwritten", out.text, in.at.Line)
-			}
-		}
-		for _, earlier := range p.written[:i] {
-			if isStandard(out) && isStandard(earlier) {
-				p.add(out.at, "standard output is already written on line %d; connect both to one operator", earlier.at.Line)
-			} else if cli.SameFile(p.resolve(earlier.text), os.Stdout, target) {
-				p.add(out.at, "%s is already written on line %d", out.text, earlier.at.Line)
-			}
-		}
-		for _, scanned := range p.scanned {
-			name := filepath.Base(target)
-			if matches, _ := filepath.Match(scanned.pattern, name); matches && cli.SameFile(filepath.Join(scanned.directory, name), nil, target) {
-				p.add(out.at, "%s is also an input, as its directory is scanned", out.text)
-			}
-		}
-		if cli.SameFile(p.path, os.Stdin, target) {
-			p.add(out.at, "%s is this pipeline file, and would be overwritten", out.text)
-		}
-	}
-}
-
-// checkFolders refuses to read or write anything else where a partitioned sink writes.
-func (p *plan) checkFolders() {
-	for _, folder := range p.folders {
-		root := p.resolve(folder.text)
-		for _, other := range slices.Concat(p.read, p.written) {
-			if other.text != cli.Standard && cli.InPartition(p.resolve(other.text), root) {
-				p.add(folder.at, "%s, on line %d, is in a partition of %s, and could be overwritten", other.text, other.at.Line, folder.text)
-			}
-		}
-		for _, scanned := range p.scanned {
-			if cli.InPartition(filepath.Join(scanned.directory, "any"), root) {
-				p.add(folder.at, "%s is scanned, and is a partition of %s", scanned.directory, folder.text)
-			}
-		}
-	}
-}
-
 // trouble returns the troubles as one error, or nil.
 func (p *plan) trouble() error {
-	var all []error
-	for _, t := range p.troubles.list {
-		all = append(all, errors.New(located(p.path, t.Position, t.Message)))
-	}
-	return errors.Join(all...)
+	return p.spellAll(p.troubles.list)
 }

@@ -34,10 +34,27 @@ func run(interrupt context.Context, checked *plan, address string) error {
 		return err
 	}
 	defer p.limitMemory()()
-	return cli.Job{
+	job := cli.Job{
 		Pipeline: p.pipeline, Stderr: p.stderr, DryRun: p.upgrade.DryRun, Stdout: p.stdout, State: p.storeName(), UI: address, Plots: p.plots, Progress: progress, Measure: p.measure,
-		Started: p.started, Explain: p.explain, Summarize: func(report weir.Report) bool { return p.summarize(report) },
-	}.Run(interrupt)
+		Started: p.started, Stuck: p.stuck, Explain: p.explain, Summarize: func(report weir.Report) bool { return p.summarize(report) },
+	}
+	if p.front != nil {
+		p.front.Adapt(Built{p}, &job)
+	}
+	summarize := job.Summarize
+	job.Summarize = func(report weir.Report) bool {
+		defer p.warn()
+		return summarize(report)
+	}
+	for _, look := range p.preflights {
+		switch err := look.check(interrupt); {
+		case err != nil && interrupt.Err() != nil:
+			return cli.Exit(cli.ExitInterrupted)
+		case err != nil:
+			return job.Explain(err)
+		}
+	}
+	return job.Run(interrupt)
 }
 
 func (p *plan) started(*weir.Run) error {
@@ -107,18 +124,18 @@ func (p *plan) explain(err error) error {
 	if _, changed := errors.AsType[*cli.ChangedError](err); changed || errors.Is(err, weir.ErrIncompatible) {
 		return p.upgrade.Refusal(p.storeName(), err, "Give a renamed operator its renamed-from, and list under dropped those whose state may go")
 	}
-	if errors.Is(err, weir.ErrInvalid) {
-		return cli.Usage(err)
-	}
 	failed, ok := errors.AsType[*weir.OperatorError](err)
-	if !ok || p.owners[failed.Operator] == nil {
-		return explain(err)
+	if errors.Is(err, weir.ErrInvalid) || !ok && errors.As(err, new(*file.ColumnError)) {
+		return cli.Usage(p.remedy(err))
 	}
-	s, cause, place := p.owners[failed.Operator], explain(failed.Err), failed.Place
+	if !ok || p.owners[failed.Operator] == nil {
+		return p.remedy(err)
+	}
+	s, cause, place := p.owners[failed.Operator], p.remedy(failed.Err), failed.Place
 	if bad, ok := errors.AsType[*rowError](err); ok {
 		cause, place = bad, cmp.Or(bad.origin, place, failed.Tuple)
 		switch {
-		case bad.ambiguous:
+		case bad.ambiguous || p.front != nil:
 		case s.connected(errorsPort):
 			cause = fmt.Errorf("%w\nEach failed attempt is a restart, and the budget under supervision is spent", bad)
 		default:
@@ -132,13 +149,16 @@ func (p *plan) explain(err error) error {
 	if place != "" {
 		cause = fmt.Errorf("%s: %w", place, cause)
 	}
-	if cause = fmt.Errorf("%s:%d:%d: %s: %w", p.path, s.keyAt.Line, s.keyAt.Column, s.name, cause); errors.As(err, new(*file.ColumnError)) {
+	if p.front == nil {
+		cause = fmt.Errorf("%s:%d:%d: %s: %w", p.path, s.keyAt.Line, s.keyAt.Column, s.name, cause)
+	}
+	if errors.As(err, new(*file.ColumnError)) {
 		return cli.Usage(cause)
 	}
 	return cause
 }
 
-// explain names the setting that settles an ambiguous input.
-func explain(err error) error {
-	return cmp.Or(cli.Remedy(err, cli.AsKey), err)
+// remedy names the setting that would read a file.
+func (p *plan) remedy(err error) error {
+	return cmp.Or(cli.Remedy(err, p.word), err)
 }

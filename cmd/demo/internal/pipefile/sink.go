@@ -12,12 +12,17 @@ import (
 	"github.com/weir/weir/typesys"
 )
 
-func buildFileSink(s *step) {
-	in := s.from("in")
+// target says where a file-sink writes, and how.
+func (s *step) target() output.Target {
 	target := output.Target{Path: s.writes(s.get("path")), Stdout: s.plan.stdout, Options: output.Options{
-		Columns: s.names(s.get("columns"), in), Delimiter: as[rune](s.get("delimiter")), RawText: s.bool("raw-csv"),
+		Columns: s.names(s.get("columns"), s.from("in")), Delimiter: as[rune](s.get("delimiter")), RawText: s.bool("raw-csv"),
 	}}
 	target.Format, _ = output.ChooseFormat(s.string("format"), target.Path, s.plan.terminal) // its form has checked it
+	return target
+}
+
+func buildFileSink(s *step) {
+	in, target := s.from("in"), s.target()
 	s.require(!s.has("delimiter") || target.Format == output.CSV, s.get("delimiter"), "delimiter needs format: csv")
 	if s.has("partition-by") || s.has("partition-time") {
 		buildPartitionedSink(s, target)

@@ -1,15 +1,14 @@
 package pipefile
 
 import (
-	"context"
-	"fmt"
+	"cmp"
 	"slices"
 	"time"
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/cmd/demo/internal/cli"
 	"github.com/weir/weir/ops"
-	"github.com/weir/weir/typesys"
+	"github.com/weir/weir/window"
 )
 
 // errorsPort is the output that every operator has for what it gives up on.
@@ -30,6 +29,9 @@ type step struct {
 
 	// clocks are the event-time operators before it.
 	clocks []value
+	// chain is the one that it is in, if any, and spec the window of an aggregate.
+	chain *chain
+	spec  window.Spec
 
 	operators []*weir.Operator
 	// routes gives the address of each port that is not the main operator's port of that name.
@@ -81,7 +83,7 @@ func (s *step) rows() weir.Stream[row] { return input[row](s) }
 
 // main adopts the operator that has the step's name and, by default, its ports.
 func (s *step) main(op *weir.Operator) *weir.Operator {
-	if len(s.kind.pinned) > 0 {
+	if len(s.kind.pinned) > 0 && s.plan.front == nil {
 		pinned := map[string]string{}
 		for _, name := range s.kind.pinned {
 			pinned[name] = s.get(name).String()
@@ -102,16 +104,28 @@ func (s *step) main(op *weir.Operator) *weir.Operator {
 	return s.adopt(op, s.name)
 }
 
+// stage adopts an operator that has none of the step's ports.
+func (s *step) stage(label string, op *weir.Operator) *weir.Operator {
+	return s.adopt(op, s.stageName(label))
+}
+
+func (s *step) stageName(label string) string {
+	name := s.name + stageMark + label
+	if s.plan.front != nil {
+		return cmp.Or(s.plan.front.Names[name], name)
+	}
+	return name
+}
+
 // before adopts a stage whose input "in" stands for the step's port.
 func (s *step) before(port, label string, op *weir.Operator) *weir.Operator {
-	s.routes[port] = s.name + stageMark + label + ".in"
-	return s.adopt(op, s.name+stageMark+label)
+	s.routes[port] = s.stageName(label) + ".in"
+	return s.stage(label, op)
 }
 
 // after adopts a stage whose output "out" stands for the step's port.
 func (s *step) after(port, label string, op *weir.Operator) {
-	s.routes[port] = s.name + stageMark + label + ".out"
-	s.adopt(op, s.name+stageMark+label)
+	s.routes[port] = s.stage(label, op).Name() + ".out"
 }
 
 // entry returns the rows of an input that is a stage of its own.
@@ -145,8 +159,13 @@ func (s *step) adopt(op *weir.Operator, name string) *weir.Operator {
 // reads marks an operator whose failures are unreadable input.
 func (s *step) reads(op *weir.Operator) { s.readers = append(s.readers, op) }
 
-// connected reports whether the file connects one of the step's outputs.
+// connected reports whether anything reads one of the step's outputs.
 func (s *step) connected(output string) bool {
+	return s.linked(output) || s.plan.front != nil && slices.Contains(s.plan.front.Taps, s.name+"."+output)
+}
+
+// linked reports whether the file connects one of the step's outputs.
+func (s *step) linked(output string) bool {
 	return slices.ContainsFunc(s.plan.links, func(l *link) bool { return l.from.step == s.name && l.from.port == output })
 }
 
@@ -160,74 +179,4 @@ func (s *step) zone(sections ...value) *time.Location {
 		}
 	}
 	return time.UTC
-}
-
-// addErrorOutput turns the failures of all the step's operators into rows, if the
-// file asks for them. Otherwise it counts unreadable input, and other failures end the run.
-func (s *step) addErrorOutput() {
-	wanted, failing := s.connected(errorsPort), s.readers
-	if wanted {
-		failing = s.operators
-	}
-	if len(failing) == 0 {
-		return
-	}
-	failures := input[failure](s)
-	for _, op := range failing {
-		weir.Connect(weir.Errors[any](op), failures)
-	}
-	if wanted {
-		s.after(errorsPort, errorsPort, ops.Map(failures, s.failureRow).Operator())
-		s.yields(errorsPort, exactly(failureColumns()...))
-		return
-	}
-	s.adopt(weir.ToFunc(failures, func(_ context.Context, f failure) error {
-		s.unreadable.Add(placeOf(f))
-		return nil
-	}), s.name+stageMark+"unreadable").Persist("tally", &s.unreadable)
-}
-
-type failure = weir.Failure[any]
-
-func failureColumns() []string { return []string{"operator", "file", "line", "reason", "text"} }
-
-func (s *step) failureRow(f failure) row {
-	if change, ok := f.Tuple.(rowChange); ok {
-		f.Tuple = change.Value
-	}
-	place, shown := placeOf(f), f.Text
-	switch t := f.Tuple.(type) {
-	case row:
-		shown = t.String()
-	case recent:
-		shown = t[len(t)-1].String()
-	case tuple:
-		shown = t.Head.Row.String()
-	case typesys.Message:
-		shown = messageRow(t).String()
-	case string, []byte:
-		shown = fmt.Sprintf("%s", t)
-	}
-	return typesys.NewRow(failureColumns(), []typesys.Value{
-		typesys.TextValue(s.name), typesys.TextValue(place.Input), typesys.IntValue(place.Line), typesys.TextValue(place.Reason), typesys.TextValue(shown),
-	})
-}
-
-// placeOf says where the input of a failure came from, as far as that is known.
-func placeOf(f failure) cli.Place {
-	place := cli.Place{Reason: withoutPanic(f.Reason)}
-	if f.Key != "" {
-		place.Reason = "key " + f.Key + ": " + place.Reason
-	}
-	switch t := f.Tuple.(type) {
-	case nil:
-		place.Input, place.Line = f.Input, f.Position
-	case row:
-		place.Input, place.Line = t.Input(), t.Line()
-	case recent:
-		place.Input, place.Line = t[len(t)-1].Input(), t[len(t)-1].Line()
-	case tuple:
-		place.Input, place.Line = t.Head.Row.Input(), t.Head.Row.Line()
-	}
-	return place
 }

@@ -106,3 +106,14 @@ func (p *plan) summarize(reports ...weir.Report) (leftOut bool) {
 	}
 	return leftOut
 }
+
+func (p *plan) warn() {
+	var all []string
+	for _, warnings := range p.warnings {
+		all = append(all, warnings()...)
+	}
+	slices.Sort(all)
+	for _, warning := range slices.Compact(all) {
+		cli.Say(p.stderr, "warning: %s", warning)
+	}
+}

@@ -6,6 +6,9 @@ func (p *plan) upgradeOption() weir.Option {
 	if !p.upgrade.Asked() {
 		return nil
 	}
+	if p.front != nil {
+		return p.front.UpgradeOption
+	}
 	upgrade := weir.Upgrade{Renamed: map[string]string{}, Dropped: p.strings("dropped")}
 	for _, v := range p.get("operators").parts {
 		if v.has("renamed-from") {

@@ -13,11 +13,12 @@ import (
 func windowForm() *form {
 	return section("window",
 		optional("spl", textual("SPL clause", parseClause), "Such as `sliding, count(100), count(10)` or `tumbling, delta(ts, 60)`."),
-		optional("size", textual("duration or months", span.Parse), "Event-time windows of this size. `d`, `w` and `month` follow the calendar of `zone`, and `all` is the whole stream."),
+		optional("size", textual("duration or months", span.Parse), "Event-time windows of this size. `d`, `w`, `month` and `y` follow the calendar of `zone`, and `all` is the whole stream."),
 		optional("every", textual("duration or months", span.Parse), "With `size`: start one this often."),
 		optional("session", duration(), "Sessions that end after this gap."),
 		optional("zone", zone(), "The zone of the calendar and of the printed bounds."),
-		optional("offset", signedDuration(), "Moves the starts of windows of a fixed size."),
+		optional("offset", signedDuration(), "Moves the starts of the windows: `size: 1w` with `6d` starts on Sundays."),
+		optional("align", oneOf("epoch", "zone"), "With `zone`, windows shorter than a day are counted from midnight there."),
 		optional("discard-age", duration(), "Keep a window this long after its end, and fire again for late rows."),
 		optional("drop-behind-watermark", boolean(), "A row behind the watermark is late even if its window is open."),
 		optional("drop-at-end", boolean(), "Do not flush part-filled windows or unmatched rows at the end of input."),
@@ -41,6 +42,9 @@ func (s *step) window(v value, keyed bool, bind deltaBinder, standIn window.Spec
 	}
 	spec, err := s.baseWindow(v, bind)
 	if err == nil {
+		if v.string("align") == "zone" && spec.Kind() != window.KindCalendar {
+			spec = spec.AlignedTo(s.zone(v))
+		}
 		if v.has("offset") {
 			spec = spec.Offset(v.duration("offset"))
 		}

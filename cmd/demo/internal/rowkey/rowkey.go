@@ -101,3 +101,12 @@ func Of(row typesys.Row, names []string) Key {
 	}
 	return Key(spelled)
 }
+
+// OfValues returns the key of some values.
+func OfValues(values []typesys.Value) Key {
+	spelled := make([]byte, 0, 64)
+	for _, v := range values {
+		spelled = appendKeyField(spelled, v.String())
+	}
+	return Key(spelled)
+}

@@ -28,9 +28,9 @@ type Span struct {
 	all bool
 }
 
-var calendarSpan = regexp.MustCompile(`^(\d{0,4})(mo|months?)$|^(\d+)([dw])$`)
+var calendarSpan = regexp.MustCompile(`^(\d{0,4})(mo|months?|y|years?)$|^(\d+)([dw])$`)
 
-// Parse reads a duration above zero, a number of months, or "all". Whole days and weeks follow the calendar.
+// Parse reads a duration above zero, a number of months or years, or "all". Whole days and weeks follow the calendar.
 func Parse(text string) (s Span, err error) {
 	if text == "all" {
 		return Span{all: true}, nil
@@ -40,6 +40,9 @@ func Parse(text string) (s Span, err error) {
 		s = Span{count: 1, unit: window.Month}
 		if parts[1] != "" {
 			s.count, err = strconv.Atoi(parts[1])
+		}
+		if parts[2][0] == 'y' {
+			s.count *= 12
 		}
 	} else if s.length, err = cli.ParseDuration(text); err == nil && parts != nil {
 		s.count, s.unit = int(s.length/day), window.Day
