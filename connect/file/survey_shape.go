@@ -43,7 +43,7 @@ func (m *markSurvey) add(cell string) {
 	if strings.IndexByte(cell, '.') < 0 && strings.IndexByte(cell, ',') < 0 {
 		return
 	}
-	if first, last := cell[0], cell[len(cell)-1]; shapeClasses[first] == 0 || shapeClasses[last] == 0 || last >= utf8.RuneSelf {
+	if first, last := cell[0], cell[len(cell)-1]; shapeClasses[first] == 0 || shapeClasses[last] == 0 || first|last >= utf8.RuneSelf {
 		cell = withoutUnit(cell)
 	}
 	shape, shapeless := uint64(0), len(cell) > longestShape

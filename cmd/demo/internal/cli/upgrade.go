@@ -46,15 +46,24 @@ func (j Job) dryRun(ctx context.Context) error {
 	if err != nil {
 		return j.Explain(err)
 	}
-	if len(changes) == 0 {
+	if changes = listed(changes); len(changes) == 0 {
 		Say(j.Stderr, "there is nothing to upgrade in %s", j.State)
 	}
 	return writeChanges(j.Stdout, changes)
 }
 
+// listed leaves out the state that no one asked for by name. If nothing else has changed, it returns nil.
+func listed(changes []weir.Change) []weir.Change {
+	changes = slices.DeleteFunc(slices.Clone(changes), func(c weir.Change) bool { return strings.HasSuffix(c.State, expr.Unlisted) })
+	if !slices.ContainsFunc(changes, func(c weir.Change) bool { return c.Fate != weir.StateKept }) {
+		return nil
+	}
+	return changes
+}
+
 func writeChanges(out io.Writer, changes []weir.Change) error {
 	w := tabwriter.NewWriter(out, len(weir.StateStarted)+2, 0, 2, ' ', 0)
-	for _, c := range slices.DeleteFunc(slices.Clone(changes), func(c weir.Change) bool { return strings.HasSuffix(c.State, expr.Unlisted) }) {
+	for _, c := range changes {
 		_, _ = fmt.Fprintf(w, "%s\t%s\n", c.Fate, Escape(strings.TrimSuffix(c.Operator+": "+c.State, ": "))) // an error comes back from Flush
 	}
 	return w.Flush()
@@ -64,7 +73,7 @@ func announceUpgrade(w io.Writer, state string, checkpoints weir.CheckpointRepor
 	if len(checkpoints.Changes) == 0 {
 		return
 	}
-	_ = writeChanges(w, checkpoints.Changes) // as Say does
+	_ = writeChanges(w, listed(checkpoints.Changes)) // as Say does
 	if checkpoints.Kept > 0 {
 		Say(w, "upgraded; checkpoint %d is kept in %s until you remove it", checkpoints.Kept, state)
 	}

@@ -102,7 +102,7 @@ func (f flow[H]) keyed(q *query) ops.Keyed[key, expr.Tuple[H]] {
 
 // adopt makes a window the step's main operator.
 func (f flow[H]) adopt(q *query, op *weir.Operator, late weir.Stream[expr.Tuple[H]]) {
-	q.main(op).Persist("units", savedUnits{q.scope.Units()})
+	q.main(op).Persist("units"+expr.Unlisted, savedUnits{q.scope.Units()})
 	if !q.bool("fill") {
 		q.after("late", "late", ops.Map(late, f.row).Operator())
 		return
