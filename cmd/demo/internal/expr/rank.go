@@ -9,17 +9,9 @@ import (
 	"github.com/weir/weir/typesys"
 )
 
-var plainRanking = ranking{&reader{}, newTimeReader("", nil)}
-
-// CompareRanks is a total order. It puts the greatest number first, then times of day and dates from
-// the latest, then text from last to first, then missing values. Whatever is ambiguous counts as text.
-func CompareRanks(x, y typesys.Value) int {
-	order, _ := plainRanking.compare(x, y) // the order holds all the same
-	return order
-}
-
-// Ranking returns [CompareRanks] for a field, with the scope's zone, time format and missing values.
-// Its error is for an ambiguous date or number, or a second unit. It is safe from many goroutines.
+// Ranking returns a total order of a field's values. It puts the greatest number first, then times of day and
+// dates from the latest, then text from last to first, then missing values. Whatever is ambiguous counts as text.
+// Its error is then for an ambiguous date or number, or a second unit. It is safe from many goroutines.
 func (s *Scope) Ranking(field string) func(x, y typesys.Value) (int, error) {
 	return ranking{s.fieldReader(field), s.timeReader()}.compare
 }

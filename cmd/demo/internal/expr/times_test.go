@@ -86,7 +86,7 @@ func TestRanksAreATotalOrder(t *testing.T) {
 	}
 	for i, x := range best {
 		for j, y := range best {
-			if got := CompareRanks(typesys.TextValue(x), typesys.TextValue(y)); got != slices.Compare([]int{i}, []int{j}) {
+			if got, _ := new(Scope).Ranking("v")(typesys.TextValue(x), typesys.TextValue(y)); got != slices.Compare([]int{i}, []int{j}) {
 				t.Errorf("%s against %s is %d", x, y, got)
 			}
 		}
