@@ -14,10 +14,13 @@ func (op *Operator) Context() context.Context { return op.node.Context() }
 // Now returns the time on the pipeline's clock, for use in handlers.
 func (op *Operator) Now() time.Time { return op.node.Now() }
 
-// EventTime returns the event time of the tuple being handled, which is also
-// the time of what [Output.Submit] sends. In other handlers it is the later of
+// EventTime returns the event time of the tuple being handled, in nanoseconds since the Unix
+// epoch. It is also the time of what [Output.Submit] sends. In other handlers it is the later of
 // the last tuple's time and the last watermark passed on.
 func (op *Operator) EventTime() int64 { return op.node.Time() }
+
+// Time is [Operator.EventTime] as a time in UTC.
+func (op *Operator) Time() time.Time { return time.Unix(0, op.EventTime()).UTC() }
 
 // HasEventTime reports, in handlers, whether the operator is in an event-time graph.
 func (op *Operator) HasEventTime() bool { return op.node.Timed }

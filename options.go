@@ -28,7 +28,7 @@ type settings struct {
 }
 
 // WithLogger sends the pipeline's log to log, and Proto.Actor's too unless the
-// pipeline is built [WithActorSystem]. The default is silence.
+// pipeline is built [WithActorSystem]. The default is silence, even about restarts. See also [WithSlog].
 func WithLogger(log *zap.Logger) Option {
 	return func(s *settings) {
 		if log != nil {

@@ -1,6 +1,8 @@
 package weir
 
 import (
+	"time"
+
 	"github.com/weir/weir/internal/graph"
 	"github.com/weir/weir/punctuation"
 )
@@ -74,8 +76,14 @@ func (out *Output[T]) Connected() bool { return out.port.Connected }
 // more than 4096 tuples to a port sends them early; its retry skips as many.
 func (out *Output[T]) Submit(tuple T) { out.port.Typed.Submit(tuple, out.op.node.Time()) }
 
-// SubmitAt is [Output.Submit] with the given event time.
+// SubmitAt is [Output.Submit] with the given event time, in nanoseconds since the Unix epoch.
 func (out *Output[T]) SubmitAt(tuple T, eventTime int64) { out.port.Typed.Submit(tuple, eventTime) }
+
+// SubmitAtTime is [Output.SubmitAt] for a time. One that is outside the years 1678 to 2261 becomes the nearest that Weir can hold.
+func (out *Output[T]) SubmitAtTime(tuple T, eventTime time.Time) {
+	nanos := int64(eventTime.Sub(time.Unix(0, 0))) // Sub does not wrap around
+	out.SubmitAt(tuple, min(max(nanos, punctuation.BeginningOfTime+1), punctuation.EndOfTime-1))
+}
 
 // Reserve lets a span handler write tuples straight into the outgoing batch. It
 // returns room for count of them and for their event times, or nil times outside

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"strconv"
 	"strings"
 	"time"
 
@@ -48,4 +49,16 @@ func ExampleGate() {
 	}
 	fmt.Println(results)
 	// Output: [A B C]
+}
+
+func ExampleTryMap() {
+	p := weir.New("numbers")
+	numbers := ops.TryMap(weir.FromSlice(p, []string{"1", "two", "3"}), strconv.Atoi)
+	var good []int
+	var bad []weir.Failure[string]
+	weir.ToSlice(numbers, &good)
+	weir.ToSlice(weir.Errors[string](numbers.Operator()), &bad)
+	_, err := p.Run(context.Background())
+	fmt.Println(good, bad[0].Tuple, err)
+	// Output: [1 3] two <nil>
 }

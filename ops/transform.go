@@ -35,6 +35,21 @@ func Map[T, U any](stream weir.Stream[T], transform func(T) U) weir.Stream[U] {
 	return out.Stream()
 }
 
+// TryMap is [Map] for a function that can fail. After an error the tuple is
+// tried again, as the restart policy says, and then goes to the error output.
+func TryMap[T, U any](stream weir.Stream[T], transform func(T) (U, error)) weir.Stream[U] {
+	op, in, out := stateless[T, U](stream, "map")
+	op.Require(transform != nil, "the function is nil")
+	in.OnTuple(func(tuple T) error {
+		result, err := transform(tuple)
+		if err == nil {
+			out.Submit(result)
+		}
+		return err
+	})
+	return out.Stream()
+}
+
 // mapInto counts its progress in done, for a caller that must know it after a panic.
 // As a function of its own, it has few variables to reload after each call.
 //

@@ -1,5 +1,7 @@
 package graph
 
+import "fmt"
+
 // carriesTime reports whether the connection counts toward its consumer's watermark.
 func (c *Connection) carriesTime() bool {
 	return c.From.Outlet.Timed && !c.To.Inlet.Control && !c.ClosesCycle
@@ -35,7 +37,7 @@ func (g *Graph) spreadEventTime() {
 				continue
 			}
 			if c := g.findUntimed(in, map[*Input]bool{}); c != nil {
-				g.fault(op, in.Name, "no-event-time", "it needs event time, which the tuples from %s do not have; add EventTime after it", c.From.address())
+				g.fault(op, in.Name, "no-event-time", "it needs event time, which the tuples from %s do not have; %s", c.From.address(), timeAdvice(c))
 			}
 		}
 	}
@@ -57,4 +59,13 @@ func (g *Graph) findUntimed(in *Input, seen map[*Input]bool) *Connection {
 		}
 	}
 	return nil
+}
+
+// timeAdvice tells a stream that lacks its times from what may be a table: the one side of a join that has none.
+func timeAdvice(untimed *Connection) string {
+	join := untimed.To.Op
+	if (join.Node.Kind == "join" || join.Node.Kind == "intervalJoin") && join.Node.Timed {
+		return fmt.Sprintf("if they are a table, use a Lookup in place of the join %q, and otherwise add EventTime after it", join.Node.Name)
+	}
+	return "add EventTime after it"
 }

@@ -3,6 +3,7 @@ package pipefile
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -239,6 +240,13 @@ func (p *plan) placeBuildErrors() {
 	}
 }
 
+// rowMakers says how to make rows of tuples of another port type.
+var rowMakers = map[string]string{
+	"string":  "to make rows of the lines of a stream, use read-blobs and then parse, in place of read-lines",
+	"blob":    "put a parse between them",
+	"message": "put a to-row between them",
+}
+
 // place reports a fault of the step, unless it only follows from another. CutOff says that something upstream is broken.
 func (s *step) place(fault *weir.BuildError, cutOff bool) {
 	at, subject, message := s.keyAt, s.name, strings.ReplaceAll(fault.Err.Error(), "\n", "; ")
@@ -260,11 +268,15 @@ func (s *step) place(fault *weir.BuildError, cutOff bool) {
 	switch code := fault.Code; {
 	case code == "unconnected" && feed != nil, cutOff && (code == "no-event-time" || strings.HasPrefix(code, "punct")):
 		return
+	case code == "port-type" && feed != nil && strings.Contains(message, "(Go typesys.Row): the semantic types differ") && rowMakers[feed.output.Type] != "":
+		message = fmt.Sprintf("it takes rows, but %s sends the type %s; %s", feed.from, feed.output.Type, rowMakers[feed.output.Type])
 	case code == "unconnected", code == "port-type", code == "stream-crosses-group":
 	case code == "invalid-type":
 		at = s.get("ports").get(fault.Port).at
 	case s.wrong:
 		return
+	case code == "no-event-time" && strings.Contains(message, "if they are a table"):
+		message = "it needs event time, which one side of a join lacks; if that side is a table, use the kind lookup in place of the join, and otherwise give it an event-time too"
 	case code == "no-event-time":
 		message = "it needs event time; put an event-time operator before it"
 	case code == "endless-table":
