@@ -31,7 +31,7 @@ func JSONLines[T any](paths ...string) *Source[T] { return typedSource[T](format
 func typedSource[T any](f format, paths []string) *Source[T] {
 	fields, newDecoder, err := planDecoder[T](f)
 	s := Project(fields, newDecoder, paths...)
-	s.req.format, s.fault = f, err
+	s.req.format, s.req.onlyFields, s.fault = f, fields != nil, err
 	return s
 }
 

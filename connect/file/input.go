@@ -10,7 +10,6 @@ import (
 	"sync/atomic"
 
 	"github.com/weir/weir/internal/pump"
-	"github.com/weir/weir/internal/textio"
 )
 
 // input is one path or reader.
@@ -221,7 +220,7 @@ func startStream(ctx context.Context, req *request, st *stream, lay *layout, idl
 	if st.live != nil {
 		st.live.bind(ctx, idle)
 	}
-	if st.text, err = textio.Open(st.raw, req.Encoding); err != nil {
+	if st.text, err = st.openText(req); err != nil {
 		st.close()
 		return nil, err
 	}

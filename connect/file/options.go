@@ -22,6 +22,8 @@ type readSettings struct {
 	Decimal    typesys.DecimalMark
 	Delimiter  rune
 	Encoding   encoding.Encoding
+	converters []binaryFormat
+	onlyFields bool
 	Follow     bool
 	Markers    bool
 	Pattern    *linePattern

@@ -13,6 +13,8 @@ import (
 type sourceState struct {
 	Options string
 	Inputs  []inputState
+	// Picked is what converters were asked for.
+	Picked []string
 }
 
 type inputState struct {
@@ -36,7 +38,7 @@ func (s *Source[T]) Snapshot() ([]byte, error) {
 	if err := s.CheckPersistent(); err != nil {
 		return nil, err
 	}
-	state := sourceState{Options: s.req.meaning()}
+	state := sourceState{Options: s.req.meaning(), Picked: s.req.picked()}
 	for _, sp := range s.splits {
 		state.Inputs = append(state.Inputs, inputState{Name: sp.name, At: sp.position(), Ended: sp.ended})
 	}
@@ -66,7 +68,7 @@ func (s *Source[T]) Restore(snapshot []byte) error {
 		if lay := saved.At.Layout; lay == nil && saved.At.Offset != 0 || lay != nil && !lay.suits(&s.req) {
 			return fmt.Errorf("the saved position in %s is damaged", sp.name)
 		}
-		more, err := verify(&s.req, sp.name, saved.At)
+		more, err := verifyPicked(&s.req, state.Picked, sp.name, &saved.At)
 		if s.req.Follow {
 			rotated[i], err = findRotated(&s.req, sp.name, saved.At, err)
 		}

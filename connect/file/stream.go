@@ -42,6 +42,8 @@ type stream struct {
 	live liveReader
 	raw  *countingReader
 	text *textio.Reader
+	// converted is set if the text comes from a [Converter].
+	converted *conversion
 	// pending[taken:] was read and given back.
 	pending []byte
 	taken   int
@@ -62,6 +64,7 @@ func (c *countingReader) Read(p []byte) (int, error) {
 
 func (st *stream) close() {
 	// Nothing was written, so closing can lose nothing.
+	st.converted.close()
 	if st.live != nil {
 		_ = st.live.Close()
 	}
@@ -82,7 +85,7 @@ func (st *stream) narrow(req *request, lay *layout) (err error) {
 	if req.Follow && errors.Is(err, textio.ErrOnlyZeros) {
 		err = nil // it was truncated again
 	}
-	if req.Records != "" {
+	if req.Records != "" && st.converted == nil {
 		st.text.Reader, st.text.Start = newRecordsReader(st.text.Reader, req.Records), -1
 	}
 	return err

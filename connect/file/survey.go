@@ -32,6 +32,10 @@ type survey struct {
 // sniff works out the layout of the text at the start of st, and leaves that text
 // unread. It keeps it in the memory of sample, which is empty and may be nil.
 func (in *input) sniff(ctx context.Context, req *request, st *stream, previous *layout, sample []byte) (*layout, error) {
+	req, err := st.converted.adapt(req, in.name)
+	if err != nil {
+		return nil, err
+	}
 	defer func() { st.putBack(sample) }()
 	for size := sampleSize; ; {
 		sample = st.fill(sample, size, patience)

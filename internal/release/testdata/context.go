@@ -29,6 +29,7 @@ import (
 	"github.com/weir/weir/connect/live"
 	"github.com/weir/weir/connect/metrics"
 	"github.com/weir/weir/connect/mqtt"
+	"github.com/weir/weir/connect/parquet"
 	"github.com/weir/weir/connect/payload"
 	"github.com/weir/weir/connect/pebble"
 	"github.com/weir/weir/connect/s3"

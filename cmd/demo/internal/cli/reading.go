@@ -12,6 +12,7 @@ import (
 
 	"github.com/weir/weir/cmd/demo/internal/expr"
 	"github.com/weir/weir/connect/file"
+	"github.com/weir/weir/connect/parquet"
 	"github.com/weir/weir/internal/timeparse"
 	"github.com/weir/weir/typesys"
 )
@@ -35,6 +36,7 @@ func (r Reading) ForSource() []file.Option {
 	options := []file.Option{
 		file.Zone(r.Zone), file.TimeFormat(r.TimeFormat), file.Decimal(r.Decimal), file.Delimiter(r.Delimiter), file.Encoding(r.Encoding),
 		file.LinePattern(r.Pattern), file.Header(r.Columns...), file.Records(r.Records), file.Year(r.Year), file.Quote(r.Quote),
+		parquet.Input(),
 	}
 	if r.Follow {
 		options = append(options, file.Follow())

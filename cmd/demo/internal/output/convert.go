@@ -11,6 +11,9 @@ import (
 // SinkOf returns the target's sink for values that rowOf makes rows of. No sink
 // reads a row's values after it has written them, so rowOf may reuse their memory.
 func SinkOf[T any](t Target, rowOf func(T) typesys.Row) weir.Sink[T] {
+	if t.Format == Parquet {
+		return parquetSinkOf(t, rowOf)
+	}
 	rows := t.sink()
 	if saved, ok := rows.(*file.Sink[typesys.Row]); ok {
 		return &fileConverter[T]{saved, rowOf}

@@ -20,22 +20,25 @@ const (
 	TSV       = "tsv"
 	JSONLines = "jsonl"
 	Table     = "table"
+	Parquet   = "parquet"
 )
 
 // ChooseFormat checks --format, or picks its default.
 func ChooseFormat(format, out string, terminal bool) (string, error) {
 	switch format {
-	case CSV, TSV, JSONLines, Table:
+	case CSV, TSV, JSONLines, Parquet, Table:
 		return format, nil
 	case "":
 	default:
-		return "", fmt.Errorf("--format must be csv, tsv, jsonl or table, not %q", format)
+		return "", fmt.Errorf("--format must be csv, tsv, jsonl, parquet or table, not %q", format)
 	}
 	switch strings.ToLower(filepath.Ext(out)) {
 	case ".jsonl", ".ndjson", ".json":
 		return JSONLines, nil
 	case ".tsv":
 		return TSV, nil
+	case ".parquet":
+		return Parquet, nil
 	}
 	if out == cli.Standard && terminal {
 		return Table, nil
@@ -70,7 +73,12 @@ type Target struct {
 }
 
 // Sink returns a sink that writes there.
-func (t Target) Sink() weir.Sink[typesys.Row] { return t.sink() }
+func (t Target) Sink() weir.Sink[typesys.Row] {
+	if t.Format == Parquet {
+		return parquetSinkOf(t, func(r typesys.Row) typesys.Row { return r })
+	}
+	return t.sink()
+}
 
 func (t Target) sink() rowSink {
 	if t.Format == Table {
@@ -79,7 +87,7 @@ func (t Target) sink() rowSink {
 	return t.File(t.Path)
 }
 
-// File returns a sink that writes to a path in the target's format, which is not the table.
+// File returns a sink that writes to a path in the target's format, which is neither the table nor Parquet.
 func (t Target) File(path string) *file.Sink[typesys.Row] {
 	sink := file.CSVSink[typesys.Row](path)
 	switch t.Format {
