@@ -51,7 +51,7 @@ func (f *flags) check(spec window.Spec) error {
 		{f.state != "" && f.out == standard, "--state needs --out FILE, as standard output cannot be taken back after a crash"},
 		{f.state != "" && (f.late == standard || f.rejects == standard), "with --state, --late and --rejects must be files"},
 		{f.state != "" && slices.Contains(f.inputs, standard), "--state needs files as input, as standard input cannot be read again"},
-		{f.state != "" && f.format == output.Table, "--state needs --format csv, tsv or jsonl"},
+		{f.state != "" && f.format == output.Table, "--state needs --format csv, tsv, jsonl or parquet"},
 	} {
 		if rule.broken {
 			return errors.New(rule.message)

@@ -54,7 +54,7 @@ func Command() *cobra.Command {
 		Short: "Answer one windowed question over files or standard input",
 		Long: `Answer one windowed question over files or standard input.
 
-Inputs are CSV, TSV or JSON Lines, plain, gzip or zstd, told apart by content. No file,
+Inputs are CSV, TSV or JSON Lines, plain, gzip or zstd, or Parquet, told apart by content. No file,
 or -, means standard input. Durations take ns, us, ms, s, m, h, d and w.
 
 Aggregates: count(), count(x), sum, avg, min, max, first, last, stddev, median,
@@ -134,8 +134,8 @@ func (f *flags) declare(cmd *cobra.Command) {
 	duration(&f.maxJump, "max-jump", "a lone row more than this `TIME` ahead closes no window")
 	duration(&f.idle, "idle", "stop waiting for an input that has been silent for this `TIME`")
 	set.BoolVar(&f.follow, "follow", false, "keep reading files as they grow or are rotated; needs --lag")
-	choice(&f.format, "format", "`FORMAT` of the results: csv, tsv, jsonl or table (default: by --out, else a table on a terminal, else csv)",
-		output.CSV, output.TSV, output.JSONLines, output.Table)
+	choice(&f.format, "format", "`FORMAT` of the results: csv, tsv, jsonl, parquet or table (default: by --out, else a table on a terminal, else csv)",
+		output.CSV, output.TSV, output.JSONLines, output.Parquet, output.Table)
 	set.StringVar(&f.out, "out", "", "write the results to `FILE`")
 	set.StringVar(&f.late, "late", "", "write late rows to `FILE`, as JSON Lines")
 	set.StringVar(&f.rejects, "rejects", "", "write unreadable rows to `FILE`, as JSON Lines")

@@ -82,6 +82,9 @@ func (c *chain) buildSource(work *rowWork) *file.Source[packed] {
 	keys := c.keyTable(work.spec)
 	var source *file.Source[packed]
 	source = file.Project(fields, func() file.Decoder[packed] { return work.newDecoder(source.Splits(), keys).decode }, paths...)
+	if !work.keepsRows {
+		source.With(file.OnlyFields())
+	}
 	adoptSource(s, source.With(options.ForSource()...))
 	if work.strict {
 		s.plan.preflights = append(s.plan.preflights, preflight{s, source, work.scope.Fields()})

@@ -19,7 +19,7 @@ import (
 
 func fileKinds() []kind {
 	return []kind{
-		{name: "file-source", help: "Reads rows from CSV, TSV or JSON, plain or compressed. Each file has its own watermark.",
+		{name: "file-source", help: "Reads rows from CSV, TSV or JSON, plain or compressed, or from Parquet. Each file has its own watermark.",
 			ports: "→ out", local: true, pinned: []string{"times"}, build: buildFileSource, settings: append([]setting{
 				required("path", listOf(path()), "The files; `-` is standard input."),
 				optional("follow", boolean(), "Keep reading as files grow or are rotated."),
@@ -33,7 +33,7 @@ func fileKinds() []kind {
 			ports: "in →", local: true, pinned: []string{"format", "columns", "delimiter", "raw-csv"},
 			upgradable: []string{"format", "columns", "delimiter", "raw-csv"}, build: buildFileSink, settings: []setting{
 				optional("path", path(), "The file, which is replaced; `-` is standard output.").or(cli.Standard),
-				optional("format", oneOf(output.CSV, output.TSV, output.JSONLines, output.Table), "The default goes by the extension, else is a table on a terminal, else CSV."),
+				optional("format", oneOf(output.CSV, output.TSV, output.JSONLines, output.Parquet, output.Table), "The default goes by the extension, else is a table on a terminal, else CSV."),
 				optional("columns", listOf(column()), "The columns to write. CSV needs them if a later row has a column that was not known at the start."),
 				delimiterSetting(), rawCSVSetting(),
 				optional("partition-by", listOf(column()), "Makes `path` a folder, with a folder `column=value` and a file for each value."),

@@ -30,7 +30,7 @@ func buildFileSink(s *step) {
 	}
 	written := target.Sink()
 	if aligned, ok := written.(*table.Sink); ok {
-		s.require(s.plan.storeName() == "" || s.wrong, s.get("format"), "with checkpoints the format must be csv, tsv or jsonl")
+		s.require(s.plan.storeName() == "" || s.wrong, s.get("format"), "with checkpoints the format must be csv, tsv, jsonl or parquet")
 		sink := &tableSink{Sink: aligned}
 		s.main(weir.To(s.rows(), sink))
 		s.plan.whenWired = append(s.plan.whenWired, func() {
@@ -41,6 +41,9 @@ func buildFileSink(s *step) {
 			sink.awaitsRow = sink.Columns == nil
 		})
 		return
+	}
+	if sink, ok := written.(*output.ParquetSink[row]); ok && !s.has("columns") {
+		s.plan.whenWired = append(s.plan.whenWired, func() { sink.Expect(outerColumns(in)...) })
 	}
 	csv, ok := written.(*file.Sink[row])
 	if !ok || target.Format == output.JSONLines || s.has("columns") {
@@ -62,6 +65,15 @@ func knownColumns(in columns) []string {
 		return set.names
 	}
 	return nil
+}
+
+// outerColumns returns the columns that are known, without the fields within them.
+func outerColumns(in columns) []string {
+	set := in()
+	if set == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(set.names), func(name string) bool { return within(set.names, name) })
 }
 
 // header holds columns that the user did not choose, so a row with others must not be cut down to them.

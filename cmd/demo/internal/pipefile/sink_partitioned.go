@@ -15,7 +15,7 @@ var timeFolders = []struct{ unit, layout string }{{"day", time.DateOnly}, {"hour
 // buildPartitionedSink writes a file for each value of some columns, and each unit of event time.
 func buildPartitionedSink(s *step, target output.Target) {
 	s.require(target.Path != cli.Standard, s.get("path"), "a partitioned sink needs a path, which is its folder")
-	s.require(target.Format != output.Table, s.get("format"), "a partitioned sink writes csv, tsv or jsonl")
+	s.require(target.Format != output.Table && target.Format != output.Parquet, s.get("format"), "a partitioned sink writes csv, tsv or jsonl")
 	s.plan.folders = append(s.plan.folders, s.get("path"))
 	in, unit, zone := s.from("in"), s.string("partition-time"), s.zone()
 	by, expected := s.names(s.get("partition-by"), in), new(header)
