@@ -5,6 +5,7 @@ import (
 
 	"github.com/weir/weir/actors"
 	"github.com/weir/weir/internal/graph"
+	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/punctuation"
 )
 
@@ -14,9 +15,12 @@ type InputPort interface{ input() *graph.Input }
 // Input is an input port. By default it carries data, must be connected, and is
 // Oblivious: window markers do not drive the operator.
 type Input[T any] struct {
-	op   *Operator
-	port *graph.TypedInput[T]
+	inputHolder //nolint:unused // package state calls its promoted method
+	op          *Operator
+	port        *graph.TypedInput[T]
 }
+
+type inputHolder = state.Holder[*graph.Input] //nolint:unused // as in Input
 
 func (in *Input[T]) input() *graph.Input {
 	if in == nil {
@@ -46,7 +50,9 @@ func NewInput[T any](op *Operator, name string, streams ...Stream[T]) *Input[T] 
 			port.Check = keyCheck(op.pipeline.share, *stream.keyOf)
 		}
 	}
-	return &Input[T]{op, port}
+	in := &Input[T]{op: op, port: port}
+	*state.Held(in) = &port.Input
+	return in
 }
 
 // Control declares that the port's handlers change state but submit nothing. It

@@ -15,18 +15,22 @@ import (
 	"github.com/weir/weir/internal/graph"
 	"github.com/weir/weir/internal/option"
 	"github.com/weir/weir/internal/panics"
+	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/supervisor"
 	"github.com/weir/weir/typesys"
 )
 
 // Pipeline is a graph of operators. It is built from one goroutine, and runs once.
 type Pipeline struct {
+	pipelineHolder //nolint:unused // package state calls its promoted method
 	settings
 	allErrors *Output[Failure[any]]
 
 	started atomic.Bool
 	run     atomic.Pointer[Run]
 }
+
+type pipelineHolder = state.Holder[*graph.Pipeline] //nolint:unused // as in Pipeline
 
 // New returns an empty pipeline. The name appears in logs, reports and checkpoints.
 func New(name string, options ...Option) *Pipeline {
@@ -37,7 +41,9 @@ func New(name string, options ...Option) *Pipeline {
 		},
 		GroupPolicies: map[string]supervisor.Policy{}, SystemClock: true,
 	}
-	return &Pipeline{settings: option.Apply(settings{declared: declared}, options)}
+	p := &Pipeline{settings: option.Apply(settings{declared: declared}, options)}
+	*state.Held(p) = declared
+	return p
 }
 
 // Wire connects an output to an input by name, as in Wire("parse.out",
@@ -80,6 +86,7 @@ func (p *Pipeline) Start(ctx context.Context) (*Run, error) {
 		return nil, err
 	}
 	run := &Run{graph: g, tree: tree}
+	*state.Held(run) = graph.Running{Graph: g, Tree: tree}
 	p.run.Store(run)
 	return run, nil
 }

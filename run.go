@@ -7,14 +7,18 @@ import (
 
 	"github.com/weir/weir/actors"
 	"github.com/weir/weir/internal/graph"
+	"github.com/weir/weir/internal/state"
 )
 
 // Run is a pipeline that has been started. Its methods are safe from any
 // goroutine, but those that wait must not be called from the pipeline's own handlers.
 type Run struct {
-	graph *graph.Graph
-	tree  *actors.Tree
+	runningHolder //nolint:unused // package state calls its promoted method
+	graph         *graph.Graph
+	tree          *actors.Tree
 }
+
+type runningHolder = state.Holder[graph.Running] //nolint:unused // as in Run
 
 // Wait returns when the run is over: every source has ended and every tuple has
 // been handled, or it was suspended or cancelled, or it failed.

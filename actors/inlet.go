@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/mailbox"
 	"github.com/weir/weir/punctuation"
 )
@@ -27,7 +28,11 @@ type Inlet struct {
 	links        []*link
 	takesBatches bool
 	inletState
+	arrivalHolder //nolint:unused // package state calls its promoted method
 }
+
+// arrivalHolder has a function, or nil, that sees each batch before it is handled.
+type arrivalHolder = state.Holder[func(mailbox.Parcel)] //nolint:unused // as above
 
 type inletState struct {
 	closed          bool
@@ -131,6 +136,9 @@ func (in *Inlet) Queued() (batches, credits int) {
 func (in *Inlet) consume(l *link) (err error) {
 	if l.batch == nil {
 		err = in.typed.load(l)
+		if see := *state.Held(in); see != nil && err == nil {
+			see(l.batch)
+		}
 	}
 	for n := in.node; err == nil; {
 		end := l.count

@@ -85,7 +85,9 @@ func summarize[K comparable, T, V, R any](
 		config.Bytes = source.table.Bytes
 	}
 	a.op.Refuse("", source.aggregate.Validate())
-	a.op.Refuse("", a.answerQueries(weir.Summarize(a.in, a.out, a.spec, config).Peek))
+	read := weir.Summarize(a.in, a.out, a.spec, config).Peek
+	showWindows(a.op, read)
+	a.op.Refuse("", a.answerQueries(read))
 }
 
 // accumulator folds the tuples of one partition or group.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/weir/weir"
+	"github.com/weir/weir/internal/graph"
 	"github.com/weir/weir/internal/keyed"
 	"github.com/weir/weir/internal/keyedop"
 	"github.com/weir/weir/internal/option"
@@ -190,6 +191,7 @@ const warmedKeys = 64
 
 // onKeyed sets an input's handler, which is given each tuple with its key and time. Warm is told of the keys that come next.
 func onKeyed[K comparable, T any](in *weir.Input[T], keyOf func(*T) K, warm func([]K, []state.Slot), handle func(K, *T, int64) error) {
+	graph.KeyedBy(*state.Held(in), func(tuple T) K { return keyOf(&tuple) })
 	var keys [warmedKeys]K
 	var slots [warmedKeys]state.Slot
 	findKeys := func(tuples []T) (count int, err error) {

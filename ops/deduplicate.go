@@ -87,6 +87,7 @@ func ForgetOnMarker() DeDuplicateOption { return func(s *dedupSettings) { s.flus
 // output "duplicates", or are counted as dropped if nothing reads it.
 func DeDuplicate[K comparable, T any](keyed Keyed[K, T], options ...DeDuplicateOption) (unique, duplicates weir.Stream[T]) {
 	op, in, out := preserving[T, T](keyed.stream, "deDuplicate")
+	showKeys(op, keyed.key)
 	repeats := newSideOutput[T](op, "duplicates", weir.Preserving, "duplicate")
 	op.Require(keyed.key != nil, "the key function is nil")
 	s := option.Apply(dedupSettings{}, options)

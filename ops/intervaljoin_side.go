@@ -90,6 +90,7 @@ func (s *intervalSide[K, T]) attach(input Keyed[K, T], name, suffix, interval st
 	op := s.op
 	op.Require(input.key != nil, "the %s key function is nil", name)
 	s.in, s.keyOf = weir.NewInput(op, name, input.stream).NeedsEventTime(), input.key
+	showKeys(op, input.key)
 	s.unmatched = newSideOutput[T](op, "unmatched"+suffix, weir.Free, "unmatched "+name)
 	s.late, s.lateCount = weir.NewOutput[T](op, "late"+suffix, weir.Free), op.LateCounter()
 	s.pending.Tie = func(a, b state.Slot) int { return cmp.Compare(s.tuples.At(a).arrival, s.tuples.At(b).arrival) }
@@ -114,7 +115,7 @@ func (s *intervalSide[K, T]) onBatch(batch *weir.Batch[T]) error {
 			return cmp.Or(s.join.report(), failure)
 		}
 		s.late.SubmitAt(batch.Tuples[batch.Done], batch.Times[batch.Done])
-		s.lateCount.Add(1)
+		countLate(s.op, s.lateCount, batch.Tuples[batch.Done], batch.Times[batch.Done], s.op.Watermark())
 		batch.Done++
 	}
 }

@@ -93,7 +93,7 @@ func LookupAsOf[K comparable, T, V any](input Keyed[K, T], table Rows[K, V]) (fo
 		switch current, known := versions.Get(key); {
 		case e.IsSecond && known && row.Time < current.Time:
 			lateOut.SubmitAt(row.Tuple, row.Time)
-			lateCount.Add(1)
+			countLate(op, lateCount, row.Tuple, row.Time, max(op.Watermark(), current.Time))
 		case e.IsSecond:
 			out.SubmitAt(Joined[T, V]{row.Tuple, current.Value, true, known && !current.Removed}, row.Time)
 		case known && next.Time < current.Time:

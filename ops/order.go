@@ -126,7 +126,7 @@ func feedOrderer[A, T any](o *orderer[T], port string, stream weir.Stream[A], co
 				var tuple T
 				convert(&batch.Tuples[i], &tuple)
 				o.late.SubmitAt(tuple, time)
-				o.lateCount.Add(1)
+				countLate(o.op, o.lateCount, tuple, time, watermark)
 			default:
 				if o.late == nil {
 					end, marks = o.runEnd(batch.Times, i, marks)

@@ -13,6 +13,9 @@ func NewErrorOutput[T any](op *Operator, name string, describe func(*actors.Fail
 	out.Outlet.Errors = true
 	out.reject = func(f *actors.Failure) bool {
 		out.Typed.Submit(describe(f), op.Node.Time())
+		if watcher := op.Watcher(); watcher != nil {
+			watcher.Failed(op, f)
+		}
 		return true
 	}
 	return out

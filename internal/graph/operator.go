@@ -23,6 +23,8 @@ type Operator struct {
 	Outputs []*Output
 	// Account adds up the operator's state, for [Operator.ReportSize].
 	Account state.Account
+	// Peeks are for the live page.
+	Peeks []Peek
 
 	// Checks run at each build, and Connected once when the nodes have been joined.
 	Checks    []func() []*BuildError

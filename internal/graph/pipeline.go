@@ -4,6 +4,7 @@ package graph
 import (
 	"errors"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/weir/weir/actors"
 	"github.com/weir/weir/internal/upgrade"
@@ -28,6 +29,7 @@ type Pipeline struct {
 	// Catcher is optional.
 	Catcher *Catcher
 	faults  []error
+	watcher atomic.Pointer[Watcher]
 }
 
 // Wire is a connection by port names.

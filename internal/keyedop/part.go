@@ -105,6 +105,7 @@ func NewPart[K comparable, V any](op *graph.Operator, name string) *Part[K, V] {
 	p.empty()
 	op.PersistEntries(name, p)
 	op.Account.Add(p.size)
+	graph.AddPeek(op, name, p.peek)
 	return p
 }
 
@@ -201,6 +202,14 @@ func (p *Part[K, V]) Ask(key K) (value V, found bool, err error) {
 		return nil
 	})
 	return value, found, err
+}
+
+func (p *Part[K, V]) peek(key K) ([]graph.Peeked, error) {
+	value, found, err := p.Ask(key)
+	if !found {
+		return nil, err
+	}
+	return []graph.Peeked{{End: time.Unix(0, p.Deadline(key)), Value: value}}, err
 }
 
 // Deadline returns a key's deadline.

@@ -46,6 +46,7 @@ func ShardByKey[K comparable, T, R any](in *graph.TypedInput[T], out *graph.Type
 	s := &Sharded[K, T, R]{in: in, out: out, space: keysOf[K](op), timers: &sharedBy(op).schedules, keyOf: keyOf, compare: keyed.Compare[K]()}
 	s.divert = graph.Attached[Diversion[R]](op)
 	in.OnBatch(s.onBatch)
+	graph.KeyedBy(&in.Input, keyOf)
 	s.space.divide(op.Shards(true, func(shard int) error {
 		s.workers[shard].run()
 		return nil

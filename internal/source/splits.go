@@ -59,6 +59,14 @@ func newSplitTracker(out *graph.Output, source any) *splitTracker {
 	return t
 }
 
+// SplitNames returns the names of a source's splits so far, or nil. Any goroutine may call it, and none may change them.
+func SplitNames(op *graph.Operator) []string {
+	if t := graph.Attached[splitTracker](op); t != nil && t.names.Load() != nil {
+		return *t.names.Load()
+	}
+	return nil
+}
+
 func (t *splitTracker) addFollower(follower *stamper) {
 	follower.source = t
 	if t.guide == nil {

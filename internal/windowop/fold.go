@@ -70,6 +70,8 @@ func Fold[K comparable, T, V, R any](in *graph.TypedInput[T], out *graph.TypedOu
 	}
 	in.NeedsTimes = true
 	in.OnBatch(w.onBatch)
+	graph.KeyedBy(&in.Input, config.Key)
+	graph.AddPeek(op, "open windows", w.peekValues)
 	// A session costs several times as much as dealing its tuples out; a slice of time does not.
 	for _, shard := range op.Shards(spec.Kind() == window.KindSession, w.runShard) {
 		w.shards = append(w.shards, &foldShard[K, T, V]{partitions: graph.NewPartitions[K](op, shard)})
@@ -259,21 +261,14 @@ func (w *folder[K, T, V, R]) divertOne(batch *actors.Batch[T], e foldException) 
 			w.Late.Typed.Submit(batch.Tuples[e.position], batch.Times[e.position])
 		}
 		w.lateCount.Add(1)
+		if watcher := w.op.Watcher(); watcher != nil {
+			watcher.Late(w.op, batch.Tuples[e.position], batch.Times[e.position], watermarkAt(w.op, batch.Marks, e.position))
+		}
 	}
 	if e.err != nil {
 		return w.in.Reject(batch.Tuples[e.position], e.err)
 	}
 	return nil
-}
-
-func (w *folder[K, T, V, R]) peek(key K) (results []R, err error) {
-	s := w.shards[w.shardIndex(key)]
-	_, err = s.partitions.Query(key, func(_ K, slot int32) error {
-		return s.windows.LiveAt(key, slot, func(f window.Firing[K], value V) {
-			results = w.Results(&Firing[K]{Key: key, Start: f.Start, End: f.End, Index: f.Index, Partial: true}, value, results)
-		})
-	})
-	return results, err
 }
 
 func (w *folder[K, T, V, R]) size() (total state.Size) {

@@ -46,6 +46,8 @@ type windowPort[K comparable, T, S any] struct {
 	// beforeLate sends all that precedes a late tuple. It is set by an owner
 	// that itself advances the buffer to the watermarks inside a batch.
 	beforeLate func() error
+	// watermark, if set, is such an owner's watermark at the tuple in progress.
+	watermark func() int64
 	// afterStep ends each step.
 	afterStep func() error
 	// The partitions' states point to tupleBytes for each tuple, and to extraBytes, unless that is nil.
@@ -85,6 +87,10 @@ func (w *windowPort[K, T, S]) attach(config window.BufferConfig[K, T, S]) bool {
 	w.buffer, w.actors = buffer, graph.NewPartitions[K](op, op.Node.OwnShard())
 	w.all = graph.Attach(op, func() *operatorWindows { return new(operatorWindows) })
 	*w.all = append(*w.all, w)
+	graph.KeyedBy(&w.in.Input, w.Key)
+	if w.watermark == nil {
+		w.watermark = op.Node.Watermark
+	}
 	op.Account.Add(w.size)
 	op.Persist(partName(w.in.Name), w)
 	op.OnExplain(func(load graph.Load) []graph.Note {
@@ -174,6 +180,9 @@ func (w *windowPort[K, T, S]) insert(tuple T, now, eventTime int64) error {
 		return err
 	}
 	late, err := w.buffer.Insert(tuple, eventTime)
+	if late && w.in.Op.Watcher() != nil {
+		w.in.Op.Watcher().Late(w.in.Op, tuple, eventTime, w.watermark())
+	}
 	if !late || w.Late == nil {
 		return err
 	}

@@ -54,6 +54,7 @@ func Summarize[K comparable, T, R any](in *graph.TypedInput[T], out *graph.Typed
 	s.port = windowPort[K, T, *summarySlot[K, T, R]]{
 		in: in, spec: spec, Options: config.Options,
 		afterStep: s.deliver, beforeLate: s.deliver, extraBytes: s.heldBytes, save: s.save, load: s.load,
+		watermark: func() int64 { return watermarkAt(op, s.marks, s.current) },
 	}
 	if spec.EvictsPartitions() {
 		s.evicted = op.DropCounter(droppedWithPartition)
