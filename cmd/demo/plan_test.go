@@ -97,3 +97,24 @@ func TestThePrintedPipelineAsksTheSameQuestion(t *testing.T) {
 		})
 	}
 }
+
+// The first file is saved as the first release saved the second: its source does not know how the event-time reads times.
+func TestASourceResumesUnderItsEventTimesFormat(t *testing.T) {
+	const job = `
+checkpoints: state
+operators:
+  rows: {kind: file-source, path: a.csv}
+  time: {kind: event-time, column: ts, time-format: s, zone: Asia/Tokyo}
+  totals: {kind: aggregate, window: {size: 1h}}
+  out: {kind: file-sink, path: out.csv}
+  %s
+connections:
+  - rows -> %s time -> totals -> out
+`
+	dir := t.TempDir()
+	writeUntidyRows(t, dir)
+	writePipeline(t, dir, "p.yaml", job, "same: {kind: map}", "same ->")
+	runDemo(t, dir, 3, "run", "p.yaml")
+	writePipeline(t, dir, "p.yaml", job, "", "")
+	expectSaid(t, runDemo(t, dir, 3, "run", "p.yaml"), "had already finished")
+}

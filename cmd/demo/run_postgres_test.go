@@ -138,3 +138,29 @@ connections: [in -> out, out.errors -> refused]`)
 		j.Fatalf("it refused\n%s", got)
 	}
 }
+
+func TestPostgresGetsTimesAndGapsAsTheFileMeansThem(t *testing.T) {
+	server, dir := pgtest.Start(t, "fsync=off"), t.TempDir()
+	t.Setenv("DATABASE_URL", server.URL)
+	writeFile(t, []byte("ts,v\n2025-03-03 10:00:00,-999\n04/03/2025 10:00,1\n"), dir, "in.csv")
+	for zone, want := range map[string]string{"Europe/Berlin": "09:00 null", "+05:30": "04:30 null"} {
+		_, err := server.DB.ExecContext(t.Context(), "drop table if exists readings; create table readings (ts timestamptz, v numeric)")
+		must(t, err)
+		writePipeline(t, dir, "p.yaml", `
+zone: %q
+missing: "-999"
+operators:
+  rows: {kind: file-source, path: in.csv}
+  table: {kind: postgres-sink, url: {env: DATABASE_URL}, table: readings, columns: [ts, v]}
+  refused: {kind: file-sink}
+connections: [rows -> table, table.errors -> refused]
+`, zone)
+		refused := runDemo(t, dir, 0, "run", "p.yaml").stdout.String()
+		var got string
+		const all = "select string_agg(to_char(ts at time zone 'UTC', 'HH24:MI ') || coalesce(v::text, 'null'), ',') from readings"
+		must(t, server.DB.QueryRowContext(t.Context(), all).Scan(&got))
+		if got != want || !strings.Contains(refused, "the day or the month first") {
+			t.Errorf("in %s the table has %q, want %q; refused:\n%s", zone, got, want, refused)
+		}
+	}
+}

@@ -3,6 +3,7 @@ package sqldb
 import (
 	"database/sql/driver"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,6 +20,7 @@ const (
 	textColumn
 	integerColumn
 	decimalColumn
+	dateColumn
 	// customColumn has a type that the driver knows only by number, such as an enum, where NA may be a label.
 	customColumn
 )
@@ -33,6 +35,8 @@ func kindOf(name string) columnKind {
 		return otherColumn
 	case name == "" || has("CHAR", "TEXT", "CLOB", "NAME"):
 		return textColumn
+	case has("DATE", "TIMESTAMP"):
+		return dateColumn
 	case has("INT"):
 		return integerColumn
 	case has("FLOA", "DOUB", "REAL", "NUMERIC", "DECIMAL"):
@@ -41,6 +45,16 @@ func kindOf(name string) columnKind {
 		return customColumn
 	}
 	return otherColumn
+}
+
+var yearLast = regexp.MustCompile(`^\s*\d\d?[./-]\d\d?[./-]\d\d`)
+
+// check refuses a date such as 04/03/2025, which the database would read in an order of its own.
+func (k columnKind) check(v typesys.Value) error {
+	if k == dateColumn && yearLast.MatchString(v.String()) {
+		return fmt.Errorf("%.60q may have the day or the month first; read it as a time before it is written", v)
+	}
+	return nil
 }
 
 // parameter returns what to send for a value. What is not a number goes as it was written, for the database to judge.

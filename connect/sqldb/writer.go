@@ -92,6 +92,9 @@ func (w *writer) newRow(given []any, removes bool) (row, error) {
 	r := row{values: slices.Clone(given), removes: removes}
 	for i, value := range given {
 		if v, ok := value.(typesys.Value); ok {
+			if err := w.kinds[i].check(v); err != nil {
+				return row{}, fmt.Errorf("column %q: %w", w.table.Columns[i], err)
+			}
 			r.values[i] = w.kinds[i].parameter(v)
 		}
 	}

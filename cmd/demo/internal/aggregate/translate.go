@@ -55,19 +55,16 @@ func (f *flags) translate(spec window.Spec, columns []string) *translation {
 	source.turnOn("follow", f.follow)
 	source.turnOn("markers", spec.Eviction().Kind() == window.PolicyPunct)
 	t.errorOutputs, t.lateOutputs = []string{opRead + ".errors"}, []string{opWindow + ".late"}
+	source.turnOn("strict", f.lookupFile == "")
 	switch {
-	case f.lookupFile == "":
-		source.turnOn("strict", true)
-		source.set("time-format", "--time-format", f.timeFormat)
-		if !timed {
-			source.set("time-column", "--time", f.time)
-		}
-	case f.time != "":
-		t.readTime(source, "--time", f.time)
-	}
-	if timed {
+	case timed:
 		t.clock()
 		chain = append(chain, opTime)
+	case f.lookupFile == "":
+		source.set("time-column", "--time", f.time)
+		source.set("time-format", "--time-format", f.timeFormat)
+	case f.time != "":
+		t.readTime(source, "--time", f.time)
 	}
 	if f.lookupFile != "" {
 		t.lookup()
@@ -113,8 +110,9 @@ func (t *translation) readTime(source section, flag, column string) {
 func (t *translation) clock() {
 	clock := t.operator(opTime, "event-time")
 	clock.set("column", "--time", t.time)
-	if t.lookupFile == "" {
-		clock.set("time-format", "--time-format", t.timeFormat)
+	clock.set("time-format", "--time-format", t.timeFormat)
+	if t.lookupFile != "" {
+		t.errorOutputs = append(t.errorOutputs, opTime+".errors")
 	}
 	if t.given("lag") {
 		t.duration(clock, "lag", t.lag)

@@ -33,7 +33,6 @@ func (p *plan) findChains() {
 		for _, member := range c.members() {
 			member.chain = c
 		}
-		s.require(!s.bool("strict") || !c.hasOwnClock(), s.get("strict"), "with strict, give the source and its event-time the same time-format and zone")
 	}
 }
 
@@ -105,17 +104,4 @@ func (c *chain) timeColumn() string {
 		return c.clock.string("column")
 	}
 	return c.source.string("time-column")
-}
-
-// hasOwnClock reports whether the event-time reads times otherwise than the source would.
-func (c *chain) hasOwnClock() bool {
-	return c.clock != nil && (c.clock.string("time-format") != c.source.string("time-format") ||
-		c.clock.zone(c.clock.value).String() != c.source.zone(c.source.value).String())
-}
-
-// usesTime is [step.uses] for a time. Where a source reads it, it may be spread over columns, as in "date,time".
-func (s *step) usesTime(v value, in columns) {
-	if !strings.Contains(v.text, ",") || !s.is("file-source") && (s.chain == nil || s.chain.hasOwnClock()) {
-		s.uses(v, in, v.text)
-	}
 }

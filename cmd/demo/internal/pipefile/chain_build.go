@@ -24,18 +24,19 @@ func (c *chain) build() {
 	work := c.compile()
 	source := c.buildSource(work)
 	if s := c.clock; s != nil {
-		timeOf := timeOfPacked
-		if !work.strict {
-			timeOf = func(t packed) int64 { return checkedAt(timeStage, t).Head.time }
-		}
-		op := s.main(weir.EventTimeUnix(input[packed](s), timeOf, time.Nanosecond, s.timeOptions()...).Operator())
+		op := s.main(weir.EventTimeUnix(input[packed](s), timeOfPacked, time.Nanosecond, s.timeOptions()...).Operator())
 		if s.passes(); !work.strict {
 			s.reads(op)
 		}
 	}
 	for i, s := range c.filters {
 		at := firstFilterStage + stage(i)
-		kept, _ := ops.FilterWithRest(input[packed](s), func(t packed) bool { return checkedAt(at, t).Head.origin != at.dropped() })
+		kept, _ := ops.FilterWithRest(input[packed](s), func(t packed) bool {
+			if t.Head.origin == at.failed() {
+				panic(failureIn(t))
+			}
+			return t.Head.origin != at.dropped()
+		})
 		s.main(kept.Operator())
 		s.passes()
 	}
@@ -48,9 +49,6 @@ func (c *chain) compile() *rowWork {
 	work := &rowWork{timeField: noField, strict: c.source.bool("strict"), fills: c.aggregate.bool("fill")}
 	if name := c.timeColumn(); name != "" {
 		work.timeField, _ = scope.Field(name) // the scope takes any name
-	}
-	if c.hasOwnClock() {
-		work.clock, _ = file.NewTimeParser(c.clock.string("time-format"), c.clock.zone(c.clock.value))
 	}
 	for _, s := range c.filters {
 		work.conditions = append(work.conditions, s.compileIn(scope, s.get("where"), s.from("in"), (*expr.Scope).CompileCondition))
@@ -77,15 +75,15 @@ func (c *chain) buildSource(work *rowWork) *file.Source[packed] {
 	paths, options := s.sourceFiles()
 	for i, name := range work.scope.Fields() {
 		namesHeader := slices.Contains(s.plan.surveyed[s.name].namesOfHeader(), name)
-		fields[i] = file.Field{Name: name, Time: i == work.timeField && work.clock == nil, Optional: !work.strict && !namesHeader}
+		fields[i] = file.Field{Name: name, Time: i == work.timeField, Optional: !work.strict && !namesHeader}
 	}
 	keys := c.keyTable(work.spec)
 	var source *file.Source[packed]
-	source = file.Project(fields, func() file.Decoder[packed] { return work.newDecoder(source.Splits(), keys).decode }, paths...)
+	source = project(s.plan, fields, func() file.Decoder[packed] { return work.newDecoder(source.Splits(), keys).decode }, paths)
 	if !work.keepsRows {
 		source.With(file.OnlyFields())
 	}
-	adoptSource(s, source.With(options.ForSource()...))
+	adoptSource(s, source, options)
 	if work.strict {
 		s.plan.preflights = append(s.plan.preflights, preflight{s, source, work.scope.Fields()})
 	}
@@ -117,10 +115,10 @@ func (c *chain) buildAggregate(work *rowWork, source *file.Source[packed]) {
 	}
 	switch {
 	case !work.strict:
-		in.tuples = ops.Map(in.tuples, func(t packed) packed { return checkedAt(last, t) })
+		in.tuples = failing(last, in.tuples)
 		s.reads(s.before("in", "read", in.tuples.Operator()))
 	case s.has("emit-every"): // the library puts a stage of its own before that window
-		in.tuples = ops.Map(in.tuples, func(t packed) packed { return t })
+		in.tuples = failing(last, in.tuples)
 		s.before("in", "read", in.tuples.Operator())
 	case span.IsAll(q.spec) && c.clock == nil:
 		s.routes["in"] = s.stageName("time") + ".in"

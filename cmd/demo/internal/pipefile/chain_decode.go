@@ -2,9 +2,10 @@ package pipefile
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/weir/weir"
 
 	"github.com/weir/weir/cmd/demo/internal/expr"
 	"github.com/weir/weir/cmd/demo/internal/rowkey"
@@ -25,7 +26,12 @@ type packedHead struct {
 	origin origin
 }
 
-func timeOfPacked(t packed) int64 { return t.Head.time }
+func timeOfPacked(t packed) int64 {
+	if t.Head.origin == timeStage.failed() {
+		panic(failureIn(t))
+	}
+	return t.Head.time
+}
 
 // origin holds a row's line in its low bits, and above them the index of its input.
 // A negative one names the stage that is to drop or fail the row, which travels on so that the earlier ones see it.
@@ -47,12 +53,27 @@ const (
 func (s stage) dropped() origin { return origin(-2*s - 1) }
 func (s stage) failed() origin  { return origin(-2*s - 2) }
 
-// checkedAt fails a tuple as the stage would have failed its row.
-func checkedAt(at stage, t packed) packed {
-	if t.Head.origin == at.failed() {
-		panic(failureOf(t.Row(), errors.New(string(t.Head.key))))
-	}
-	return t
+// failureIn returns the error that the stage would have had with the tuple's row.
+func failureIn(t packed) error { return failureOf(t.Row(), errors.New(string(t.Head.key))) }
+
+// failing passes tuples on, but for those that are to fail at the stage.
+func failing(at stage, tuples weir.Stream[packed]) weir.Stream[packed] {
+	op := weir.NewOperator(tuples.Pipeline(), "map").Stateless()
+	out := weir.NewOutput[packed](op, "out", weir.Preserving)
+	weir.NewInput(op, "in", tuples).OnBatch(func(batch *weir.Batch[packed]) error {
+		sound := 0
+		for sound < len(batch.Tuples) && batch.Tuples[sound].Head.origin != at.failed() {
+			sound++
+		}
+		results, times := out.Reserve(len(batch.Tuples))
+		copy(times, batch.Times)
+		batch.Done = copy(results, batch.Tuples[:sound])
+		if out.FillFor(nil); sound < len(batch.Tuples) {
+			return failureIn(batch.Tuples[sound])
+		}
+		return nil
+	})
+	return out.Stream()
 }
 
 // noField is the index of a field that was not asked for.
@@ -62,8 +83,6 @@ const noField = -1
 type rowWork struct {
 	*query
 	timeField int
-	// clock, if set, reads the time in place of the source.
-	clock *file.TimeParser
 	// conditions has those of the filters, and then the aggregate's.
 	conditions               []*expr.Expr
 	strict, fills, keepsRows bool
@@ -84,9 +103,6 @@ type decoder struct {
 
 func (w *rowWork) newDecoder(inputs []string, keys *intern.Table) *decoder {
 	d := &decoder{rowWork: *w, inputs: inputs, extractor: expr.NewExtractor[packedHead](w.aggregates), derives: w.has("derive")}
-	if w.clock != nil {
-		d.clock = new(*w.clock)
-	}
 	fields := make([]int, len(w.keys))
 	for i, part := range w.keys {
 		if fields[i] = part.field; d.derives {
@@ -98,9 +114,9 @@ func (w *rowWork) newDecoder(inputs []string, keys *intern.Table) *decoder {
 	return d
 }
 
-func (d *decoder) decode(r *file.Record, t *packed) error {
+func (d *decoder) decode(r *file.Record, t *packed) (err error) {
 	if d.timeField != noField {
-		if err := d.readTime(r, t); err != nil {
+		if t.Head.time, err = r.Time(d.timeField); err != nil {
 			return d.fail(r, t, timeStage, "", err)
 		}
 	}
@@ -134,17 +150,6 @@ func (d *decoder) decode(r *file.Record, t *packed) error {
 		t.KeepRow(r.Row())
 	}
 	return d.setKey(r, t, values)
-}
-
-func (d *decoder) readTime(r *file.Record, t *packed) (err error) {
-	if d.clock == nil {
-		t.Head.time, err = r.Time(d.timeField)
-		return err
-	}
-	if t.Head.time, err = d.clock.Parse(r.Value(d.timeField).String()); err != nil {
-		return fmt.Errorf("field %q: %w", d.scope.Fields()[d.timeField], err)
-	}
-	return nil
 }
 
 func (d *decoder) setKey(r *file.Record, t *packed, values []typesys.Value) (err error) {

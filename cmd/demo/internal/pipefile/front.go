@@ -35,6 +35,9 @@ type Front struct {
 	UpgradeOption weir.Option
 	// Adapt adds the command's own operators to a pipeline that is about to run, and its own words to the job.
 	Adapt func(Built, *cli.Job)
+
+	// stdin is set once Columns has looked at standard input.
+	stdin *replay
 }
 
 // Built is a file's pipeline, for a [Front] to add to.
@@ -79,17 +82,6 @@ func (f *Front) Run(interrupt context.Context, root *yamldoc.Node) error {
 		return err
 	}
 	return run(interrupt, checked, f.UI)
-}
-
-// Columns returns those of a source's files, or nil if they cannot be looked at without taking rows.
-func (f *Front) Columns(ctx context.Context, root *yamldoc.Node, source string) []string {
-	h := f.host()
-	h.surveyed = map[string]*columnSet{}
-	p := newPlan(ctx, read("", root, nil), &h)
-	if p.build(p.newPipeline()); h.surveyed[source] == nil {
-		return nil
-	}
-	return h.surveyed[source].names
 }
 
 // spell gives a fault as the user is to read it.

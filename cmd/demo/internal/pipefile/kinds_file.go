@@ -7,11 +7,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/cmd/demo/internal/cli"
-	"github.com/weir/weir/cmd/demo/internal/expr"
 	"github.com/weir/weir/cmd/demo/internal/output"
 	"github.com/weir/weir/connect/file"
 	"github.com/weir/weir/typesys"
@@ -114,72 +112,6 @@ func (s *step) writes(v value) string {
 	}
 	s.plan.written = append(s.plan.written, v)
 	return s.plan.resolve(v.text)
-}
-
-func buildFileSource(s *step) {
-	s.require(s.has("times") || s.bool("strict") || !s.has("time-format") && !s.has("zone"), s.value,
-		"time-format and zone apply to the columns listed under times, and there are none")
-	s.require(!s.has("time-column") || s.bool("strict") && (s.chain == nil || s.chain.clock == nil), s.get("time-column"), "time-column needs strict, and no event-time")
-	paths, options := s.sourceFiles()
-	in := func() *columnSet { return s.plan.surveyed[s.name] }
-	for _, v := range append(slices.Clip(s.get("times").parts), s.get("time-column")) {
-		if v.given {
-			s.usesTime(v, in)
-		}
-	}
-	adoptSource(s, rowSource(paths, s.strings("times"), in().namesOfHeader(), options.Zone).With(options.ForSource()...))
-}
-
-// sourceFiles returns what a file-source reads, and how. It declares the columns of the rows.
-func (s *step) sourceFiles() (paths []string, options cli.Reading) {
-	options = s.reading()
-	options.Markers = s.bool("markers")
-	paths, regular := s.inputPaths(s.get("path"), s.bool("follow"))
-	// A strict source looks at its files anyway, as the run starts.
-	if regular && !s.plan.live && (s.plan.front == nil || !s.bool("strict")) {
-		s.plan.surveyed[s.name] = s.survey(paths, options)
-	}
-	found := func() *columnSet { return s.plan.surveyed[s.name] }
-	if joined := slices.DeleteFunc(s.strings("times"), func(name string) bool { return !strings.Contains(name, ",") }); len(joined) > 0 {
-		found = together(found, exactly(joined...))
-	}
-	s.yields("out", found)
-	options.Follow = s.bool("follow")
-	s.plan.endless = s.plan.endless || options.Follow || !regular
-	return paths, options
-}
-
-func adoptSource[T any](s *step, source *file.Source[T]) {
-	s.reads(s.main(weir.From(s.plan.pipeline, source).Operator()))
-	s.plan.progress, s.plan.warnings = append(s.plan.progress, source.Progress), append(s.plan.warnings, source.Warnings)
-}
-
-// rowSource reads whole rows, with the named columns rewritten as times. The wanted ones show which row is the header.
-func rowSource(paths, times, wanted []string, zone *time.Location) *file.Source[row] {
-	if len(times)+len(wanted) == 0 {
-		return file.Rows(paths...)
-	}
-	fields := make([]file.Field, len(times))
-	for i, name := range times {
-		fields[i] = file.Field{Name: name, Time: true}
-	}
-	for _, name := range wanted {
-		if typesys.FindName(times, name) < 0 {
-			fields = append(fields, file.Field{Name: name})
-		}
-	}
-	decode := func(record *file.Record, r *row) error {
-		*r = record.Row()
-		for i, name := range times {
-			nanos, err := record.Time(i)
-			if err != nil {
-				return err
-			}
-			*r = r.With(name, expr.TimeValue(time.Unix(0, nanos), zone))
-		}
-		return nil
-	}
-	return file.Project(fields, func() file.Decoder[row] { return decode }, paths...)
 }
 
 // survey returns the columns of some files. A field of JSON may first turn up in a later row, so other names are looked for.

@@ -45,9 +45,22 @@ func (p *plan) postgres(url value) *sql.DB {
 		p.troubles.add(url.at, "url: it is not of the form postgres://user:password@host/database, or one of its options or their files is wrong")
 		return new(sql.DB)
 	}
+	if _, chosen := config.RuntimeParams["timezone"]; !chosen || p.has("zone") {
+		config.RuntimeParams["timezone"] = postgresZone(as[*time.Location](p.get("zone")))
+	}
 	db := stdlib.OpenDB(*config)
 	p.closers = append(p.closers, func() { _ = db.Close() })
 	return db
+}
+
+// postgresZone names the zone in which the server reads times that have no offset.
+func postgresZone(zone *time.Location) string {
+	if _, err := time.LoadLocation(zone.String()); err == nil {
+		return zone.String()
+	}
+	// A fixed offset counts westward there.
+	_, east := time.Time{}.In(zone).Zone()
+	return "FIXED" + time.Time{}.In(time.FixedZone("", -east)).Format("-07:00")
 }
 
 // rowChange is a change whose row still has its op and its key.
@@ -56,10 +69,13 @@ type rowChange = ops.Change[struct{}, row]
 func buildPostgresSink(s *step) {
 	db := s.plan.postgres(s.get("url"))
 	table := sqldb.Table{Name: s.string("table"), Columns: s.names(s.get("columns"), s.from("in")), Key: s.strings("key")}
+	missing := s.plan.strings("missing")
 	values := func(r row) []any {
 		all := make([]any, len(table.Columns))
 		for i, name := range table.Columns {
-			all[i] = r.Get(name)
+			if v := r.Get(name); !slices.Contains(missing, strings.TrimSpace(v.String())) {
+				all[i] = v
+			}
 		}
 		return all
 	}

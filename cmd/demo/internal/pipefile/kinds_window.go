@@ -2,6 +2,7 @@ package pipefile
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/weir/weir"
@@ -62,13 +63,24 @@ func windowKinds() []kind {
 
 func buildEventTime(s *step) {
 	name := s.string("column")
-	s.usesTime(s.get("column"), s.from("in"))
+	s.uses(s.get("column"), s.from("in"), s.get("column").text)
 	parser, err := file.NewTimeParser(s.string("time-format"), s.zone(s.value))
 	s.fault(s.get("time-format"), err)
 	for _, other := range []string{"idle", "max-jump", "minimum-gap"} {
 		s.require(s.has("lag") || !s.has(other), s.get(other), other+" needs lag, as without it windows close only at the end of input")
 	}
-	timeOf := checked(value{name: fmt.Sprintf("field %q", name)}, func(r row) (int64, error) { return parser.Parse(r.Get(name).String()) })
+	afterFile := slices.ContainsFunc(s.plan.steps, func(source *step) bool { return source.is("file-source") && source.fedClock() == s })
+	timeOf := checked(value{name: fmt.Sprintf("field %q", name)}, func(r row) (int64, error) {
+		text := r.Get(name).String()
+		nanos, err := parser.Parse(text)
+		if err != nil && afterFile {
+			// The source may have put the time right, and spells it in this way whatever the format.
+			if corrected, notSo := time.Parse(time.RFC3339Nano, text); notSo == nil && time.Unix(0, corrected.UnixNano()).Equal(corrected) {
+				return corrected.UnixNano(), nil
+			}
+		}
+		return nanos, err
+	})
 	s.reads(s.main(weir.EventTimeUnix(s.rows(), timeOf, time.Nanosecond, s.timeOptions()...).Operator()))
 	s.passes()
 }

@@ -17,7 +17,7 @@ func readingSettings() []setting {
 		optional("pattern", textual("pattern", cli.ParsePattern), "Reads plain lines: a regular expression whose named groups are the columns, or `combined` or `syslog`."),
 		optional("columns", listOf(column()), "Names the columns of a file without a header."),
 		optional("records", anyText(), "The path, such as `data.items`, of the array of records inside a JSON document."),
-		optional("year", between(1678, 2261), "The year of the first row, for `times` without one. It goes up when December turns to January."),
+		optional("year", between(1678, 2261), "The year of the first row, for times without one. It goes up when December turns to January."),
 		optional("quote", textual("character", cli.ParseQuote), "The character around quoted cells, or `none` if quotes are ordinary characters."),
 	}
 }

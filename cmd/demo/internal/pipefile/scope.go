@@ -69,7 +69,7 @@ func (s *step) findClocks() (found []value) {
 				continue
 			}
 			switch source := s.plan.get("operators").get(l.from.step); {
-			case source.string("kind") == "event-time" || source.has("time-column"):
+			case source.string("kind") == "event-time" || source.has("time-column") || source.bool("strict") && source.has("time-format"):
 				seen[source.name], found = true, append(found, source)
 			case !slices.Contains([]string{"aggregate", "running", "silence", "match"}, source.string("kind")) || isLatePort(l.from.port):
 				seen[source.name], queue = true, append(queue, source.name)
