@@ -13,7 +13,7 @@ import (
 const mostColumns = csvscan.MaxCells
 
 // nameColumns gives a header's cells names of their own: column3 for an empty one, and v_1 and v_2
-// for two that say v. It also returns the names that were there more than once.
+// for two that say v. Where v_1 is taken, the first is v_1_1. It also returns the names that were there more than once.
 func nameColumns(cells []string) (names, twice []string) {
 	counts := make(map[string]int, len(cells))
 	for i, name := range cells {
@@ -29,10 +29,14 @@ func nameColumns(cells []string) (names, twice []string) {
 	}
 	numbers := map[string]int{}
 	for i, name := range names {
-		for repeated := counts[name] > 1; repeated; repeated = counts[names[i]] > 0 {
-			numbers[name]++
-			names[i] = fmt.Sprintf("%s_%d", name, numbers[name])
+		if counts[name] == 1 {
+			continue
 		}
+		numbers[name]++
+		for counts[names[i]] > 0 {
+			names[i] = fmt.Sprintf("%s_%d", names[i], numbers[name])
+		}
+		counts[names[i]] = 1
 	}
 	return names, twice
 }

@@ -3,6 +3,7 @@ package file
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/weir/weir/internal/nearest"
@@ -109,7 +110,7 @@ func (e *ColumnError) Error() string {
 	const most = 30
 	switch {
 	case e.Repeated:
-		return fmt.Sprintf("%s has more than one column %q; they are named %s_1, %[3]s_2 and so on", e.Input, e.Name, e.Name)
+		return fmt.Sprintf("%s has more than one column %q; they are named %s, %s and so on", e.Input, e.Name, e.numbered("_1"), e.numbered("_2"))
 	case e.Nearest != "":
 		return fmt.Sprintf("%s has no column %q; did you mean %q?", e.Input, e.Name, e.Nearest)
 	}
@@ -121,4 +122,13 @@ func (e *ColumnError) Error() string {
 		names = append(names, "and more")
 	}
 	return fmt.Sprintf("%s has no column %q; it has %s", e.Input, e.Name, strings.Join(names, ", "))
+}
+
+// numbered returns what [nameColumns] made of the repeated name with a suffix.
+func (e *ColumnError) numbered(suffix string) string {
+	name := e.Name + suffix
+	for slices.Contains(e.Columns, name+suffix) {
+		name += suffix
+	}
+	return name
 }

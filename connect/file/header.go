@@ -2,6 +2,7 @@ package file
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -18,6 +19,8 @@ const (
 )
 
 const usualDelimiters = ",\t;|"
+
+var delimitingComma = regexp.MustCompile(`\D,|,\D`)
 
 // sampleRow is a record of the sample under one guess at the delimiter.
 type sampleRow struct {
@@ -80,7 +83,9 @@ func (l *layout) detectCSV(req *request, sample string, mustDecide bool) error {
 		if req.Header != nil {
 			c = givenHeader(rows, req.Header)
 		}
-		if best.delimiter == 0 || c.better(best) {
+		// With no header line to show the delimiter, commas that fit as well as another are likelier to be decimal marks.
+		winsTie := len(req.Header) > 1 && best.delimiter == ',' && c.fits > 0 && (delimiter != '|' || !delimitingComma.MatchString(sample))
+		if best.delimiter == 0 || c.better(best) || winsTie && !best.better(c) {
 			best, best.delimiter = c, delimiter
 		}
 	}
@@ -215,7 +220,7 @@ func (l *layout) adoptHeader(req *request, header candidate, top string) error {
 	l.Delimiter, l.Header, l.Start = header.delimiter, strings.Clone(header.text), len(top)
 	l.Lines = int64(strings.Count(top, string(rune(l.Newline))))
 	l.Columns, l.Twice = nameColumns(unhashed(header.cells[:width], req.fields))
-	l.Marks = make([]typesys.DecimalMark, width)
+	l.Marks, l.Numeric = make([]typesys.DecimalMark, width), numericColumns(l.Columns, header.below)
 	line := l.Header
 	if line == "" && len(header.below) > 0 {
 		line = header.below[0].text

@@ -1,9 +1,11 @@
 package file
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/weir/weir/internal/csvscan"
 	"github.com/weir/weir/internal/textio"
 )
 
@@ -96,4 +98,22 @@ func skipComments(sample string, newline byte) int {
 		return 0
 	}
 	return starts[len(starts)-few]
+}
+
+// directive matches the lines that Zeek's logs and the W3C's have beside their rows.
+var directive = regexp.MustCompile(`^#([A-Za-z-]+:|(separator|set_separator|empty_field|unset_field|path|open|close|types)\b)`)
+
+// isComment reports whether a line starts as the layout's comments do, and cannot be a row.
+// Split says that its cells have been read.
+func (c *csvScanner) isComment(line string, split bool) bool {
+	switch mark, width := c.layout.Comment, len(c.columns); {
+	case mark == "" || !strings.HasPrefix(line, mark):
+		return false
+	case !split, mark == directiveMark && directive.MatchString(line), c.Delimiter == ' ' && c.Cells[0] == directiveMark:
+		return true
+	case len(c.Cells) < width:
+		return len(c.Cells) < c.shortest || !slices.ContainsFunc(c.Cells[1:], startsNumber)
+	default:
+		return !csvscan.Blank(c.Cells[width:])
+	}
 }

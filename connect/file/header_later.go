@@ -7,6 +7,8 @@ import (
 
 	"github.com/weir/weir/internal/csvscan"
 	"github.com/weir/weir/internal/textio"
+	"github.com/weir/weir/internal/timeparse"
+	"github.com/weir/weir/typesys"
 )
 
 // cellFilter is a set of cells, known only by their first byte and their size, which is quick enough for every row.
@@ -73,7 +75,7 @@ func (c *csvScanner) mayBeHeader() bool {
 	return 2*names > len(c.Cells)
 }
 
-// headerCells returns the latest record's cells if most are the layout's names and no other starts like a number.
+// headerCells returns the latest record's cells if most are the layout's names, no other starts like a number, and it cannot be a row.
 func (c *csvScanner) headerCells() []string {
 	if c.known == nil {
 		c.known = map[string]bool{}
@@ -103,7 +105,83 @@ func (c *csvScanner) headerCells() []string {
 	if known < 2 || known <= others || used > csvscan.MaxCells || len(slices.Compact(slices.Clone(names[:used]))) == 1 {
 		return nil
 	}
+	if c.mayBeData(names[:used]) {
+		return nil
+	}
 	return names[:used]
+}
+
+// mayBeData reports whether names in a new order could be the values of a row: none stands where a number or a time belongs.
+func (c *csvScanner) mayBeData(names []string) bool {
+	if len(names) > len(c.columns) || strings.HasPrefix(c.Cells[0], textio.BOM) {
+		return false
+	}
+	names, _ = nameColumns(names)
+	if slices.EqualFunc(names, c.layout.Columns, strings.EqualFold) {
+		return false
+	}
+	for i, column := range c.columns[:len(names)] {
+		isTime := func(p pick) bool { return p.column == i && c.req.fields[p.field].Time }
+		if strings.TrimSpace(c.Cells[i]) != "" && (slices.Contains(c.layout.Numeric, column) || slices.ContainsFunc(c.picks, isTime)) {
+			return false
+		}
+	}
+	return true
+}
+
+// numericColumns lists the columns that hold numbers or times with few exceptions, down to what may be another header.
+func numericColumns(columns []string, rows []sampleRow) (numeric []string) {
+	const mostCells = 2000 // keeps a wide table quick to open
+	isName := make(map[string]bool, len(columns))
+	for _, name := range columns {
+		isName[strings.ToLower(name)] = true
+	}
+	clock, _ := timeparse.New("dmy", nil)
+	clock.SetYear(2000)
+	leads, seen := make([]int, len(columns)), 0
+	for _, row := range rows {
+		names := 0
+		for _, cell := range row.cells {
+			if isName[strings.ToLower(strings.TrimSpace(cell))] {
+				names++
+			}
+		}
+		if 2*names > row.used && seen == 0 {
+			continue
+		}
+		if 2*names > row.used || seen > mostCells {
+			break
+		}
+		seen += len(row.cells)
+		for i, cell := range row.cells[:min(len(row.cells), len(columns))] {
+			switch {
+			case typesys.TextValue(cell).Missing():
+			case isNumberOrTime(cell, &clock):
+				leads[i]++
+			default:
+				leads[i] -= 2
+			}
+		}
+	}
+	for i, name := range columns {
+		if leads[i] > 0 {
+			numeric = append(numeric, name)
+		}
+	}
+	return numeric
+}
+
+// isNumberOrTime also takes amounts, and whatever is digits with slashes or colons between them.
+func isNumberOrTime(cell string, clock *timeparse.Parser) bool {
+	if !strings.ContainsAny(cell, "0123456789") {
+		return false
+	}
+	digits := withoutUnit(strings.TrimSpace(cell))
+	if _, err := typesys.TextValue(digits).Decimal(); err == nil || strings.Trim(digits, "0123456789,/: ") == "" {
+		return true
+	}
+	_, err := clock.Parse(cell)
+	return err == nil
 }
 
 // change takes up a later header, which must have the wanted fields.

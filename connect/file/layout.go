@@ -32,7 +32,11 @@ type layout struct {
 	Lines int64
 	// Twice lists the names that the header has more than once.
 	Twice []string
-	// Comment starts the lines that are no rows, if any does.
+	// Numeric lists the columns whose first rows hold numbers or times.
+	Numeric []string
+	// Widest is the most cells that a row of the sample has, of those with a line end.
+	Widest int
+	// Comment starts the lines that may be no rows, if any does.
 	Comment string
 	Quote   rune
 	// SkipsZeros says that offsets count from after any leading zero bytes. Those of the first checkpoints do not.

@@ -130,7 +130,7 @@ func TestShapesShowWhatTheirNumbersShow(t *testing.T) {
 		var naive markEvidence
 		for range 3 {
 			fast.add(cell)
-			if naive.add(cell); fast.markEvidence != naive {
+			if naive.add(withoutUnit(cell)); fast.markEvidence != naive {
 				t.Fatalf("%q: got %v, want %v", cell, fast.markEvidence, naive)
 			}
 			cell = strings.Map(func(r rune) rune {

@@ -61,8 +61,9 @@ func newRecord(req *request, lay *layout, input string) *Record {
 	scanned := *req
 	for i, field := range req.fields {
 		r.clocks = append(r.clocks, clock)
+		parts := r.clocks[i].OrderParts(field.parts(lay.Columns))
 		r.clocks[i].Adopt(lay.Times[field.Name])
-		for _, part := range field.parts(lay.Columns) {
+		for _, part := range parts {
 			r.parts[i] = append(r.parts[i], len(scanned.fields))
 			scanned.fields = append(slices.Clip(scanned.fields), Field{Name: part, Optional: field.Optional})
 		}

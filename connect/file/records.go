@@ -28,6 +28,11 @@ type recordsReader struct {
 	inside int
 	// begun says that there was more than space, and found that there was a wanted array.
 	begun, found bool
+	// document is the number of levels at the outermost object that is open, or 0. Served says that it has had a wanted array.
+	document int
+	served   bool
+	// lacking says that a document has ended without one.
+	lacking bool
 	// others lists the paths of some other arrays.
 	others []string
 }
@@ -50,6 +55,9 @@ func (r *recordsReader) Read(p []byte) (int, error) {
 		if len(r.levels) > jsonscan.MaxDepth {
 			return kept, jsonscan.ErrTooDeep
 		}
+		if r.lacking {
+			return kept, r.notFound()
+		}
 		if wasInside || r.inside > 0 || b == '\n' || b == '\r' {
 			p[kept] = b
 			kept++
@@ -67,6 +75,9 @@ func (r *recordsReader) Read(p []byte) (int, error) {
 
 func (r *recordsReader) notFound() error {
 	err := fmt.Errorf("it has no JSON array at %q", strings.TrimPrefix(r.want, "."))
+	if r.found {
+		return fmt.Errorf("this document has no JSON array at %q, as those before it have", strings.TrimPrefix(r.want, "."))
+	}
 	if r.others == nil {
 		return err
 	}
@@ -77,6 +88,8 @@ func (r *recordsReader) take(b byte) {
 	switch {
 	case r.quoted:
 		r.takeQuoted(b)
+	case r.inside == 0 && r.document == 0 && r.found && (b == '"' || b-'0' <= 9 || b|0x20-'a' < 26):
+		r.lacking = true // such as a server's complaint in plain words
 	case b == '"':
 		r.quoted, r.text = true, r.text[:0]
 	case r.inside > 0 && (b == '[' || b == '{'):
@@ -85,16 +98,22 @@ func (r *recordsReader) take(b byte) {
 		r.inside--
 	case r.inside > 0:
 	case b == '[' && strings.EqualFold(view(r.path), r.want):
-		r.inside, r.found = 1, true
+		r.inside, r.found, r.served = 1, true, true
 	case b == '[' || b == '{':
 		if other := strings.TrimPrefix(view(r.path), "."); b == '[' && other != "" && len(r.others) < 5 && !slices.Contains(r.others, other) {
 			r.others = append(r.others, strings.Clone(other))
 		}
 		r.levels = append(r.levels, len(r.path))
+		if b == '{' && r.document == 0 {
+			r.document, r.served = len(r.levels), false
+		}
 	case len(r.levels) == 0:
 	case b == ':':
 		r.path = append(append(r.path[:r.levels[len(r.levels)-1]], '.'), r.name()...)
 	case b == ']' || b == '}':
+		if len(r.levels) == r.document {
+			r.document, r.lacking = 0, !r.served
+		}
 		r.path, r.levels = r.path[:r.levels[len(r.levels)-1]], r.levels[:len(r.levels)-1]
 	}
 	r.begun = r.begun || b > ' '

@@ -103,13 +103,12 @@ func (c *csvScanner) scanAny(s string, located int, r *Record) (size, breaks int
 	}
 	width := len(c.columns)
 	switch {
-	case c.layout.Comment != "" && breaks <= 1 && strings.HasPrefix(r.text, c.layout.Comment):
+	case breaks <= 1 && c.isComment(r.text, err == nil):
 		r.text, err = "", nil
 	case err != nil:
 	case csvscan.Blank(c.Cells), r.text == endOfFileMark:
 		r.text = ""
-	// A short last line without its end has been cut off.
-	case len(c.Cells) < width && (len(c.Cells) < c.shortest || breaks == 0), len(c.Cells) > width && !csvscan.Blank(c.Cells[width:]):
+	case len(c.Cells) < width && (len(c.Cells) < c.shortest || breaks == 0 && c.mayBeCutOff()), len(c.Cells) > width && !csvscan.Blank(c.Cells[width:]):
 		err = fmt.Errorf("the header has %d columns, but the row has %d", width, len(c.Cells))
 	default:
 		for _, p := range c.picks {
@@ -117,6 +116,11 @@ func (c *csvScanner) scanAny(s string, located int, r *Record) (size, breaks int
 		}
 	}
 	return size, breaks, err
+}
+
+// mayBeCutOff is for a short last row without its line end, which is whole only if the rows above are no longer.
+func (c *csvScanner) mayBeCutOff() bool {
+	return c.req.Follow || c.later != nil || len(c.Cells) != c.layout.Widest
 }
 
 // endOfFileMark is what DOS programs append to a text file.

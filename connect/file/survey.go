@@ -88,7 +88,7 @@ func surveySample(req *request, sample string, final, full bool) (*survey, error
 	var quoted markSurvey
 	var names rowNames
 	for body != "" {
-		size, _, err := s.record.scanner.scan(body, s.record)
+		size, breaks, err := s.record.scanner.scan(body, s.record)
 		if body = body[size:]; s.record.text == "" {
 			continue
 		}
@@ -98,7 +98,11 @@ func surveySample(req *request, sample string, final, full bool) (*survey, error
 		s.noteTimes(s.texts != nil)
 		switch scanner := s.record.scanner.(type) {
 		case *csvScanner:
-			for i, cell := range scanner.cells(s.record.text) {
+			cells := scanner.cells(s.record.text)
+			if breaks > 0 {
+				lay.Widest = max(lay.Widest, len(cells))
+			}
+			for i, cell := range cells {
 				if scanner.later != nil {
 					i = slices.Index(lay.Columns, scanner.later[i])
 				}

@@ -43,9 +43,7 @@ func (m *markSurvey) add(cell string) {
 	if strings.IndexByte(cell, '.') < 0 && strings.IndexByte(cell, ',') < 0 {
 		return
 	}
-	if first, last := cell[0], cell[len(cell)-1]; shapeClasses[first] == 0 || shapeClasses[last] == 0 || first|last >= utf8.RuneSelf {
-		cell = withoutUnit(cell)
-	}
+	cell = withoutUnit(cell)
 	shape, shapeless := uint64(0), len(cell) > longestShape
 	for i := range len(cell) {
 		class := shapeClasses[cell[i]]
@@ -71,6 +69,10 @@ func (m *markSurvey) add(cell string) {
 // withoutUnit leaves out a currency before a number and a short unit after it, as amounts show the decimal mark too.
 func withoutUnit(cell string) string {
 	const longestUnit = 8
+	inNumber := func(b byte) bool { return shapeClasses[b] != 0 && b < utf8.RuneSelf }
+	if cell == "" || inNumber(cell[0]) && inNumber(cell[len(cell)-1]) {
+		return cell
+	}
 	number := strings.TrimLeftFunc(cell, func(r rune) bool { return r == '(' || r == ' ' || r >= '$' && unicode.Is(unicode.Sc, r) })
 	if code, rest, _ := strings.Cut(number[:min(len(number), 5)], " "); len(code) == 3 && rest != "" && code[0] >= 'A' && code == strings.ToUpper(code) {
 		number = number[4:]

@@ -44,7 +44,9 @@ func TestHeaders(t *testing.T) {
 		"hash in a name":  {text: "# of trips,b\n# 1,2\n", fields: "# of trips;b", rows: []string{"# 1|2"}},
 
 		"twice":          {text: "Title\nv,k,v, v\n1,x,2,3\nv,k,v, v\n", fields: "v_3;v_1;v_2", rows: []string{"3|1|2"}},
-		"twice and once": {text: "v,v,v_1\n1,2,3\n", fields: "v_1;v_2;v_3", rows: []string{"3|1|2"}},
+		"twice and once": {text: "v,v,v_1\n1,2,3\n", fields: "v_1_1;v_2;v_1", rows: []string{"1|2|3"}},
+		"second taken":   {text: "v,v_2,v,v\n1,2,3,4\n", fields: "v_1;v_2;v_2_2;v_3", rows: []string{"1|2|3|4"}},
+		"which of those": {text: "v,v,v_1\n1,2,3\n", fields: "v", fails: "they are named v_1_1, v_2"},
 		"which of two":   {text: "k,v,v\nx,1,2\n", fields: "k;v", fails: "they are named v_1, v_2"},
 
 		"given":             {text: "2025-03-03;5,5\n2025-03-04;7\n", fields: "ts@;v", option: Header("ts", "v"), rows: []string{"2025-03-03 00:00:00|5,5", "2025-03-04 00:00:00|7"}},

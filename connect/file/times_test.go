@@ -81,6 +81,14 @@ func TestTimeFromSeveralColumns(t *testing.T) {
 		"by a pattern":   {text: "y,j\n2025,063\n", fields: "y,j@", option: TimeFormat("%Y %j"), rows: []string{"2025-03-04 00:00:00"}},
 		"JSON":           {text: `{"on":{"day":"2025-03-04"},"at":"09:05"}`, fields: "on.day,at@", rows: want},
 		"that very name": {text: "a,b,\"a,b\"\n2020-01-01,1,2025-03-04 09:05\n", fields: "a,b@", rows: want},
+		"named dmy":      {text: "day,month,year,t\n4,3,2025,9:05\n4,3,25,9:05\n", fields: "day,month,year,t@", rows: append(want, want...)},
+		"named mdy":      {text: "Month,DayOfMonth,Year,t\n3,4,2025,9:05\n", fields: "Month,DayOfMonth,Year,t@", rows: want},
+		"named ydm":      {text: "y,d,m,t\n2025,4,3,9:05\n", fields: "y,d,m,t@", rows: want},
+		"unnamed":        {text: "a,b,c\n4,3,2025\n", fields: "a,b,c@", fails: "may be day first"},
+		"midnight": {text: "d,t\n2025-03-04 00:00:00,09:05:00\n2025-03-04T00:00:00.000,1900-01-01 09:05:00\n4 Mar 2025 12:00:00 AM,9:05 AM\n2025-03-04 0:00,0 days 09:05:00\n",
+			fields: "d,t@", rows: slices.Repeat(want, 4)},
+		"two clocks":     {text: "d,t\n2025-03-04 10:00:00,09:05\n2025-03-04 12:00:00,09:05\n", fields: "d,t@", bad: []string{"not a time", "not a time"}},
+		"a zone":         {text: "d,z\n2025-03-04 00:00:00,-09:05\n", fields: "d,z@", rows: want},
 		"a part missing": {text: "date,tme\n2025-03-04,09:05\n", fields: "date,time@", fails: `no column "time"; did you mean "tme"`},
 	})
 }

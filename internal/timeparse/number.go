@@ -68,6 +68,19 @@ func (n number) isRecent() bool {
 	return !n.negative && seconds >= year1990 && seconds < year2100
 }
 
+// Epoch reads a number that can only be an epoch time of the years 1990 to 2099, in whichever unit.
+func Epoch(text string) (nanos int64, ok bool) {
+	if text == "" {
+		return 0, false
+	}
+	n, ok := readNumber(text)
+	if !ok || !n.isRecent() || calendarFormat(text) != "" {
+		return 0, false
+	}
+	nanos, err := new(Parser).fromNumber(n, text)
+	return nanos, err == nil
+}
+
 // calendars lists the ways to write a date as one number, beyond those that [compact] reads.
 var calendars = [...]struct{ format, layout, least string }{
 	{"%Y", "2006", ""}, {"%Y%m", "200601", ""}, {"%y%m%d", "060102", ""}, {"%d%m%y", "020106", ""}, {"%m%d%y", "010206", ""},
