@@ -25,6 +25,9 @@ func add(a, b Number) Number {
 	if sum := a.int() + b.int(); bothInts(a, b) && (sum > a.int()) == (b.int() > 0) {
 		return intOf(sum)
 	}
+	if x, y, scale, fits := alignedShort(a, b); fits {
+		return shortNumber(uint64(max(x+y, -x-y)), int(scale), x+y < 0)
+	}
 	if bothExact(a, b) {
 		if sum, fits := addDecimals(a.decimal(), b.decimal()); fits {
 			return sum.number()
@@ -190,7 +193,10 @@ func least(a, b Number) Number    { return extreme(a, b, -1) }
 func greatest(a, b Number) Number { return extreme(a, b, 1) }
 
 func extreme(a, b Number, wanted int) Number {
-	switch {
+	switch x, y, _, fits := alignedShort(a, b); {
+	case fits && (y-x)*int64(wanted) > 0:
+		return b
+	case fits:
 	case a.sort() != b.sort():
 		return Number{kind: mixedNumber}
 	case b.Compare(a) == wanted:

@@ -44,7 +44,8 @@ func (c *compiler) compare(operator string, left, right node) (node, error) {
 			truth, err := left.reader.truth(a)
 			return !left.absent(a) && holds.ofText(typesys.BoolValue(truth), b), err
 		})), nil
-	case right.quoted != nil && (!equality || left.quantity != nil) && c.scope.spellsTime(*right.quoted):
+	case right.quoted != nil && (!equality || left.quantity != nil) && c.scope.spellsTime(*right.quoted),
+		right.quoted != nil && !equality && left.name != "" && isWrittenAsTime(*right.quoted):
 		return c.compareWithTime(holds, left, *right.quoted)
 	case right.quoted != nil:
 		return boolNode(both(left.value, right.value, func(a, b typesys.Value) (bool, error) {
@@ -73,7 +74,7 @@ func (s *Scope) spellsTime(text string) bool {
 func (c *compiler) compareWithTime(holds verdicts, left node, text string) (node, error) {
 	times := c.scope.timeReader()
 	if startsAsISO(text) {
-		times = newTimeReader("", c.scope.Zone)
+		times = c.scope.newTimeReader("", c.scope.Zone)
 	}
 	bound, err := times.read(text)
 	if err != nil {

@@ -58,10 +58,13 @@ func (c *comparison) test(in fields) (_ bool, err error) {
 		return c.holds.ofText(a.value, b.value), nil
 	}
 	x, y := c.timeOf(a, c.knownLeft(in)), c.timeOf(b, c.knownRight(in))
+	x.takeAsEpoch(&a, &y)
+	y.takeAsEpoch(&b, &x)
+	c.readInSharedZone(&x, &y)
 	switch {
 	case x.isTime() && y.isTime():
 		return c.ofTimes(&x, &y)
-	case c.holds.isEquality(), startsAsISO(a.value.String()) && startsAsISO(b.value.String()):
+	case c.holds.isEquality(), haveOrderOfISO(a.value.String(), b.value.String()):
 	case !isText && a.fault == nil && a.unit == "" && !x.isTime():
 		return false, b.reader.blame(quoting(b.value, b.fault))
 	case !isText && b.fault == nil && b.unit == "" && !y.isTime():
@@ -70,6 +73,12 @@ func (c *comparison) test(in fields) (_ bool, err error) {
 		return false, y.notTime()
 	case y.fault == nil:
 		return false, x.notTime()
+	case !x.isTime() && isWrittenAsTime(a.value.String()):
+		return false, x.unreadTime()
+	case !y.isTime() && isWrittenAsTime(b.value.String()):
+		return false, y.unreadTime()
+	case x.isTime() || y.isTime():
+		return false, cmp.Or(x.ambiguity(), y.ambiguity())
 	}
 	return c.holds.ofText(a.value, b.value), nil
 }
@@ -97,6 +106,9 @@ func (o *operand) ambiguity() error {
 func (o *operand) isTime() bool { return o.fault == nil || errors.Is(o.fault, timeparse.ErrAmbiguous) }
 
 func (o *operand) notTime() error {
+	if isWrittenAsTime(o.value.String()) {
+		return o.unreadTime()
+	}
 	return o.reader.blame(fmt.Errorf("%.60q %w", o.value, timeparse.ErrSyntax))
 }
 
@@ -145,6 +157,16 @@ func (c *comparison) timeOf(o operand, known Number) operand {
 		o.number, o.fault = c.times.guess(o.value.String())
 	}
 	return o
+}
+
+// takeAsEpoch makes a time of an operand that was an epoch number before timeOf, if the other is a date.
+func (o *operand) takeAsEpoch(before, other *operand) {
+	if o.fault == nil || before.fault != nil || before.unit != "" || !other.isTime() || other.number.sort() == clockNumber {
+		return
+	}
+	if t := asInstant(before.number); t.isTime() {
+		o.number, o.fault = t, nil
+	}
 }
 
 func (c *comparison) ofTimes(a, b *operand) (bool, error) {

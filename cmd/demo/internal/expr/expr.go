@@ -23,6 +23,8 @@ type Scope struct {
 	// Zone and TimeFormat say how to read times; see file.NewTimeParser.
 	Zone       *time.Location
 	TimeFormat string
+	// Year, unless 0, is that of every time that has none; see file.Year.
+	Year int
 	// TimeField names a field that is known to hold times, so that min and max take it.
 	TimeField string
 	// TimeIsParsed promises that, if [Scope.ReadsTime], each list of values ends in one more: TimeField in

@@ -77,9 +77,8 @@ func NumberOf(v typesys.Value) (Number, error) {
 	return n, quoting(v, err)
 }
 
-// plainDigits is a short cut to [NumberOf] for the commonest numbers. For any other text it is missing.
+// plainDigits reads a few bare digits. For any other text it is missing.
 func plainDigits(s string) Number {
-	const safeDigits = 18
 	if s == "" || len(s) > safeDigits {
 		return Number{}
 	}
@@ -159,9 +158,12 @@ func (n Number) append(text []byte) []byte {
 
 // Compare orders numbers exactly, and takes a float's fraction as it prints. A missing one is the least.
 func (n Number) Compare(other Number) int {
-	switch {
-	case n.kind == intNumber && other.kind == intNumber:
+	if bothInts(n, other) {
 		return cmp.Compare(n.int(), other.int())
+	}
+	switch x, y, _, fits := alignedShort(n, other); {
+	case fits:
+		return cmp.Compare(x, y)
 	case n.isExact() && other.isExact():
 		return n.decimal().compare(other.decimal())
 	case n.sort() != decimalNumber || other.sort() != decimalNumber:

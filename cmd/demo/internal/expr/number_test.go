@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 	"unsafe"
+
+	"github.com/weir/weir/typesys"
 )
 
 func randomDecimal(random *rand.Rand) string {
@@ -100,4 +102,53 @@ func TestATupleFitsACacheLine(t *testing.T) {
 	if size := unsafe.Sizeof(Tuple[[4]uint64]{}); size > 64 {
 		t.Errorf("a tuple with a head of 32 bytes takes %d", size)
 	}
+}
+
+func TestShortCutAgreesWithTheFullReading(t *testing.T) {
+	random, taken := rand.New(rand.NewPCG(5, 6)), 0
+	for range 50_000 {
+		text := make([]byte, 1+random.IntN(1+random.IntN(20)))
+		for i := range text {
+			text[i] = "0001234567899.,-"[random.IntN(16)]
+		}
+		v := typesys.TextValue(string(text)).WithDecimal(typesys.DecimalMark(random.IntN(4)))
+		got := shortNumberOf(v)
+		if got.Missing() {
+			continue
+		}
+		taken++
+		if plain, err := v.Decimal(); err != nil || parseNumber(plain) != got {
+			t.Fatalf("%#v is read as %v, but is %s, %v", v, got, plain, err)
+		}
+	}
+	if taken < 10_000 {
+		t.Errorf("only %d took the short cut", taken)
+	}
+}
+
+func TestShortSumsAndExtremesAgreeWithLongOnes(t *testing.T) {
+	random := rand.New(rand.NewPCG(7, 8))
+	for range 50_000 {
+		a, b := parseNumber(randomDecimal(random)), parseNumber(randomDecimal(random))
+		if !bothExact(a, b) {
+			continue
+		}
+		if sum, fits := addDecimals(a.decimal(), b.decimal()); fits && add(a, b) != sum.number() {
+			t.Fatalf("%v + %v is %v", a.Value(), b.Value(), add(a, b).Value())
+		}
+		low, high := a, b
+		if a.decimal().compare(b.decimal()) > 0 {
+			low, high = b, a
+		}
+		if least(a, b) != low || greatest(a, b) != high {
+			t.Fatalf("%v and %v are out of order", a.Value(), b.Value())
+		}
+	}
+}
+
+func TestAccountingZero(t *testing.T) {
+	expectFolds(t, new(Scope), []foldCase{
+		{" £ 3.00 | £ -   ", "avg(v)", "1.5"}, {" $-   |$2", "min(v)", "0"}, {" -   €|2 €", "min(v)", "0"}, {" CHF -   ", "sum(v)", "0"},
+		{" -   |2", "min(v)", "2"}, {"try-", "sum(v)", "!is not a number"}, {"£ --", "sum(v)", "!is not a number"}, {"£ -|$2", "sum(v)", "!two different units"},
+	})
 }

@@ -36,7 +36,7 @@ func (a *Aggregates) resultOf(n Number) typesys.Value {
 // One that was written with another zone's offset is shown in the scope's zone.
 func (a *Aggregates) timeResult() func(candidate) typesys.Value {
 	zone := a.scope.zone()
-	here, elsewhere := newTimeReader(a.scope.TimeFormat, zone), newTimeReader(a.scope.TimeFormat, time.FixedZone("", 1))
+	here, elsewhere := a.scope.newTimeReader(a.scope.TimeFormat, zone), a.scope.newTimeReader(a.scope.TimeFormat, time.FixedZone("", 1))
 	return func(best candidate) typesys.Value {
 		if _, _, err := amountOf(best.Value); err == nil || best.Rank.kind != intNumber {
 			return typed(best.Value)

@@ -17,7 +17,7 @@ var errMixed = errors.New("numbers, dates and times of day cannot be compared wi
 
 func (s *Scope) zone() *time.Location { return cmp.Or(s.Zone, time.UTC) }
 
-func (s *Scope) timeReader() *timeReader { return newTimeReader(s.TimeFormat, s.Zone) }
+func (s *Scope) timeReader() *timeReader { return s.newTimeReader(s.TimeFormat, s.Zone) }
 
 // knownTime returns what gives a node's time where that has been read already, and is missing elsewhere.
 func (s *Scope) knownTime(n node) func(fields) Number {
@@ -115,11 +115,25 @@ func ofOneSort(op operation) func(a, b Number) (Number, error) {
 		switch {
 		case a.Missing() || b.Missing():
 			return Number{}, nil
-		case a.sort() != b.sort():
-			return Number{}, fmt.Errorf("%q and %q: %w", a.Value(), b.Value(), errMixed)
+		case a.sort() == b.sort():
+			return op(a, b), nil
 		}
-		return op(a, b), nil
+		if x, y := asInstant(a), asInstant(b); x.sort() == y.sort() {
+			return op(x, y), nil
+		}
+		return Number{}, fmt.Errorf("%q and %q: %w", a.Value(), b.Value(), errMixed)
 	}
+}
+
+// asInstant gives the instant that a number stands for beside a date, if it can only be an epoch time, and else n.
+func asInstant(n Number) Number {
+	if n.sort() != decimalNumber {
+		return n
+	}
+	if nanos, ok := timeparse.Epoch(n.Value().String()); ok {
+		return instantOf(nanos)
+	}
+	return n
 }
 
 // difference subtracts numbers, or gives the seconds between two times.
@@ -171,6 +185,6 @@ func parseTime(s *Scope, args []node) (node, error) {
 	if args[1].quoted == nil {
 		return node{}, errors.New(`time needs its format in quotes, as in time(due, "dmy")`)
 	}
-	times := newTimeReader(*args[1].quoted, s.Zone)
+	times := s.newTimeReader(*args[1].quoted, s.Zone)
 	return s.quantityNode(s.momentBy(args[0], func(text string) (Number, error) { return parseInstant(times.formatted, text) })), times.fault
 }

@@ -91,14 +91,16 @@ type timeReader struct {
 	// fault is that of the format. With isPattern the format alone tells times from other text.
 	fault     error
 	isPattern bool
+	hasYear   bool
 }
 
-func newTimeReader(format string, zone *time.Location) *timeReader {
-	r := &timeReader{isPattern: strings.ContainsAny(format, "%6") && format != "%s" && !strings.EqualFold(format, "iso8601")}
+func (s *Scope) newTimeReader(format string, zone *time.Location) *timeReader {
+	r := &timeReader{hasYear: s.Year != 0, isPattern: strings.ContainsAny(format, "%6") && format != "%s" && !strings.EqualFold(format, "iso8601")}
 	for parser, format := range map[*timeparse.Parser]string{&r.formatted: format, &r.detecting: "", &r.dayFirst: "dmy", &r.monthFirst: "mdy"} {
 		if made, err := timeparse.New(format, zone); err != nil {
 			r.fault = err
 		} else {
+			made.SetYear(s.Year)
 			*parser = made
 		}
 	}
@@ -123,7 +125,7 @@ func (r *timeReader) read(text string) (Number, error) {
 
 // guess is read for text that need not be a time. Its error may be a bare [timeparse.ErrSyntax].
 func (r *timeReader) guess(text string) (Number, error) {
-	if !r.isPattern && !resemblesTime(strings.TrimSpace(text)) {
+	if !r.isPattern && !resemblesTime(strings.TrimSpace(text)) && (!r.hasYear || !isWrittenAsTime(text)) {
 		return Number{}, timeparse.ErrSyntax
 	}
 	return r.read(text)
@@ -144,7 +146,8 @@ var fourDigits = regexp.MustCompile(`\b\d{4}\b`)
 func parseInstant(parser timeparse.Parser, text string) (Number, error) {
 	const cycleYears, cycleSeconds, firstYear = 400, 146097 * 24 * 3600, 1800
 	// A date that lacks a part is one only where its text has the wrong order: 2019-20 may be a season.
-	if strings.Contains(text, ":") {
+	// Given a year, the parser takes dates without one already.
+	if strings.Contains(text, ":") || parser.Dates == timeparse.Yearless && !fourDigits.MatchString(text) {
 		parser.Dates = timeparse.Yearless
 	} else if plainDigits(text[:min(len(text), 4)]).Missing() {
 		parser.Dates = timeparse.Monthly

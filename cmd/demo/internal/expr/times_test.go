@@ -42,6 +42,42 @@ func TestTwoTimesCompareAsTimes(t *testing.T) {
 	expectValues(t, &Scope{TimeFormat: "%Y%m%d"}, `{"a":"9/20/2024","b":"10/14/2024"}`, map[string]string{"a < b": "true"})
 }
 
+func TestUnreadTimesAreNotOrderedAsText(t *testing.T) {
+	const unread = "!the order of its text would be wrong"
+	for _, c := range [][3]string{
+		{"9/20/2024 9:00 PDT", "10/14/2024 9:00 PDT", "true"}, {"2024-03-01 9:00 EST", "2024-03-01 10:00 EST", "true"}, {"9:00 CEST", "10:00 CEST", "true"},
+		{"9/3/2024 9:00 PDT", "10/14/2024 9:00 PDT", "true"}, {"3/4/2024 9:00 PDT", "4/3/2024 9:00 PDT", "!ambiguous"},
+		{"2024-03-01 9:00 EST", "2024-03-01 10:00 PST", "!which has no"}, {"2024-03-01 9:00 EST", "2024-03-01 15:00", "!which has no EST"},
+		{"9/20", "10/14", unread}, {"9-20", "10-14", unread}, {"20.9.", "14.10.", unread}, {"2024-9", "2024-10", unread}, {"Mar 3", "Apr 3", unread},
+		{"20. März 2024", "14. Okt 2024", unread}, {"20 de marzo de 2024", "14 de octubre de 2024", unread}, {"März 2024", "Okt 2024", unread},
+		{"Mi., 20. März 2024", "Mo., 14. Okt 2024", unread}, {"9am", "10am", unread}, {"9:00 Uhr", "10:00 Uhr", unread}, {"9h30", "10h30", unread},
+		{"03/04/2025", "soon", "!ambiguous"}, {"0000-00-00 00:00:00", "2025-03-03 10:00:00", "true"},
+		{"Room 10", "Room 9", "true"}, {"Market 10", "Market 9", "true"}, {"00:11:22:33:44:55", "00:11:22:33:44:56", "true"}, {"10.0.0.1", "9.0.0.1", "true"},
+		{"12 Main St", "9 Main St", "true"}, {"03-15", "10-14", "true"},
+	} {
+		expectValues(t, new(Scope), `{"a":"`+c[0]+`","b":"`+c[1]+`"}`, map[string]string{"a < b": c[2], "b >= a": c[2], "a == a": "true"})
+	}
+	expectValues(t, new(Scope), `{"a":"9/20","b":"10/14"}`, map[string]string{`a < "10/14"`: "!is not a time", `a == "9/20"`: "true", "a != b": "true"})
+}
+
+func TestTheYearReachesEveryField(t *testing.T) {
+	expectValues(t, &Scope{Year: 2024}, `{"a":"Mar 3 10:00:00","b":"Apr 3 10:00:00","c":"9/20","d":"10/14","e":"Feb 29","f":"Mar 2023","g":"03.04"}`, map[string]string{
+		"a < b": "true", "(b - a) / 86400": "31", "year(a)": "2024", "c < d": "true", "e < a": "true", "f < e": "true", `a < "Apr 1"`: "true", `date(time(g, "%d.%m"))`: `"2024-04-03"`,
+	})
+	expectFolds(t, &Scope{Year: 2024}, []foldCase{{"Mar 3 10:00:00|Apr 3 10:00:00", "max(v)", `"2024-04-03T10:00:00Z"`}})
+}
+
+func TestEpochNumbersBesideDates(t *testing.T) {
+	for _, epoch := range []string{`1741000000`, `"1741000000.0"`, `1741000000000`, `"1741000000000000"`, `1741000000000000000`} {
+		expectValues(t, new(Scope), `{"e":`+epoch+`,"ts":"2025-03-03T11:06:41Z","same":"2025-03-03 11:06:40","at":"9:30"}`, map[string]string{
+			"e < ts": "true", "ts <= e": "false", "e == same": "true", "e - ts": "-1", "ts - e": "1", "min(e, ts)": `"2025-03-03T11:06:40Z"`, "e - at": "!cannot be compared", "e < at": "!is not a number",
+		})
+	}
+	for _, number := range []string{"5", "2025", "20250303", "2025030311", "20250303110640"} {
+		expectValues(t, new(Scope), `{"e":`+number+`,"ts":"2025-03-03T11:06:41Z"}`, map[string]string{"e < ts": "!is not a number", "e - ts": "!cannot be compared"})
+	}
+}
+
 func TestTheEventTimeIsAsItsSourceReadIt(t *testing.T) {
 	scope := &Scope{TimeField: "ts", TimeIsParsed: true}
 	e, err := scope.CompileCondition("ts < due and due - ts == 86400")
@@ -59,7 +95,7 @@ func TestTimeFunctions(t *testing.T) {
 		"year(t)": "2024", "month(t)": "12", "day(t)": "31", "hour(t)": "22", "minute(t)": "4", "second(t)": "5", "weekday(t)": "2", "hour(n)": "22",
 		"date(t)": `"2024-12-31"`, "date": `"x"`, `strftime(t, "%a %H:%M %z")`: `"Tue 22:04 -0500"`, "time(n)": `"2024-12-31T22:04:05-05:00"`, "date(absent)": "null",
 		"t - local": "245.25", "epoch(t)": "1735700645.25", "time(n) - local": "245", `local - "2024-12-31"`: "79200", "(to - from) / 3600": "7.5", "hour(to)": "17",
-		"t - absent": "null", "t - n": "!cannot be compared", "t + 1": "!is not a number", "day(to)": "!has no date", `strftime(t, "2006")`: "!pattern in quotes",
+		"t - absent": "null", "t - n": "0.25", "t + 1": "!is not a number", "day(to)": "!has no date", `strftime(t, "2006")`: "!pattern in quotes",
 		"min(t, local)": `"2024-12-31T22:00:00-05:00"`, "max(t, local) - local": "245.25", `time(t, "%Q")`: "!time format",
 	})
 }

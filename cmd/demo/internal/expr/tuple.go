@@ -76,7 +76,7 @@ func (e *Extractor[H]) Extract(values []typesys.Value, into *Tuple[H]) error {
 	for slot, arg := range e.numbers {
 		var n Number
 		if arg.field >= 0 {
-			n = plainDigits(values[arg.field].String())
+			n = shortNumberOf(values[arg.field])
 		}
 		if n.Missing() {
 			var err error

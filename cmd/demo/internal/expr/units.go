@@ -62,7 +62,7 @@ func isDigit(b byte) bool { return b-'0' <= 9 }
 // amountOf reads a number, with its currency or unit if it has one. Its error may be a bare [typesys.ErrNotNumber].
 func amountOf(v typesys.Value) (n Number, unit string, err error) {
 	text := v.String()
-	n = plainDigits(text)
+	n = shortNumberOf(v)
 	if !n.Missing() {
 		return n, "", nil
 	}
@@ -72,6 +72,10 @@ func amountOf(v typesys.Value) (n Number, unit string, err error) {
 	}
 	for start < end && !isDigit(text[end-1]) {
 		end--
+	}
+	if start == end && isAccountingZero(text) {
+		unit, _ = withoutSigns(text)
+		return intOf(0), unit, nil
 	}
 	if start == end || startsAsISO(text) || v.Kind() > typesys.KindNumber {
 		return n, "", typesys.ErrNotNumber
@@ -98,6 +102,16 @@ func amountOf(v typesys.Value) (n Number, unit string, err error) {
 		n = negate(n)
 	}
 	return n, unit, nil
+}
+
+// isAccountingZero reports whether text is a currency and a dash, as in "£ -". A currency's letters must stand apart.
+func isAccountingZero(text string) bool {
+	if !strings.Contains(text, "-") {
+		return false
+	}
+	unit, signs := withoutSigns(text)
+	last, _ := utf8.DecodeLastRuneInString(unit)
+	return signs == "-" && isCurrency(unit) && (unicode.Is(unicode.Sc, last) || len(strings.Fields(text)) == 2)
 }
 
 // quoting adds the text to a bare error from [amountOf].
