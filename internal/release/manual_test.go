@@ -17,22 +17,27 @@ import (
 )
 
 var (
-	goBlock    = regexp.MustCompile("(?ms)^ *```go\n(.*?)^ *```")
-	code       = regexp.MustCompile("(?ms)^ *```.*?^ *```|`[^`\n]*`")
-	link       = regexp.MustCompile(`\]\(([^)\s]+)\)|\bsrc(?:set)?="([^"]+)"`)
-	heading    = regexp.MustCompile(`(?m)^#+ (.*)`)
-	notInSlugs = regexp.MustCompile(`[^\pL\pN_ -]`)
+	goBlock     = regexp.MustCompile("(?ms)^ *```go\n(.*?)^ *```")
+	excerpt     = regexp.MustCompile("(?ms)^<!-- from: (\\S+) -->\n```go\n(.*?)^```")
+	excerptMark = regexp.MustCompile(`<!-- from: \S+ -->\n$`)
+	indent      = regexp.MustCompile(`(?m)^\t+`)
+	code        = regexp.MustCompile("(?ms)^ *```.*?^ *```|`[^`\n]*`")
+	link        = regexp.MustCompile(`\]\(([^)\s]+)\)|\bsrc(?:set)?="([^"]+)"`)
+	heading     = regexp.MustCompile(`(?m)^#+ (.*)`)
+	notInSlugs  = regexp.MustCompile(`[^\pL\pN_ -]`)
 )
 
 func pages(t *testing.T) []string {
 	t.Helper()
 	top, topErr := filepath.Glob(root + "/*.md")
 	docs, docsErr := filepath.Glob(root + "/docs/*.md")
-	must(t, errors.Join(topErr, docsErr))
-	return append(top, docs...)
+	tasks, tasksErr := filepath.Glob(root + "/docs/tasks/*.md")
+	must(t, errors.Join(topErr, docsErr, tasksErr))
+	return slices.Concat(top, docs, tasks)
 }
 
 // TestCodeInTheManualCompiles type-checks each page's Go blocks, beside the names of testdata/context.go.
+// It leaves out excerpts, whose own packages run them, and the tutorial's whole files, which cmd/demo's tests build and run.
 func TestCodeInTheManualCompiles(t *testing.T) {
 	files := token.NewFileSet()
 	context, err := parser.ParseFile(files, "testdata/context.go", nil, 0)
@@ -54,6 +59,9 @@ func TestCodeInTheManualCompiles(t *testing.T) {
 	for _, page := range pages(t) {
 		text, parsed := read(t, page), []*ast.File{context}
 		for _, at := range goBlock.FindAllStringSubmatchIndex(text, -1) {
+			if filepath.Base(page) == "tutorial.md" || excerptMark.MatchString(text[:at[0]]) {
+				continue
+			}
 			block := fmt.Sprintf("\n//line %s:%d\n%s", filepath.Base(page), 1+strings.Count(text[:at[2]], "\n"), text[at[2]:at[3]])
 			file, err := parser.ParseFile(files, "", preamble+block, 0)
 			if err != nil {
@@ -66,6 +74,23 @@ func TestCodeInTheManualCompiles(t *testing.T) {
 	}
 	if blocks == 0 {
 		t.Error("the manual shows no code")
+	}
+}
+
+// TestExcerptsInTheManualAreCurrent compares each Go block that follows "<!-- from: FILE -->" with that file, indentation aside.
+func TestExcerptsInTheManualAreCurrent(t *testing.T) {
+	for _, page := range pages(t) {
+		text := read(t, page)
+		excerpts := excerpt.FindAllStringSubmatch(text, -1)
+		for _, match := range excerpts {
+			source, shown := read(t, root+"/"+match[1]), match[2]
+			if !strings.Contains(indent.ReplaceAllString(source, ""), indent.ReplaceAllString(shown, "")) {
+				t.Errorf("%s shows code that is not in %s:\n%s", page, match[1], shown)
+			}
+		}
+		if filepath.Base(filepath.Dir(page)) == "tasks" && len(excerpts) != len(goBlock.FindAllString(text, -1)) {
+			t.Errorf("%s shows Go code that no test runs", page)
+		}
 	}
 }
 
