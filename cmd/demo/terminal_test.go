@@ -56,12 +56,12 @@ func commandsOf(block string) []string {
 }
 
 // run checks the exit code of each command that does more than look. It returns the file
-// that gets the block's output, also what a background job prints later.
-func (s *terminal) run(block string) (output string) {
+// that gets their output, also what a background job prints later.
+func (s *terminal) run(commands []string) (output string) {
 	s.t.Helper()
 	s.blocks++
 	output = filepath.Join(s.outputs, strconv.Itoa(s.blocks))
-	for _, command := range commandsOf(block) {
+	for _, command := range commands {
 		_, err := fmt.Fprintf(s.keys, "{ %s\n} >>%q 2>&1 </dev/null; echo \"$? $PWD\"\n", command, output)
 		must(s.t, err)
 		answered := s.answers.Scan()

@@ -6,7 +6,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -21,7 +20,7 @@ var (
 	saveAs        = regexp.MustCompile("(?s)[Ss]ave this as\\s+`([^`]+)`[^`\n]*:\n\n$")
 	shownPort     = regexp.MustCompile(`\b(?:8080|9090)\b`)
 	// A command that only looks may fail, and is repeated until a service has caught up.
-	onlyLooks = regexp.MustCompile(`^(?:cat |curl -s \S+/metrics )`)
+	onlyLooks = regexp.MustCompile(`^(?:(?:sleep 1; )?cat |curl -s \S+/metrics )`)
 )
 
 const shownDatabase = "postgres://user:password@localhost/shop"
@@ -76,10 +75,10 @@ func walkThrough(t *testing.T, page string) {
 			writeFile(t, []byte(text), shell.dir, name[1])
 		case language != "sh":
 		case i+1 < len(blocks) && blocks[i+1][1] == "\n" && blocks[i+1][2] == "text":
-			expectOutput(t, shell, text, blocks[i+1][3])
+			expectOutput(t, shell, commandsOf(text), blocks[i+1][3])
 			compared++
 		default:
-			shell.run(text)
+			shell.run(commandsOf(text))
 		}
 	}
 	if compared == 0 {
@@ -88,15 +87,20 @@ func walkThrough(t *testing.T, page string) {
 }
 
 // expectOutput runs the commands, and waits until they have printed what is shown. In that, "..." stands for anything.
-func expectOutput(t *testing.T, shell *terminal, commands, shown string) {
+// If the last command only looks, its output alone counts.
+func expectOutput(t *testing.T, shell *terminal, commands []string, shown string) {
 	t.Helper()
 	want := regexp.MustCompile("^" + strings.NewReplacer(`\.\.\.`+"\n", `(?s:.*)`, `\.\.\.`, `.*`).Replace(regexp.QuoteMeta(shown)) + "$")
-	repeatable := !slices.ContainsFunc(commandsOf(commands), func(command string) bool { return !onlyLooks.MatchString(command) })
-	inBackground := strings.Contains(commands, " &\n")
+	last := len(commands) - 1
+	repeatable, inBackground := onlyLooks.MatchString(commands[last]), strings.HasSuffix(commands[last], " &")
+	if repeatable {
+		shell.run(commands[:last])
+		commands = commands[last:]
+	}
 	deadline := time.Now().Add(time.Minute)
 	for output := shell.run(commands); !want.MatchString(readFile(t, output)); {
 		if !repeatable && !inBackground || time.Now().After(deadline) {
-			t.Fatalf("%sprints\n%sbut the page shows\n%s", commands, readFile(t, output), shown)
+			t.Fatalf("%s\nprints\n%sbut the page shows\n%s", strings.Join(commands, "\n"), readFile(t, output), shown)
 		}
 		<-time.After(50 * time.Millisecond)
 		if repeatable {

@@ -17,8 +17,10 @@ import (
 )
 
 func writeTotals(totals weir.Stream[total], db *sql.DB) {
-	table := sqldb.Table{Name: "revenue", Columns: []string{"hour", "city", "revenue"}}
-	sqldb.Write(totals, db, table, func(t total) []any { return []any{t.Start, t.Key, t.Value} }).Named("table")
+	table := sqldb.Table{Name: "revenue", Columns: []string{"window_start", "city", "revenue"}}
+	sqldb.Write(totals, db, table, func(t total) []any {
+		return []any{t.Start.Format(time.RFC3339), t.Key, t.Value} // as text, which SQLite's date functions can read
+	}).Named("table")
 }
 
 func TestEachTotalIsWrittenOnceOrRefused(t *testing.T) {
@@ -26,7 +28,7 @@ func TestEachTotalIsWrittenOnceOrRefused(t *testing.T) {
 	db, err := sql.Open("sqlite", filepath.Join(t.TempDir(), "shop.db"))
 	must(t, err)
 	defer db.Close()
-	_, err = db.ExecContext(t.Context(), "CREATE TABLE revenue (hour timestamp, city text, revenue numeric CHECK (revenue >= 0))")
+	_, err = db.ExecContext(t.Context(), "CREATE TABLE revenue (window_start timestamp, city text, revenue numeric CHECK (revenue >= 0))")
 	must(t, err)
 	for range 2 {
 		p := weir.New("shop", weir.WithCheckpoints(supervisor.Dir("state"), time.Hour))
@@ -36,10 +38,10 @@ func TestEachTotalIsWrittenOnceOrRefused(t *testing.T) {
 		finish(t, p)
 	}
 	var rows string
-	must(t, db.QueryRowContext(t.Context(), "SELECT group_concat(city || ' ' || revenue) FROM revenue").Scan(&rows))
+	must(t, db.QueryRowContext(t.Context(), "SELECT group_concat(time(window_start) || ' ' || city || ' ' || revenue) FROM revenue").Scan(&rows))
 	failed, err := os.ReadFile("failed.jsonl")
 	must(t, err)
-	if rows != "Lisbon 32" || strings.Count(string(failed), "Porto") != 1 {
+	if rows != "09:00:00 Lisbon 32" || strings.Count(string(failed), "Porto") != 1 {
 		t.Errorf("the table has %q, and the failures are %s", rows, failed)
 	}
 }

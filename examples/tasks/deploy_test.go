@@ -4,7 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"io"
+	"strings"
 	"testing"
 	"time"
 
@@ -23,6 +24,15 @@ func rollBack(ctx context.Context) error {
 		return errors.New("there is no upgrade to undo")
 	}
 	return supervisor.RollBack(ctx, store, kept[len(kept)-1])
+}
+
+// preview lists what an upgrade would do, or returns why it would be refused. Call it in place of p.Start.
+func preview(ctx context.Context, p *weir.Pipeline, out io.Writer) error {
+	changes, err := p.DryRun(ctx)
+	for _, change := range changes {
+		fmt.Fprintln(out, change)
+	}
+	return err
 }
 
 func newVersion() *weir.Pipeline {
@@ -66,13 +76,10 @@ func TestUpgradeAndRollBack(t *testing.T) {
 
 	p, ctx := newVersion(), t.Context()
 	build(p, "revenue")
-	changes, err := p.DryRun(ctx) // in place of p.Start
-	for _, change := range changes {
-		fmt.Println(change)
-	}
-	must(t, err)
-	if !slices.ContainsFunc(changes, func(c weir.Change) bool { return c.Operator == "revenue" }) {
-		t.Errorf("the dry run lists %v", changes)
+	var listed strings.Builder
+	must(t, preview(ctx, p, &listed))
+	if !strings.Contains(listed.String(), "kept: revenue") {
+		t.Errorf("the dry run lists\n%s", &listed)
 	}
 
 	expect(t, serve(newVersion(), "revenue", order{at(9, 58), "Lisbon", 12}, order{at(10, 15), "Lisbon", 5}), 32)

@@ -8,11 +8,11 @@ import (
 	"github.com/weir/weir/connect/pebble"
 )
 
-func stateBytes(run *weir.Run) (total int64) {
+func stateBytes(run *weir.Run) (bytes int64) {
 	for _, op := range run.Report().Operators {
-		total += op.StateBytes
+		bytes += op.StateBytes
 	}
-	return total
+	return bytes
 }
 
 func TestStateGrowsWithTheKeys(t *testing.T) {
