@@ -40,7 +40,7 @@ type Sequence struct {
 // CompileSequence compiles an expression with the names of a pattern, if there is one.
 // If self is not empty, the expression is the condition that defines that name.
 func (s *Scope) CompileSequence(source string, names []string, self string) (_ *Sequence, err error) {
-	q := &Sequence{self: self, scope: Scope{Zone: s.Zone, TimeFormat: s.TimeFormat, TimeField: s.TimeField, Missing: s.Missing, qualifiers: names, readers: s.shared()}}
+	q := &Sequence{self: self, scope: Scope{Zone: s.Zone, TimeFormat: s.TimeFormat, Year: s.Year, TimeField: s.TimeField, Missing: s.Missing, qualifiers: names, readers: s.shared()}}
 	q.node, err = (&compiler{scope: &q.scope, sequence: q}).compileSource(source)
 	if err == nil && self != "" {
 		err = q.node.need(boolKind)

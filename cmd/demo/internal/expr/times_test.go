@@ -65,6 +65,14 @@ func TestTheYearReachesEveryField(t *testing.T) {
 		"a < b": "true", "(b - a) / 86400": "31", "year(a)": "2024", "c < d": "true", "e < a": "true", "f < e": "true", `a < "Apr 1"`: "true", `date(time(g, "%d.%m"))`: `"2024-04-03"`,
 	})
 	expectFolds(t, &Scope{Year: 2024}, []foldCase{{"Mar 3 10:00:00|Apr 3 10:00:00", "max(v)", `"2024-04-03T10:00:00Z"`}})
+
+	q, err := (&Scope{Year: 2024}).CompileSequence("year(a)", nil, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := outcome(q.Eval(Recent{rowOf(t, `{"a":"Mar 3 10:00:00"}`)}, nil)); got != "2024" {
+		t.Errorf("in a sequence the year is %s", got)
+	}
 }
 
 func TestEpochNumbersBesideDates(t *testing.T) {
