@@ -24,7 +24,8 @@ func TestAStalledGateIsNamedOnce(t *testing.T) {
 			t.Fatal(err)
 		}
 		var said strings.Builder
-		if _, _, err := await(t.Context(), &said, run, false); err == nil || strings.Count(said.String(), "wait at door.in.") != 1 {
+		Job{Stderr: &said}.watchForStall(run, nil)
+		if _, err := run.Wait(); err == nil || strings.Count(said.String(), "wait at door.in.") != 1 {
 			t.Errorf("got %v, and it said %q", err, &said)
 		}
 	})

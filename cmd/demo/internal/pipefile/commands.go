@@ -79,6 +79,9 @@ Paths in the file are relative to the file. "demo schema" describes the format.`
 			if flags.upgrade.Asked() && checked.storeName() == "" {
 				return cli.Usagef("--upgrade and --dry-run need --state DIR, --group NAME, or checkpoints in the file")
 			}
+			for _, warning := range checked.endlessWaits() {
+				cli.Say(checked.stderr, "%s", warning)
+			}
 			return run(cmd.Context(), checked, address)
 		},
 	}
@@ -137,6 +140,7 @@ func (p *plan) printNotes(load weir.Load) error {
 	for _, t := range p.troubles.list {
 		lines = append(lines, located(p.path, t.Position, "warning: "+t.Message))
 	}
+	lines = append(lines, p.endlessWaits()...)
 	for _, s := range p.steps {
 		if s.isLookupByJoin() {
 			lines = append(lines, located(p.path, s.keyAt, "warning: "+s.name+": a side that keeps no rows meets only what the other has read so far, "+

@@ -32,7 +32,7 @@ func fileKinds() []kind {
 			upgradable: []string{"format", "columns", "delimiter", "raw-csv"}, build: buildFileSink, settings: []setting{
 				optional("path", path(), "The file, which is replaced; `-` is standard output.").or(cli.Standard),
 				optional("format", oneOf(output.CSV, output.TSV, output.JSONLines, output.Parquet, output.Table), "The default goes by the extension, else is a table on a terminal, else CSV."),
-				optional("columns", listOf(column()), "The columns to write. CSV needs them if a later row has a column that was not known at the start."),
+				optional("columns", listOf(column()), "The columns to write; JSON Lines always has all. CSV needs them if a later row has a column that was not known at the start."),
 				delimiterSetting(), rawCSVSetting(),
 				optional("partition-by", listOf(column()), "Makes `path` a folder, with a folder `column=value` and a file for each value."),
 				optional("partition-time", oneOf("day", "hour", "minute"), "The same for each such unit of event time, as in `day=2025-03-03/hour=14`."),

@@ -185,7 +185,7 @@ func (q *query) compileResults() {
 
 // resultScope reads results, in which none of the user's own spellings of a missing value is one.
 func (q *query) resultScope() *expr.Scope {
-	scope := &expr.Scope{Zone: q.layout.zone}
+	scope := &expr.Scope{Zone: q.layout.zone, Year: q.scope.Year}
 	if q.plan.has("missing") {
 		scope.Missing = []string{}
 	}

@@ -1,6 +1,7 @@
 package pipefile
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -11,6 +12,7 @@ import (
 // newScope returns a scope for the rows that reach the step.
 func (s *step) newScope() *expr.Scope {
 	scope := s.timeScope()
+	scope.Year = s.plan.year()
 	if s.plan.has("missing") {
 		scope.Missing = append([]string{}, s.plan.strings("missing")...)
 	}
@@ -22,6 +24,17 @@ func (s *step) newScope() *expr.Scope {
 		return []string{fmt.Sprintf("field %q: the text %q counted as missing; if it is a value, say what is missing, as with %s", field, text, s.plan.word("missing", "null"))}
 	})
 	return scope
+}
+
+// year returns the one that the file's sources give to times without one, or 0 if they give none or several.
+func (p *plan) year() (year int) {
+	for _, s := range p.steps {
+		if given := s.int("year"); given != 0 && year != 0 && given != year {
+			return 0
+		}
+		year = cmp.Or(year, s.int("year"))
+	}
+	return year
 }
 
 // ranking orders the values of a column, the greatest first.

@@ -1,6 +1,7 @@
 package pipefile
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -47,4 +48,22 @@ func (p *plan) checkLoops() {
 			}
 		}
 	}
+}
+
+// endlessWaits warns of each event-time without a lag that is fed by an input without an end.
+func (p *plan) endlessWaits() (warnings []string) {
+	for _, s := range p.steps {
+		if !s.is("event-time") || s.has("lag") {
+			continue
+		}
+		for _, l := range s.feeds("in") {
+			from := p.step(l.from.step)
+			broker := from.is("kafka-source") || from.is("jetstream-source")
+			if from.bool("follow") || from.is("http-source") || from.is("mqtt-source") || broker && !from.bool("stop-at-end") {
+				warnings = append(warnings, located(p.path, s.keyAt, fmt.Sprintf(
+					"warning: %s: without a lag, windows close only at the end of input, and %s has no end", s.name, from.name)))
+			}
+		}
+	}
+	return warnings
 }
