@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weir/weir/internal/mosquitto"
+	"github.com/weir/weir/internal/mqtttest"
 )
 
 func TestMQTTWithTLSAndALogin(t *testing.T) {
@@ -20,7 +20,7 @@ func TestMQTTWithTLSAndALogin(t *testing.T) {
 		t.Skipf("the test needs Mosquitto: %v", err)
 	}
 	must(t, exec.Command("mosquitto_passwd", "-b", "-c", filepath.Join(dir, "users"), "me", "s3cret").Run())
-	server := mosquitto.Start(t, dir, "certfile cert.pem", "keyfile key.pem", "password_file users", "allow_anonymous false")
+	server := mqtttest.Start(t, dir, "certfile cert.pem", "keyfile key.pem", "password_file users", "allow_anonymous false")
 	server.Login = []string{"--cafile", "cert.pem", "-u", "me", "-P", "s3cret"}
 	const rest = `
 operators:
@@ -56,7 +56,7 @@ connections: [in -> out, in.errors -> bad, out.errors -> bad]`
 func TestMQTTLosesNothingThroughKills(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	server := mosquitto.Start(t, dir)
+	server := mqtttest.Start(t, dir)
 	writePipeline(t, dir, "p.yaml", `
 operators:
   in: {kind: mqtt-source, mqtt: %[1]q, topic: in/+}

@@ -71,7 +71,7 @@ func Records(path string) Option { return func(s *readSettings) { s.Records = pa
 // Zero gives none.
 func Year(year int) Option { return func(s *readSettings) { s.Year = year } }
 
-// NoQuote, given to [Quote], makes quotes ordinary characters.
+// NoQuote makes quotes ordinary characters, when it is given to [Quote].
 const NoQuote rune = -1
 
 // Quote sets the ASCII character around quoted cells, or [NoQuote]. With zero it is the double quote, which

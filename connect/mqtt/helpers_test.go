@@ -17,7 +17,7 @@ import (
 	"github.com/weir/weir"
 	"github.com/weir/weir/connect/mqtt"
 	"github.com/weir/weir/connect/payload"
-	"github.com/weir/weir/internal/mosquitto"
+	"github.com/weir/weir/internal/mqtttest"
 	"github.com/weir/weir/supervisor"
 )
 
@@ -72,7 +72,7 @@ type reader struct {
 	seen, failed []string
 }
 
-func newReader(t testing.TB, server *mosquitto.Server) *reader {
+func newReader(t testing.TB, server *mqtttest.Server) *reader {
 	return &reader{t: t, broker: mqtt.Broker{Address: server.Address}, dir: t.TempDir()}
 }
 

@@ -12,7 +12,7 @@ import (
 	"github.com/weir/weir"
 	"github.com/weir/weir/connect/mqtt"
 	"github.com/weir/weir/connect/payload"
-	"github.com/weir/weir/internal/mosquitto"
+	"github.com/weir/weir/internal/mqtttest"
 )
 
 // wholeTopic takes a tuple up to its first space as the topic.
@@ -25,7 +25,7 @@ func TestSinkKeepsOrderAndSetsRefusedTuplesAside(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	must(t, os.WriteFile(filepath.Join(dir, "acl"), []byte("topic readwrite ok/#\n"), 0o600))
-	server := mosquitto.Start(t, dir, "acl_file acl", "max_packet_size 2000")
+	server := mqtttest.Start(t, dir, "acl_file acl", "max_packet_size 2000")
 	collect := server.Subscribe("ok/#")
 	bad := []string{"ok/+", "ok/#", "$SYS/x", "", "denied", "ok/large " + strings.Repeat("x", 2000)}
 	var tuples, want []string
@@ -41,7 +41,7 @@ func TestSinkKeepsOrderAndSetsRefusedTuplesAside(t *testing.T) {
 // A broken connection may repeat messages, so each has a topic of its own, whose last message is retained.
 func TestSinkFindsTheTupleThatTheBrokerHangsUpOver(t *testing.T) {
 	t.Parallel()
-	server := mosquitto.Start(t, t.TempDir())
+	server := mqtttest.Start(t, t.TempDir())
 	tooDeep := "ok" + strings.Repeat("/x", 300)
 	failures := publishAll(t, server, slices.Insert(numbers("ok/", 100, 200), 50, tooDeep), []string{tooDeep}, mqtt.Retain())
 	wantError(t, failures[0].Err, "the broker closed the connection")
@@ -52,7 +52,7 @@ func TestSinkFindsTheTupleThatTheBrokerHangsUpOver(t *testing.T) {
 	}
 }
 
-func publishAll(t *testing.T, server *mosquitto.Server, tuples, bad []string, options ...mqtt.Option) (failures []weir.Failure[string]) {
+func publishAll(t *testing.T, server *mqtttest.Server, tuples, bad []string, options ...mqtt.Option) (failures []weir.Failure[string]) {
 	t.Helper()
 	p := weir.New("test")
 	sink := mqtt.To(weir.FromSlice(p, tuples), mqtt.Broker{Address: server.Address}, wholeTopic, payload.JSON[string](), options...)
@@ -72,7 +72,7 @@ func TestSinkHoldsOnThroughAnOutage(t *testing.T) {
 		t.Skip("Windows has no SIGTERM")
 	}
 	t.Parallel()
-	server := mosquitto.Start(t, t.TempDir(), "persistence true")
+	server := mqtttest.Start(t, t.TempDir(), "persistence true")
 	p := weir.New("test")
 	feed := weir.NewFeed[string](p)
 	mqtt.To(feed.Stream(), mqtt.Broker{Address: server.Address}, wholeTopic, payload.JSON[string](), mqtt.Retain()).Named("out")

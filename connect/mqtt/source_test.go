@@ -10,12 +10,12 @@ import (
 	"testing"
 
 	"github.com/weir/weir/connect/mqtt"
-	"github.com/weir/weir/internal/mosquitto"
+	"github.com/weir/weir/internal/mqtttest"
 )
 
 func TestWildcardsAndUnreadablePayloads(t *testing.T) {
 	t.Parallel()
-	server := mosquitto.Start(t, t.TempDir())
+	server := mqtttest.Start(t, t.TempDir())
 	r := newReader(t, server)
 	must(t, r.start("a/+/t b/#"))
 	server.Publish("a/1/t", "1", "oops", "2")
@@ -33,7 +33,7 @@ func TestWildcardsAndUnreadablePayloads(t *testing.T) {
 
 func TestSuspendingInMidStreamLosesAndRepeatsNothing(t *testing.T) {
 	t.Parallel()
-	server := mosquitto.Start(t, t.TempDir())
+	server := mqtttest.Start(t, t.TempDir())
 	r := newReader(t, server)
 	must(t, r.start("n"))
 	r.suspend()
@@ -50,7 +50,7 @@ func TestSuspendingInMidStreamLosesAndRepeatsNothing(t *testing.T) {
 
 func TestRetainedMessagesComeOnceAndOldTopicsStop(t *testing.T) {
 	t.Parallel()
-	server := mosquitto.Start(t, t.TempDir())
+	server := mqtttest.Start(t, t.TempDir())
 	server.PublishOne("a", "1", "-r")
 	server.PublishOne("c", "2", "-r")
 	r := newReader(t, server)
@@ -75,7 +75,7 @@ func TestSourceRidesOutARestartAndTellsOfALostSession(t *testing.T) {
 	}
 	t.Parallel()
 	for config, warnings := range map[string]int{"persistence true": 0, "persistence false": 1} {
-		server := mosquitto.Start(t, t.TempDir(), config)
+		server := mqtttest.Start(t, t.TempDir(), config)
 		r := newReader(t, server)
 		must(t, r.start("n"))
 		server.Stop(syscall.SIGTERM)
@@ -112,7 +112,7 @@ func TestASilentBrokerIsReported(t *testing.T) {
 			}
 		}
 	}()
-	r := newReader(t, &mosquitto.Server{Address: listener.Addr().String()})
+	r := newReader(t, &mqtttest.Server{Address: listener.Addr().String()})
 	must(t, r.start("n"))
 	awaitOutage(t, r.run, "in/source", true)
 	r.suspend()
@@ -120,7 +120,7 @@ func TestASilentBrokerIsReported(t *testing.T) {
 
 func TestASharedClientIDFailsTheEarlierRun(t *testing.T) {
 	t.Parallel()
-	server := mosquitto.Start(t, t.TempDir())
+	server := mqtttest.Start(t, t.TempDir())
 	first, second := newReader(t, server), newReader(t, server)
 	must(t, first.start("n", mqtt.ClientID("one")))
 	must(t, second.start("n", mqtt.ClientID("one")))
@@ -132,16 +132,16 @@ func TestASharedClientIDFailsTheEarlierRun(t *testing.T) {
 
 func TestRefusalsFailTheStart(t *testing.T) {
 	t.Parallel()
-	r := newReader(t, mosquitto.Start(t, t.TempDir(), "allow_anonymous false"))
+	r := newReader(t, mqtttest.Start(t, t.TempDir(), "allow_anonymous false"))
 	wantError(t, r.start("n"), "refused the login: Not authorized")
-	r = newReader(t, mosquitto.Start(t, t.TempDir(), "max_qos 0"))
+	r = newReader(t, mqtttest.Start(t, t.TempDir(), "max_qos 0"))
 	wantError(t, r.start("n"), `refused to send "n" with QoS 1`)
 	wantError(t, r.start("n #"), "overlap")
 }
 
 func TestStoppingDuringAnOutage(t *testing.T) {
 	t.Parallel()
-	server := mosquitto.Start(t, t.TempDir())
+	server := mqtttest.Start(t, t.TempDir())
 	r := newReader(t, server)
 	must(t, r.start("n"))
 	server.Publish("n", "1")
@@ -155,7 +155,7 @@ func TestStoppingDuringAnOutage(t *testing.T) {
 
 // BenchmarkSource reads a backlog from a broker with its default window.
 func BenchmarkSource(b *testing.B) {
-	server := mosquitto.Start(b, b.TempDir())
+	server := mqtttest.Start(b, b.TempDir())
 	r := newReader(b, server)
 	must(b, r.start("n"))
 	r.suspend()

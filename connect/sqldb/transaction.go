@@ -107,7 +107,7 @@ func (t *transaction) writeMany(ctx context.Context, places []int) error {
 }
 
 func (t *transaction) write(ctx context.Context, places []int) error {
-	if t.care == trusting {
+	if t.care < guarded {
 		return t.send(ctx, places)
 	}
 	if err := t.exec(ctx, "SAVEPOINT weir"); err != nil {

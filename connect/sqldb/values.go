@@ -39,7 +39,7 @@ func kindOf(name string) columnKind {
 		return dateColumn
 	case has("INT"):
 		return integerColumn
-	case has("FLOA", "DOUB", "REAL", "NUMERIC", "DECIMAL"):
+	case has("FLOAT", "DOUBLE", "REAL", "NUMERIC", "DECIMAL"):
 		return decimalColumn
 	case strings.Trim(name, "0123456789") == "":
 		return customColumn

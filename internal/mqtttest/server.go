@@ -1,5 +1,7 @@
-// Package mosquitto runs the Mosquitto broker and its clients for a test, on a free loopback port.
-package mosquitto
+// Package mqtttest runs the Mosquitto broker and its clients for a test, on a free loopback port.
+//
+//nolint:misspell // that is the name of the broker
+package mqtttest
 
 import (
 	"context"
