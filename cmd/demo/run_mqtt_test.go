@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -16,10 +15,7 @@ func TestMQTTWithTLSAndALogin(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	writeLoopbackCertificate(t, dir)
-	if _, err := exec.LookPath("mosquitto_passwd"); err != nil {
-		t.Skipf("the test needs Mosquitto: %v", err)
-	}
-	must(t, exec.Command("mosquitto_passwd", "-b", "-c", filepath.Join(dir, "users"), "me", "s3cret").Run())
+	mqtttest.WriteUser(t, filepath.Join(dir, "users"), "me", "s3cret")
 	server := mqtttest.Start(t, dir, "certfile cert.pem", "keyfile key.pem", "password_file users", "allow_anonymous false")
 	server.Login = []string{"--cafile", "cert.pem", "-u", "me", "-P", "s3cret"}
 	const rest = `

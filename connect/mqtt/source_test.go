@@ -159,7 +159,7 @@ func BenchmarkSource(b *testing.B) {
 	r := newReader(b, server)
 	must(b, r.start("n"))
 	r.suspend()
-	// mosquitto_pub loses count of more than 65,535 at once.
+	// The broker's own publisher loses count of more than 65,535 at once.
 	for part := range slices.Chunk(numbers("", 0, b.N), 50_000) {
 		server.Publish("n", part...)
 	}

@@ -142,3 +142,15 @@ func (s *Server) Subscribe(filter string) (collect func(count int) []string) {
 		return strings.Split(strings.TrimSpace(output), "\n")
 	}
 }
+
+// WriteUser writes a password file with one user. It skips the test if there is no mosquitto_passwd.
+func WriteUser(t testing.TB, path, user, password string) {
+	t.Helper()
+	program, err := exec.LookPath("mosquitto_passwd")
+	if err != nil {
+		t.Skipf("the test needs Mosquitto: %v", err)
+	}
+	if said, err := exec.CommandContext(t.Context(), program, "-b", "-c", path, user, password).CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, said)
+	}
+}
