@@ -1,10 +1,9 @@
-// Package live serves a page that shows a pipeline as it runs: its graph with
-// rates and backpressure, its watermark, checkpoints and restarts, and plots of
-// its results.
+// Package live serves a page that explains a pipeline as it runs: what holds it
+// up, which tuples it left out, what it holds, its results so far, and how it ended.
 //
-// The page is read-only and loads nothing from elsewhere. It shows keys and
-// error messages and asks for no password, so mount it behind the application's
-// own access control, or on loopback.
+// The page is read-only and loads nothing from elsewhere. It shows keys, error
+// messages and tuples that were late or failed, and asks for no password, so mount
+// it behind the application's own access control, or on loopback.
 package live
 
 import (
@@ -13,8 +12,11 @@ import (
 	"net/http"
 	"path"
 	"sync"
+	"sync/atomic"
 
 	"github.com/weir/weir"
+	"github.com/weir/weir/internal/pagelink"
+	"github.com/weir/weir/internal/state"
 )
 
 //go:embed assets
@@ -25,27 +27,69 @@ const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; 
 
 // Page is the live page of one pipeline. It is an [http.Handler] that ignores the
 // request's path, so it works wherever it is mounted.
+//
+// An open page always has a request waiting, for at most a second, which is answered
+// as the run ends. So [http.Server.Shutdown] lets it show the ending before a program exits.
 type Page struct {
-	pipeline *weir.Pipeline
+	linkHolder //nolint:unused // package state calls its promoted method
+	pipeline   *weir.Pipeline
+	recorder   *recorder
+	lookups    atomic.Bool
+	audience   audience
 
 	mu      sync.Mutex
 	plots   []*plot
 	watched *watched
+	// ending is the command line's.
+	ending pagelink.Ending
 }
 
-// NewPage returns a page for the pipeline. Until [Page.Watch], it says that the pipeline is starting.
-func NewPage(p *weir.Pipeline) *Page { return &Page{pipeline: p} }
+type linkHolder = state.Holder[pagelink.Link] //nolint:unused // as in Page
 
-// Watch gives the page the run that [weir.Pipeline.Start] returned. A nil run is ignored.
+// NewPage returns a page for the pipeline. Until [Page.Watch], it says that the pipeline is starting.
+// Call it before the pipeline starts, or it misses the tuples that were late or failed until then.
+func NewPage(p *weir.Pipeline) *Page {
+	page := &Page{pipeline: p}
+	state.Held(page).End = page.end
+	if p != nil && *state.Held(p) != nil {
+		page.recorder = (*state.Held(p)).Watch(newRecorder(page.dialect)).(*recorder) // only pages watch
+	}
+	return page
+}
+
+// AllowKeyLookups lets whoever can open the page read the state that an operator holds for any key.
+func (p *Page) AllowKeyLookups() { p.lookups.Store(true) }
+
+// Watch gives the page the run that [weir.Pipeline.Start] returned, and looks at it
+// twice a second until it ends. A nil run is ignored.
 func (p *Page) Watch(run *weir.Run) {
-	if run == nil || p.pipeline == nil {
+	if run == nil || p.recorder == nil {
 		return
 	}
 	explanation, _ := p.pipeline.Explain(weir.Load{}) // a pipeline that started has no faults
-	w := newWatched(run, explanation)
+	w := newWatched(run, explanation.Notes, p.dialect(), p.recorder)
 	p.mu.Lock()
-	defer p.mu.Unlock()
 	p.watched = w
+	p.mu.Unlock()
+	p.audience.announce()
+	go w.follow(p.audience.announce)
+}
+
+func (p *Page) dialect() pagelink.Dialect {
+	if dialect := state.Held(p).Dialect; dialect != nil {
+		return dialect
+	}
+	return pagelink.Plain{}
+}
+
+func (p *Page) end(ending pagelink.Ending) {
+	p.mu.Lock()
+	p.ending = ending
+	p.mu.Unlock()
+	p.audience.announce()
+	if p.view().over() {
+		p.audience.awaitTold()
+	}
 }
 
 // ServeHTTP implements [http.Handler].
@@ -60,25 +104,41 @@ func (p *Page) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "this page is read-only", http.StatusMethodNotAllowed)
 		return
 	}
-	part := r.URL.Query().Get("part")
-	body, err := p.content(part)
+	query := r.URL.Query()
+	part := query.Get("part")
+	header.Set("Content-Type", contentType(part))
+	switch part {
+	case "state.json":
+		writeJSON(w, p.audience.serve(r.Context(), query.Get("viewer"), p.view))
+	case "key.json":
+		if !p.lookups.Load() {
+			http.Error(w, "this program does not allow keys to be looked up", http.StatusForbidden)
+			return
+		}
+		writeJSON(w, p.lookUp(r.Context(), query.Get("operator"), query.Get("key")))
+	case "":
+		writeAsset(w, r, "index.html")
+	default:
+		writeAsset(w, r, part)
+	}
+}
+
+func writeJSON(w http.ResponseWriter, value any) {
+	body, err := json.Marshal(value)
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return
+	}
+	_, _ = w.Write(body) // the browser may have gone
+}
+
+func writeAsset(w http.ResponseWriter, r *http.Request, name string) {
+	body, err := assets.ReadFile("assets/" + name)
 	if err != nil {
 		http.NotFound(w, r)
 		return
 	}
-	header.Set("Content-Type", contentType(part))
 	_, _ = w.Write(body) // the browser may have gone
-}
-
-func (p *Page) content(part string) ([]byte, error) {
-	switch part {
-	case "":
-		return assets.ReadFile("assets/index.html")
-	case "state.json":
-		return json.Marshal(p.state())
-	default:
-		return assets.ReadFile("assets/" + part)
-	}
 }
 
 // contentType does not ask package mime, whose answers depend on the machine.

@@ -40,6 +40,7 @@ var families = []*family{
 	perOperator("state_keys", "Keys held in state.", func(op operator) float64 { return float64(op.Keys) }),
 	perOperator("state_panes", "Window panes held in state.", func(op operator) float64 { return float64(op.Panes) }),
 	perOperator("state_bytes", "Estimated size of the state.", func(op operator) float64 { return float64(op.StateBytes) }),
+	perOperator("state_disk_bytes", "The share of the state that is on disk.", func(op operator) float64 { return float64(op.OnDisk) }),
 	perOperator("outage", "1 while a connector cannot reach its outside system.", func(op operator) float64 { return oneIf(op.Outage != "") }),
 	perOperator("finished", "1 once the operator has handled all of its input.", func(op operator) float64 { return oneIf(op.Finished) }),
 	perWatermark("watermark_timestamp_seconds", "The watermark, since the Unix epoch.", func(op operator) float64 { return unixSeconds(op.Watermark) }),
@@ -53,6 +54,7 @@ var families = []*family{
 	perCheckpoint("checkpoint_age_seconds", "Time since the latest checkpoint became durable.", func(c checkpoint) float64 { return c.Age.Seconds() }),
 	perCheckpoint("checkpoint_duration_seconds", "Time that the latest checkpoint took.", func(c checkpoint) float64 { return c.Took.Seconds() }),
 	perCheckpoint("checkpoint_pause_seconds", "Time that the sources waited for the latest checkpoint.", func(c checkpoint) float64 { return c.Paused.Seconds() }),
+	perCheckpoint("checkpoint_outage", "1 while the checkpoint store cannot be reached.", func(c checkpoint) float64 { return oneIf(c.Outage != "") }),
 	perCheckpoint("checkpoint_size_bytes", "Size of the latest checkpoint.", func(c checkpoint) float64 { return float64(c.Bytes) }),
 }
 

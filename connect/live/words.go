@@ -1,0 +1,48 @@
+package live
+
+import (
+	"fmt"
+	"hash/crc32"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const (
+	maxNameBytes = 120
+	maxTextBytes = 2000
+)
+
+// shorten bounds a name. The checksum keeps apart names that start alike.
+func shorten(name string) string {
+	if len(name) <= maxNameBytes {
+		return name
+	}
+	return fmt.Sprintf("%s… %08x", strings.ToValidUTF8(name[:maxNameBytes], ""), crc32.ChecksumIEEE([]byte(name)))
+}
+
+// clip bounds a text, and copies it, as it may be a slice of something much larger.
+func clip(text string) string {
+	if len(text) > maxTextBytes {
+		return strings.ToValidUTF8(text[:maxTextBytes], "") + "…"
+	}
+	return strings.Clone(text)
+}
+
+// spell writes a duration as a flag or a pipeline file takes it.
+func spell(d time.Duration) string {
+	text := d.String()
+	if strings.HasSuffix(text, "m0s") {
+		text = strings.TrimSuffix(text, "0s")
+	}
+	if strings.HasSuffix(text, "h0m") {
+		text = strings.TrimSuffix(text, "0m")
+	}
+	return text
+}
+
+// roughly writes a number with two digits that are not zero.
+func roughly(n float64) string {
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(n, 'e', 1, 64), 64) // it has just been written
+	return "about " + strconv.FormatFloat(rounded, 'f', -1, 64)
+}
