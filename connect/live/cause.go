@@ -231,10 +231,11 @@ func (m *meter) describeQuiet(op *graph.Operator, input, consequence string) *ca
 	return m.blame(op, "quiet", "has nothing to read", fmt.Sprintf("No row has come from %s for %s.%s", input, m.since(m.activities[op].moved), consequence))
 }
 
-// furthestBehind returns the operator whose watermark is least or has yet to come, or nil.
+// furthestBehind returns the operator whose watermark is least or has yet to come, or nil. Sinks close no windows, and so do not count.
 func (m *meter) furthestBehind() (behind *activity) {
 	for _, op := range m.Operators {
-		if a := m.activities[op]; (a.WaitingFor != "" || !a.Watermark.IsZero()) && (behind == nil || !a.Watermark.After(behind.Watermark)) {
+		sends := slices.ContainsFunc(op.Outputs, func(out *graph.Output) bool { return !out.Outlet.Errors })
+		if a := m.activities[op]; sends && (a.WaitingFor != "" || !a.Watermark.IsZero()) && (behind == nil || !a.Watermark.After(behind.Watermark)) {
 			behind = a
 		}
 	}

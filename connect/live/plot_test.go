@@ -1,8 +1,11 @@
 package live
 
 import (
+	"cmp"
 	"errors"
+	"maps"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"strconv"
 	"strings"
@@ -47,6 +50,29 @@ func TestPlotIsBounded(t *testing.T) {
 	}
 }
 
+func TestPlotShowsTheLargestSeriesInLastingColours(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	chart, peaks, colours := newPlot("title"), map[string]float64{}, map[string]int{}
+	for window := range 50 {
+		for _, key := range random.Perm(300)[:100] {
+			name, value := strconv.Itoa(key), random.NormFloat64()*float64(key)
+			chart.addAll([]Point{{name, at(window), value}}, time.Time{})
+			peaks[name] = max(peaks[name], math.Abs(value))
+		}
+		want := slices.SortedFunc(maps.Keys(peaks), func(a, b string) int { return cmp.Compare(peaks[b], peaks[a]) })[:maxSeries]
+		shown, used := map[string]int{}, map[int]bool{}
+		for i, line := range chart.state().Series {
+			if before, stayed := colours[line.Name]; line.Name != want[i] || stayed && before != line.Colour || used[line.Colour] {
+				t.Fatalf("window %d: series %d is %s in colour %d, want %s; the colours were %v", window, i, line.Name, line.Colour, want[i], colours)
+			}
+			shown[line.Name], used[line.Colour] = line.Colour, true
+		}
+		if colours = shown; len(shown) != maxSeries {
+			t.Fatalf("window %d: %v", window, shown)
+		}
+	}
+}
+
 func TestSilentSeriesMakeRoom(t *testing.T) {
 	var points []Point
 	for key := range maxSeries {
@@ -68,7 +94,7 @@ func TestPlotSortsReplacesAndSkips(t *testing.T) {
 		}
 		return p
 	})
-	if len(state.Series) != 1 || !slices.Equal(state.Series[0].Samples, []sample{{1, 2}, {3, 5}}) {
+	if len(state.Series) != 1 || !slices.Equal(state.Series[0].Samples, []sample{{1, 2}, {3, 5}}) || state.NotNumbers != 2 {
 		t.Errorf("got %v", state.Series)
 	}
 	if dropped := report.Operator("plot").Dropped; dropped["plot function panicked"] != 2 || len(report.Restarts) > 0 {

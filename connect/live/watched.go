@@ -32,7 +32,7 @@ type watched struct {
 	meter       *meter
 	checkpoints []checkpointView // newest first
 	ending      pagelink.Ending
-	// latest is nil until the last look has been put into words.
+	// latest is the last look, once it has been put into words.
 	latest *runView
 }
 

@@ -119,3 +119,36 @@ func TestEveryMetricIsDocumented(t *testing.T) {
 		}
 	}
 }
+
+// unreachableStore says that it is out of reach in each Save after the first, until it is mended.
+type unreachableStore struct {
+	supervisor.Store
+	mended chan struct{}
+}
+
+func (s unreachableStore) Save(ctx context.Context, id uint64, data []byte) error {
+	if id > 1 {
+		weir.SetOutage(ctx, errors.New("no route"))
+		<-s.mended
+	}
+	return s.Store.Save(ctx, id, data)
+}
+
+func TestAnOutageOfTheStore(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		store := unreachableStore{supervisor.Memory(), make(chan struct{})}
+		p := weir.New("p", weir.WithCheckpoints(store, 0))
+		weir.FromSlice(p, []int{1}).Named("in")
+		collector := NewCollector(start(t, p))
+		want := func(value string) {
+			synctest.Wait()
+			text, err := testutil.CollectAndFormat(collector, expfmt.TypeTextPlain, "weir_checkpoint_outage")
+			if err != nil || !strings.HasSuffix(string(text), `{pipeline="p"} `+value+"\n") {
+				t.Errorf("got %s, %v; want %s", text, err, value)
+			}
+		}
+		want("1")
+		close(store.mended)
+		want("0")
+	})
+}

@@ -3,9 +3,12 @@ package browsertest
 
 import (
 	"context"
+	_ "embed"
+	"encoding/json"
 	"os"
 	"os/exec"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -58,12 +61,15 @@ func (b *Tab) note(event any) {
 	case *runtime.EventExceptionThrown:
 		b.complaints = append(b.complaints, (&chromedp.ExceptionError{ExceptionDetails: e.ExceptionDetails}).Error())
 	case *log.EventEntryAdded:
-		b.complaints = append(b.complaints, e.Entry.Text)
+		// A page may outlive its server.
+		if !strings.Contains(e.Entry.Text, "net::ERR_") {
+			b.complaints = append(b.complaints, e.Entry.Text)
+		}
 	}
 }
 
 // History returns the URLs requested so far, and the exceptions and log entries,
-// among which are failed loads and whatever a content policy blocked.
+// among which are missing files and whatever a content policy blocked.
 func (b *Tab) History() (requests, complaints []string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -93,6 +99,24 @@ func (b *Tab) Await(expression string) {
 		}
 	}
 }
+
+// AwaitText returns once an element that matches the selector is shown and holds all the texts.
+func (b *Tab) AwaitText(selector string, texts ...string) {
+	b.t.Helper()
+	arguments, err := json.Marshal(append([]string{selector}, texts...))
+	b.check(err)
+	b.Await(`(([selector, ...texts]) => [...document.querySelectorAll(selector)].some(node =>
+		node.checkVisibility() && texts.every(text => node.textContent.includes(text))))(` + string(arguments) + `)`)
+}
+
+// Unreadable lists the texts that are under 11 pixels high, or have a contrast below 4.5:1 with what is behind them.
+func (b *Tab) Unreadable() string {
+	b.t.Helper()
+	return b.Eval(unreadable)
+}
+
+//go:embed unreadable.js
+var unreadable string
 
 // Eval returns the value of a JavaScript expression, as a string.
 func (b *Tab) Eval(expression string) string {

@@ -1,155 +1,119 @@
 "use strict";
-// Polls the state, works out rates, and fills in all but the graph and the plots.
+// Polls the state, and shows how the run stands.
 
-const pollMillis = 500;
-const rateSpan = 6; // polls
-const historyLength = 40;
+const viewer = Math.random().toString(36).slice(2);
+const tones = {running: "good", finished: "calm", suspended: "calm", interrupted: "warn", failed: "bad", "contact lost": "bad"};
+const endings = {finished: "The run finished", suspended: "The run was suspended", interrupted: "The run was interrupted", failed: "The run failed"};
 
-let recent = []; // the latest states of this run, oldest first
-let rates = [];
+let state = {status: "connecting"}; // the last answer
+let heardAt, lost = false;
+let shownRun; // when the run began that the graph and the plots were built for
 
-const tuplesOf = ports => sum(ports, port => port.Tuples);
-const isSource = op => !op.Inputs;
-const handled = op => tuplesOf(isSource(op) ? op.Outputs : op.Inputs);
+const rowsRead = cards => sum(cards.filter(card => card.source), card => card.out);
 
-function measure(state) {
-  recent = [...recent.slice(-rateSpan), state];
-  const [earlier] = recent, seconds = (state.uptime - earlier.uptime) / 1e9;
-  // Counts fall when the pipeline is reset to a checkpoint.
-  const rate = (now, then) => seconds > 0 && state.status === "running" ? Math.max(now - then, 0) / seconds : 0;
-  rates = state.operators.map((op, i) => {
-    const before = earlier.operators[i], tuples = rate(handled(op), handled(before));
-    return {
-      tuples,
-      outputs: (op.Outputs ?? []).map((port, j) => rate(port.Tuples, before.Outputs[j].Tuples)),
-      blocked: op.Finished ? 0 : Math.min(rate(op.Blocked, before.Blocked) / 1e9, 1),
-      history: seconds > 0 ? [...rates[i].history.slice(-historyLength), tuples] : [],
-    };
-  });
+function tile(label, value, detail) {
+  return html("div", "tile", html("div", "label", label), html("div", "value", value), html("div", "detail", detail));
 }
 
-// slowest returns the operator whose watermark is furthest behind, or has yet to come.
-function slowest(operators) {
-  const age = op => isSet(op.Watermark) ? op.WatermarkDelay : Infinity;
-  return operators.filter(op => op.WaitingFor || isSet(op.Watermark)).reduce((worst, op) => !worst || age(op) >= age(worst) ? op : worst, undefined);
+function inputTile({cards}, live) {
+  const sources = cards.filter(card => card.source), rate = sum(sources, card => Math.max(card.rate, 0)), read = plural(rowsRead(cards), "row");
+  if (!live) return tile("Input", whole(rowsRead(cards)), "rows read");
+  return tile("Input", !rate && sources.some(card => card.rate < 0) ? "–" : perSecond(rate),
+    sources.some(card => card.paced) ? `${read} read, some still queued` : `${read} read`);
 }
 
-function tile(label, value, detail, tone = "") {
-  return html("div", "tile", html("div", "label", label), cut("div", `value ${tone}`, value), cut("div", "detail", detail));
+function watermarkTile({watermark}, live) {
+  if (!watermark) return [];
+  const {at, delay, waitingFor} = watermark, holder = waitingFor && live ? ` Waits for ${waitingFor}.` : "";
+  if (!at) return [tile("Watermark", "not yet", `No window can close.${holder}`)];
+  const gap = live ? `, ${duration(Math.abs(delay))} ${delay < 0 ? "ahead of" : "behind"} the clock` : "";
+  return [tile("Watermark (UTC)", timeOfDay(at), `${dateOf(at)}${gap}. Windows up to here have closed.${holder}`)];
 }
 
-function watermarkTiles(operators, behind) {
-  if (!behind) {
-    return [operators.some(op => op.EndOfTime) ? tile("Watermark", "end of time", "all input has ended") : tile("Watermark", "none", "no event time")];
-  }
-  const delay = behind.WatermarkDelay;
-  return [
-    isSet(behind.Watermark)
-      ? tile("Watermark (UTC)", timeOfDay(behind.Watermark),
-        `${dateOf(behind.Watermark)} · ${duration(Math.abs(delay))} ${delay < 0 ? "ahead" : "behind"}`)
-      : tile("Watermark", "not yet", "no window can close"),
-    behind.WaitingFor ? tile("Held back by", behind.WaitingFor, "the input furthest behind") : tile("Held back by", "no input", "all are silent"),
-  ];
-}
-
-function checkpointTile(c) {
-  if (!c) return tile("Checkpoint", "none", "restarts in place only");
-  return tile("Checkpoint", `${duration(c.Age)} ago`, c.Saved ? `#${c.ID} · ${bytes(c.Bytes)} · took ${duration(c.Took)}` : `resumed from #${c.ID}`);
-}
-
-function showTiles({operators, checkpoints}, behind) {
-  const total = value => sum(operators, value);
-  const failed = total(op => op.Failed);
+function showTiles(run, live) {
+  const {cards, store} = run, late = sum(cards, card => card.late), failed = sum(cards, card => card.failed);
+  const disk = sum(cards, card => card.disk);
   fill(byId("tiles"), [
-    tile("Input", perSecond(sum(rates.filter((_, i) => isSource(operators[i])), rate => rate.tuples)),
-      `${plural(sum(operators.filter(isSource), handled), "tuple")} so far`),
-    ...watermarkTiles(operators, behind),
-    tile("Late", whole(total(op => op.Late)), `${whole(failed)} failed · ${whole(total(dropped))} dropped`),
-    checkpointTile(checkpoints),
+    inputTile(run, live),
+    ...watermarkTile(run, live),
+    tile("Rows left out", whole(late + failed), `${whole(late)} late · ${whole(failed)} failed`),
+    tile("State in memory", bytes(sum(cards, card => card.memory)), `${disk ? bytes(disk) : "nothing"} on disk`),
+    ...(store && live ? [tile("Last checkpoint", `${duration(store.age)} ago`, "a crash goes back to this")] : []),
   ]);
 }
 
-const dropped = op => sum(Object.values(op.Dropped ?? {}), count => count);
-
-function showAlerts({error, operators, checkpoints}) {
-  fill(byId("alerts"), [
-    ...(error ? [html("div", "bad", html("strong", "", "The run failed: "), error)] : []),
-    ...operators.filter(op => op.Outage).map(op => html("div", "bad", html("strong", "", `Outage at ${op.Name}: `), op.Outage)),
-    ...(checkpoints?.Outage ? [html("div", "bad", html("strong", "", "Outage at the checkpoint store: "), checkpoints.Outage)] : []),
-    ...(checkpoints?.Damaged ?? []).map(damage => html("div", "warn", html("strong", "", "Passed over a checkpoint: "), damage)),
-  ]);
+function banner(kind, tone, headline, ...lines) {
+  return html("div", `${kind} ${tone}`, html("strong", "", headline), ...lines.filter(Boolean).map(line => html("p", "", line)));
 }
 
-function restartItem(restart) {
-  const facts = [
-    restart.Attempt ? `attempt ${restart.Attempt}` : "with its group",
-    restart.Reset ? "reset to the last checkpoint" : isSet(restart.Watermark) ? `kept watermark ${timeOfDay(restart.Watermark)}` : "restarted in place",
-  ];
-  return html("li", "",
-    html("div", "where", html("span", "cut", html("strong", "", restart.Operator), " ", restart.Place), html("time", "muted", timeOfDay(restart.At))),
-    html("div", "error", restart.Err), html("div", "muted", facts.join(" · ")));
+function finalTotals({cards, uptime}) {
+  const sinks = cards.filter(card => card.sink && card.in).map(card => `${card.name} took ${whole(card.in)}`);
+  return `After ${duration(uptime)}: ${[`${plural(rowsRead(cards), "row")} read`, ...sinks].join(", ")}.`;
 }
 
-function showRestarts({restarts = [], operators}) {
-  const total = Math.max(sum(operators, op => op.Restarts), restarts.length);
-  byId("restart-count").textContent = total > restarts.length ? `latest ${restarts.length} of ${whole(total)}` : whole(total);
-  fill(byId("restarts"), restarts.length ? restarts.map(restartItem) : [html("li", "muted", "Nothing has had to restart.")]);
+function showAlerts(status, live) {
+  const {run, message} = state, banners = [];
+  if (endings[status]) {
+    banners.push(banner("ending", tones[status], endings[status], message, run && finalTotals(run)));
+  } else if (lost) {
+    banners.push(banner("ending", "bad", heardAt ? `Contact was lost at ${timeOfDay(heardAt)} UTC` : "The program does not answer",
+      "The program did not say how the run ended. It may have been killed, or the network may be down. The figures below are from that time."));
+  } else if (live && run.cause) {
+    banners.push(banner("cause", run.cause.severe ? "bad" : "warn", run.cause.headline, run.cause.detail));
+  }
+  fill(byId("alerts"), [...banners, ...(run?.store?.damaged ?? []).map(damage => banner("damage", "warn", "A damaged checkpoint was passed over", damage))]);
 }
 
-const unlessZero = (n, format = whole) => n ? format(n) : "";
-const columns = [
-  ["Operator", op => op.Name],
-  ["In", op => op.Inputs ? whole(tuplesOf(op.Inputs)) : ""],
-  ["Out", op => op.Outputs ? whole(tuplesOf(op.Outputs)) : ""],
-  ["Late", op => unlessZero(op.Late)],
-  ["Failed", op => unlessZero(op.Failed)],
-  ["Dropped", op => unlessZero(dropped(op)), op => Object.entries(op.Dropped).map(([reason, n]) => `${reason}: ${whole(n)}`).join("\n")],
-  ["Restarts", op => unlessZero(op.Restarts)],
-  ["Blocked", op => unlessZero(op.Blocked, duration)],
-  ["Partitions", op => unlessZero(op.Partitions)],
-  ["State", op => unlessZero(op.StateBytes, bytes), op => `${plural(op.Keys, "key")}, ${plural(op.Panes, "pane")}`],
-  ["Watermark", op => isSet(op.Watermark) ? `${dateOf(op.Watermark)} ${timeOfDay(op.Watermark)}` : op.EndOfTime ? "end of time" : ""],
-  ["Held back by", op => op.WaitingFor],
-];
-
-function showTable(operators) {
-  fill(byId("operators"), [
-    html("tr", "", ...columns.map(([name]) => html("th", "", name))),
-    ...operators.map(op => html("tr", "", ...columns.map(([, text, title = text]) => cut("td", text(op) ? "" : "muted", text(op) || "–", title(op))))),
-  ]);
-}
-
-function begin({pipeline, drawing, plots = [], notes = []}) {
-  recent = [];
-  document.title = `${pipeline} · Weir`;
-  byId("pipeline").textContent = pipeline;
-  byId("main").hidden = false;
-  byId("note-panel").hidden = !notes.length;
-  fill(byId("notes"), notes.map(note => html("li", "", html("strong", "", note.Operator), html("span", "muted", ` ${note.Kind}: `), note.Text)));
-  buildGraph(drawing);
+function begin(run, plots) {
+  shownRun = run.began;
+  selected = undefined;
+  byId("pipeline").textContent = run.pipeline;
+  byId("lookup-result").replaceChildren();
+  byId("note-panel").hidden = !run.notes;
+  fill(byId("notes"), (run.notes ?? []).map(note => html("li", "", html("strong", "", note.Operator), ": ", note.Text)));
+  buildGraph(run);
   buildPlots(plots);
 }
 
-function show(state) {
-  if (state.run !== recent[0]?.run) begin(state);
-  measure(state);
-  const behind = slowest(state.operators);
-  byId("uptime").textContent = `started ${duration(state.uptime)} ago`;
-  showAlerts(state);
-  showTiles(state, behind);
-  updateGraph(state, rates, behind?.WaitingFor ?? "");
-  updatePlots(state.plots ?? []);
-  showRestarts(state);
-  showTable(state.operators);
+function show() {
+  const {run, plots = []} = state, status = lost && !endings[state.status] ? "contact lost" : state.status, live = status === "running";
+  byId("status").className = tones[status] ?? "";
+  if (byId("status").textContent !== status) byId("status").textContent = status; // a screen reader announces each change
+  byId("main").hidden = !run;
+  showAlerts(status, live);
+  if (!run) return;
+  if (run.began !== shownRun) begin(run, plots);
+  document.title = `${run.pipeline} · ${status} · Weir`;
+  byId("uptime").textContent = `${live ? "running" : "ran"} for ${lost && !endings[status] ? "at least " : ""}${duration(run.uptime)}`;
+  showTiles(run, live);
+  updateGraph(run, live);
+  updatePlots(plots, live);
+  showLeftOut(run);
+  showState(run, state.lookups, live);
+  showCheckpoints(run);
+  showRestarts(run);
+  showTotals(run);
 }
 
+// The server holds a request until it has news, so one is waiting when the run ends.
 async function poll() {
-  const state = await fetch("?part=state.json", {signal: AbortSignal.timeout(10 * second)})
-    .then(response => response.json()).catch(() => ({status: "disconnected"}));
-  setTimeout(poll, pollMillis);
-  Object.assign(byId("status"), {className: state.status, textContent: state.status});
-  if (state.run) show(state);
-  else for (const wire of document.querySelectorAll(".flowing")) wire.classList.remove("flowing");
+  const answer = await fetch(`?part=state.json&viewer=${viewer}`, {signal: AbortSignal.timeout(10 * second)})
+    .then(response => response.json()).catch(() => undefined);
+  lost = !answer?.status;
+  if (!lost) [state, heardAt] = [answer, Date.now()];
+  // After the end it asks on, as another run may come to this address.
+  if (lost || endings[state.status]) setTimeout(poll, 2 * second);
+  else poll();
+  show();
 }
+
+// A phone's height changes as it scrolls, which must not move the graph.
+let fittedWidth = innerWidth;
+addEventListener("resize", () => {
+  if (!state.run || innerWidth === fittedWidth) return;
+  fittedWidth = innerWidth;
+  buildGraph(state.run);
+  show();
+});
 
 poll();

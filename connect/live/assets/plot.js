@@ -24,10 +24,9 @@ function timeLabel(time, step) {
 
 function buildPlots(plots) {
   byId("plots").hidden = !plots.length;
-  byId("lower").classList.toggle("plotted", plots.length > 0);
-  byId("plots").replaceChildren(...plots.map(plot => {
-    const chart = svg("svg", {class: "chart", role: "img", "aria-label": plot.title});
-    const panel = html("section", "", html("div", "heading", cut("h2", "", plot.title), html("div", "legend")), chart);
+  byId("plots").replaceChildren(...plots.map(() => {
+    const chart = svg("svg", {class: "chart", role: "img"});
+    const panel = html("section", "", html("div", "heading", html("h2", ""), html("div", "legend")), chart);
     const pointAt = x => { panel.pointerX = x; drawPlot(panel); };
     chart.onpointermove = event => pointAt(event.clientX - chart.getBoundingClientRect().left);
     chart.onpointerleave = () => pointAt(undefined);
@@ -35,20 +34,22 @@ function buildPlots(plots) {
   }));
 }
 
-function updatePlots(plots) {
-  plots.forEach((plot, i) => drawPlot(Object.assign(byId("plots").children[i], {plot})));
+function updatePlots(plots, live) {
+  plots.forEach((plot, i) => drawPlot(Object.assign(byId("plots").children[i], {plot, live})));
 }
 
 function drawPlot(panel) {
   const {plot, pointerX} = panel, chart = panel.querySelector(".chart"), width = chart.clientWidth;
+  panel.querySelector("h2").textContent = chart.ariaLabel = plot.title;
   const series = plot.series.toSorted((a, b) => a.name.localeCompare(b.name, "en", {numeric: true}));
   const samples = series.flatMap(line => line.samples);
   if (!samples.length) {
-    fill(chart, [svg("text", {x: width / 2, y: frame.height / 2, "text-anchor": "middle"}, "No results yet")]);
+    const words = plot.notNumbers ? `${plural(plot.notNumbers, "result")}, but no number to draw` : panel.live ? "No results yet" : "No results";
+    fill(chart, [svg("text", {x: width / 2, y: frame.height / 2, "text-anchor": "middle"}, words)]);
     return;
   }
   const times = samples.map(s => s.t), values = samples.map(s => s.v);
-  const end = Math.max(...times), start = Math.min(...times, end - 1);
+  const last = Math.max(...times), first = Math.min(...times), [start, end] = first < last ? [first, last] : [first - second, last + second];
   const least = Math.min(0, ...values), most = Math.max(0, ...values);
   const valueStep = roundStep(most / 4 - least / 4 || 0.25);
   const low = Math.floor(least / valueStep) * valueStep, high = Math.max(Math.ceil(most / valueStep) * valueStep, low + valueStep);
@@ -70,18 +71,18 @@ function drawPlot(panel) {
     shapes.push(svg("path", {class: "cursor", d: `M${x(pointed)} ${frame.top}V${floor}`}));
     legend.push(html("span", "", `${dateOf(pointed)} ${timeOfDay(pointed)}`));
   }
-  series.forEach((line, i) => {
+  series.forEach(line => {
     const d = line.samples.map((s, j) => `${j ? "L" : "M"}${x(s.t).toFixed(1)} ${y(s.v).toFixed(1)}`).join("");
     const marked = pointed === undefined ? line.samples.at(-1) : line.samples.find(s => s.t === pointed);
     const group = svg("g", {}, svg("path", {class: "line", d}));
     if (series.length === 1) group.prepend(svg("path", {class: "area", d: `${d}V${y(0)}H${x(line.samples[0].t)}Z`}));
     if (marked) group.append(svg("circle", {cx: x(marked.t), cy: y(marked.v), r: 4.5}));
-    const key = html("span", "", html("i", "swatch"), cut("span", "", line.name), html("strong", "", marked ? short(marked.v) : "–"));
-    for (const node of [group, key]) node.style.setProperty("--series", `var(--s${i})`);
+    const key = html("span", "", html("i", "swatch"), html("span", "", line.name), html("strong", "", marked ? short(marked.v) : "–"));
+    for (const node of [group, key]) node.style.setProperty("--series", `var(--s${line.colour})`);
     shapes.push(group);
     legend.push(key);
   });
-  if (plot.leftOut) legend.push(html("span", "", `${plural(plot.leftOut, "result")} of other series not shown`));
+  if (plot.leftOut) legend.push(html("span", "", `${plural(plot.leftOut, "result")} of smaller or earlier series not shown`));
   fill(chart, shapes);
   fill(panel.querySelector(".legend"), legend);
 }

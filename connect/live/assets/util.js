@@ -1,5 +1,5 @@
 "use strict";
-// Names, keys and errors are users' text. They reach the page only as text nodes and title attributes.
+// Names, keys and errors are users' text. They reach the page only as text nodes.
 
 const byId = id => document.getElementById(id);
 const sum = (items, value) => (items ?? []).reduce((total, item) => total + value(item), 0);
@@ -9,11 +9,6 @@ function html(tag, className, ...children) {
   if (className) node.className = className;
   node.append(...children);
   return node;
-}
-
-// cut makes an element that may be cut short, and shows the whole text on hover.
-function cut(tag, className, text, title = text) {
-  return Object.assign(html(tag, `cut ${className}`, text), {title});
 }
 
 function svg(tag, attributes, ...children) {
@@ -33,6 +28,12 @@ function fill(parent, children) {
   while (parent.children.length > children.length) parent.lastElementChild.remove();
 }
 
+// table takes columns that are each a heading and a function from an item to its text.
+function table(items, columns) {
+  return html("table", "", html("tr", "", ...columns.map(([name]) => html("th", "", name))),
+    ...items.map(item => html("tr", "", ...columns.map(([, text]) => text(item) ? html("td", "", text(item)) : html("td", "muted", "–")))));
+}
+
 const compact = new Intl.NumberFormat("en", {notation: "compact", maximumSignificantDigits: 3});
 const short = n => Math.abs(n) >= 1e15 || (n && Math.abs(n) < 1e-4) ? n.toExponential(1) : compact.format(n);
 const whole = n => n.toLocaleString("en");
@@ -49,7 +50,6 @@ function inUnits(amount, units) {
 const bytes = n => inUnits(n, [[1, "B"], [1e3, "kB"], [1e6, "MB"], [1e9, "GB"]]);
 const duration = nanos => inUnits(nanos, [[1e3, "µs"], [1e6, "ms"], [1e9, "s"], [6e10, "min"], [3.6e12, "h"], [8.64e13, "d"], [3.15576e16, "y"]]);
 
-// Go writes a time that is not set as the year 1.
-const isSet = time => !time.startsWith("0001-");
 const timeOfDay = time => new Date(time).toISOString().slice(-13, -5);
 const dateOf = time => new Date(time).toISOString().slice(0, -14);
+const dateAndTime = time => new Date(time).toISOString().replace("T", " ").replace(/(\.000)?Z/, "");

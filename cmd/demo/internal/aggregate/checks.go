@@ -67,5 +67,5 @@ func (f *flags) check(spec window.Spec) error {
 			return fmt.Errorf("--on %q: write FIELD=COLUMN, or one name that both files have", pair)
 		}
 	}
-	return ui.Check(f.ui)
+	return ui.Check(f.ui, f.uiKeys)
 }

@@ -41,6 +41,7 @@ type flags struct {
 	markPartial                bool
 	shards                     int
 	ui                         string
+	uiKeys                     bool
 
 	// given reports whether a flag was typed at all.
 	given func(name string) bool
@@ -160,5 +161,6 @@ func (f *flags) declare(cmd *cobra.Command) {
 	reading("pattern", "read plain lines with this `REGEX`, whose named groups are the columns; combined and syslog are built in", "combined", "syslog")
 	set.IntVar(&f.shards, "shards", 0, "spread the keys over `N` cores (default: by core count)")
 	set.StringVar(&f.ui, "ui", "", ui.Usage)
+	set.BoolVar(&f.uiKeys, "ui-keys", false, ui.KeysUsage)
 	set.BoolVar(&f.printPipeline, "print-pipeline", false, "print the pipeline file that asks the same question, and run nothing")
 }

@@ -60,7 +60,7 @@ func newJob(ctx context.Context, f *flags, stdout, stderr io.Writer) (_ *job, er
 		return nil, err
 	}
 	j.front = &pipefile.Front{
-		Stdout: stdout, Stderr: stderr, UI: f.ui, SetBackTo: f.setBackTo, Upgrade: f.upgrade, Adapt: j.adapt,
+		Stdout: stdout, Stderr: stderr, UI: f.ui, UIKeys: f.uiKeys, Helpers: []string{opTrim}, SetBackTo: f.setBackTo, Upgrade: f.upgrade, Adapt: j.adapt,
 		Names: map[string]string{opWindow + "/where": opWhere, opWindow + "/top": opTop, opWindow + "/time": opTime},
 	}
 	j.translation = f.translate(j.spec, f.columnsForKeys(ctx, j.front))

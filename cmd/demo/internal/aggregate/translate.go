@@ -25,6 +25,7 @@ const (
 	opResults = "results"
 	opLate    = "late"
 	opRejects = "unreadable"
+	opTrim    = "without operator"
 )
 
 // translation is the pipeline file that some flags stand for.
@@ -202,12 +203,11 @@ func (t *translation) sinks() {
 		t.keep(opLate, "--late", t.late, t.lateOutputs...)
 	}
 	if t.rejects != "" {
-		const trim = "without operator"
-		t.operator(trim, "map").list("drop", "", "operator")
+		t.operator(opTrim, "map").list("drop", "", "operator")
 		for _, from := range t.errorOutputs {
-			t.connect(from, trim)
+			t.connect(from, opTrim)
 		}
-		t.keep(opRejects, "--rejects", t.rejects, trim)
+		t.keep(opRejects, "--rejects", t.rejects, opTrim)
 	}
 }
 

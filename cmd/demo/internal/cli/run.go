@@ -8,6 +8,7 @@ import (
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/cmd/demo/internal/ui"
+	"github.com/weir/weir/internal/pagelink"
 )
 
 // Job is a pipeline that a command runs, with what the command has to say about it.
@@ -20,6 +21,9 @@ type Job struct {
 	// State says where checkpoints go, and UI where the live page is served. Either may be empty.
 	State, UI string
 	Plots     []func(*ui.Server)
+	// UIKeys lets the page look up keys, and Dialect gives it the command's terms.
+	UIKeys  bool
+	Dialect pagelink.Dialect
 	// Progress shows what Measure reports.
 	Progress *Progress
 	Measure  func(*weir.Run) (done, total int64, label string)
@@ -34,7 +38,7 @@ type Job struct {
 }
 
 // Run runs the job, and returns the command's error. When interrupt ends, it winds up.
-func (j Job) Run(interrupt context.Context) error {
+func (j Job) Run(interrupt context.Context) (err error) {
 	if j.DryRun {
 		return j.dryRun(interrupt)
 	}
@@ -44,7 +48,11 @@ func (j Job) Run(interrupt context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer page.Close()
+	defer func() { page.End(j.ending(err)) }()
+	page.Speak(j.Dialect)
+	if j.UIKeys {
+		page.AllowKeyLookups()
+	}
 	for _, plot := range j.Plots {
 		plot(page)
 	}
@@ -80,6 +88,23 @@ func (j Job) Run(interrupt context.Context) error {
 		return Exit(ExitLeftOut)
 	}
 	return nil
+}
+
+// ending tells the live page what the command's error stands for.
+func (j Job) ending(err error) pagelink.Ending {
+	switch code := Code(err); {
+	case code == ExitInterrupted && j.State != "":
+		return pagelink.Ending{Status: pagelink.Interrupted, Message: "Its progress is saved in " + j.State + ", and the same command carries on from there."}
+	case code == ExitInterrupted:
+		return pagelink.Ending{Status: pagelink.Interrupted, Message: "The open windows were flushed, so their results may be partial."}
+	case code == ExitLeftOut:
+		return pagelink.Ending{Status: pagelink.Finished, Message: "Some rows were left out, and nothing kept them."}
+	case code != ExitOK:
+		return pagelink.Ending{Status: pagelink.Failed, Message: err.Error()}
+	case err != nil:
+		return pagelink.Ending{Status: pagelink.Finished, Message: "It stopped early, as the program that read its output had closed the pipe."}
+	}
+	return pagelink.Ending{Status: pagelink.Finished}
 }
 
 // announce says where a run with checkpoints in state starts from.

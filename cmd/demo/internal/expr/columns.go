@@ -38,12 +38,6 @@ func (c *Columns) Append(values []typesys.Value, text []byte) ([]typesys.Value, 
 	return append(values, c.values...), text
 }
 
-// First returns the value of the first column.
-func (c Columns) First() typesys.Value {
-	values, _ := c.Append(nil, nil)
-	return values[0]
-}
-
 // FoldColumns is [Fold] with results that are cheaper to pass on. It saves the same state.
 func FoldColumns[H any](a *Aggregates) agg.Aggregate[Tuple[H], Columns] {
 	type parts struct {

@@ -85,7 +85,8 @@ func foldCells(scope *Scope, source, cells string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return outcome(columns.First(), nil), nil
+	first, _ := columns.Append(nil, nil)
+	return outcome(first[0], nil), nil
 }
 
 type foldCase struct{ cells, source, want string }

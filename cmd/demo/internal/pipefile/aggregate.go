@@ -1,16 +1,12 @@
 package pipefile
 
 import (
-	"cmp"
-	"math"
 	"time"
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/cmd/demo/internal/expr"
 	"github.com/weir/weir/cmd/demo/internal/rowkey"
 	"github.com/weir/weir/cmd/demo/internal/span"
-	"github.com/weir/weir/cmd/demo/internal/ui"
-	"github.com/weir/weir/connect/live"
 	"github.com/weir/weir/ops"
 	"github.com/weir/weir/typesys"
 	"github.com/weir/weir/window/agg"
@@ -196,23 +192,4 @@ func having[T any](q *query, results weir.Stream[T], rowOf func(T) row) weir.Str
 	})
 	q.stage("having", kept.Operator())
 	return kept
-}
-
-// plot draws the first computed column on the live page, a line for each key.
-func plot[R any](q *query, results weir.Stream[R], read func(R) (heading, []typesys.Value)) {
-	name := q.computedNames()[0]
-	title := name
-	if q.plan.front == nil {
-		title = q.name + ": " + name
-	}
-	q.plan.plots = append(q.plan.plots, func(page *ui.Server) {
-		ui.Plot(page, title, results, func(r R) live.Point {
-			h, computed := read(r)
-			number, err := computed[0].Float()
-			if err != nil {
-				number = math.NaN()
-			}
-			return live.Point{Series: cmp.Or(h.key.String(), name), At: cmp.Or(h.asOf, h.end), Value: number}
-		})
-	})
 }

@@ -16,6 +16,8 @@ type chain struct {
 	aggregate     *step
 	// sink, if set, takes the results as they leave the window.
 	sink *step
+	// inputs names the source's files, once the chain is built.
+	inputs func() []string
 }
 
 // findChains gives each step the chain that it is in.

@@ -23,6 +23,7 @@ import (
 func (c *chain) build() {
 	work := c.compile()
 	source := c.buildSource(work)
+	c.inputs = source.Splits
 	if s := c.clock; s != nil {
 		op := s.main(weir.EventTimeUnix(input[packed](s), timeOfPacked, time.Nanosecond, s.timeOptions()...).Operator())
 		if s.passes(); !work.strict {
@@ -132,7 +133,8 @@ func (c *chain) buildAggregate(work *rowWork, source *file.Source[packed]) {
 	results, late := ops.Aggregate(in.keyed(q), q.spec, expr.FoldColumns[packedHead](q.aggregates), q.options()...)
 	in.adopt(q, results.Operator(), late)
 	plot(q, results, func(r ops.Result[key, expr.Columns]) (heading, []typesys.Value) {
-		return headingOf(&r), []typesys.Value{r.Value.First()}
+		values, _ := r.Value.Append(nil, nil)
+		return headingOf(&r), values
 	})
 	target := c.sink.target()
 	target.Options.Columns, target.Live = q.layout.names, s.plan.endless

@@ -63,7 +63,7 @@ Paths in the file are relative to the file. "demo schema" describes the format.`
 			case flags.group != "" && address != "":
 				return cli.Usagef("--ui shows one pipeline, and a worker of a group runs several")
 			}
-			if err := ui.Check(address); err != nil {
+			if err := ui.Check(address, flags.uiKeys); err != nil {
 				return cli.Usage(err)
 			}
 			checked, err := loadChecked(cmd, args[0], flags)
@@ -92,6 +92,7 @@ Paths in the file are relative to the file. "demo schema" describes the format.`
 	cmd.Flags().IntVar(&flags.shards, "shards", 0, "spread each aggregate's keys over `N` cores (default: by core count)")
 	flags.upgrade.Declare(cmd)
 	cmd.Flags().StringVar(&address, "ui", "", ui.Usage)
+	cmd.Flags().BoolVar(&flags.uiKeys, "ui-keys", false, ui.KeysUsage)
 	return cmd
 }
 

@@ -22,6 +22,7 @@ import (
 type Front struct {
 	Stdout, Stderr io.Writer
 	UI             string
+	UIKeys         bool
 	SetBackTo      time.Time
 	Upgrade        cli.Upgrade
 	// Word spells a fault, and Place names the setting at a position.
@@ -31,6 +32,8 @@ type Front struct {
 	Names map[string]string
 	// Taps lists the outputs, such as "totals.late", that the command reads with [Built.Tap].
 	Taps []string
+	// Helpers lists the steps that stand for no flag, and so are left off the live page.
+	Helpers []string
 	// UpgradeOption takes the place of the one that the file's renamed-from and dropped describe.
 	UpgradeOption weir.Option
 	// Adapt adds the command's own operators to a pipeline that is about to run, and its own words to the job.
@@ -66,7 +69,7 @@ func (b Built) Tap(outputs ...string) weir.Stream[typesys.Row] {
 }
 
 func (f *Front) host() host {
-	return host{front: f, overrides: overrides{setBackTo: f.SetBackTo, upgrade: f.Upgrade}, stdout: f.Stdout, stderr: f.Stderr}
+	return host{front: f, overrides: overrides{setBackTo: f.SetBackTo, upgrade: f.Upgrade, uiKeys: f.UIKeys}, stdout: f.Stdout, stderr: f.Stderr}
 }
 
 // Check returns the faults of a file, as one error.

@@ -24,6 +24,7 @@ type overrides struct {
 	shards          int
 	stateMemory     cli.Size
 	upgrade         cli.Upgrade
+	uiKeys          bool
 }
 
 // host is what a build may use of the process.

@@ -36,6 +36,7 @@ func run(interrupt context.Context, checked *plan, address string) error {
 	defer p.limitMemory()()
 	job := cli.Job{
 		Pipeline: p.pipeline, Stderr: p.stderr, DryRun: p.upgrade.DryRun, Stdout: p.stdout, State: p.storeName(), UI: address, Plots: p.plots, Progress: progress, Measure: p.measure,
+		UIKeys: p.uiKeys, Dialect: dialect{plan: p},
 		Started: p.started, Stuck: p.stuck, Explain: p.explain, Summarize: func(report weir.Report) bool { return p.summarize(report) },
 	}
 	if p.front != nil {

@@ -3,6 +3,7 @@ package pipefile
 import (
 	"cmp"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/weir/weir"
@@ -32,6 +33,8 @@ type step struct {
 	// chain is the one that it is in, if any, and spec the window of an aggregate.
 	chain *chain
 	spec  window.Spec
+	// plotted is the computed column that the live page draws.
+	plotted atomic.Int64
 
 	operators []*weir.Operator
 	// routes gives the address of each port that is not the main operator's port of that name.

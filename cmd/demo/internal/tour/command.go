@@ -33,7 +33,7 @@ With --ui it runs a busier pipeline instead, and serves its live page until inte
 			if len(args) == 1 && address == anyPort {
 				address, args = args[0], nil
 			}
-			return errors.Join(cobra.NoArgs(cmd, args), ui.Check(address))
+			return errors.Join(cobra.NoArgs(cmd, args), ui.Check(address, false))
 		},
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx, out := cmd.Context(), cmd.OutOrStdout()

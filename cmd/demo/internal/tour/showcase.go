@@ -38,6 +38,7 @@ func showPage(ctx context.Context, address string, messages io.Writer) error {
 		return err
 	}
 	defer server.Close()
+	server.AllowKeyLookups() // the orders are made up
 	ui.Plot(server, "Revenue per second, by city", totals, func(t total) live.Point {
 		return live.Point{Series: t.Key, At: t.End, Value: float64(t.Value)}
 	})
@@ -49,7 +50,7 @@ func showPage(ctx context.Context, address string, messages io.Writer) error {
 	fmt.Fprint(messages, `
 Made-up orders from two sources are summed per city and second. Watch for:
   "stores" holding the watermark back, and going offline now and then
-  "archive" stalling, so that backpressure spreads toward the sources
+  "archive" stalling, so that everything before it waits
   "revenue" panicking for one city, and restarting with its watermark kept
 Press Ctrl-C to stop.
 `)
@@ -68,9 +69,9 @@ func showcase() (*weir.Pipeline, weir.Stream[total]) {
 		source("stores", &till{perSecond: 900, delay: 2 * time.Second, outages: every(45 * time.Second)}),
 	).Named("merge")
 
-	stalls := every(9 * time.Second)
+	stalls := every(14 * time.Second)
 	weir.ToFunc(orders, func(ctx context.Context, _ Order) error {
-		if stalls.due() && !wait.Sleep(ctx, 1500*time.Millisecond) {
+		if stalls.due() && !wait.Sleep(ctx, 4*time.Second) {
 			return ctx.Err()
 		}
 		return nil

@@ -4,6 +4,7 @@ package ui
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -20,10 +21,15 @@ import (
 	"github.com/weir/weir"
 	"github.com/weir/weir/connect/live"
 	"github.com/weir/weir/connect/metrics"
+	"github.com/weir/weir/internal/pagelink"
+	"github.com/weir/weir/internal/state"
 )
 
 // Usage is the help text of the --ui flag.
 const Usage = "serve the live page and /metrics at `ADDR`; a bare port or :port binds loopback"
+
+// KeysUsage is the help text of the --ui-keys flag.
+const KeysUsage = "let the live page look up what an operator holds for any key"
 
 // Server serves one pipeline. A nil Server stands for no --ui, and does nothing.
 type Server struct {
@@ -68,7 +74,7 @@ func Serve(ctx context.Context, address string, p *weir.Pipeline, messages io.Wr
 	if bound.IP.IsLoopback() {
 		s.http.Handler = refuseForeignHosts(host, mux)
 	} else {
-		fmt.Fprintf(messages, "Warning: anyone who can reach %s can see this pipeline's keys and errors.\n", bound)
+		fmt.Fprintf(messages, "Warning: anyone who can reach %s can see this pipeline's keys, errors and the rows that it leaves out.\n", bound)
 	}
 	go func() {
 		defer close(s.stopped)
@@ -78,9 +84,11 @@ func Serve(ctx context.Context, address string, p *weir.Pipeline, messages io.Wr
 	return s, nil
 }
 
-// Check returns the error, if any, that makes address a wrong value for the flag. Empty is no error.
-func Check(address string) error {
-	if address == "" {
+// Check returns the error, if any, in the values of --ui and --ui-keys. Neither need be given.
+func Check(address string, keys bool) error {
+	if address == "" && keys {
+		return errors.New("--ui-keys needs --ui")
+	} else if address == "" {
 		return nil
 	}
 	_, _, err := splitAddress(address)
@@ -129,10 +137,35 @@ func (s *Server) Watch(run *weir.Run) {
 	}
 }
 
-// Close stops serving.
-func (s *Server) Close() {
+// AllowKeyLookups is [live.Page.AllowKeyLookups].
+func (s *Server) AllowKeyLookups() {
 	if s != nil {
-		_ = s.http.Close() // nothing is buffered
-		<-s.stopped
+		s.page.AllowKeyLookups()
 	}
 }
+
+// Speak has the page use a dialect, and wait for [Server.End] to say how the run ended. Call it before the pipeline starts.
+func (s *Server) Speak(dialect pagelink.Dialect) {
+	if s != nil {
+		state.Held(s.page).Dialect = dialect
+	}
+}
+
+// End tells the open pages how the run ended, and stops serving.
+func (s *Server) End(ending pagelink.Ending) {
+	if s == nil {
+		return
+	}
+	state.Held(s.page).End(ending)
+	// Shutdown lets the last answers leave, but would also wait for a connection that a browser keeps in reserve.
+	ctx, cancel := context.WithTimeout(context.Background(), lastAnswerPatience)
+	defer cancel()
+	_ = s.http.Shutdown(ctx)
+	_ = s.http.Close()
+	<-s.stopped
+}
+
+const lastAnswerPatience = 500 * time.Millisecond
+
+// Close is [Server.End] with the run's own account of its end.
+func (s *Server) Close() { s.End(pagelink.Ending{}) }
