@@ -79,7 +79,7 @@ func sinkTaking(stream weir.Stream[int], each time.Duration) {
 	}).Named("out")
 }
 
-func countPerMinute(stream weir.Stream[int], option weir.EventTimeOption) {
+func countPerMinute(stream weir.Stream[int], option weir.TimeOption) {
 	timed := weir.EventTimeUnix(stream, func(n int) int64 { return int64(n) }, time.Second, option).Named("time")
 	counts, _ := ops.Aggregate(ops.KeyBy(timed, func(n int) int { return n % 2 }), window.Interval(time.Minute), agg.Count[int]())
 	weir.ToSlice(counts.Named("count"), new([]ops.Result[int, int64]))
@@ -137,7 +137,11 @@ func TestTheOneCauseIsNamed(t *testing.T) {
 			sinkTaking(failing, 0)
 		}, "parse", "restarting", "not ready", 0},
 		"an outage": {func(p *weir.Pipeline) {
-			weir.ToFunc(every(p, tick), func(context.Context, int) error { return weir.Outage(errors.New("no route")) }).Named("out")
+			weir.ToFunc(every(p, tick), func(ctx context.Context, _ int) error {
+				weir.SetOutage(ctx, errors.New("no route"))
+				<-ctx.Done()
+				return nil
+			}).Named("out")
 		}, "out", "outage", "no route", 0},
 	} {
 		t.Run(name, func(t *testing.T) {

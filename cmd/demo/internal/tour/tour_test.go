@@ -133,12 +133,11 @@ func TestScreenshots(t *testing.T) {
 		t.Skip("this makes the images for the docs; ask for it with -screenshots DIR")
 	}
 	tab := browsertest.New(t)
-	tab.Open(serve(t, "--ui"), 1280, 854)
-	tab.Await(`document.querySelectorAll("#restarts .error").length >= 3`)
+	tab.Open(serve(t, "--ui"), 1280, 1240)
+	tab.AwaitText("#left-out li")
 	for _, scheme := range []string{"light", "dark"} {
 		tab.Prefer(scheme)
-		tab.Await(`!document.querySelector(".wire.pressed")`)
-		tab.Await(`document.querySelector(".wire.pressed") && /blocked \d\d/.test(document.body.innerText)`)
+		tab.AwaitText(".card.culprit", "archive")
 		tab.Screenshot(filepath.Join(*screenshots, "live-"+scheme+".png"))
 	}
 }
