@@ -128,6 +128,8 @@ connections: [in -> slowly -> out]`)
 	followed := startPaged(t, dir, "aggregate "+orders+" --follow --time ts --window 10s --lag 2s --by city --agg who=first(city) --agg total=sum(price) --rejects rejects.jsonl --ui-keys")
 	badCell, throttled := startPaged(t, dir, "run bad.yaml"), startPaged(t, dir, "run slow.yaml")
 	unread, lagless := startPaged(t, dir, "aggregate many.csv --time ts --window 1s --lag 0"), startPaged(t, dir, "aggregate --time ts --window 1s")
+	tab.Open(lagless.url, 1280, 800)
+	tab.AwaitText("#alerts", "waiting for the first line")
 	send(t, lagless.in, "ts\n1\n9\n")
 
 	followed.openIn(tab)
@@ -186,7 +188,7 @@ connections: [in -> publish]`, server.URL())
 }
 
 func TestLookingUpKeysNeedsAPage(t *testing.T) {
-	if said := runDemo(t, t.TempDir(), 2, "aggregate", "--ui-keys").stderr.String(); !strings.Contains(said, "--ui-keys needs --ui") {
+	if said := runDemo(t, t.TempDir(), 2, "aggregate", "--window", "all", "--ui-keys").stderr.String(); !strings.Contains(said, "--ui-keys needs --ui") {
 		t.Errorf("it said %s", said)
 	}
 }

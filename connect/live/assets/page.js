@@ -58,6 +58,8 @@ function showAlerts(status, live) {
   } else if (lost) {
     banners.push(banner("ending", "bad", heardAt ? `Contact was lost at ${timeOfDay(heardAt)} UTC` : "The program does not answer",
       "The program did not say how the run ended. It may have been killed, or the network may be down. The figures below are from that time."));
+  } else if (status === "starting") {
+    banners.push(banner("start", "calm", "The run has not started yet", "It may be loading a checkpoint, connecting to a server, or waiting for the first line of its input."));
   } else if (live && run.cause) {
     banners.push(banner("cause", run.cause.severe ? "bad" : "warn", run.cause.headline, run.cause.detail));
   }

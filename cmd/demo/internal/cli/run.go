@@ -27,6 +27,8 @@ type Job struct {
 	// Progress shows what Measure reports.
 	Progress *Progress
 	Measure  func(*weir.Run) (done, total int64, label string)
+	// Preflight looks at the inputs before any output is opened. It may wait long for their first lines.
+	Preflight func(context.Context) error
 	// Started, if set, may refuse a run that has just started.
 	Started func(*weir.Run) error
 	// Stuck, if set, may find in a report that the run can never end.
@@ -40,6 +42,9 @@ type Job struct {
 // Run runs the job, and returns the command's error. When interrupt ends, it winds up.
 func (j Job) Run(interrupt context.Context) (err error) {
 	if j.DryRun {
+		if err := j.preflight(interrupt); err != nil {
+			return err
+		}
 		return j.dryRun(interrupt)
 	}
 	ctx, abort := context.WithCancelCause(context.WithoutCancel(interrupt))
@@ -55,6 +60,9 @@ func (j Job) Run(interrupt context.Context) (err error) {
 	}
 	for _, plot := range j.Plots {
 		plot(page)
+	}
+	if err := j.preflight(interrupt); err != nil {
+		return err
 	}
 	run, err := j.Pipeline.Start(ctx)
 	if err != nil {
@@ -90,13 +98,24 @@ func (j Job) Run(interrupt context.Context) (err error) {
 	return nil
 }
 
+func (j Job) preflight(interrupt context.Context) error {
+	switch err := j.Preflight(interrupt); {
+	case err == nil:
+		return nil
+	case interrupt.Err() != nil:
+		return Exit(ExitInterrupted)
+	default:
+		return j.Explain(err)
+	}
+}
+
 // ending tells the live page what the command's error stands for.
 func (j Job) ending(err error) pagelink.Ending {
 	switch code := Code(err); {
 	case code == ExitInterrupted && j.State != "":
 		return pagelink.Ending{Status: pagelink.Interrupted, Message: "Its progress is saved in " + j.State + ", and the same command carries on from there."}
 	case code == ExitInterrupted:
-		return pagelink.Ending{Status: pagelink.Interrupted, Message: "The open windows were flushed, so their results may be partial."}
+		return pagelink.Ending{Status: pagelink.Interrupted, Message: "Any open windows were flushed, so their results may be partial."}
 	case code == ExitLeftOut:
 		return pagelink.Ending{Status: pagelink.Finished, Message: "Some rows were left out, and nothing kept them."}
 	case code != ExitOK:

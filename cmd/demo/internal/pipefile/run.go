@@ -36,7 +36,7 @@ func run(interrupt context.Context, checked *plan, address string) error {
 	defer p.limitMemory()()
 	job := cli.Job{
 		Pipeline: p.pipeline, Stderr: p.stderr, DryRun: p.upgrade.DryRun, Stdout: p.stdout, State: p.storeName(), UI: address, Plots: p.plots, Progress: progress, Measure: p.measure,
-		UIKeys: p.uiKeys, Dialect: dialect{plan: p},
+		UIKeys: p.uiKeys, Dialect: dialect{plan: p}, Preflight: p.preflight,
 		Started: p.started, Stuck: p.stuck, Explain: p.explain, Summarize: func(report weir.Report) bool { return p.summarize(report) },
 	}
 	if p.front != nil {
@@ -47,15 +47,16 @@ func run(interrupt context.Context, checked *plan, address string) error {
 		defer p.warn()
 		return summarize(report)
 	}
+	return job.Run(interrupt)
+}
+
+func (p *plan) preflight(ctx context.Context) error {
 	for _, look := range p.preflights {
-		switch err := look.check(interrupt); {
-		case err != nil && interrupt.Err() != nil:
-			return cli.Exit(cli.ExitInterrupted)
-		case err != nil:
-			return job.Explain(err)
+		if err := look.check(ctx); err != nil {
+			return err
 		}
 	}
-	return job.Run(interrupt)
+	return nil
 }
 
 func (p *plan) started(*weir.Run) error {
