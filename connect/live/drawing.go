@@ -90,7 +90,8 @@ func nameLines(name string) int {
 	const firstWide = 0x1100 // from here on, a character may be as wide as two
 	width := 0
 	for _, r := range name {
-		if width++; r >= firstWide {
+		width++
+		if r >= firstWide {
 			width++
 		}
 	}

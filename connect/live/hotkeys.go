@@ -52,7 +52,8 @@ func (s *keySample) take(now time.Time, tuples int, keyAt func(int) string) {
 	// The steps are random, so that keys which come in turn are not missed.
 	for ; next < tuples; next += 1 + rand.IntN(2*s.stride-1) {
 		s.add(shorten(keyAt(next)), float64(s.stride))
-		if s.taken++; s.taken == samplesPerStride {
+		s.taken++
+		if s.taken == samplesPerStride {
 			s.stride, s.taken, s.strideSet = 2*s.stride, 0, now
 		}
 	}

@@ -123,7 +123,8 @@ func (m *meter) read(port *graph.Port, count int64, working bool) {
 		g = new(gauge)
 		m.gauges[port] = g
 	}
-	if g.observe(m.now, count, working); g.changed.Equal(m.now) {
+	g.observe(m.now, count, working)
+	if g.changed.Equal(m.now) {
 		m.activities[port.Op].moved = m.now
 	}
 }

@@ -90,7 +90,8 @@ func (p *plot) makeRoom(size float64) bool {
 		return false
 	}
 	smallest := slices.MinFunc(p.series, func(a, b *series) int { return cmp.Compare(a.peak, b.peak) })
-	if p.floor = smallest.peak; size <= p.floor {
+	p.floor = smallest.peak
+	if size <= p.floor {
 		return false
 	}
 	p.remove(func(line *series) bool { return line == smallest })
@@ -112,10 +113,14 @@ func (line *series) put(s sample) {
 	var lost sample
 	if found {
 		lost, line.samples[i] = line.samples[i], s
-	} else if line.samples = slices.Insert(line.samples, i, s); len(line.samples) > maxPoints {
+	} else {
+		line.samples = slices.Insert(line.samples, i, s)
+	}
+	if len(line.samples) > maxPoints {
 		lost, line.samples = line.samples[0], line.samples[1:]
 	}
-	if line.peak = max(line.peak, math.Abs(s.Value)); math.Abs(lost.Value) == line.peak {
+	line.peak = max(line.peak, math.Abs(s.Value))
+	if math.Abs(lost.Value) == line.peak {
 		line.peak = 0
 		for _, kept := range line.samples {
 			line.peak = max(line.peak, math.Abs(kept.Value))

@@ -67,7 +67,8 @@ func TestPlotShowsTheLargestSeriesInLastingColours(t *testing.T) {
 			}
 			shown[line.Name], used[line.Colour] = line.Colour, true
 		}
-		if colours = shown; len(shown) != maxSeries {
+		colours = shown
+		if len(shown) != maxSeries {
 			t.Fatalf("window %d: %v", window, shown)
 		}
 	}

@@ -188,7 +188,8 @@ func (m *meter) restarts() restartList {
 			list.hasBadInput[restart.Operator] = true
 			continue
 		}
-		if list.listed[restart.Operator]++; len(list.latest) < maxRestartsShown {
+		list.listed[restart.Operator]++
+		if len(list.latest) < maxRestartsShown {
 			name, found := names[restart.Operator]
 			if !found {
 				name = restart.Operator

@@ -47,7 +47,8 @@ func (m *meter) describeCard(c *card, restarts restartList) cardView {
 	in, out := m.rowPorts(c)
 	var outRate float64
 	v.In, v.Rate = m.total(in)
-	if v.Out, outRate = m.total(out); v.Source {
+	v.Out, outRate = m.total(out)
+	if v.Source {
 		v.Rate = outRate
 	}
 	for _, op := range c.operators {

@@ -41,7 +41,7 @@ func spell(d time.Duration) string {
 	return text
 }
 
-// roughly writes a number with two digits that are not zero.
+// roughly rounds a number to two significant digits.
 func roughly(n float64) string {
 	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(n, 'e', 1, 64), 64) // it has just been written
 	return "about " + strconv.FormatFloat(rounded, 'f', -1, 64)

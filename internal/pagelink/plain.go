@@ -41,15 +41,18 @@ func (Plain) Reason(err error) (text string, badInput bool) {
 	return fmt.Sprint(err), false // fmt survives an Error method that panics
 }
 
-// Keys implements [Dialect]. A key that is no string is read as JSON, whose quotes may be left out.
+// Keys implements [Dialect]. A key that is no string is read as JSON.
 func (Plain) Keys(text string, keyType reflect.Type) ([]any, error) {
 	key := reflect.New(keyType)
-	if keyType.Kind() == reflect.String || keyType.Size() == 0 {
-		if keyType.Size() > 0 {
-			key.Elem().SetString(text)
+	switch {
+	case keyType.Size() == 0: // there is only one
+	case keyType.Kind() == reflect.String:
+		key.Elem().SetString(text)
+	default:
+		err := json.Unmarshal([]byte(text), key.Interface())
+		if err != nil {
+			return nil, fmt.Errorf("its keys have the type %v, and %.100q is not one in JSON", keyType, text)
 		}
-	} else if json.Unmarshal([]byte(text), key.Interface()) != nil && json.Unmarshal([]byte(strconv.Quote(text)), key.Interface()) != nil {
-		return nil, fmt.Errorf("its keys have the type %v, and %.100q is not one in JSON", keyType, text)
 	}
 	return []any{key.Elem().Interface()}, nil
 }

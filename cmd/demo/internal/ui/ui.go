@@ -88,7 +88,8 @@ func Serve(ctx context.Context, address string, p *weir.Pipeline, messages io.Wr
 func Check(address string, keys bool) error {
 	if address == "" && keys {
 		return errors.New("--ui-keys needs --ui")
-	} else if address == "" {
+	}
+	if address == "" {
 		return nil
 	}
 	_, _, err := splitAddress(address)
