@@ -47,8 +47,11 @@ type leftOutRow struct {
 // spelledLength is a duration that is spelled only if it comes to be shown.
 type spelledLength time.Duration
 
-// MarshalText implements encoding.TextMarshaler.
-func (d spelledLength) MarshalText() ([]byte, error) { return []byte(spell(time.Duration(d))), nil }
+// MarshalText implements encoding.TextMarshaler. It rounds up, as a longer lag does as well.
+func (d spelledLength) MarshalText() ([]byte, error) {
+	exact := time.Duration(d)
+	return []byte(spell(max(exact, (exact + time.Millisecond - 1).Truncate(time.Millisecond)))), nil
+}
 
 func newRecorder(dialect func() pagelink.Dialect) *recorder {
 	return &recorder{dialect: dialect, rows: map[aside][]leftOutRow{}, keys: map[*graph.Operator]*keySample{}}

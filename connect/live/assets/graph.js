@@ -38,10 +38,11 @@ byId("zoom-in").onclick = () => setZoom(zoom * zoomStep);
 byId("zoom-out").onclick = () => setZoom(zoom / zoomStep);
 byId("zoom-fit").onclick = () => setZoom(1);
 
-// A rate is below zero while an operator is in the middle of a long batch.
+// A rate is below zero while an operator, or one that it waits for, is in the middle of a long batch.
 function cardFigure(card, live) {
   if (!live || card.finished && !card.paced) return `${short(card.source ? card.out : card.in)} in all`;
-  return card.rate < 0 ? "rate not known" : perSecond(card.rate);
+  if (card.rate >= 0) return perSecond(card.rate);
+  return card.paced ? "waiting" : "in a long batch";
 }
 
 function updateGraph({cards, wires = [], cause}, live) {

@@ -18,7 +18,7 @@ function tile(label, value, detail) {
 function inputTile({cards}, live) {
   const sources = cards.filter(card => card.source), rate = sum(sources, card => Math.max(card.rate, 0)), read = plural(rowsRead(cards), "row");
   if (!live) return tile("Input", whole(rowsRead(cards)), "rows read");
-  return tile("Input", !rate && sources.some(card => card.rate < 0) ? "–" : perSecond(rate),
+  return tile("Input", !rate && sources.some(card => card.rate < 0) ? "waiting" : perSecond(rate),
     sources.some(card => card.paced) ? `${read} read, some still queued` : `${read} read`);
 }
 

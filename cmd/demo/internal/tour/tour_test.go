@@ -133,7 +133,7 @@ func TestScreenshots(t *testing.T) {
 		t.Skip("this makes the images for the docs; ask for it with -screenshots DIR")
 	}
 	tab := browsertest.New(t)
-	tab.Open(serve(t, "--ui"), 1280, 1240)
+	tab.Open(serve(t, "--ui"), 1280, 1150)
 	tab.AwaitText("#left-out li")
 	for _, scheme := range []string{"light", "dark"} {
 		tab.Prefer(scheme)
