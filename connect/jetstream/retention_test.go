@@ -109,13 +109,24 @@ func TestOutputThatNeverWentOutIsPublishedAfterOlderOutputWasRemoved(t *testing.
 	r.same(contents[event](r, "results"), events(50, 50))
 }
 
+// crashingAfterOutput fails the third checkpoint, which would record that the output of the second has gone out.
+type crashingAfterOutput struct{ supervisor.Store }
+
+func (s crashingAfterOutput) Save(ctx context.Context, id uint64, data []byte) error {
+	if id > 2 {
+		return errCrash
+	}
+	return s.Store.Save(ctx, id, data)
+}
+
 func TestAJobWhoseReceiptAnotherHasReplacedRepeatsNothing(t *testing.T) {
 	r, first := newRig(t), supervisor.Memory()
 	r.create("results", 1)
-	for _, store := range []supervisor.Store{first, supervisor.Memory()} {
-		_, err := r.write(events(0, 5), weir.WithCheckpoints(store, 0))
-		r.ok(err)
+	if _, err := r.write(events(0, 5), weir.WithCheckpoints(crashingAfterOutput{first}, 0)); !errors.Is(err, errCrash) || r.published("results") != 5 {
+		t.Fatalf("got %v, and %d messages", err, r.published("results"))
 	}
+	_, err := r.write(events(0, 5), weir.WithCheckpoints(supervisor.Memory(), 0))
+	r.ok(err)
 	r.ok(r.stream("results").Purge(r.ctx))
 	if _, err := r.write(events(0, 5), weir.WithCheckpoints(first, 0)); err == nil || !strings.Contains(err.Error(), "another writer") {
 		t.Errorf("got %v", err)
@@ -123,7 +134,7 @@ func TestAJobWhoseReceiptAnotherHasReplacedRepeatsNothing(t *testing.T) {
 	// The receipts outlive the stream, and say nothing about the next of its name.
 	r.ok(r.plain.DeleteStream(r.ctx, "results"))
 	r.create("results", 1)
-	_, err := r.write(events(0, 5), weir.WithCheckpoints(supervisor.Memory(), 0))
+	_, err = r.write(events(0, 5), weir.WithCheckpoints(supervisor.Memory(), 0))
 	r.ok(err)
 	r.same(contents[event](r, "results"), events(0, 5))
 }

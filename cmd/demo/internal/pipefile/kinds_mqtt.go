@@ -49,7 +49,7 @@ func (s *step) mqttBroker() mqtt.Broker {
 	p.checkLogin(v)
 	files := v.has("ca-file") || v.has("cert-file")
 	s.require(!files || !v.has("tls") || v.bool("tls"), v.get("tls"), "tls is false, but files for it are given")
-	for _, other := range p.steps[:len(p.steps)-1] {
+	for _, other := range p.steps[:slices.Index(p.steps, s)] {
 		if s.has("client-id") && other.string("client-id") == s.string("client-id") && other.get("mqtt").string("broker") == v.string("broker") {
 			s.fault(s.get("client-id"), fmt.Errorf("%s has it too, and the broker would cut one of them off", other.name))
 		}

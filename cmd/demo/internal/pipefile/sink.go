@@ -46,6 +46,10 @@ func buildFileSink(s *step) {
 		s.plan.whenWired = append(s.plan.whenWired, func() { sink.Expect(outerColumns(in)...) })
 	}
 	csv, ok := written.(*file.Sink[row])
+	if ok && target.Format == output.JSONLines && s.plan.front != nil {
+		// They are saved, so that an upgrade cannot change them in the middle of a file.
+		s.plan.whenWired = append(s.plan.whenWired, func() { csv.With(file.Columns(knownColumns(in)...)) })
+	}
 	if !ok || target.Format == output.JSONLines || s.has("columns") {
 		s.main(weir.To(s.rows(), written))
 		return
