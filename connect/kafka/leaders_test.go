@@ -42,6 +42,9 @@ func (r *rig) answerFetch(fill func(kmsg.FetchRequestTopicPartition, *kmsg.Fetch
 // answerListing is [answer] for the offsets of a single partition.
 func (r *rig) answerListing(fill func(kmsg.ListOffsetsRequestTopicPartition, *kmsg.ListOffsetsResponseTopicPartition) bool) {
 	answer(r, kmsg.ListOffsets, func(request *kmsg.ListOffsetsRequest, response *kmsg.ListOffsetsResponse) bool {
+		if len(request.Topics) == 0 || len(request.Topics[0].Partitions) == 0 {
+			return false
+		}
 		asked, p := request.Topics[0].Partitions[0], kmsg.NewListOffsetsResponseTopicPartition()
 		p.Partition = asked.Partition
 		handled := fill(asked, &p)

@@ -128,7 +128,7 @@ func (m *meter) awaitedInput(op *graph.Operator) *graph.Input {
 	}
 	for _, in := range op.Inputs {
 		open := slices.ContainsFunc(m.feeding[in], func(c *graph.Connection) bool { return !m.activities[c.From.Op].Finished })
-		if open && m.queues[in].Queued == 0 {
+		if open && (in.Inlet.Control || m.queues[in].Queued == 0) { // a control input is served at once
 			return in
 		}
 	}

@@ -28,6 +28,8 @@ func watch(t *testing.T, build func(*weir.Pipeline), options ...weir.Option) (*P
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { <-run.Done() })
+	// Off the beat of the tests' operators, or a look and their step would race at one instant.
+	time.Sleep(time.Microsecond)
 	page.Watch(run)
 	return page, run
 }
