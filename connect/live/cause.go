@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weir/weir/internal/durations"
 	"github.com/weir/weir/internal/graph"
 	"github.com/weir/weir/internal/source"
 )
@@ -46,7 +47,9 @@ func (m *meter) blame(op *graph.Operator, kind, headline, detail string) *cause 
 	return &cause{Kind: kind, Card: m.nameOf(op), Headline: m.nameOf(op) + " " + headline, Detail: detail}
 }
 
-func (m *meter) since(t time.Time) string { return spell(m.now.Sub(t).Truncate(time.Second)) }
+func (m *meter) since(t time.Time) string {
+	return durations.Format(m.now.Sub(t).Truncate(time.Second))
+}
 
 func (m *meter) outage() (first *cause) {
 	if outage := m.report.Checkpoints.Outage; outage != "" {
@@ -79,7 +82,7 @@ func (m *meter) restarting() *cause {
 				break
 			}
 			reason, _ := m.dialect.Reason(restart.Err)
-			c := m.blame(op, "restarting", "is restarting", fmt.Sprintf("Attempt %d failed, and the next comes %s after it: %s", restart.Attempt, spell(backoff), clip(reason)))
+			c := m.blame(op, "restarting", "is restarting", fmt.Sprintf("Attempt %d failed, and the next comes %s after it: %s", restart.Attempt, durations.Format(backoff), clip(reason)))
 			c.Severe = true
 			return c
 		}

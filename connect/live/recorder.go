@@ -8,6 +8,7 @@ import (
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/actors"
+	"github.com/weir/weir/internal/durations"
 	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/graph"
 	"github.com/weir/weir/internal/pagelink"
@@ -50,7 +51,7 @@ type spelledLength time.Duration
 // MarshalText implements encoding.TextMarshaler. It rounds up, as a longer lag does as well.
 func (d spelledLength) MarshalText() ([]byte, error) {
 	exact := time.Duration(d)
-	return []byte(spell(max(exact, (exact + time.Millisecond - 1).Truncate(time.Millisecond)))), nil
+	return []byte(durations.Format(max(exact, (exact + time.Millisecond - 1).Truncate(time.Millisecond)))), nil
 }
 
 func newRecorder(dialect func() pagelink.Dialect) *recorder {

@@ -5,7 +5,6 @@ import (
 	"hash/crc32"
 	"strconv"
 	"strings"
-	"time"
 )
 
 const (
@@ -27,18 +26,6 @@ func clip(text string) string {
 		return strings.ToValidUTF8(text[:maxTextBytes], "") + "…"
 	}
 	return strings.Clone(text)
-}
-
-// spell writes a duration as a flag or a pipeline file takes it.
-func spell(d time.Duration) string {
-	text := d.String()
-	if strings.HasSuffix(text, "m0s") {
-		text = strings.TrimSuffix(text, "0s")
-	}
-	if strings.HasSuffix(text, "h0m") {
-		text = strings.TrimSuffix(text, "0m")
-	}
-	return text
 }
 
 // roughly rounds a number to two significant digits.

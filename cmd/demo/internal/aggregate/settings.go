@@ -10,6 +10,7 @@ import (
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/cmd/demo/internal/cli"
+	"github.com/weir/weir/internal/durations"
 )
 
 // QueryPart names the part of a checkpoint that holds the job's flags, as a JSON object of strings.
@@ -32,7 +33,7 @@ func (j *job) settings(source *weir.Operator) cli.Settings {
 		}
 	}
 	for name, value := range map[string]string{
-		"lag": cli.FormatDuration(j.lag), "max-jump": cli.FormatDuration(j.maxJump), "top": strconv.Itoa(j.top), "emit-every": cli.FormatDuration(j.emitEvery),
+		"lag": durations.Format(j.lag), "max-jump": durations.Format(j.maxJump), "top": strconv.Itoa(j.top), "emit-every": durations.Format(j.emitEvery),
 		"raw-csv": strconv.FormatBool(j.rawCSV), "incomplete": strconv.FormatBool(j.incomplete), "mark-partial": strconv.FormatBool(j.markPartial),
 		"fill": strconv.FormatBool(j.fill), "ties": strconv.FormatBool(j.ties),
 	} {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/cmd/demo/internal/cli"
+	"github.com/weir/weir/internal/durations"
 )
 
 // summarize accounts for every row of the job, and reports whether some late or unreadable one went to no file.
@@ -28,7 +29,7 @@ func (j *job) summarize(report weir.Report) (leftOut bool) {
 	times, windows := report.Operator(opTime), report.Operator(opWindow)
 	if j.lateRows.Count > 0 {
 		j.say("late: %s; %s", j.lateRows.Lines(len(j.inputs) > 1), destination(j.late, "--late"))
-		j.say("  with --lag %s no row is behind the watermark", cli.FormatDuration(times.SmallestLag))
+		j.say("  with --lag %s no row is behind the watermark", durations.Format(times.SmallestLag))
 	}
 	if j.unreadable.Count > 0 {
 		j.say("unreadable: %s; %s", j.unreadable.Lines(len(j.inputs) > 1), destination(j.rejects, "--rejects"))

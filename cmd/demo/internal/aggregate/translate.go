@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/weir/weir/cmd/demo/internal/cli"
 	"github.com/weir/weir/cmd/demo/internal/output"
+	"github.com/weir/weir/internal/durations"
 	"github.com/weir/weir/typesys"
 	"github.com/weir/weir/window"
 )
@@ -125,7 +125,7 @@ func (t *translation) clock() {
 // duration adds a setting that is named after its flag, if that was given.
 func (t *translation) duration(to section, name string, d time.Duration) {
 	if t.given(name) {
-		to.set(name, "--"+name, cli.FormatDuration(d))
+		to.set(name, "--"+name, durations.Format(d))
 	}
 }
 
@@ -225,7 +225,7 @@ func (t *translation) runtime() {
 	if t.state != "" {
 		checkpoints := t.root.section("checkpoints", "--state")
 		checkpoints.set("dir", "--state", t.state)
-		checkpoints.set("every", "--checkpoint-every", cli.FormatDuration(t.checkpointEvery))
+		checkpoints.set("every", "--checkpoint-every", durations.Format(t.checkpointEvery))
 	}
 	if t.stateMemory > 0 {
 		t.root.set("state-memory", "--state-memory", t.stateMemory.String())

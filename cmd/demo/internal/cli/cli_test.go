@@ -7,6 +7,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/weir/weir/internal/durations"
 )
 
 func TestParseDuration(t *testing.T) {
@@ -34,7 +36,7 @@ func FuzzParseDuration(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if again, err := ParseDuration(FormatDuration(d)); d < 0 || err != nil || again != d {
+		if again, err := ParseDuration(durations.Format(d)); d < 0 || err != nil || again != d {
 			t.Fatalf("%q is %v, which reads back as %v, %v", text, d, again, err)
 		}
 	})

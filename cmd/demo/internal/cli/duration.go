@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strings"
 	"time"
+
+	"github.com/weir/weir/internal/durations"
 )
 
 const day = 24 * time.Hour
@@ -54,18 +56,6 @@ func durationUnit(name string) time.Duration {
 	return unit
 }
 
-// FormatDuration writes d as ParseDuration reads it, without the zero minutes and seconds of "1h0m0s".
-func FormatDuration(d time.Duration) string {
-	text := d.String()
-	if strings.HasSuffix(text, "m0s") {
-		text = strings.TrimSuffix(text, "0s")
-	}
-	if strings.HasSuffix(text, "h0m") {
-		text = strings.TrimSuffix(text, "0m")
-	}
-	return text
-}
-
 // Duration is a flag that ParseDuration reads: flags.Var((*cli.Duration)(&lag), "lag", ...).
 type Duration time.Duration
 
@@ -81,7 +71,7 @@ func (d *Duration) String() string {
 	if *d == 0 {
 		return "0" // pflag leaves this default out of the help.
 	}
-	return FormatDuration(time.Duration(*d))
+	return durations.Format(time.Duration(*d))
 }
 
 // Type implements pflag.Value.

@@ -29,6 +29,7 @@ func buildAggregate(s *step) {
 	q := s.compileQuery(s.newScope(), measured[head])
 	groupOf, extractor := s.keyOf(s.get("group-by"), s.from("in")), expr.NewExtractor[head](q.aggregates)
 	var parts []typesys.Value
+	fills := q.bool("fill")
 	tuples := ops.Map(s.rows(), func(r row) tuple {
 		fields, t := q.scope.Values(r), tuple{Head: head{Group: groupOf(r), Row: r}}
 		check := func(setting string, err error) {
@@ -41,7 +42,7 @@ func buildAggregate(s *step) {
 			matches, err = q.where.MatchFields(fields)
 			check("where", err)
 		}
-		if matches || q.bool("fill") {
+		if matches || fills {
 			parts, err = q.keyValues(parts[:0], fields)
 			check("derive", err)
 			t.Head.Key = rowkey.OfValues(parts)

@@ -3,6 +3,8 @@ package pipefile
 import (
 	"slices"
 	"strings"
+
+	"github.com/weir/weir/typesys"
 )
 
 // chain is a file-source whose rows go through an event-time, some filters and an aggregate, and
@@ -23,7 +25,7 @@ type chain struct {
 // findChains gives each step the chain that it is in.
 func (p *plan) findChains() {
 	for _, s := range p.steps {
-		if s.kind.name != "file-source" {
+		if !s.is("file-source") {
 			continue
 		}
 		c := chainFrom(s)
@@ -70,7 +72,7 @@ func (s *step) successor() (next *step) {
 		if l.from.step != s.name || l.from.port != "out" {
 			continue
 		}
-		if next != nil || l.conversion != 0 || len(s.plan.linksTo[l.to.step]) > 1 {
+		if next != nil || l.conversion != typesys.NoConversion || len(s.plan.linksTo[l.to.step]) > 1 {
 			return nil
 		}
 		next = s.plan.step(l.to.step)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/weir/weir"
@@ -22,8 +21,7 @@ import (
 // build adds the operators of all the chain's steps. The file has been checked with each step built by its own kind.
 func (c *chain) build() {
 	work := c.compile()
-	source := c.buildSource(work)
-	c.inputs = source.Splits
+	c.buildSource(work)
 	if s := c.clock; s != nil {
 		op := s.main(weir.EventTimeUnix(input[packed](s), timeOfPacked, time.Nanosecond, s.timeOptions()...).Operator())
 		if s.passes(); !work.strict {
@@ -41,7 +39,7 @@ func (c *chain) build() {
 		s.main(kept.Operator())
 		s.passes()
 	}
-	c.buildAggregate(work, source)
+	c.buildAggregate(work)
 }
 
 func (c *chain) compile() *rowWork {
@@ -71,7 +69,7 @@ func (c *chain) delta(column string, size float64, slot func() (int, error)) (wi
 	return window.Delta(timeOfPacked, int64(min(math.Round(size*float64(time.Second)), math.Nextafter(math.MaxInt64, 0)))), nil
 }
 
-func (c *chain) buildSource(work *rowWork) *file.Source[packed] {
+func (c *chain) buildSource(work *rowWork) {
 	s, fields := c.source, make([]file.Field, len(work.scope.Fields()))
 	paths, options := s.sourceFiles()
 	for i, name := range work.scope.Fields() {
@@ -79,8 +77,8 @@ func (c *chain) buildSource(work *rowWork) *file.Source[packed] {
 		fields[i] = file.Field{Name: name, Time: i == work.timeField, Optional: !work.strict && !namesHeader}
 	}
 	keys := c.keyTable(work.spec)
-	var source *file.Source[packed]
-	source = project(s.plan, fields, func() file.Decoder[packed] { return work.newDecoder(source.Splits(), keys).decode }, paths)
+	source := project(s.plan, fields, func() file.Decoder[packed] { return work.newDecoder(c.inputs(), keys).decode }, paths)
+	c.inputs = source.Splits
 	if !work.keepsRows {
 		source.With(file.OnlyFields())
 	}
@@ -88,7 +86,6 @@ func (c *chain) buildSource(work *rowWork) *file.Source[packed] {
 	if work.strict {
 		s.plan.preflights = append(s.plan.preflights, preflight{s, source, work.scope.Fields()})
 	}
-	return source
 }
 
 // keyTable returns the table in which the decoders share their keys. It is nil where windows close
@@ -106,12 +103,12 @@ func (c *chain) keyTable(spec window.Spec) *intern.Table {
 	}
 }
 
-func (c *chain) buildAggregate(work *rowWork, source *file.Source[packed]) {
+func (c *chain) buildAggregate(work *rowWork) {
 	s, q, last := c.aggregate, work.query, firstFilterStage+stage(len(c.filters))
 	in := flow[packedHead]{
 		tuples: input[packed](s), key: func(t packed) key { return t.Head.key }, dropped: func(t packed) bool { return t.Head.origin < 0 },
 		row: func(t packed) row {
-			return t.Row().WithOrigin(source.Splits()[t.Head.origin.input()], t.Head.origin.line())
+			return t.Row().WithOrigin(c.inputs()[t.Head.origin.input()], t.Head.origin.line())
 		},
 	}
 	switch {
@@ -155,7 +152,7 @@ func (f preflight) check(ctx context.Context) error {
 		return err
 	}
 	for _, name := range f.fields {
-		if f.step.bool("follow") && len(columns) > 0 && typesys.FindName(columns, name) < 0 && !strings.Contains(name, ",") {
+		if f.step.bool("follow") && len(columns) > 0 && typesys.FindName(columns, name) < 0 && !isSpread(name) {
 			cli.Say(f.step.plan.stderr, "warning: the first rows have no field %q; it is missing until one has it", name)
 		}
 	}

@@ -69,7 +69,7 @@ func buildEventTime(s *step) {
 	for _, other := range []string{"idle", "max-jump", "minimum-gap"} {
 		s.require(s.has("lag") || !s.has(other), s.get(other), other+" needs lag, as without it windows close only at the end of input")
 	}
-	afterFile := slices.ContainsFunc(s.plan.steps, func(source *step) bool { return source.is("file-source") && source.fedClock() == s })
+	afterFile := slices.ContainsFunc(s.plan.steps, func(source *step) bool { return source.fedClock() == s })
 	timeOf := checked(value{name: fmt.Sprintf("field %q", name)}, func(r row) (int64, error) {
 		text := r.Get(name).String()
 		nanos, err := parser.Parse(text)

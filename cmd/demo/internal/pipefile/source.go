@@ -41,6 +41,9 @@ func isSpread(name string) bool { return strings.Contains(name, ",") }
 // fedClock returns the one event-time that gets a file-source's rows directly, unless the source has times
 // of its own to read. Only the source can tell a file's unit, its order of day and month, or a repeated hour.
 func (s *step) fedClock() (clock *step) {
+	if s.has("times") || !s.is("file-source") {
+		return nil
+	}
 	for _, l := range s.plan.links {
 		if next := s.plan.step(l.to.step); l.from.step == s.name && l.from.port == "out" && next.is("event-time") {
 			if clock != nil {
@@ -48,9 +51,6 @@ func (s *step) fedClock() (clock *step) {
 			}
 			clock = next
 		}
-	}
-	if s.has("times") || !s.is("file-source") {
-		return nil
 	}
 	return clock
 }

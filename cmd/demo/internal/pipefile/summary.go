@@ -10,6 +10,7 @@ import (
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/cmd/demo/internal/cli"
+	"github.com/weir/weir/internal/durations"
 )
 
 // account is where one step's tuples went, over all the reports of a run.
@@ -101,7 +102,7 @@ func (p *plan) summarize(reports ...weir.Report) (leftOut bool) {
 			}
 		}
 		if late && a.smallestLag > s.duration("lag") {
-			cli.Say(p.stderr, "%s: with lag: %s no row is behind the watermark", s.name, cli.FormatDuration(a.smallestLag))
+			cli.Say(p.stderr, "%s: with lag: %s no row is behind the watermark", s.name, durations.Format(a.smallestLag))
 		}
 	}
 	return leftOut

@@ -9,6 +9,7 @@ import (
 
 	"github.com/weir/weir/cmd/demo/internal/cli"
 	"github.com/weir/weir/cmd/demo/internal/expr"
+	"github.com/weir/weir/internal/durations"
 	"github.com/weir/weir/typesys"
 	"github.com/weir/weir/window"
 )
@@ -85,7 +86,7 @@ func Windows(size, step Span, zone *time.Location, sizeName, stepName string) (w
 	case (size.unit != 0 || step.unit != 0) && zone != time.UTC:
 		return window.Spec{}, fmt.Errorf("days in %v differ in length, so write %s and %s both in d or both in w to follow "+
 			"its calendar, or both in hours for fixed lengths, as in %s %s %s %s",
-			zone, sizeName, stepName, sizeName, cli.FormatDuration(size.length), stepName, cli.FormatDuration(step.length))
+			zone, sizeName, stepName, sizeName, durations.Format(size.length), stepName, durations.Format(step.length))
 	case step.unit == window.Week:
 		return window.Interval(size.length).Every(step.length).Offset(epochMonday), nil
 	}

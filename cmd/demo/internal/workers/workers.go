@@ -13,6 +13,7 @@ import (
 
 	"github.com/weir/weir/cmd/demo/internal/cli"
 	"github.com/weir/weir/internal/drill"
+	"github.com/weir/weir/internal/durations"
 	"github.com/weir/weir/internal/natsd"
 )
 
@@ -103,7 +104,7 @@ func show(ctx context.Context, out io.Writer, settings drill.Settings, count int
 
 	victim, died := workers[0], time.Now()
 	victim.Kill()
-	fmt.Fprintf(out, "\nResults are coming out. Killed %s without warning; its leases last %s.\n", victim.Name, cli.FormatDuration(settings.Lease))
+	fmt.Fprintf(out, "\nResults are coming out. Killed %s without warning; its leases last %s.\n", victim.Name, durations.Format(settings.Lease))
 	if err := group.AwaitOutput(ctx, victim.Held()...); err != nil {
 		return err
 	}
