@@ -8,6 +8,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/weir/weir/actors"
+	"github.com/weir/weir/internal/state"
 )
 
 // actorTarget is the application's actor that a sink sends to.
@@ -83,7 +84,7 @@ func (t *actorTarget) request(ctx context.Context, message any, patience time.Du
 	// Each request has its own address, so a late reply cannot pass for the next one's.
 	replies, sender := t.newAddress()
 	defer t.system.ProcessRegistry.Remove(sender)
-	clock, due := t.node.Clock(), make(replyBox, 1)
+	clock, due := state.Held(t.node).Clock(), make(replyBox, 1)
 	cancel := clock.At(clock.Now().Add(patience), func() { due.SendUserMessage(nil, struct{}{}) })
 	defer cancel()
 	t.system.Root.RequestWithCustomSender(t.pid, message, sender)

@@ -59,11 +59,11 @@ func lastWatermark(marks []mailbox.Mark) int64 {
 // watermarkDue returns the least watermark that must be handled by itself.
 func (n *Node) watermarkDue(in *Inlet) int64 {
 	// Where silence has moved the watermark, the node has one and passes on another.
-	if len(n.Hooks.WatermarkDue) < in.watermarkSteps() || n.merger.Watermark() != n.merger.Merged() {
+	if len(n.Hooks.watermarkDue) < in.watermarkSteps() || n.merger.Watermark() != n.merger.Merged() {
 		return punctuation.BeginningOfTime
 	}
 	due := punctuation.EndOfTime
-	for _, next := range n.Hooks.WatermarkDue {
+	for _, next := range n.Hooks.watermarkDue {
 		due = min(due, next())
 	}
 	return due
@@ -92,7 +92,7 @@ func (n *Node) gatherMarks(l *link, marks []mailbox.Mark, end int) int {
 			}
 		} else if mark.Kind != punctuation.Window || len(in.OnMarker) > 0 {
 			break
-		} else if len(in.Forwards) > 0 {
+		} else if len(in.forwards) > 0 {
 			gathered[count].Kind, gathered[count].Value, gathered[count].At = punctuation.Window, 0, mark.At-first
 			count++
 		}
@@ -109,7 +109,7 @@ func (in *Inlet) runsThroughMarks() bool {
 // watermarkSteps counts the node's watermark handlers that cannot run between the input's tuples.
 func (in *Inlet) watermarkSteps() int {
 	hooks := &in.node.Hooks
-	if hooks.FirstInPassing && !in.takesBatches {
+	if hooks.firstInPassing && !in.takesBatches {
 		return len(hooks.Watermark) - 1
 	}
 	return len(hooks.Watermark)
@@ -198,7 +198,7 @@ func (n *Node) passInBatch(mark *mailbox.Mark) error {
 	if mark.Kind != punctuation.Watermark {
 		return nil
 	}
-	if n.batch.watermark = mark.Value; !n.Hooks.FirstInPassing || !n.Timed || mark.Value <= n.notified {
+	if n.batch.watermark = mark.Value; !n.Hooks.firstInPassing || !n.Timed || mark.Value <= n.notified {
 		return nil
 	}
 	if err := n.Hooks.Watermark[0](); err != nil {

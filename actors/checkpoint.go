@@ -11,6 +11,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/weir/weir/internal/wait"
 	"github.com/weir/weir/supervisor"
 )
 
@@ -93,10 +94,7 @@ func (n *Node) RequestCheckpoint() {
 			source.box.Hold(true)
 		}
 	}
-	select {
-	case n.tree.current().checkpointWanted <- struct{}{}:
-	default:
-	}
+	wait.Notify(n.tree.current().checkpointWanted)
 }
 
 // serve answers requests until the launch is over.

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/mailbox"
 	"github.com/weir/weir/punctuation"
 )
@@ -16,10 +15,6 @@ type Inlet struct {
 	Name              string
 	Control, Pausable bool
 	OnMarker, OnFinal []func() error
-	// Fusable lets the node run on the goroutine of the one that feeds this input.
-	Fusable bool
-	// Forwards lists the outputs that get the input's window markers without a handler.
-	Forwards []*Outlet
 	// Tuples counts what has been handled. Any goroutine may read it.
 	Tuples atomic.Int64
 
@@ -27,12 +22,13 @@ type Inlet struct {
 	typed        typedInlet
 	links        []*link
 	takesBatches bool
+	fusable      bool
+	// forwards lists the outputs that get the input's window markers without a handler.
+	forwards []*Outlet
+	arrived  func(mailbox.Parcel)
 	inletState
-	arrivalHolder //nolint:unused // package state calls its promoted method
+	inletHolder //nolint:unused // package state calls its promoted method
 }
-
-// arrivalHolder has a function, or nil, that sees each batch before it is handled.
-type arrivalHolder = state.Holder[func(mailbox.Parcel)] //nolint:unused // as above
 
 type inletState struct {
 	closed          bool
@@ -117,7 +113,7 @@ func (in *Inlet) SetPause(pause Pause) {
 
 // readsMarkers counts a pausable input in, as a marker there holds back the watermarks behind it.
 func (in *Inlet) readsMarkers() bool {
-	return len(in.OnMarker) > 0 || in.Pausable || slices.ContainsFunc(in.Forwards, (*Outlet).MarkersRead)
+	return len(in.OnMarker) > 0 || in.Pausable || slices.ContainsFunc(in.forwards, (*Outlet).MarkersRead)
 }
 
 // Closed reports whether every connection of the input has ended.
@@ -136,8 +132,8 @@ func (in *Inlet) Queued() (batches, credits int) {
 func (in *Inlet) consume(l *link) (err error) {
 	if l.batch == nil {
 		err = in.typed.load(l)
-		if see := *state.Held(in); see != nil && err == nil {
-			see(l.batch)
+		if in.arrived != nil && err == nil {
+			in.arrived(l.batch)
 		}
 	}
 	for n := in.node; err == nil; {

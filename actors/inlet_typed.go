@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/mailbox"
 )
 
@@ -25,6 +26,7 @@ type TypedInlet[T any] struct {
 func NewInlet[T any](n *Node, name string) *TypedInlet[T] {
 	in := &TypedInlet[T]{converted: mailbox.NewPool[T]()}
 	in.Name, in.node, in.typed = name, n, in
+	state.Held(in).Inlet = &in.Inlet
 	n.inlets = append(n.inlets, &in.Inlet)
 	return in
 }

@@ -155,7 +155,9 @@ func (l *launch) stop() error {
 	defer cancel()
 	var stuck error
 	if l.dispatcher.Wait(deadline) != nil {
-		names := l.tree.names(func(n *Node) bool { return n.Stats.alive.Load() && !n.box.Hosting() || n.Stats.tasks.Load() > 0 })
+		names := l.tree.names(func(n *Node) bool {
+			return n.Stats.alive.Load() && !state.Held(n.box).Hosting() || n.Stats.tasks.Load() > 0
+		})
 		stuck = fmt.Errorf("%s %w: still in user code %v after the run ended", names, ErrStuck, l.tree.config.StopTimeout)
 	}
 	l.mu.Lock()

@@ -96,7 +96,7 @@ type saveStep struct {
 func (n *Node) saveSome(log *state.Log) <-chan saveStep {
 	const mostBlocks = 256
 	outcome, asked := make(chan saveStep, 1), time.Now()
-	n.box.RunSoon(func() {
+	state.Held(n.box).RunSoon(func() {
 		var step saveStep
 		defer func() { outcome <- step }()
 		defer fault.Into(&step.err)

@@ -42,7 +42,7 @@ func (n *Node) handleMarker(in *Inlet) error {
 	if err := n.stepEach(in.OnMarker); err != nil {
 		return err
 	}
-	for _, out := range in.Forwards {
+	for _, out := range in.forwards {
 		out.Mark(punctuation.Mark{Kind: punctuation.Window})
 	}
 	return nil

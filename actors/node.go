@@ -35,6 +35,7 @@ type Node struct {
 	Stats           Stats
 
 	rulesHolder //nolint:unused // package upgrade calls its promoted method
+	nodeHolder  //nolint:unused // package state calls its promoted method
 	// dropped is the last dropMark under which the node started empty.
 	dropped string
 	tree    *Tree
@@ -81,19 +82,12 @@ type Hooks struct {
 	Open, Close func() error
 	// Watermark runs when the input watermark rises, before it is passed on.
 	Watermark []func() error
-	// WatermarkDue has an entry for each of those that need not run for a watermark below what it returns.
-	WatermarkDue []func() int64
-	// FirstInPassing says that the first of those needs no step of its own, as it deals with its
-	// own failures. It then runs between the tuples of a batch, and any error ends the run.
-	FirstInPassing bool
 	// End runs when all inputs have closed. On a node without inputs it runs on a drain or [Node.End].
 	End []func() error
 	// Idle runs when the node has nothing more to do for now.
 	Idle func() error
 	// Commit runs when the latest snapshot is durable.
 	Commit func() error
-	// Lingers keeps a node that has ended from finishing, and its error output open, for as long as it reports true.
-	Lingers func() bool
 	// Signal takes over the idle and split marks, which are otherwise passed on.
 	Signal func(punctuation.Mark)
 	// Reject offers a failure to the error output, and reports whether it was taken.
@@ -113,6 +107,11 @@ type Hooks struct {
 	Seal func()
 	// Finish runs once, outside the actor, when the run is over for whatever reason.
 	Finish func()
+
+	// These are set through [innerNode].
+	watermarkDue   []func() int64
+	firstInPassing bool
+	lingers        func() bool
 }
 
 // Part is a named piece of a node's state.
@@ -132,6 +131,7 @@ func (p *Part) logged() state.Logged { return *state.Held(p) }
 func NewNode() *Node {
 	n := &Node{longestSpan: math.MaxInt32}
 	upgrade.Give(n, new(upgrade.Rules))
+	state.Held(n).Node = n
 	n.own = newShard(n, 0)
 	n.ctx, n.call, n.batch.watermark = context.Background(), 1, punctuation.BeginningOfTime
 	n.merger = punctuation.NewMerger(punctuation.BeginningOfTime)

@@ -110,7 +110,7 @@ func (n *Node) endNow() error {
 	return nil
 }
 
-func (n *Node) busy() bool { return n.tasks > 0 || n.Hooks.Lingers != nil && n.Hooks.Lingers() }
+func (n *Node) busy() bool { return n.tasks > 0 || n.Hooks.lingers != nil && n.Hooks.lingers() }
 
 // closeOutputs sends the final on each output whose scope has closed.
 func (n *Node) closeOutputs() {

@@ -39,6 +39,8 @@ type Outlet struct {
 	node  *Node
 	typed typedOutlet
 	lanes []*mailbox.Lane
+	// fused says that its one reader may run on this goroutine.
+	fused bool
 	// markersRead and watermarksRead say that some handler further down gets each of those.
 	markersRead, watermarksRead bool
 	forwardsFrom                *Inlet

@@ -123,7 +123,7 @@ func (o *Outlet) place(marks []mailbox.Mark, first int, before []int32, watermar
 func findReaders(nodes []*Node) {
 	for _, n := range nodes {
 		for _, in := range n.inlets {
-			for _, out := range in.Forwards {
+			for _, out := range in.forwards {
 				out.forwardsFrom = in
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/weir/weir/internal/footprint"
+	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/mailbox"
 )
 
@@ -14,8 +15,9 @@ type TypedOutlet[T any] struct {
 	// Check, if set, refuses tuples that may not be sent.
 	Check func(T) error
 
-	pool  *mailbox.Pool[T]
-	batch *mailbox.Batch[T]
+	pool            *mailbox.Pool[T]
+	batch           *mailbox.Batch[T]
+	outletHolder[T] //nolint:unused // package state calls its promoted method
 }
 
 // NewOutlet adds an output port to the node.
@@ -23,6 +25,7 @@ func NewOutlet[T any](n *Node, name string) *TypedOutlet[T] {
 	o := &TypedOutlet[T]{pool: mailbox.NewPool[T]()}
 	o.Name, o.node, o.typed, o.batch, o.size = name, n, o, o.pool.Get(), footprint.BatchLen[T]()
 	n.outlets, n.longestSpan = append(n.outlets, &o.Outlet), min(o.size, n.longestSpan)
+	state.Held(o).TypedOutlet = o
 	return o
 }
 
@@ -87,7 +90,7 @@ func (o *TypedOutlet[T]) Fill(count int) {
 
 // Relay puts the tuples that the input's batch has done in the reserved room. If
 // they are all of a batch that nothing else reads, it takes their memory instead of copying them.
-func (o *TypedOutlet[T]) Relay(in *TypedInlet[T]) {
+func (o innerOutlet[T]) Relay(in *TypedInlet[T]) {
 	tuples, b := in.batch.Tuples[:in.batch.Done], o.batch
 	if len(tuples) == 0 {
 		return
@@ -114,7 +117,7 @@ func (o *TypedOutlet[T]) FillFor(before []int32) {
 
 // FillAmong is [TypedOutlet.Fill] with watermarks and window markers among the
 // tuples, in place of those of the node's batch.
-func (o *TypedOutlet[T]) FillAmong(count int, marks []mailbox.Mark) {
+func (o innerOutlet[T]) FillAmong(count int, marks []mailbox.Mark) {
 	first := o.count
 	o.Fill(count)
 	o.place(marks, first, nil, true, o.markersRead)
@@ -132,7 +135,7 @@ func (o *TypedOutlet[T]) sendBatch() {
 	// The next batch is likely to be as long. Clearing it takes its memory back from
 	// the core that last read it much faster than writing tuple by tuple would.
 	b.Values, b.Times = slices.Grow(b.Values, o.count), slices.Grow(b.Times, times)
-	if len(o.lanes) > 0 && !o.lanes[0].Fusable {
+	if len(o.lanes) > 0 && !o.fused {
 		clear(b.Values[:o.count])
 		clear(b.Times[:times])
 	}

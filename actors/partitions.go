@@ -17,7 +17,7 @@ import (
 // spawning and stopping one costs as much as a few hundred tuples.
 type Partitions[K comparable] struct {
 	shard    *Shard
-	behavior Behavior[K]
+	behavior behavior[K]
 	pooled   partition[K]
 	// residents has the actor of each handle but 0.
 	residents []*partition[K]
@@ -25,12 +25,13 @@ type Partitions[K comparable] struct {
 	// acquired has the keys of [Partitions.Acquire], whose slots are their state handles.
 	acquired *state.Table[K, acquisition]
 	// histories has the restarts of keys that have no actor now.
-	histories *state.Table[K, []Restart]
+	histories           *state.Table[K, []Restart]
+	partitionsHolder[K] //nolint:unused // package state calls its promoted method
 }
 
-// Behavior is what the partitions of one shard do with their keys' state.
-type Behavior[K comparable] struct {
-	// Fire does one item of [Partitions.Fire], in the actor that holds the state.
+// behavior is what the partitions of one shard do with their keys' state.
+type behavior[K comparable] struct {
+	// Fire does one item of [innerPartitions.Fire], in the actor that holds the state.
 	Fire func(state int32, item int) error
 	// Target returns whose item that is, for the pooled actor.
 	Target func(item int) (key K, state int32)
@@ -51,6 +52,7 @@ const (
 // NewPartitions returns a set with no keys.
 func NewPartitions[K comparable](shard *Shard) *Partitions[K] {
 	p := &Partitions[K]{shard: shard, acquired: state.NewTable[K, acquisition](), histories: state.NewTable[K, []Restart]()}
+	state.Held(p).Partitions = p
 	p.init(&p.pooled)
 	p.behavior.Locate = func(key K) (handle, slot int32) {
 		slot = p.acquired.Find(key)
@@ -73,11 +75,13 @@ func (p *Partitions[K]) init(fresh *partition[K]) {
 	fresh.spawner, fresh.receiver, fresh.set = p.shard.partitions, fresh, p
 }
 
-// Behave is for an owner that keeps the handles in its own table of keys, and so uses [Partitions.Bind].
-func (p *Partitions[K]) Behave(behavior Behavior[K]) { p.behavior = behavior }
+// Behave is for an owner that keeps the handles in its own table of keys, and so uses Bind. It sets the [behavior].
+func (p innerPartitions[K]) Behave(fire func(state int32, item int) error, target func(item int) (K, int32), locate func(K) (handle, state int32)) {
+	p.behavior = behavior[K]{fire, target, locate}
+}
 
-// Bind gives a key that has none an actor of its own, until [Partitions.Unbind]. At the cap it returns 0.
-func (p *Partitions[K]) Bind(key K, state int32) (handle int32) {
+// Bind gives a key that has none an actor of its own, until Unbind. At the cap it returns 0.
+func (p innerPartitions[K]) Bind(key K, state int32) (handle int32) {
 	index := p.vacancy()
 	if index == 0 {
 		return 0
@@ -106,7 +110,7 @@ func (p *Partitions[K]) vacancy() (index int32) {
 }
 
 // Unbind takes a key's actor away. The key's restarts are kept.
-func (p *Partitions[K]) Unbind(handle int32) {
+func (p innerPartitions[K]) Unbind(handle int32) {
 	resident := p.actor(handle)
 	if handle == 0 || resident.generation != generationOf(handle) {
 		return
@@ -120,7 +124,7 @@ func (p *Partitions[K]) Unbind(handle int32) {
 }
 
 // Rebind tells a key's actor that its state has moved.
-func (p *Partitions[K]) Rebind(handle, state int32) { p.actor(handle).state = state }
+func (p innerPartitions[K]) Rebind(handle, state int32) { p.actor(handle).state = state }
 
 func (p *Partitions[K]) adopt(actor *partition[K], key K, handle int32) {
 	actor.key, actor.state = key, handle
@@ -170,7 +174,7 @@ func (p *Partitions[K]) Acquire(key K) int32 {
 	slot, added := p.acquired.Insert(key)
 	held := p.acquired.At(slot)
 	if added {
-		held.handle = p.Bind(key, slot)
+		held.handle = innerPartitions[K]{p}.Bind(key, slot)
 	}
 	if held.handle == 0 {
 		p.acquired.Remove(slot)
@@ -190,7 +194,7 @@ func (p *Partitions[K]) Release(handle int32) {
 	held.holds--
 	if held.holds == 0 {
 		p.acquired.Remove(resident.state)
-		p.Unbind(handle)
+		innerPartitions[K]{p}.Unbind(handle)
 	}
 }
 

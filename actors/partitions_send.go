@@ -3,10 +3,10 @@ package actors
 import "github.com/weir/weir/internal/state"
 
 // Fire has the actor behind each handle do the item of that place, with
-// [Behavior.Fire], restarting it and trying again as the policy says. It returns how
+// [behavior.Fire], restarting it and trying again as the policy says. It returns how
 // many items succeeded before one did not. Neighbours that share an actor share a
 // message, so only an item that is alone may submit or set state.
-func (p *Partitions[K]) Fire(handles []int32) (done int, err error) {
+func (p innerPartitions[K]) Fire(handles []int32) (done int, err error) {
 	const together = 32 // more actors than this would not stay in the nearest cache
 	for warmed := 0; done < len(handles); {
 		if done >= warmed && len(handles) > 1 {
@@ -63,12 +63,13 @@ func (p *Partitions[K]) Call(handle int32, key K, task func() error) error {
 	return nil
 }
 
-// CallEach is [Partitions.Fire] with task(i) for each item.
+// CallEach does [Partitions.Call] with task(i) for each handle, and returns how many succeeded before one did
+// not. Neighbours that share an actor share a message, so only a task that is alone may submit or set state.
 func (p *Partitions[K]) CallEach(handles []int32, keyOf func(i int) K, task func(i int) error) (done int, err error) {
-	defer p.Behave(p.behavior)
+	defer func(before behavior[K]) { p.behavior = before }(p.behavior)
 	p.behavior.Fire = func(_ int32, i int) error { return task(i) }
 	p.behavior.Target = func(i int) (K, int32) { return keyOf(i), state.Absent }
-	return p.Fire(handles)
+	return innerPartitions[K]{p}.Fire(handles)
 }
 
 // Retry is Call for a task whose first attempt ran elsewhere and failed with cause.
@@ -86,7 +87,7 @@ func (p *Partitions[K]) Retry(handle int32, key K, cause error, task func() erro
 }
 
 // Query has a key's actor call read, and returns the key's latest restarts. It is for [Tree.Query].
-func (p *Partitions[K]) Query(key K, read func(key K, state int32) error) ([]Restart, error) {
+func (p innerPartitions[K]) Query(key K, read func(key K, state int32) error) ([]Restart, error) {
 	handle, slot := p.behavior.Locate(key)
 	to, q := p.actor(handle), &query[K]{work: work{generation: generationOf(handle)}, read: read}
 	if handle == 0 {

@@ -165,8 +165,12 @@ func (t *Tree) wire() {
 		for _, l := range n.links {
 			from := l.outlet
 			l.lane = mailbox.Connect(from.node.box, n.box, mailbox.LaneConfig{
-				Credits: t.config.Credits, Control: l.inlet.Control, ClosesCycle: l.closesCycle, Fusable: l.inlet.Fusable,
+				Credits: t.config.Credits, Control: l.inlet.Control, ClosesCycle: l.closesCycle,
 			})
+			if l.inlet.fusable {
+				from.fused = true
+				state.Held(n.box).Fuse(l.lane)
+			}
 			from.lanes = append(from.lanes, l.lane)
 		}
 	}
@@ -293,7 +297,9 @@ func (t *Tree) waitOrCancel(ctx context.Context) error {
 	}
 	// One that is out of credit, or hosting, only waits for another, which is the one to name.
 	names := cmp.Or(
-		t.names(func(n *Node) bool { return n.Stats.working.Load() && !n.box.OutOfCredit() && !n.box.Hosting() }),
+		t.names(func(n *Node) bool {
+			return n.Stats.working.Load() && !n.box.OutOfCredit() && !state.Held(n.box).Hosting()
+		}),
 		t.names(func(n *Node) bool { return !n.Stats.Finished.Load() }),
 		"the pipeline")
 	err := fmt.Errorf("%s %w: %w", names, ErrStuck, context.Cause(ctx))
@@ -311,7 +317,7 @@ func (t *Tree) Query(ctx context.Context, n *Node, run func() error) error {
 		return ErrNotRunning
 	default:
 	}
-	if n.box.ReadWhileHosting(func() { done <- fault.Guard(run) }) {
+	if state.Held(n.box).ReadWhileHosting(func() { done <- fault.Guard(run) }) {
 		return <-done
 	}
 	n.box.PostRead(read{done: done, run: func() error {

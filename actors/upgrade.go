@@ -214,4 +214,4 @@ func DryRun(ctx context.Context, config Config, nodes []*Node) ([]upgrade.Change
 }
 
 // Markers returns how many window markers the input has had, the one being handled included.
-func (in *Inlet) Markers() int64 { return in.markers }
+func (in innerInlet) Markers() int64 { return in.markers }

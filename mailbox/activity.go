@@ -3,6 +3,8 @@ package mailbox
 import (
 	"context"
 	"sync/atomic"
+
+	"github.com/weir/weir/internal/wait"
 )
 
 // Activity counts what is busy in one pipeline. A mailbox counts from the
@@ -22,7 +24,7 @@ func (a *Activity) Begin() { a.busy.Add(1) }
 // End undoes a Begin.
 func (a *Activity) End() {
 	if a.busy.Add(-1) == 0 {
-		notify(a.quiet)
+		wait.Notify(a.quiet)
 	}
 }
 
@@ -36,11 +38,4 @@ func (a *Activity) Wait(ctx context.Context) error {
 		}
 	}
 	return context.Cause(ctx)
-}
-
-func notify(signal chan struct{}) {
-	select {
-	case signal <- struct{}{}:
-	default:
-	}
 }

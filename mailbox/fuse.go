@@ -6,13 +6,17 @@ import "time"
 // its producer's goroutine. Beyond it a core of its own is worth the handover.
 const cheapBatch = 250 * time.Microsecond
 
+// Fuse lets the producer of one of the mailbox's lanes serve it, whenever it is idle and its last batch
+// was quick. The producer must send only between calls of user code, since it is then open to ReadWhileHosting.
+func (innerMailbox) Fuse(lane *Lane) { lane.fusable = true }
+
 // Hosting reports whether the actor's goroutine is serving one of its consumers. Any goroutine may call it.
-func (m *Mailbox) Hosting() bool { return m.hosting.Load() }
+func (m innerMailbox) Hosting() bool { return m.hosting.Load() }
 
 // ReadWhileHosting runs read on the caller's goroutine if the actor is hosting, and
 // reports whether it did. The actor stands still meanwhile. A read that waited
 // in the mailbox would wait for ever if it came from that very consumer.
-func (m *Mailbox) ReadWhileHosting(read func()) bool {
+func (m innerMailbox) ReadWhileHosting(read func()) bool {
 	m.standstill.Lock()
 	defer m.standstill.Unlock()
 	if !m.hosting.Load() {
@@ -65,7 +69,7 @@ func (m *Mailbox) serveHere() {
 
 // invoke runs the actor on user mail, and notes what a batch from a fusable lane cost.
 func (m *Mailbox) invoke(message any) {
-	if lane, ok := message.(*Lane); !ok || !lane.Fusable {
+	if lane, ok := message.(*Lane); !ok || !lane.fusable {
 		m.life.invokeUser(message)
 		return
 	}

@@ -12,10 +12,6 @@ type LaneConfig struct {
 	// ClosesCycle marks a lane that feeds back. Credits around a cycle would
 	// deadlock, so it has no limit and is served first instead.
 	ClosesCycle bool
-	// Fusable lets the producer's goroutine serve the consumer, whenever that is
-	// idle and its last batch was quick. The producer must send only between
-	// calls of user code, since it is then open to [Mailbox.ReadWhileHosting].
-	Fusable bool
 }
 
 // Lane is the queue of one connection. It is also the message that tells the
@@ -27,6 +23,7 @@ type Lane struct {
 	LaneConfig
 	producer, consumer *Mailbox
 	index              int
+	fusable            bool
 
 	// Guarded by consumer.mu.
 	parcels queue[Parcel]
@@ -65,7 +62,7 @@ func (l *Lane) push(parcel Parcel) {
 	}
 	switch {
 	case !m.canServe(l, m.OutOfCredit()):
-	case l.Fusable && m.cheap && m.canLend():
+	case l.fusable && m.cheap && m.canLend():
 		l.producer.hosting.Store(true)
 		defer l.producer.endHosting()
 		m.serveHere()

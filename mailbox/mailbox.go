@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/weir/weir/internal/state"
 )
 
 // Turn is the message that answers [Mailbox.RequestTurn].
@@ -41,7 +43,7 @@ type Mailbox struct {
 	// afterHold is user mail that waits for the hold to end.
 	afterHold []any
 	retry     any
-	// chore is what [Mailbox.RunSoon] was given.
+	// chore is what RunSoon was given.
 	chore    func()
 	nextLane int
 	// departed is the actor once the goroutine has ended. It still answers watchers.
@@ -64,7 +66,14 @@ type Mailbox struct {
 
 	parked  bool
 	counted bool // whether activity counts this mailbox as busy
+
+	innerHolder //nolint:unused // package state calls its promoted method
 }
+
+// innerMailbox has the methods that only package actors uses; see [state.Holder].
+type innerMailbox struct{ *Mailbox }
+
+type innerHolder = state.Holder[innerMailbox] //nolint:unused // as in Mailbox
 
 // New returns a mailbox that reports to activity. If interrupt is not nil it is
 // called whenever there is mail for an actor that may be waiting on something else.
@@ -72,7 +81,9 @@ func New(activity *Activity, interrupt func()) *Mailbox {
 	if interrupt == nil {
 		interrupt = func() {}
 	}
-	return &Mailbox{activity: activity, interrupt: interrupt, wake: make(chan struct{}, 1), owesIdle: true}
+	m := &Mailbox{activity: activity, interrupt: interrupt, wake: make(chan struct{}, 1), owesIdle: true}
+	state.Held(m).Mailbox = m
+	return m
 }
 
 // RegisterHandlers implements actor.Mailbox.
@@ -126,7 +137,7 @@ func (m *Mailbox) PostRead(message any) {
 
 // RunSoon runs a function on the actor's goroutine: between two messages, or while a call waits
 // for credit. It does not count as activity. There is one at a time, and none runs once aborted.
-func (m *Mailbox) RunSoon(chore func()) {
+func (m innerMailbox) RunSoon(chore func()) {
 	m.mu.Lock()
 	m.chore = chore
 	m.unpark()

@@ -16,6 +16,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 	"go.uber.org/goleak"
 
+	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/mailbox"
 )
 
@@ -192,7 +193,8 @@ func TestARestartKeepsMailAndRetriesTheFailedMessageFirst(t *testing.T) {
 }
 
 func TestAQuickConsumerIsServedByItsProducer(t *testing.T) {
-	inRig(t, []mailbox.LaneConfig{{Credits: 4, Fusable: true}}, func(r *rig) {
+	inRig(t, []mailbox.LaneConfig{{Credits: 4}}, func(r *rig) {
+		state.Held(r.box).Fuse(r.in[0])
 		var fused []string
 		r.before = func(note string, _ any) bool {
 			if note != "idle" && calledFrom("(*Lane).push") {

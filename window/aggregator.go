@@ -46,7 +46,7 @@ type Aggregator[K comparable, T, R any] struct {
 	aggregate agg.Aggregate[T, R]
 	table     *agg.Table[T, R]
 	*openWindows[K]
-	shardHolder[K] //nolint:unused // package state calls its promoted method
+	shardHolder[K, T, R] //nolint:unused // package state calls its promoted method
 }
 
 // openWindows is the part of an [Aggregator] that does not depend on its tuples or results.
@@ -153,7 +153,7 @@ func newAggregator[K comparable, T, R any](spec Spec, aggregate agg.Aggregate[T,
 	if spec.kind == KindSession {
 		w.windows = newSessionStore(spec, w.pool, watermark)
 	} else {
-		w.windows = newSliceStore(spec, w.pool, watermark, table.KeepsValues())
+		w.windows = newSliceStore(spec, w.pool, watermark, (*state.Held(table)).KeepsValues())
 	}
 	return &Aggregator[K, T, R]{aggregate: aggregate, table: table, openWindows: w}
 }
@@ -205,7 +205,7 @@ func (w *openWindows[K]) peek(key K, t int64) (agg.Slot, Placement, error) {
 
 // AddEmpty is [Aggregator.Add] without a value: the key's windows open and fire as if it had a tuple at t.
 // It does nothing to sessions, which only tuples shape, or where Add would refuse any value.
-func (a *Aggregator[K, T, R]) AddEmpty(key K, t int64) Placement {
+func (a aggregatorShard[K, T, R]) AddEmpty(key K, t int64) Placement {
 	_, sliced := a.windows.(*sliceStore)
 	if !sliced || a.firingsWait() || reservedTime(t) {
 		return Placed
@@ -365,12 +365,13 @@ func (a *Aggregator[K, T, R]) Echo(firing Firing[K]) {
 
 // Live calls visit with the value so far of each open window of a key, in order.
 func (a *Aggregator[K, T, R]) Live(key K, visit func(Firing[K], R)) error {
-	_, slot := a.Locate(key)
-	return a.LiveAt(key, slot, visit)
+	shard := aggregatorShard[K, T, R]{a}
+	_, slot := shard.Locate(key)
+	return shard.LiveAt(key, slot, visit)
 }
 
-// LiveAt is [Aggregator.Live] for a key whose slot is known; see [Aggregator.Locate].
-func (a *Aggregator[K, T, R]) LiveAt(key K, slot int32, visit func(Firing[K], R)) (err error) {
+// LiveAt is [Aggregator.Live] for a key whose slot is known; see [aggregatorShard.Locate].
+func (a aggregatorShard[K, T, R]) LiveAt(key K, slot int32, visit func(Firing[K], R)) (err error) {
 	if a.firingsWait() {
 		return errFiringsWait
 	}

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/punctuation"
 	"github.com/weir/weir/window/agg"
 )
@@ -127,7 +128,7 @@ func TestAggregatorAgainstModel(t *testing.T) {
 			if seed%2 == 0 {
 				a.Owners(acquire, release)
 			} else {
-				a.OwnKeys(func(key int, _ int32) int32 { return acquire(key) }, release)
+				state.Held(a).OwnKeys(func(key int, _ int32) int32 { return acquire(key) }, release)
 			}
 			return a
 		}

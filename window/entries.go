@@ -9,9 +9,10 @@ import (
 	"github.com/weir/weir/window/agg"
 )
 
-type shardHolder[K comparable] = state.Holder[state.Shard[K]] //nolint:unused // as in Aggregator
+type shardHolder[K comparable, T, R any] = state.Holder[aggregatorShard[K, T, R]] //nolint:unused // as in Aggregator
 
-// aggregatorShard lets Weir's own operators save the windows entry by entry, and move them to disk.
+// aggregatorShard has the methods that only Weir's own operators use; see [state.Holder].
+// Those in this file save the windows entry by entry, and move them to disk.
 type aggregatorShard[K comparable, T, R any] struct{ *Aggregator[K, T, R] }
 
 // savedHeader is what an Aggregator saves besides its entries.
@@ -35,6 +36,7 @@ func (a aggregatorShard[K, T, R]) Cut() ([]byte, *state.Log, error) {
 	return header, a.entries.log, err
 }
 
+// Load takes the headers of all shards that were saved, and returns what reads the rest of a key's entry.
 func (a aggregatorShard[K, T, R]) Load(keep func(K) bool, headers [][]byte) (func(K, *codec.Input), error) {
 	var header savedHeader
 	var snapshots [][]byte

@@ -8,7 +8,7 @@ import "github.com/weir/weir/punctuation"
 //
 // So a caller may add a long run of such tuples, and then advance once. Firings
 // come by window end, which tells the watermark that each belongs to.
-func (a *Aggregator[K, T, R]) Unaffected(watermark int64) int64 {
+func (a aggregatorShard[K, T, R]) Unaffected(watermark int64) int64 {
 	store, sliced := a.windows.(*sliceStore)
 	switch {
 	case !sliced || watermark >= store.nextChange:
@@ -22,7 +22,7 @@ func (a *Aggregator[K, T, R]) Unaffected(watermark int64) int64 {
 }
 
 // earliestAt returns the time before which a tuple is too late at a watermark, whatever its panes.
-func (a *Aggregator[K, T, R]) earliestAt(watermark int64) int64 {
+func (a aggregatorShard[K, T, R]) earliestAt(watermark int64) int64 {
 	if a.spec.dropBehind {
 		return addClamped(watermark, -a.ResultDelay())
 	}
@@ -30,4 +30,4 @@ func (a *Aggregator[K, T, R]) earliestAt(watermark int64) int64 {
 }
 
 // ResultDelay returns how far [Aggregator.ResultWatermark] trails the watermark, in nanoseconds.
-func (a *Aggregator[K, T, R]) ResultDelay() int64 { return int64(a.spec.discardAge) }
+func (a aggregatorShard[K, T, R]) ResultDelay() int64 { return int64(a.spec.discardAge) }

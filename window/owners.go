@@ -24,12 +24,12 @@ type accumulatorTag[K comparable] struct {
 // OwnKeys makes the aggregator call acquire when a key gets its first open window,
 // and release, with any result but zero, when its last closes. The slot is a small
 // number that no other key has meanwhile. Call it before adding or restoring anything.
-func (a *Aggregator[K, T, R]) OwnKeys(acquire func(key K, slot int32) int32, release func(int32)) {
+func (a aggregatorShard[K, T, R]) OwnKeys(acquire func(key K, slot int32) int32, release func(int32)) {
 	a.acquireKey, a.releaseKey = acquire, release
 }
 
-// Locate returns what [Aggregator.OwnKeys] acquired for a key, and its slot: 0 and -1 if it has no open window.
-func (a *Aggregator[K, T, R]) Locate(key K) (owner, slot int32) {
+// Locate returns what OwnKeys acquired for a key, and its slot: 0 and -1 if it has no open window.
+func (a aggregatorShard[K, T, R]) Locate(key K) (owner, slot int32) {
 	if a.onDisk() && !a.firingsWait() {
 		a.entries.recallAll(key)
 	}
@@ -39,14 +39,15 @@ func (a *Aggregator[K, T, R]) Locate(key K) (owner, slot int32) {
 	return owner, slot
 }
 
-// Owners is [Aggregator.OwnKeys] for each accumulator that the aggregator opens for a key.
+// Owners makes the aggregator call acquire for each accumulator that it opens for a key, and release,
+// with any result but zero, when that closes. Call it before adding or restoring anything.
 func (a *Aggregator[K, T, R]) Owners(acquire func(K) int32, release func(int32)) {
 	if a.acquire, a.release = acquire, release; acquire != nil {
 		a.pool.closed = a.untag
 	}
 }
 
-// NextOwners appends what [Aggregator.Owners] or else [Aggregator.OwnKeys] acquired, or zero, for
+// NextOwners appends what [Aggregator.Owners] acquired, or zero, for
 // each of the next few firings that [Aggregator.Next] will return. It appends nothing if none is left.
 func (a *Aggregator[K, T, R]) NextOwners(owners []int32) []int32 {
 	b := &a.block
@@ -56,7 +57,7 @@ func (a *Aggregator[K, T, R]) NextOwners(owners []int32) []int32 {
 	for i := b.taken; i < len(b.firings); i++ {
 		if a.acquire != nil {
 			owners = append(owners, a.tags.At(b.parts[b.firings[i].partsEnd-1]).owner)
-		} else {
+		} else { // that of OwnKeys
 			owners = append(owners, a.keys.At(b.keys[i]).owner)
 		}
 	}

@@ -9,7 +9,7 @@ import (
 
 // SetBack lowers a restored watermark to a limit, unless it is the end of time. Windows
 // that end after the limit take tuples again, and fire again with what they then hold.
-// Call it after [Aggregator.Restore], before any tuple or watermark.
+// Call it after [Aggregator.Restore], before any tuple or watermark. An operator gets the limit from weir.Operator.WatermarkLimit.
 func (a *Aggregator[K, T, R]) SetBack(limit int64) {
 	if a.watermark <= limit || a.watermark == punctuation.EndOfTime {
 		return

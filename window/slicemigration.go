@@ -15,7 +15,7 @@ import (
 // ConvertBuffer turns the snapshot of a summarized [Buffer] with the same window into one
 // for [Aggregator.Restore]. From a partition's saved state, accumulator picks
 // what [agg.Table.Restore] reads as one slot, or nothing if the partition is empty.
-func (a *Aggregator[K, T, R]) ConvertBuffer(snapshot []byte, accumulator func(saved []byte) ([]byte, error)) (_ []byte, err error) {
+func (a aggregatorShard[K, T, R]) ConvertBuffer(snapshot []byte, accumulator func(saved []byte) ([]byte, error)) (_ []byte, err error) {
 	var buffer savedBuffer[K]
 	if err := codec.Unmarshal(snapshot, &buffer); err != nil {
 		return nil, fmt.Errorf("reading the saved window: %w", err)

@@ -90,7 +90,7 @@ func add[T any](stream weir.Stream[T], db *sql.DB, table Table, values func(T) [
 	op.OnEnd(s.end)
 	op.OnClose(s.close)
 	// The last rows are written after the input has ended, and may still be refused.
-	s.node.Hooks.Lingers = func() bool { return len(s.saved.Output.Pending)+len(s.saved.Refused) > 0 }
+	state.Held(s.node).LingerWhile(func() bool { return len(s.saved.Output.Pending)+len(s.saved.Refused) > 0 })
 	return op
 }
 

@@ -120,7 +120,7 @@ func (op *Operator) OnWatermark(due func() int64, handler func(watermark int64) 
 	node := op.Node
 	node.Hooks.Watermark = append(node.Hooks.Watermark, func() error { return handler(node.Watermark()) })
 	if due != nil {
-		node.Hooks.WatermarkDue = append(node.Hooks.WatermarkDue, due)
+		state.Held(node).AddWatermarkDue(due)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/actors"
+	"github.com/weir/weir/internal/state"
 )
 
 // partitionSets lists an operator's partitions that have keys of type K.
@@ -27,7 +28,7 @@ func KeyRestarts[K comparable](op *Operator, key K) (all []actors.Restart, err e
 		return nil, fmt.Errorf("operator %q has no partitions with keys of type %T", op.Node.Name, key)
 	}
 	for _, set := range *sets {
-		restarts, err := set.Query(key, func(K, int32) error { return nil })
+		restarts, err := state.Held(set).Query(key, func(K, int32) error { return nil })
 		if err != nil {
 			return nil, err
 		}

@@ -1,5 +1,7 @@
 package graph
 
+import "github.com/weir/weir/internal/state"
+
 // chainStages sets up the stateless operators.
 func (g *Graph) chainStages() {
 	for _, op := range g.Operators {
@@ -8,13 +10,13 @@ func (g *Graph) chainStages() {
 		}
 		for _, out := range op.Outputs {
 			if source := out.MarkerSource(); source != nil && len(source.Inlet.OnMarker) == 0 {
-				source.Inlet.Forwards = append(source.Inlet.Forwards, out.Outlet)
+				state.Held(source.Inlet).ForwardTo(out.Outlet)
 			}
 		}
 		if op.isStage() {
 			feeds := g.Into(op.Inputs[0])
-			op.Inputs[0].Inlet.Fusable = len(feeds) == 1 && !feeds[0].ClosesCycle && !feeds[0].From.Outlet.Errors &&
-				feeds[0].From.Op.canHost(op) && g.connectionsFrom(feeds[0].From.Op) == 1
+			state.Held(op.Inputs[0].Inlet).SetFusable(len(feeds) == 1 && !feeds[0].ClosesCycle && !feeds[0].From.Outlet.Errors &&
+				feeds[0].From.Op.canHost(op) && g.connectionsFrom(feeds[0].From.Op) == 1)
 		}
 	}
 }

@@ -45,12 +45,12 @@ func KeyedBy[K comparable, T any](in *Input, key func(T) K) {
 	if key == nil || reflect.TypeFor[K]().Size() == 0 {
 		return
 	}
-	*state.Held(in.Inlet) = func(parcel mailbox.Parcel) {
+	state.Held(in.Inlet).OnArrival(func(parcel mailbox.Parcel) {
 		if watcher := in.Op.Watcher(); watcher != nil {
 			tuples := parcel.(*mailbox.Batch[T]).Values // the inlet has checked the type
 			watcher.Keys(in.Op, len(tuples), func(i int) any { return key(tuples[i]) })
 		}
-	}
+	})
 }
 
 // Peek reads what a part of an operator holds for one key.

@@ -56,11 +56,22 @@ type step interface {
 	PassedWatermark() int64
 }
 
+// keyActors is what [actors.Partitions] holds. Having it at hand saves a call for each timer.
+type keyActors[K comparable] interface {
+	Bind(key K, slot int32) (handle int32)
+	Rebind(handle, slot int32)
+	Unbind(handle int32)
+	Fire(handles []int32) (done int, err error)
+	Retry(handle int32, key K, cause error, task func() error) error
+	Query(key K, read func(K, int32) error) ([]actors.Restart, error)
+}
+
 type keyShard[K comparable] struct {
 	space  *keySpace[K]
 	index  int
 	step   step
-	actors *actors.Partitions[K]
+	actors keyActors[K]
+	handle [1]int32 // scratch
 	table  *state.Table[K, keyRow]
 	// quota and diskKey are nil without a limit on memory.
 	quota   *state.Quota
@@ -118,8 +129,9 @@ func keysOf[K comparable](op *graph.Operator) *keySpace[K] {
 func (space *keySpace[K]) divide(parents []*actors.Shard) {
 	space.shards = nil
 	for i, parent := range parents {
-		s := &keyShard[K]{space: space, index: i, step: space.op.Node, actors: graph.NewPartitions[K](space.op, parent)}
-		s.actors.Behave(actors.Behavior[K]{Fire: s.serve, Target: s.target, Locate: s.locate})
+		partitions := *state.Held(graph.NewPartitions[K](space.op, parent))
+		s := &keyShard[K]{space: space, index: i, step: space.op.Node, actors: partitions}
+		partitions.Behave(s.serve, s.target, s.locate)
 		space.shards = append(space.shards, s)
 	}
 	space.empty()
@@ -254,7 +266,7 @@ func (s *keyShard[K]) fire(key K, slot state.Slot, handler func() error) error {
 	s.table.PrefetchRemoval(slot)
 	s.current, s.firing = key, handler
 	s.last.key, s.last.slot, s.last.known = key, slot, true // its hash is needed only to add it
-	_, err := s.actors.Fire([]int32{s.actorOf(slot)})
+	_, err := s.actors.Fire(append(s.handle[:0], s.actorOf(slot)))
 	s.firing = nil
 	s.release(slot)
 	return err

@@ -82,7 +82,8 @@ func newSchedule(op *graph.Operator, domain TimeDomain) *schedule {
 	if domain == InEventTime {
 		// First, so that no other handler can pass the watermark on ahead of what they submit.
 		node.Hooks.Watermark = slices.Insert(node.Hooks.Watermark, 0, s.onWatermark)
-		node.Hooks.FirstInPassing, op.NeedsWatermarks = true, true
+		state.Held(node).SetFirstInPassing(true)
+		op.NeedsWatermarks = true
 		return s
 	}
 	s.alarm = op.NewAlarm(func(now time.Time) error {

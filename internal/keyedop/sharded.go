@@ -11,6 +11,7 @@ import (
 	"github.com/weir/weir/internal/graph"
 	"github.com/weir/weir/internal/keyed"
 	"github.com/weir/weir/internal/panics"
+	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/mailbox"
 	"github.com/weir/weir/punctuation"
 )
@@ -60,8 +61,8 @@ func ShardByKey[K comparable, T, R any](in *graph.TypedInput[T], out *graph.Type
 	op.Connected = func(*graph.Graph) {
 		if schedule := s.timers[InEventTime]; schedule != nil {
 			schedule.fire = s.onWatermark
-			op.Node.Hooks.WatermarkDue = append(op.Node.Hooks.WatermarkDue, func() int64 { return punctuation.EndOfTime })
-			op.Node.Hooks.FirstInPassing = false
+			state.Held(op.Node).AddWatermarkDue(func() int64 { return punctuation.EndOfTime })
+			state.Held(op.Node).SetFirstInPassing(false)
 		}
 	}
 	return s

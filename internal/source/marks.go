@@ -9,6 +9,7 @@ import (
 	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/graph"
 	"github.com/weir/weir/internal/panics"
+	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/mailbox"
 	"github.com/weir/weir/punctuation"
 )
@@ -36,8 +37,8 @@ func Stamp[T any](in *graph.TypedInput[T], out *graph.TypedOutput[T], settings T
 				batch.Done, err = i, fault.BadTuple(TooFarAhead(time.Unix(0, times[i]), s.MaxAhead))
 			}
 		}
-		out.Typed.Relay(in.Typed)
-		out.Typed.FillAmong(batch.Done, s.among(times[:batch.Done], batch.Marks))
+		state.Held(out.Typed).Relay(in.Typed)
+		state.Held(out.Typed).FillAmong(batch.Done, s.among(times[:batch.Done], batch.Marks))
 		s.finish()
 		return err
 	})

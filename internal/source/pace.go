@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/actors"
+	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/internal/wait"
 	"github.com/weir/weir/punctuation"
 )
@@ -117,7 +118,7 @@ func (p *pacer) await(ctx context.Context) bool {
 	}
 	for {
 		laggard := p.convoy.enlist(p, p.mark)
-		if laggard == nil || p.node.MustFinish() {
+		if laggard == nil || state.Held(p.node).MustFinish() {
 			break
 		}
 		if p.laggard == nil {

@@ -21,7 +21,9 @@ type Logged interface {
 	Relieve()
 }
 
-// Holder is embedded in a public type, to carry one of this package's interfaces where users cannot name it.
+// Holder is embedded in a public type, to carry what only Weir's own packages may use. That is often an
+// unexported struct around the public value, with further methods: other packages can call those on
+// the result of [Held], although they cannot name its type. Held costs a call, so keep it out of loops over tuples.
 type Holder[V any] struct{ value V }
 
 func (h *Holder[V]) held() *V { return &h.value }
@@ -80,18 +82,11 @@ type Encode func(dst []byte, slot Slot) ([]byte, error)
 
 // Rows saves and loads values by slot, for code that does not know their type.
 type Rows interface {
+	// KeepsValues reports whether a row holds every value. Merging rows ahead of their result then saves nothing.
+	KeepsValues() bool
 	// Header describes what Append writes.
 	Header() []byte
 	Append(dst []byte, slot Slot) ([]byte, error)
 	// Reader returns what replaces a slot's value with one that was saved under a header.
 	Reader(header []byte) (func(*codec.Input, Slot), error)
-}
-
-// Shard is one shard's share of a [Logged], for entries that start with a key of type K.
-type Shard[K comparable] interface {
-	Open(Env)
-	Cut() (header []byte, log *Log, err error)
-	// Load takes the headers of all shards that were saved, and returns what reads the rest of a key's entry.
-	Load(keep func(K) bool, headers [][]byte) (func(K, *codec.Input), error)
-	Relieve()
 }

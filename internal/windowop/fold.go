@@ -144,7 +144,7 @@ func (w *folder[K, T, V, R]) onBatch(batch *actors.Batch[T]) error {
 
 // firstAffected returns the place of the first tuple that must wait for the watermarks before it, or the end.
 func (w *folder[K, T, V, R]) firstAffected(times []int64) int {
-	marks, windows := w.watermarks, w.shards[0].windows
+	marks, windows := w.watermarks, *state.Held(w.shards[0].windows)
 	if len(marks) == 0 || windows.Unaffected(marks[len(marks)-1].Value) == punctuation.BeginningOfTime {
 		return len(times)
 	}

@@ -164,10 +164,11 @@ func (w *folder[K, T, V, R]) report(at owedAt[K], slots []state.Slot) error {
 // readEarly adds a key's results to w.early. Only a failure goes through the key's actor.
 func (w *folder[K, T, V, R]) readEarly(key K, instant int64) error {
 	s, before := w.shards[w.shardIndex(key)], len(w.early)
-	owner, slot := s.windows.Locate(key)
+	windows := *state.Held(s.windows)
+	owner, slot := windows.Locate(key)
 	read := func() error {
 		w.early = w.early[:before]
-		return s.windows.LiveAt(key, slot, func(f window.Firing[K], value V) {
+		return windows.LiveAt(key, slot, func(f window.Firing[K], value V) {
 			if w.Early.Grid.reportsAt(f.Start, instant) {
 				w.early = append(w.early, readyFiring[K, V]{Firing: f, value: value, partial: s.windows.Partial()})
 			}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/graph"
+	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/mailbox"
 	"github.com/weir/weir/window"
 )
@@ -38,7 +39,7 @@ func (w *folder[K, T, V, R]) fireBefore(place int) error {
 // fireUpTo merges the shards' firings, a bounded number at a time. Each of the
 // watermarks on the way is passed on after the windows that it closes.
 func (w *folder[K, T, V, R]) fireUpTo(watermark int64, onTheWay []mailbox.Mark) error {
-	delay := w.shards[0].windows.ResultDelay()
+	delay := state.Held(w.shards[0].windows).ResultDelay()
 	for _, s := range w.shards {
 		s.advance(watermark, fewFirings)
 	}

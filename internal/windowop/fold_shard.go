@@ -75,9 +75,10 @@ func (w *folder[K, T, V, R]) emptyShards() error {
 		*s = foldShard[K, T, V]{
 			windows: windows, partitions: s.partitions, keepsPlaces: w.AsSummaries, fullQuota: fullQuota, watermark: punctuation.BeginningOfTime,
 		}
-		(*state.Held(windows)).Open(w.env)
-		windows.OwnKeys(s.partitions.Bind, s.partitions.Unbind)
-		s.partitions.Behave(actors.Behavior[K]{Fire: s.compute, Target: s.target, Locate: windows.Locate})
+		shard, partitions := *state.Held(windows), *state.Held(s.partitions)
+		shard.Open(w.env)
+		shard.OwnKeys(partitions.Bind, partitions.Unbind)
+		partitions.Behave(s.compute, s.target, shard.Locate)
 	}
 	return nil
 }
@@ -135,7 +136,7 @@ func (s *foldShard[K, T, V]) fold() {
 		if err != nil {
 			failed := foldException{position: s.position(s.folded), err: err}
 			if s.keepsPlaces {
-				failed.placement = s.windows.AddEmpty(s.keys[s.folded], s.times[s.folded])
+				failed.placement = state.Held(s.windows).AddEmpty(s.keys[s.folded], s.times[s.folded])
 			}
 			s.exceptions = append(s.exceptions, failed)
 			s.folded++
@@ -157,7 +158,7 @@ func nextUnplaced(placements []window.Placement, from int) int {
 // retry charges the failure of the next tuple to its key's partition, which tries it again.
 func (s *foldShard[K, T, V]) retry(cause error) error {
 	key := s.keys[s.folded]
-	partition, _ := s.windows.Locate(key)
+	partition, _ := state.Held(s.windows).Locate(key)
 	return s.partitions.Retry(partition, key, cause, s.addNext)
 }
 
@@ -178,7 +179,7 @@ func (s *foldShard[K, T, V]) fire() {
 			return
 		}
 		s.blockStart = len(s.firings)
-		done, err := s.partitions.Fire(s.owners)
+		done, err := state.Held(s.partitions).Fire(s.owners)
 		if err != nil {
 			s.inBlock(done).err = err
 		}

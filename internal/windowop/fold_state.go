@@ -30,7 +30,7 @@ func (w *folder[K, T, V, R]) Cut() (header []byte, logs []*state.Log, err error)
 	saved := savedFold{codec.NewEncoder[K]().Shape(), make([][]byte, len(w.shards))}
 	logs = make([]*state.Log, len(w.shards))
 	for i, s := range w.shards {
-		saved.Shards[i], logs[i], err = (*state.Held(s.windows)).Cut()
+		saved.Shards[i], logs[i], err = state.Held(s.windows).Cut()
 		if err != nil {
 			return nil, nil, err
 		}
@@ -47,7 +47,7 @@ func (w *folder[K, T, V, R]) Load(header []byte) (func(*codec.Input), error) {
 	}
 	readers := make([]func(K, *codec.Input), len(w.shards))
 	for i, s := range w.shards {
-		read, err := (*state.Held(s.windows)).Load(w.ownedBy(i), saved.Shards)
+		read, err := state.Held(s.windows).Load(w.ownedBy(i), saved.Shards)
 		if err != nil {
 			return nil, err
 		}
@@ -68,7 +68,7 @@ func (w *folder[K, T, V, R]) ownedBy(shard int) func(K) bool {
 // Relieve implements [state.Logged].
 func (w *folder[K, T, V, R]) Relieve() {
 	for _, s := range w.shards {
-		(*state.Held(s.windows)).Relieve()
+		state.Held(s.windows).Relieve()
 	}
 }
 
@@ -78,7 +78,7 @@ func (w *folder[K, T, V, R]) Restore(snapshot []byte) error {
 	err := codec.Unmarshal(snapshot, &parts)
 	if err != nil && w.AsSummaries {
 		parts = make([][]byte, 1)
-		parts[0], err = w.shards[0].windows.ConvertBuffer(snapshot, summaryIn)
+		parts[0], err = state.Held(w.shards[0].windows).ConvertBuffer(snapshot, summaryIn)
 	}
 	if err != nil {
 		return err

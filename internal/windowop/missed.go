@@ -2,6 +2,7 @@ package windowop
 
 import (
 	"github.com/weir/weir/internal/graph"
+	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/internal/upgrade"
 	"github.com/weir/weir/window"
 )
@@ -27,5 +28,5 @@ func (s *summarizer[K, T, R]) missedTuples(firing *Firing[K]) bool {
 	case firing.Start != firing.End:
 		return beganEarlier(in.Op, spec, firing.Start)
 	}
-	return spec.Eviction().Kind() == window.PolicyPunct && in.Inlet.Markers() <= 1
+	return spec.Eviction().Kind() == window.PolicyPunct && state.Held(in.Inlet).Markers() <= 1
 }

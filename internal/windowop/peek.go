@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/graph"
+	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/mailbox"
 	"github.com/weir/weir/window"
 )
@@ -26,7 +27,7 @@ func (w *folder[K, T, V, R]) peekValues(key K) (values []graph.Peeked, err error
 
 func (w *folder[K, T, V, R]) visitOpen(key K, visit func(window.Firing[K], V)) error {
 	s := w.shards[w.shardIndex(key)]
-	_, err := s.partitions.Query(key, func(_ K, slot int32) error { return s.windows.LiveAt(key, slot, visit) })
+	_, err := state.Held(s.partitions).Query(key, func(_ K, slot int32) error { return state.Held(s.windows).LiveAt(key, slot, visit) })
 	return err
 }
 

@@ -83,7 +83,7 @@ func Summarize[K comparable, T, R any](in *graph.TypedInput[T], out *graph.Typed
 }
 
 func (s *summarizer[K, T, R]) peek(key K) (results []R, err error) {
-	_, err = s.port.actors.Query(key, func(K, int32) (err error) {
+	_, err = state.Held(s.port.actors).Query(key, func(K, int32) (err error) {
 		for p := range s.port.buffer.PartitionsOf(key) {
 			if p.State != nil && p.State.added > 0 && err == nil {
 				firing := Firing[K]{Key: key, Index: p.Index(), Partial: true}

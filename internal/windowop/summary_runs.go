@@ -105,7 +105,7 @@ func (s *summarizer[K, T, R]) fillRuns() {
 		}
 	}
 	s.bulk.marks = marks
-	s.out.Typed.FillAmong(s.current, marks)
+	state.Held(s.out.Typed).FillAmong(s.current, marks)
 }
 
 // extractKeys leaves current at the tuple whose key failed, or at the span's end.

@@ -14,6 +14,8 @@ type rowsHolder = state.Holder[state.Rows] //nolint:unused // package state call
 // tableRows has a header of the layout and each leaf's shape. A row is its cells in that order, and then its gaps.
 type tableRows[T, R any] struct{ *Table[T, R] }
 
+func (t tableRows[T, R]) KeepsValues() bool { return t.keepsValues }
+
 func (t tableRows[T, R]) Header() []byte {
 	w := newWriter(rowsFormat, t.layout)
 	for _, c := range t.leaves {

@@ -86,10 +86,6 @@ func (t *Table[T, R]) Bytes() int64 {
 // [Custom] aggregate they cannot, and values go through Add.
 func (t *Table[T, R]) Staging() bool { return !t.custom }
 
-// KeepsValues reports whether an accumulator holds every value, as that of
-// [Collect] does. Merging slots ahead of their Result then saves nothing.
-func (t *Table[T, R]) KeepsValues() bool { return t.keepsValues }
-
 // Stage runs the user's functions on values and keeps what they return for
 // Commit, changing no slot. The first n values are staged. If that is not all,
 // err is the panic that values[n] caused. A few hundred values is a good batch.

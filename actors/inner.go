@@ -1,0 +1,43 @@
+package actors
+
+import (
+	"github.com/weir/weir/internal/state"
+	"github.com/weir/weir/mailbox"
+)
+
+// These have the methods that only Weir's own operators use; see [state.Holder].
+type (
+	innerNode                     struct{ *Node }
+	innerInlet                    struct{ *Inlet }
+	innerOutlet[T any]            struct{ *TypedOutlet[T] }
+	innerPartitions[K comparable] struct{ *Partitions[K] }
+)
+
+//nolint:unused // package state calls their promoted method
+type (
+	nodeHolder                     = state.Holder[innerNode]
+	inletHolder                    = state.Holder[innerInlet]
+	outletHolder[T any]            = state.Holder[innerOutlet[T]]
+	partitionsHolder[K comparable] = state.Holder[innerPartitions[K]]
+)
+
+// AddWatermarkDue says of one of [Hooks.Watermark] that it need not run for a watermark below what due returns.
+func (n innerNode) AddWatermarkDue(due func() int64) {
+	n.Hooks.watermarkDue = append(n.Hooks.watermarkDue, due)
+}
+
+// SetFirstInPassing says whether the first of [Hooks.Watermark] needs no step of its own, as it deals
+// with its own failures. It then runs between the tuples of a batch, and any error ends the run.
+func (n innerNode) SetFirstInPassing(inPassing bool) { n.Hooks.firstInPassing = inPassing }
+
+// LingerWhile keeps a node that has ended from finishing, and its error output open, for as long as busy reports true.
+func (n innerNode) LingerWhile(busy func() bool) { n.Hooks.lingers = busy }
+
+// SetFusable says whether the node may run on the goroutine of the one that feeds this input.
+func (in innerInlet) SetFusable(fusable bool) { in.fusable = fusable }
+
+// ForwardTo gives an output the input's window markers without a handler.
+func (in innerInlet) ForwardTo(out *Outlet) { in.forwards = append(in.forwards, out) }
+
+// OnArrival sets a function that sees each batch before it is handled.
+func (in innerInlet) OnArrival(see func(mailbox.Parcel)) { in.arrived = see }
