@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/asynkron/protoactor-go/actor"
+	"go.uber.org/zap"
 
 	"github.com/weir/weir/internal/outage"
 	"github.com/weir/weir/internal/state"
@@ -48,9 +49,10 @@ type Node struct {
 	// longestSpan keeps what a span handler reserves for large tuples within a batch.
 	longestSpan int
 	// own is the operator in its role as a shard; shards are its children, if it has several.
-	own    *Shard
-	shards []*Shard
-	ledger *supervisor.Ledger
+	own     *Shard
+	shards  []*Shard
+	ledger  *supervisor.Ledger
+	outages *outage.Tracker
 
 	progress
 }
@@ -132,6 +134,7 @@ func NewNode() *Node {
 	n := &Node{longestSpan: math.MaxInt32}
 	upgrade.Give(n, new(upgrade.Rules))
 	state.Held(n).Node = n
+	n.outages = outage.Track(&n.Stats.Outage, n.Now, func() (*zap.Logger, string) { return n.tree.config.Logger, n.Name })
 	n.own = newShard(n, 0)
 	n.ctx, n.call, n.batch.watermark = context.Background(), 1, punctuation.BeginningOfTime
 	n.merger = punctuation.NewMerger(punctuation.BeginningOfTime)
@@ -163,7 +166,7 @@ func (n *Node) Mailbox() *mailbox.Mailbox { return n.box }
 // rewind puts the node as it is before its first tuple.
 func (n *Node) rewind(ctx context.Context) {
 	n.progress = progress{
-		ctx:       outage.With(context.WithValue(ctx, nodeKey{}, n), n.SetOutage, n.outageLog),
+		ctx:       n.outages.Context(context.WithValue(ctx, nodeKey{}, n)),
 		notified:  punctuation.BeginningOfTime,
 		time:      punctuation.BeginningOfTime + 1,
 		submitted: punctuation.BeginningOfTime,

@@ -7,8 +7,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"go.uber.org/zap"
-
 	"github.com/weir/weir/punctuation"
 )
 
@@ -31,11 +29,10 @@ type Stats struct {
 	// Outage is why the node cannot reach its outside system, if it cannot.
 	Outage atomic.Pointer[error]
 
-	reachableSince, outageBegan atomic.Int64
-	laggard                     atomic.Pointer[Node]
-	working                     atomic.Bool // in a message, or in Close
-	alive                       atomic.Bool
-	tasks                       atomic.Int64 // goroutines started by Go
+	laggard atomic.Pointer[Node]
+	working atomic.Bool // in a message, or in Close
+	alive   atomic.Bool
+	tasks   atomic.Int64 // goroutines started by Go
 }
 
 func (s *Stats) rewind() {
@@ -155,26 +152,7 @@ func (n *Node) SetStateSize(keys, panes, bytes int64) error {
 
 // SetOutage records why the node cannot reach its outside system, or with nil
 // that it can again. Any goroutine may call it.
-func (n *Node) SetOutage(cause error) {
-	if cause != nil && n.Stats.Outage.Swap(&cause) == nil {
-		n.Stats.outageBegan.Store(n.Now().UnixNano())
-		n.outageLog().Warn("waiting for an outside system", zap.Error(cause))
-	} else if cause == nil && n.Stats.Outage.Load() != nil {
-		now := n.Now().UnixNano()
-		n.Stats.reachableSince.Store(now)
-		n.Stats.Outage.Store(nil)
-		n.outageLog().Info("the outage is over", zap.Duration("lasted", time.Duration(now-n.Stats.outageBegan.Load())))
-	}
-}
-
-func (n *Node) outageLog() *zap.Logger {
-	return n.tree.config.Logger.Named("outage").With(zap.String("operator", n.Name))
-}
+func (n *Node) SetOutage(cause error) { n.outages.Set(cause) }
 
 // ReachableSince returns when the node's last outage ended; during one, now.
-func (n *Node) ReachableSince() time.Time {
-	if n.Stats.Outage.Load() != nil {
-		return n.Now()
-	}
-	return time.Unix(0, n.Stats.reachableSince.Load())
-}
+func (n *Node) ReachableSince() time.Time { return n.outages.ReachableSince() }

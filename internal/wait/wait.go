@@ -19,6 +19,22 @@ func For(ctx context.Context, signal <-chan struct{}, longest time.Duration) boo
 // Sleep reports whether the time passed before ctx ended.
 func Sleep(ctx context.Context, length time.Duration) bool { return For(ctx, nil, length) }
 
+// AfterFunc is [time.AfterFunc] with a stop, to be called once, that waits for f if that has started, and reports whether it had.
+func AfterFunc(delay time.Duration, f func()) (stop func() (ran bool)) {
+	done := make(chan struct{})
+	timer := time.AfterFunc(delay, func() {
+		defer close(done)
+		f()
+	})
+	return func() bool {
+		ran := !timer.Stop()
+		if ran {
+			<-done
+		}
+		return ran
+	}
+}
+
 // Notify signals on a channel of capacity one, without waiting.
 func Notify(signal chan<- struct{}) {
 	select {

@@ -109,9 +109,7 @@ func (o *Outages) Watch(ctx context.Context, policy Policy, cause error) (done f
 
 // WatchFor is [Outages.Watch] with another patience.
 func (o *Outages) WatchFor(ctx context.Context, policy Policy, patience time.Duration, cause error) (done func()) {
-	reported := make(chan struct{})
-	timer := time.AfterFunc(patience, func() {
-		defer close(reported)
+	stop := wait.AfterFunc(patience, func() {
 		o.mu.Lock()
 		defer o.mu.Unlock()
 		// A failure that is already shown says more.
@@ -120,8 +118,8 @@ func (o *Outages) WatchFor(ctx context.Context, policy Policy, patience time.Dur
 		}
 	})
 	return func() {
-		if !timer.Stop() {
-			<-reported
+		reported := stop()
+		if reported {
 			o.change(ctx, policy, -1, nil)
 		}
 	}
