@@ -127,16 +127,16 @@ func (t *Tree) decide(n *Node, failure *Failure) *Restart {
 	}
 	now := t.config.Clock.Now()
 	t.mu.Lock()
-	decision := ledger.Decide(policy, failure.Err, now)
+	decision := decide(ledger, policy, failure.Err, now)
 	t.mu.Unlock()
-	if decision.Err != nil {
+	if decision.err != nil {
 		last := *failure
-		last.Err = decision.Err
+		last.Err = decision.err
 		l.end(t.describe(&last))
 		return nil
 	}
-	restart := t.record(n, Restart{Failure: *failure, Reset: decision.Reset})
-	if decision.Reset {
+	restart := t.record(n, Restart{Failure: *failure, Reset: decision.reset})
+	if decision.reset {
 		l.end(resetCause{failure})
 		return nil
 	}
