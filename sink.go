@@ -4,6 +4,9 @@ import (
 	"context"
 	"iter"
 	"sync"
+
+	"github.com/weir/weir/internal/prefetch"
+	"github.com/weir/weir/internal/state"
 )
 
 // To adds a sink that takes the stream. Its port is named "in".
@@ -33,12 +36,17 @@ func To[T any](stream Stream[T], sink Sink[T]) *Operator {
 func ToFunc[T any](stream Stream[T], write func(context.Context, T) error) *Operator {
 	op := NewOperator(stream.pipeline, "sink")
 	op.Require(write != nil, "the sink is nil")
+	texts := prefetch.StringsOf[T]()
 	NewInput(op, "in", stream).OnBatch(func(batch *Batch[T]) error {
 		ctx, tuples := op.Context(), batch.Tuples
 		for i := range tuples {
 			// Not for every tuple: it would cost more than a cheap sink does.
 			if i%stopCheckEvery == 0 && ctx.Err() != nil {
 				return ctx.Err()
+			}
+			// Text that another core has written is not in this one's cache.
+			if i%state.LookAhead == 0 {
+				texts.Fetch(tuples[i:min(i+state.LookAhead, len(tuples))])
 			}
 			if err := write(ctx, tuples[i]); err != nil {
 				return err

@@ -99,8 +99,9 @@ func (c *child) attempt(message any) error {
 
 // injectFault comes before the first attempt at any work.
 func (c *child) injectFault() {
-	n := c.parent.node
-	n.tree.injectFault(n.Name, c.role)
+	if n := c.parent.node; n.tree.config.Fault != nil {
+		n.tree.injectFault(n.Name, c.role)
+	}
 }
 
 // finish ends a message, in the child's actor.

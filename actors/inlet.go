@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/weir/weir/mailbox"
 	"github.com/weir/weir/punctuation"
@@ -26,6 +27,7 @@ type Inlet struct {
 	// forwards lists the outputs that get the input's window markers without a handler.
 	forwards []*Outlet
 	arrived  func(mailbox.Parcel)
+	ahead    func(handled unsafe.Pointer, following int)
 	inletState
 	inletHolder //nolint:unused // package state calls its promoted method
 }

@@ -3,6 +3,7 @@ package actors
 import (
 	"errors"
 	"fmt"
+	"unsafe"
 
 	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/mailbox"
@@ -100,6 +101,9 @@ func (in *TypedInlet[T]) handleTuples(l *link, end int) error {
 	for {
 		if err := in.OnTuple(values[l.value]); err != nil {
 			return err
+		}
+		if l.value%state.LookAhead == 0 && in.ahead != nil {
+			in.ahead(unsafe.Pointer(&values[l.value]), min(state.LookAhead, len(values)-l.value-1))
 		}
 		l.value++
 		in.tuples++

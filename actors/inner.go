@@ -1,6 +1,8 @@
 package actors
 
 import (
+	"unsafe"
+
 	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/mailbox"
 )
@@ -41,3 +43,7 @@ func (in innerInlet) ForwardTo(out *Outlet) { in.forwards = append(in.forwards, 
 
 // OnArrival sets a function that sees each batch before it is handled.
 func (in innerInlet) OnArrival(see func(mailbox.Parcel)) { in.arrived = see }
+
+// LookAhead sets a function that now and then sees the tuple that [TypedInlet.OnTuple] has just
+// handled, and how many follow it in memory: [state.LookAhead] at most.
+func (in innerInlet) LookAhead(see func(handled unsafe.Pointer, following int)) { in.ahead = see }

@@ -54,7 +54,9 @@ func (o *Outlet) raise(watermark int64) {
 
 func (o *Outlet) addWatermark(watermark int64) {
 	if watermark > o.watermark && len(o.lanes) > 0 {
-		o.marks = append(o.marks, mailbox.Mark{Mark: punctuation.Mark{Kind: punctuation.Watermark, Value: watermark}, At: o.count})
+		o.marks = append(o.marks, mailbox.Mark{})
+		added := &o.marks[len(o.marks)-1]
+		added.Kind, added.Value, added.At = punctuation.Watermark, watermark, o.count
 	}
 	o.watermark = max(o.watermark, watermark)
 }
@@ -91,14 +93,17 @@ func (o *Outlet) forwards(in *Inlet) bool { return o.markersRead && o.forwardsFr
 
 // place adds marks among the tuples from first on.
 func (o *Outlet) place(marks []mailbox.Mark, first int, before []int32, watermarks, markers bool) {
-	if o.taken = len(o.node.batch.marks); o.closed {
+	if o.node.batch.done != nil {
+		o.taken = len(o.node.batch.marks)
+	}
+	if o.closed {
 		return
 	}
 	reached := o.watermark
 	if watermarks = watermarks && o.Timed; !watermarks {
 		reached = punctuation.EndOfTime
 	}
-	end := len(o.marks)
+	end, keepsAll := len(o.marks), o.watermarksRead || markers
 	added := slices.Grow(o.marks, len(marks))[:end+len(marks)]
 	for i := range marks {
 		mark := &marks[i]
@@ -111,7 +116,12 @@ func (o *Outlet) place(marks []mailbox.Mark, first int, before []int32, watermar
 		if before != nil {
 			at = int(before[at])
 		}
-		added[end] = mailbox.Mark{Mark: punctuation.Mark{Kind: mark.Kind, Value: mark.Value}, At: first + at}
+		// With no tuple between them, only a watermark handler could tell a watermark from the next.
+		if !keepsAll && end > len(o.marks) && added[end-1].At == first+at && added[end-1].Kind == punctuation.Watermark {
+			end--
+		}
+		to := &added[end]
+		to.Kind, to.Split, to.Value, to.At = mark.Kind, 0, mark.Value, first+at
 		end++
 	}
 	if o.marks = added[:end]; watermarks {

@@ -14,21 +14,23 @@ const keptRestarts = 32
 
 // partition is the actor of one key. It holds the key, the handle to the key's
 // state in its shard, and the key's restarts, all of which outlive a restart.
+//
+// What a message touches comes first, and fills one cache line.
 type partition[K comparable] struct {
-	child
 	set *Partitions[K]
 	// generation rises when the key leaves, so a message for that key cannot reach the next.
 	generation uint8
 	// exposed says that user code has seen the PID, which therefore never serves another key.
 	exposed bool
 	state   int32
-	mail    work
+	child
 
-	key      K
-	restarts []Restart
+	key K
+	// restarts is nil if there have been none.
+	restarts *[]Restart
 }
 
-// work is the body of a partition's messages. The sender waits, so one for each partition is enough.
+// work is the body of a partition's messages. The sender waits, so one for each shard is enough.
 type work struct {
 	generation uint8
 	// stale is the answer to a message of another generation.
@@ -72,43 +74,55 @@ func (p *partition[K]) Receive(ctx actor.Context) {
 }
 
 func (p *partition[K]) serve(w *work, first bool) {
-	w.stale = w.generation != p.generation
+	w.stale, p.err = w.generation != p.generation, nil
 	if w.stale {
-		p.finish(nil)
-	} else {
-		p.finish(p.run(w, first))
+		return
+	}
+	if err := p.run(w, first); err != nil {
+		p.finish(err)
 	}
 }
 
 func (p *partition[K]) run(w *work, first bool) (err error) {
-	defer fault.Into(&err)
+	returned := false // recover is slow even without a panic
+	defer func() {
+		if !returned {
+			fault.Set(&err, recover())
+		}
+	}()
 	if first {
 		p.injectFault()
 	}
 	if w.task != nil {
-		return w.task()
+		err = w.task()
 	}
-	behavior, state := &p.set.behavior, p.state
-	for ; w.next < w.end; w.next++ {
-		if p == &p.set.pooled {
-			_, state = behavior.Target(int(w.next))
-		}
-		if err := behavior.Fire(state, int(w.next)); err != nil {
-			return err
+	for fire := p.set.behavior.Fire; w.next < w.end; w.next++ {
+		err = fire(int(w.next))
+		if err != nil {
+			break
 		}
 	}
-	return nil
+	returned = true
+	return err
 }
 
 func (p *partition[K]) answer(q *query[K]) {
 	q.stale = q.generation != p.generation
-	if !q.stale {
-		q.restarts, q.err = slices.Clone(p.restarts), fault.Guard(func() error { return q.read(p.key, p.state) })
+	if q.stale {
+		return
 	}
+	if p.restarts != nil {
+		q.restarts = slices.Clone(*p.restarts)
+	}
+	q.err = fault.Guard(func() error { return q.read(p.key, p.state) })
 }
 
 func (p *partition[K]) restarted(restart Restart) {
-	p.restarts = append(p.restarts[max(len(p.restarts)+1-keptRestarts, 0):], restart)
+	var kept []Restart
+	if p.restarts != nil {
+		kept = (*p.restarts)[max(len(*p.restarts)+1-keptRestarts, 0):]
+	}
+	p.restarts = new(append(kept, restart))
 }
 
 // DescribeKey names a key in an error.

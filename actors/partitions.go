@@ -19,6 +19,7 @@ type Partitions[K comparable] struct {
 	shard    *Shard
 	behavior behavior[K]
 	pooled   partition[K]
+	mail     work
 	// residents has the actor of each handle but 0.
 	residents []*partition[K]
 	vacant    []int32
@@ -32,8 +33,8 @@ type Partitions[K comparable] struct {
 // behavior is what the partitions of one shard do with their keys' state.
 type behavior[K comparable] struct {
 	// Fire does one item of [innerPartitions.Fire], in the actor that holds the state.
-	Fire func(state int32, item int) error
-	// Target returns whose item that is, for the pooled actor.
+	Fire func(item int) error
+	// Target returns whose item that is, should it fail in the pooled actor.
 	Target func(item int) (key K, state int32)
 	// Locate returns the handles of a key's actor and state: 0 and -1 if it has no state.
 	Locate func(key K) (handle, state int32)
@@ -76,7 +77,7 @@ func (p *Partitions[K]) init(fresh *partition[K]) {
 }
 
 // Behave is for an owner that keeps the handles in its own table of keys, and so uses Bind. It sets the [behavior].
-func (p innerPartitions[K]) Behave(fire func(state int32, item int) error, target func(item int) (K, int32), locate func(K) (handle, state int32)) {
+func (p innerPartitions[K]) Behave(fire func(item int) error, target func(item int) (K, int32), locate func(K) (handle, state int32)) {
 	p.behavior = behavior[K]{fire, target, locate}
 }
 
@@ -132,14 +133,14 @@ func (p *Partitions[K]) adopt(actor *partition[K], key K, handle int32) {
 		return
 	}
 	if slot := p.histories.Find(key); slot != state.Absent {
-		actor.restarts = *p.histories.At(slot)
+		actor.restarts = new(*p.histories.At(slot))
 		p.histories.Remove(slot)
 	}
 }
 
 func (p *Partitions[K]) leave(actor *partition[K]) {
 	if actor.restarts != nil {
-		p.keepHistory(actor.key, actor.restarts)
+		p.keepHistory(actor.key, *actor.restarts)
 	}
 	actor.key, actor.restarts = *new(K), nil
 }
@@ -211,18 +212,25 @@ func (p *Partitions[K]) prefetch(handles []int32) {
 	if len(p.residents) <= cachedActors {
 		return
 	}
-	for _, handle := range handles {
-		if handle != 0 {
-			prefetch.Record(p.actor(handle))
-			prefetch.Line(unsafe.Pointer(&p.actor(handle).mail))
-		}
+	var contexts, boxes [actorsTogether]unsafe.Pointer
+	for i, handle := range handles {
+		boxes[i] = unsafe.Pointer(p.actor(handle))
 	}
+	prefetch.Records(boxes[:len(handles)], unsafe.Sizeof(p.pooled))
+	count := 0
 	for _, handle := range handles {
 		if resident := p.actor(handle); handle != 0 && resident.ctx != nil {
 			// Proto.Actor does not export the struct behind its context.
-			context := reflect.ValueOf(resident.ctx).UnsafePointer()
-			prefetch.Lines(context, unsafe.Pointer(resident.box))
-			prefetch.Lines(unsafe.Add(context, 64), unsafe.Add(context, reflect.TypeOf(resident.ctx).Elem().Size()-1))
+			contexts[count], boxes[count] = reflect.ValueOf(resident.ctx).UnsafePointer(), unsafe.Pointer(resident.box)
+			count++
 		}
 	}
+	prefetch.Records(contexts[:count], contextBytes)
+	prefetch.Records(boxes[:count], 1)
 }
+
+// actorsTogether is how many actors are fetched at once. More would not stay in the nearest cache.
+const actorsTogether = 64
+
+// contextBytes is how much of an actor's context a message touches.
+const contextBytes = 84

@@ -7,22 +7,21 @@ import "github.com/weir/weir/internal/state"
 // many items succeeded before one did not. Neighbours that share an actor share a
 // message, so only an item that is alone may submit or set state.
 func (p innerPartitions[K]) Fire(handles []int32) (done int, err error) {
-	const together = 32 // more actors than this would not stay in the nearest cache
 	for warmed := 0; done < len(handles); {
 		if done >= warmed && len(handles) > 1 {
-			warmed = min(done+together, len(handles))
+			warmed = min(done+actorsTogether, len(handles))
 			p.prefetch(handles[done:warmed])
 		}
 		handle, end := handles[done], done+1
 		for end < len(handles) && handles[end] == handle {
 			end++
 		}
-		to := p.send(handle, work{next: int32(done), end: int32(end)})
+		to := p.send(handle, int32(done), int32(end), nil)
 		if to.err == nil {
 			done = end
 			continue
 		}
-		done, to.mail.end = int(to.mail.next), to.mail.next+1
+		done, p.mail.end = int(p.mail.next), p.mail.next+1
 		key, slot := p.behavior.Target(done)
 		if err := p.persist(to, key, slot); err != nil {
 			return done, err
@@ -33,16 +32,16 @@ func (p innerPartitions[K]) Fire(handles []int32) (done int, err error) {
 }
 
 // send makes one attempt, and returns the actor that has the outcome. The pooled one stands in for a key's that has gone.
-func (p *Partitions[K]) send(handle int32, w work) *partition[K] {
-	to := p.actor(handle)
-	to.mail, to.mail.generation = w, generationOf(handle)
-	if w.task == nil {
-		_ = to.attempt((*fire)(&to.mail))
+func (p *Partitions[K]) send(handle, next, end int32, task func() error) *partition[K] {
+	to, mail := p.actor(handle), &p.mail
+	mail.generation, mail.next, mail.end, mail.task = generationOf(handle), next, end, task
+	if task == nil {
+		_ = to.attempt((*fire)(mail))
 	} else {
-		_ = to.attempt((*call)(&to.mail))
+		_ = to.attempt((*call)(mail))
 	}
-	if to.mail.stale {
-		return p.send(0, w)
+	if mail.stale {
+		return p.send(0, next, end, task)
 	}
 	return to
 }
@@ -52,12 +51,12 @@ func (p *Partitions[K]) persist(to *partition[K], key K, slot int32) error {
 		p.adopt(to, key, slot)
 		defer p.leave(to)
 	}
-	return to.persist((*retry)(&to.mail), DescribeKey(key), to.restarted)
+	return to.persist((*retry)(&p.mail), DescribeKey(key), to.restarted)
 }
 
 // Call runs task in the key's actor, restarting it and trying again as the policy says.
 func (p *Partitions[K]) Call(handle int32, key K, task func() error) error {
-	if to := p.send(handle, work{task: task}); to.err != nil {
+	if to := p.send(handle, 0, 0, task); to.err != nil {
 		return p.persist(to, key, state.Absent)
 	}
 	return nil
@@ -67,7 +66,7 @@ func (p *Partitions[K]) Call(handle int32, key K, task func() error) error {
 // not. Neighbours that share an actor share a message, so only a task that is alone may submit or set state.
 func (p *Partitions[K]) CallEach(handles []int32, keyOf func(i int) K, task func(i int) error) (done int, err error) {
 	defer func(before behavior[K]) { p.behavior = before }(p.behavior)
-	p.behavior.Fire = func(_ int32, i int) error { return task(i) }
+	p.behavior.Fire = task
 	p.behavior.Target = func(i int) (K, int32) { return keyOf(i), state.Absent }
 	return innerPartitions[K]{p}.Fire(handles)
 }
@@ -78,11 +77,11 @@ func (p *Partitions[K]) Retry(handle int32, key K, cause error, task func() erro
 	if to.generation != generationOf(handle) {
 		to = &p.pooled
 	}
-	to.mail = work{generation: to.generation, task: func() error { return cause }}
-	if to.attempt((*retry)(&to.mail)) == nil {
+	p.mail = work{generation: to.generation, task: func() error { return cause }}
+	if to.attempt((*retry)(&p.mail)) == nil {
 		return nil
 	}
-	to.mail.task = task
+	p.mail.task = task
 	return p.persist(to, key, state.Absent)
 }
 

@@ -59,14 +59,24 @@ func (b *Batch[T]) Send(lanes []*Lane) {
 }
 
 // Release implements [Parcel].
-func (b *Batch[T]) Release() {
+func (b *Batch[T]) Release() { b.release(false) }
+
+// release empties the pool's batches, so that they keep no tuple alive. A
+// reader that has more waiting is the slower side, and leaves that to the producer.
+func (b *Batch[T]) release(busy bool) {
 	if b.readers.Add(-1) > 0 {
 		return
 	}
-	b.Truncate(0, 0)
-	b.pool.mu.Lock()
-	b.pool.free = append(b.pool.free, b)
-	b.pool.mu.Unlock()
+	if !busy {
+		b.Truncate(0, 0)
+	}
+	p := b.pool
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for i := 0; !busy && i < len(p.free); i++ {
+		p.free[i].Truncate(0, 0)
+	}
+	p.free = append(p.free, b)
 }
 
 // Pool recycles the batches of one port. Credits bound how many it ever holds;
@@ -84,6 +94,12 @@ func NewPool[T any]() *Pool[T] {
 
 // Get returns an empty batch.
 func (p *Pool[T]) Get() *Batch[T] {
+	b := p.take()
+	b.Truncate(0, 0)
+	return b
+}
+
+func (p *Pool[T]) take() *Batch[T] {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	last := len(p.free) - 1

@@ -61,7 +61,9 @@ func (m *Inline) Deliver(message any) bool {
 		m.life.invokeUser(message)
 	}
 	m.serving.Unlock()
-	m.serve()
+	if m.unseen.Load() {
+		m.serve()
+	}
 	return ready
 }
 

@@ -90,7 +90,11 @@ func (l *Lane) Pop() {
 		l.exhausted.Store(false)
 	}
 	l.consumer.mu.Unlock()
-	parcel.Release()
+	if batch, ok := parcel.(interface{ release(busy bool) }); ok {
+		batch.release(l.Len() > 0)
+	} else {
+		parcel.Release()
+	}
 	if replenished {
 		l.producer.mu.Lock()
 		l.producer.wakeForWork()

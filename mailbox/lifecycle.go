@@ -17,7 +17,7 @@ type lifecycle struct {
 }
 
 func (l *lifecycle) invokeSystem(message any) {
-	defer l.escalatePanic(message)
+	defer func() { l.escalatePanic(recover(), message) }()
 	switch message.(type) {
 	case *actor.SuspendMailbox:
 		l.suspended = true
@@ -39,12 +39,18 @@ func (l *lifecycle) invokeSystem(message any) {
 }
 
 func (l *lifecycle) invokeUser(message any) {
-	defer l.escalatePanic(message)
+	returned := false // recover is slow even without a panic
+	defer func() {
+		if !returned {
+			l.escalatePanic(recover(), message)
+		}
+	}()
 	l.invoker.InvokeUserMessage(message)
+	returned = true
 }
 
-func (l *lifecycle) escalatePanic(message any) {
-	if recovered := recover(); recovered != nil {
+func (l *lifecycle) escalatePanic(recovered, message any) {
+	if recovered != nil {
 		l.invoker.EscalateFailure(panics.Capture(recovered), message)
 	}
 }

@@ -102,8 +102,10 @@ func Aggregate[K comparable, T, R any](
 		fold(a, weir.FoldConfig[K, T, R, Result[K, R]]{
 			Aggregate: aggregate,
 			Results: func(firing *weir.Firing[K], value R, results []Result[K, R]) []Result[K, R] {
-				results = append(results, *bounds.of(firing))
-				results[len(results)-1].Value = value
+				results = append(results, Result[K, R]{})
+				result := &results[len(results)-1]
+				bounds.describe(result, firing)
+				result.Value = value
 				return results
 			},
 		})
@@ -119,24 +121,22 @@ func fold[K comparable, T, V, R any](a aggregation[K, T, R], config weir.FoldCon
 	a.op.Refuse("", a.answerQueries(weir.Fold(a.in, a.out, a.spec, config).Peek))
 }
 
-// resultBounds turns firings into results without a value. It keeps the times of the last window, as all its keys share them.
+// resultBounds fills in all of a result but its value. It keeps the times of the last window, as all its keys share them.
 type resultBounds[K comparable, R any] struct {
 	zone       *time.Location
 	start, end int64
-	result     Result[K, R]
+	from, to   time.Time
 }
 
-func (b *resultBounds[K, R]) of(firing *weir.Firing[K]) *Result[K, R] {
-	r := &b.result
+func (b *resultBounds[K, R]) describe(r *Result[K, R], firing *weir.Firing[K]) {
 	if firing.Start != b.start || firing.End != b.end {
 		b.start, b.end = firing.Start, firing.End
-		r.Start, r.End = time.Unix(0, b.start).In(b.zone), time.Unix(0, b.end).In(b.zone)
+		b.from, b.to = time.Unix(0, b.start).In(b.zone), time.Unix(0, b.end).In(b.zone)
 		if b.start == punctuation.BeginningOfTime && b.end == punctuation.EndOfTime {
-			r.Start, r.End = time.Time{}, time.Time{}
+			b.from, b.to = time.Time{}, time.Time{}
 		}
 	}
-	r.Key, r.Index, r.Late, r.Partial = firing.Key, firing.Index, firing.Index > 0, firing.Partial
-	return r
+	r.Key, r.Start, r.End, r.Index, r.Late, r.Partial = firing.Key, b.from, b.to, firing.Index, firing.Index > 0, firing.Partial
 }
 
 // newAggregation adds the operator and its ports, and applies the options.

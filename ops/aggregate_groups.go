@@ -58,7 +58,8 @@ func AggregateGroups[K, G comparable, T, R any](
 type groupResults[K, G comparable, R any] struct{ bounds resultBounds[K, Group[G, R]] }
 
 func (g *groupResults[K, G, R]) results(firing *weir.Firing[K], groups []agg.Group[G, R], results []Result[K, Group[G, R]]) []Result[K, Group[G, R]] {
-	result := *g.bounds.of(firing)
+	var result Result[K, Group[G, R]]
+	g.bounds.describe(&result, firing)
 	shared := &result.Value
 	shared.CountGroups, shared.CountByGroup = int64(len(groups)), make([]int64, len(groups))
 	for i, group := range groups {

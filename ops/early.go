@@ -38,7 +38,8 @@ func AggregateEarly[K comparable, T, R any](
 	return foldEarly(op, input, spec, early, weir.FoldConfig[K, T, R, Early[K, R]]{
 		Aggregate: aggregate, Late: lateOut,
 		Results: func(firing *weir.Firing[K], value R, results []Early[K, R]) []Early[K, R] {
-			r := Early[K, R]{Result: *bounds.of(firing)}
+			var r Early[K, R]
+			bounds.describe(&r.Result, firing)
 			if r.Value, r.AsOf = value, r.End; early.AsOf != punctuation.EndOfTime {
 				r.AsOf = time.Unix(0, early.AsOf).In(bounds.zone)
 			}

@@ -96,9 +96,10 @@ type firingBlock struct {
 }
 
 // add adds the firing whose parts were just appended.
-func (b *firingBlock) add(key keySlot, firing storedFiring) *storedFiring {
-	b.firings, b.keys = append(b.firings, firing), append(b.keys, key)
+func (b *firingBlock) add(key keySlot, of *storedFiring) *storedFiring {
+	b.firings, b.keys = append(b.firings, storedFiring{}), append(b.keys, key)
 	added := &b.firings[len(b.firings)-1]
+	*added = *of
 	added.partsEnd = len(b.parts)
 	return added
 }
@@ -290,13 +291,20 @@ func (a *Aggregator[K, T, R]) Advance(watermark int64) { a.target = max(a.target
 // Next returns the next firing that the watermark has made due. Firings come by
 // window end, then start, then key. It reports false when none is left.
 func (a *Aggregator[K, T, R]) Next() (firing Firing[K], ok bool) {
-	b := &a.block
-	if b.taken == len(b.firings) && !a.nextBlock() {
-		return firing, false
+	ok = a.block.taken < len(a.block.firings) || a.nextBlock()
+	if ok {
+		aggregatorShard[K, T, R]{a}.TakeListed(&firing)
 	}
+	return firing, ok
+}
+
+// TakeListed is [Aggregator.Next] for a firing that [Aggregator.NextOwners] has listed.
+// It writes in place, as copying a struct that has just been filled in stalls the processor.
+func (a aggregatorShard[K, T, R]) TakeListed(firing *Firing[K]) {
+	b := &a.block
 	f := &b.firings[b.taken]
+	firing.Key, firing.Start, firing.End, firing.Index, firing.pane = a.spelling(b.keys[b.taken], f.first), f.start, f.end, f.index, f.pane
 	b.taken++
-	return Firing[K]{Key: a.spelling(b.keys[b.taken-1], f.first), Start: f.start, End: f.end, Index: f.index, pane: f.pane}, true
 }
 
 func (w *openWindows[K]) nextBlock() bool {

@@ -28,29 +28,40 @@ func (s *session) free() bool { return s.start == s.end }
 func (s *sessionStore) closeSome() {
 	expired, upTo := s.expire()
 	s.due, s.bounds = s.due[:0], s.bounds[:0]
-	for ids := range slices.Chunk(expired, foldChunk/4) {
+	for ids := range slices.Chunk(expired, foldChunk) {
 		s.forest.Warm(ids)
-		from := len(s.due)
-		s.ids = s.ids[:0]
-		for _, id := range ids {
-			switch open := s.forest.At(id); {
-			case open.slot == absent:
-				s.forest.Free(id)
-			case open.end > upTo:
-				s.timers.Add(open.end, id)
-			default:
-				s.pool.keys.Prefetch(open.key)
-				s.due, s.bounds, s.ids = append(s.due, *open), append(s.bounds, [2]int64{open.end, open.start}), append(s.ids, id)
-			}
-		}
-		for i, id := range s.ids {
-			key := s.due[from+i].key
-			s.pool.keyLog.Touch(key)
-			s.setRoot(key, s.forest.remove(s.root(key), id))
-			s.forest.Free(id)
-		}
+		s.closeDue(ids, upTo)
 	}
 	s.sortDue()
+}
+
+// closeDue takes the sessions that have ended out of the forest, and sets the timers of the others again.
+func (s *sessionStore) closeDue(expired []int32, upTo int64) {
+	ids, keys := s.ids[:0], s.dueKeys[:0]
+	for _, id := range expired {
+		switch open := s.forest.At(id); {
+		case open.slot == absent:
+			s.forest.Free(id)
+		case open.end > upTo:
+			s.timers.Add(open.end, id)
+		default:
+			ids, keys = append(ids, id), append(keys, open.key)
+		}
+	}
+	s.pool.keys.Warm(keys)
+	from := len(s.due)
+	s.due, s.bounds = slices.Grow(s.due, len(ids))[:from+len(ids)], slices.Grow(s.bounds, len(ids))[:from+len(ids)]
+	for i, id := range ids {
+		open, bounds := s.forest.At(id), &s.bounds[from+i]
+		s.due[from+i] = *open
+		bounds[0], bounds[1] = open.end, open.start
+	}
+	for i, id := range ids {
+		s.pool.keyLog.Touch(keys[i])
+		s.setRoot(keys[i], s.forest.remove(s.root(keys[i]), id))
+		s.forest.Free(id)
+	}
+	s.ids, s.dueKeys = ids, keys
 }
 
 // expire returns some sessions whose timers are due, and the time up to which sessions now close.
@@ -94,10 +105,11 @@ func (s *sessionStore) next(block *firingBlock) bool {
 	}
 	positions := s.order[:min(len(s.order), foldChunk)]
 	s.order = s.order[len(positions):]
+	var blank storedFiring
 	for _, position := range positions {
 		closed, from := &s.due[position], len(block.parts)
 		block.parts = closed.appendParts(block.parts)
-		firing := block.add(closed.key, storedFiring{})
+		firing := block.add(closed.key, &blank)
 		firing.start, firing.end, firing.first = closed.start, closed.end, block.parts[from]
 		for range len(block.parts) - from {
 			s.firedKeys = append(s.firedKeys, closed.key)

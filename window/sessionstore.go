@@ -37,8 +37,9 @@ type sessionStore struct {
 	closing []int32
 
 	// Scratch.
-	bounds [][2]int64
-	ids    []int32
+	bounds  [][2]int64
+	ids     []int32
+	dueKeys []keySlot
 }
 
 func newSessionStore(spec Spec, pool *accumulatorPool, watermark int64) *sessionStore {
@@ -115,9 +116,10 @@ func (s *sessionStore) placeOne(key keySlot, t int64) agg.Slot {
 
 func (s *sessionStore) place(keys []keySlot, times []int64, slots []agg.Slot, placements []Placement) int {
 	if s.forest.Large() {
-		for _, key := range keys {
-			s.forest.Prefetch(max(s.root(key), 0))
+		for i, key := range keys {
+			slots[i] = s.pool.keys.At(key).sessions - 1
 		}
+		s.forest.Warm(slots)
 	}
 	clear(placements)
 	for i, key := range keys {

@@ -2,10 +2,8 @@ package window
 
 import (
 	"math/bits"
-	"unsafe"
 
 	"github.com/weir/weir/internal/hugepage"
-	"github.com/weir/weir/internal/prefetch"
 	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/window/agg"
 )
@@ -39,8 +37,10 @@ type indexEntry struct{ key, slot int32 }
 // cachedKeys is up to how many keys a slice is likely to stay in the cache.
 const cachedKeys = 1 << 12
 
-// home spreads keys, which are mostly consecutive, almost without collisions.
-func (m *slotsByKey) home(key keySlot) int { return int(uint32(key) * 0x9E3779B9 >> (m.shift & 31)) }
+// keySpread spreads keys, which are mostly consecutive, almost without collisions.
+const keySpread = 0x9E3779B9
+
+func (m *slotsByKey) home(key keySlot) int { return int(uint32(key) * keySpread >> (m.shift & 31)) }
 
 func (m *slotsByKey) entry(key keySlot) *indexEntry {
 	at := m.home(key)
@@ -60,15 +60,29 @@ func (m *slotsByKey) get(key keySlot) agg.Slot {
 
 // getAll does get for many keys.
 func (m *slotsByKey) getAll(keys []keySlot, slots []agg.Slot) {
-	if len(m.keys) > cachedKeys {
-		for _, key := range keys {
-			prefetch.Line(unsafe.Pointer(&m.index[m.home(key)]))
-		}
+	index, shift := m.index, m.shift&31
+	if len(index) == 0 {
+		index, shift = noIndex, 31
+	}
+	// A pass without branches lets the cache misses overlap. Few keys are away from home.
+	slots = slots[:len(keys)]
+	var away int32
+	for i, key := range keys {
+		e := index[uint32(key)*keySpread>>shift]
+		slots[i] = ^e.slot
+		away |= (e.key ^ ^key) & (e.key >> 31)
+	}
+	if away == 0 {
+		return
 	}
 	for i, key := range keys {
-		slots[i] = m.get(key)
+		if e := index[uint32(key)*keySpread>>shift]; e.key != ^key {
+			slots[i] = m.get(key)
+		}
 	}
 }
+
+var noIndex = make([]indexEntry, 2)
 
 // add takes a key that is not there.
 func (m *slotsByKey) add(key keySlot, slot agg.Slot) {

@@ -82,7 +82,7 @@ func (s *sliceStore) fireOrdered(block *firingBlock) {
 			s.fireHistory(block, key)
 		} else {
 			block.parts = append(block.parts, slots[i])
-			block.add(key, r.firing).first = slots[i]
+			block.add(key, &r.firing).first = slots[i]
 		}
 	}
 }
@@ -106,7 +106,7 @@ func (s *sliceStore) fireHistory(block *firingBlock, key keySlot) {
 		run = run[len(run)-1:]
 	}
 	block.parts = run.appendSlots(s.appendHead(block.parts, key, s.round.firing.pane))
-	firing := block.add(key, s.round.firing)
+	firing := block.add(key, &s.round.firing)
 	firing.first, firing.long = first, long
 }
 

@@ -109,11 +109,13 @@ func (hs *keyHistories) warm(keys []keySlot) {
 		return
 	}
 	hs.byKey.Warm(keys)
+	var touch prefetch.Touch
 	for _, key := range keys {
 		if run := hs.byKey.At(key).run(); len(run) > 0 {
-			prefetch.Lines(unsafe.Pointer(&run[0]), unsafe.Pointer(&run[len(run)-1]))
+			touch = touch.Span(unsafe.Pointer(&run[0]), uintptr(len(run))*unsafe.Sizeof(run[0]))
 		}
 	}
+	touch.Done()
 }
 
 func (hs *keyHistories) lists(slice *timeSlice) bool { return slice.first < hs.unlisted }

@@ -35,8 +35,11 @@ func Guard(run func() error) (err error) {
 }
 
 // Into turns a panic or a [Raise] into *err. Defer it directly.
-func Into(err *error) {
-	switch recovered := recover().(type) {
+func Into(err *error) { Set(err, recover()) }
+
+// Set is [Into] for a caller that has recovered already.
+func Set(err *error, recovered any) {
+	switch recovered := recovered.(type) {
 	case nil:
 	case raised:
 		*err = recovered.err

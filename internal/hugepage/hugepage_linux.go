@@ -1,6 +1,20 @@
 package hugepage
 
-import "syscall"
+import (
+	"os"
+	"syscall"
+)
 
 // request is only advice: a kernel that refuses it goes on with ordinary pages.
 func request(pages []byte) { _ = syscall.Madvise(pages, syscall.MADV_HUGEPAGE) }
+
+// collapse moves a part of the heap to huge pages at once. A kernel before 6.1 refuses.
+func collapse(from, to uintptr) {
+	const madviseCollapse = 25
+	if off {
+		return
+	}
+	_, _, _ = syscall.Syscall(syscall.SYS_MADVISE, from, to-from, madviseCollapse)
+}
+
+var off = os.Getenv("OFF") != ""

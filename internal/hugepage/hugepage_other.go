@@ -3,3 +3,5 @@
 package hugepage
 
 func request([]byte) {}
+
+func collapse(_, _ uintptr) {}

@@ -28,6 +28,8 @@ type keySpace[K comparable] struct {
 	hasher keyed.Hasher[K]
 	shards []*keyShard[K]
 	parts  []dividedPart
+	// sharded says that [ShardByKey] has the keys.
+	sharded bool
 	// running says that the shards of [ShardByKey] are at work.
 	running bool
 }
@@ -39,7 +41,7 @@ type dividedPart interface {
 	// move follows a shard's keys to the slots of a new table.
 	move(shard int, from, to []state.Slot)
 	takeBack(shard int, call uint64)
-	prefetch(shard int, slot state.Slot)
+	warm(shard int, slots []state.Slot)
 	bytes(shard int) int64
 	isMutable() bool
 	// moveToDisk empties a shard's share. It is given the slots in the order of their keys.
@@ -89,7 +91,8 @@ type keyShard[K comparable] struct {
 	// handling says that a running shard is in the handler of that key.
 	handling bool
 	// firing is the handler that the current key's actor is to run, or nil.
-	firing func() error
+	firing  func() error
+	nearing []state.Slot // scratch
 	// worker is nil unless the operator is sharded.
 	worker worker[K]
 }
@@ -114,6 +117,7 @@ func keysOf[K comparable](op *graph.Operator) *keySpace[K] {
 		space := &keySpace[K]{op: op, hasher: keyed.NewHasher[K]()}
 		space.divide([]*actors.Shard{op.Node.OwnShard()})
 		op.OnReset(space.empty)
+		op.OnOpen(space.lookAhead)
 		op.OnOpen(op.ReportSize)
 		op.OnIdle(op.ReportSize)
 		op.Account.Add(space.size)
@@ -176,8 +180,8 @@ func (space *keySpace[K]) visitAll() {
 func (s *keyShard[K]) find(key K) state.Slot {
 	last := &s.last
 	if !last.known || last.key != key {
-		hash := s.table.Hash(key)
-		last.hash, last.slot, last.known = hash, s.table.FindHashed(key, hash), true
+		last.hash = s.table.Hash(key)
+		last.slot, last.known = s.table.FindHashed(key, last.hash), true
 	}
 	last.key = key // equal keys can differ, as 0 and -0 do
 	return last.slot
@@ -201,7 +205,9 @@ func (s *keyShard[K]) release(slot state.Slot) {
 	if row.parts > 0 {
 		return
 	}
-	s.actors.Unbind(row.actor)
+	if row.actor != 0 {
+		s.actors.Unbind(row.actor)
+	}
 	s.last.known = false
 	s.table.Remove(slot)
 	if made := int(s.table.Made()); made > smallTable && s.table.Len() < made/4 && s.firing == nil {
@@ -231,17 +237,6 @@ func (s *keyShard[K]) takeBack(call uint64) {
 	}
 }
 
-// prefetch is a hint that all the state in a slot is about to be used.
-func (s *keyShard[K]) prefetch(slot state.Slot) {
-	if slot == state.Absent || slot >= s.table.Made() {
-		return
-	}
-	s.table.Values().Prefetch(slot)
-	for _, part := range s.space.parts {
-		part.prefetch(s.index, slot)
-	}
-}
-
 // actorOf returns the actor of the key in a slot, which keeps it for as long as it has state.
 func (s *keyShard[K]) actorOf(slot state.Slot) int32 {
 	if slot == state.Absent {
@@ -263,7 +258,6 @@ func (s *keyShard[K]) target(int) (K, int32) { return s.current, s.find(s.curren
 
 // fire has the actor of the key in a slot run a timer's handler, and then releases the slot.
 func (s *keyShard[K]) fire(key K, slot state.Slot, handler func() error) error {
-	s.table.PrefetchRemoval(slot)
 	s.current, s.firing = key, handler
 	s.last.key, s.last.slot, s.last.known = key, slot, true // its hash is needed only to add it
 	_, err := s.actors.Fire(append(s.handle[:0], s.actorOf(slot)))
@@ -273,7 +267,7 @@ func (s *keyShard[K]) fire(key K, slot state.Slot, handler func() error) error {
 }
 
 // serve runs in a key's actor.
-func (s *keyShard[K]) serve(int32, int) error {
+func (s *keyShard[K]) serve(int) error {
 	if s.worker != nil {
 		return s.worker.attempt(s.firing)
 	}

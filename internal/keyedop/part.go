@@ -27,7 +27,8 @@ type Part[K comparable, V any] struct {
 	Op     *graph.Operator
 	space  *keySpace[K]
 	shares []*share[K, V] // by shard
-	weigh  func(*V) int64
+	// weigh is nil if a value cannot point to anything.
+	weigh func(*V) int64
 	// mutable says that a value can be changed through what Get returns.
 	mutable bool
 	keys    codec.Encoder[K]
@@ -98,7 +99,10 @@ type entry[K comparable, V any] struct {
 
 // NewPart declares a part of the operator.
 func NewPart[K comparable, V any](op *graph.Operator, name string) *Part[K, V] {
-	p := &Part[K, V]{Op: op, space: keysOf[K](op), weigh: footprint.Weigher[V](), keys: codec.NewEncoder[K](), values: codec.NewEncoder[V]()}
+	p := &Part[K, V]{Op: op, space: keysOf[K](op), keys: codec.NewEncoder[K](), values: codec.NewEncoder[V]()}
+	if footprint.Points[V]() {
+		p.weigh = footprint.Weigher[V]()
+	}
 	p.mutable = footprint.HoldsKind(reflect.TypeFor[V](), reflect.Slice, reflect.Map, reflect.Pointer, reflect.Interface)
 	p.space.parts = append(p.space.parts, p)
 	sharedBy(op).parts++
@@ -110,14 +114,11 @@ func NewPart[K comparable, V any](op *graph.Operator, name string) *Part[K, V] {
 }
 
 func (p *Part[K, V]) empty() {
-	compare, texts := keyed.Compare[K](), keyed.TextsOf[K]()
+	compare := keyed.Compare[K]()
 	p.shares = nil
 	for _, shard := range p.space.shards {
 		s := &share[K, V]{keyShard: shard, part: p, timers: state.NewTimers(func(a, b *keySlot[K]) int { return compare(a.key, b.key) })}
-		s.timers.Near = func(owner *keySlot[K]) {
-			shard.prefetch(owner.slot)
-			texts.Prefetch(&owner.key)
-		}
+		s.timers.Near = s.warmTimers
 		s.undo = make([]entry[K, V], 0, 32) // too large to share a cache line with another shard's
 		s.handleDue = func() error { return p.expiry.Handler(s.due.key, s.due.value, s.due.due) }
 		p.shares = append(p.shares, s)
@@ -143,6 +144,23 @@ func (p *Part[K, V]) Len() int {
 }
 
 func (p *Part[K, V]) shareOf(key K) *share[K, V] { return p.shares[p.space.shardOf(key)] }
+
+// locate is shareOf and lookup in one call, as it comes several times for each tuple.
+func (p *Part[K, V]) locate(key K) (*share[K, V], *cell[V]) {
+	s := p.shares[0]
+	if p.space.sharded {
+		s = p.shareOf(key)
+	}
+	if slot := s.find(key); s.cells.Has(slot) {
+		if c := s.cells.At(slot); c.held {
+			return s, c
+		}
+	}
+	if s.cold.Len() > 0 {
+		return s, s.recall(key)
+	}
+	return s, nil
+}
 
 // cellAt returns nil unless the part holds the key in the slot, which may be absent.
 func (s *share[K, V]) cellAt(slot state.Slot) *cell[V] {
@@ -170,35 +188,21 @@ func (s *share[K, V]) deadline(c *cell[V]) int64 {
 
 // Get returns a key's value.
 func (p *Part[K, V]) Get(key K) (value V, found bool) {
-	return p.shareOf(key).get(key)
-}
-
-func (s *share[K, V]) get(key K) (value V, found bool) {
-	c := s.lookup(key)
+	s, c := p.locate(key)
 	if c == nil {
 		return value, false
 	}
-	if s.part.mutable {
+	if p.mutable {
 		s.log.Touch(s.last.slot)
 	}
 	return c.value, true
-}
-
-// Warm is a hint that the keys of an operator without shards are about to be used. Slots is scratch space, as long as keys.
-func (p *Part[K, V]) Warm(keys []K, slots []state.Slot) {
-	if s := p.shares[0]; s.table.Values().Large() {
-		s.table.Warm(keys, slots)
-		for _, slot := range slots {
-			s.prefetch(slot)
-		}
-	}
 }
 
 // Ask is [Part.Get] through the key's actor. It is for a query.
 func (p *Part[K, V]) Ask(key K) (value V, found bool, err error) {
 	s := p.shareOf(key)
 	_, err = s.actors.Query(key, func(K, int32) error {
-		value, found = s.get(key)
+		value, found = p.Get(key)
 		return nil
 	})
 	return value, found, err
@@ -214,8 +218,8 @@ func (p *Part[K, V]) peek(key K) ([]graph.Peeked, error) {
 
 // Deadline returns a key's deadline.
 func (p *Part[K, V]) Deadline(key K) int64 {
-	s := p.shareOf(key)
-	return s.deadline(s.lookup(key))
+	s, c := p.locate(key)
+	return s.deadline(c)
 }
 
 // After returns the time that lies a delay after the tuple that a key's handler has, or after the present.
@@ -238,8 +242,7 @@ func (p *Part[K, V]) Firing(key K) (due int64, firing bool) {
 
 // Put sets a key's value and deadline.
 func (p *Part[K, V]) Put(key K, value V, due int64) {
-	s := p.shareOf(key)
-	old := s.lookup(key)
+	s, old := p.locate(key)
 	if p.schedule != nil {
 		due = p.schedule.admit(s.step, due, old != nil && old.timed, p.Horizon)
 	}
@@ -264,8 +267,10 @@ func (p *Part[K, V]) put(s *share[K, V], c *cell[V], value V, due int64) {
 	}
 	s.log.Touch(s.last.slot)
 	c.value = value
-	grown := p.weigh(&c.value) - c.weight
-	c.weight, s.valueBytes, s.unreported = c.weight+grown, s.valueBytes+grown, s.unreported+grown
+	if p.weigh != nil {
+		grown := p.weigh(&c.value) - c.weight
+		c.weight, s.valueBytes, s.unreported = c.weight+grown, s.valueBytes+grown, s.unreported+grown
+	}
 	switch {
 	case due != NoDeadline && c.timed:
 		c.timer = s.timers.Move(c.timer, due)
@@ -279,8 +284,7 @@ func (p *Part[K, V]) put(s *share[K, V], c *cell[V], value V, due int64) {
 
 // Remove removes a key, if it is there.
 func (p *Part[K, V]) Remove(key K) {
-	s := p.shareOf(key)
-	if old := s.lookup(key); old != nil {
+	if s, old := p.locate(key); old != nil {
 		s.remember(key, old)
 		s.remove(s.last.slot)
 	}
@@ -297,7 +301,8 @@ func (s *share[K, V]) remove(slot state.Slot) {
 }
 
 func (s *share[K, V]) vacate(c *cell[V]) {
-	s.count, s.valueBytes, *c = s.count-1, s.valueBytes-c.weight, cell[V]{}
+	s.count, s.valueBytes = s.count-1, s.valueBytes-c.weight
+	*c = cell[V]{}
 }
 
 // Clear removes every key, beyond recall.
@@ -314,13 +319,16 @@ func (p *Part[K, V]) Clear() {
 
 func (s *share[K, V]) remember(key K, old *cell[V]) {
 	if call := s.step.Call(); s.changedIn != call {
-		s.forgetChanges()
-		s.changedIn = call
+		if len(s.undo) > 1 {
+			s.forgetChanges()
+		}
+		s.undo, s.changedIn = s.undo[:0], call
 	}
-	if old == nil {
-		s.undo = append(s.undo, entry[K, V]{key: key})
-	} else {
-		s.undo = append(s.undo, entry[K, V]{key, old.value, s.deadline(old), true})
+	s.undo = append(s.undo, entry[K, V]{})
+	was := &s.undo[len(s.undo)-1]
+	was.key = key
+	if old != nil {
+		was.value, was.due, was.held = old.value, s.deadline(old), true
 	}
 }
 
@@ -344,12 +352,6 @@ func (p *Part[K, V]) takeBack(shard int, call uint64) {
 		}
 	}
 	s.forgetChanges()
-}
-
-func (p *Part[K, V]) prefetch(shard int, slot state.Slot) {
-	if cells := &p.shares[shard].cells; cells.Has(slot) {
-		cells.Prefetch(slot)
-	}
 }
 
 func (p *Part[K, V]) move(shard int, from, to []state.Slot) {

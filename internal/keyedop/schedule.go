@@ -54,12 +54,11 @@ type schedule struct {
 
 // scheduled is a [Part] with deadlines.
 type scheduled interface {
-	// first returns a shard's first deadline if it is due by the limit, and otherwise NoDeadline.
-	first(shard int, limit int64) int64
-	fireFirst(shard int, limit int64) error
+	// first returns a shard's first deadline and its timer if that is due by the limit, and otherwise NoDeadline.
+	first(shard int, limit int64) (due int64, timer state.Slot)
+	fireFirst(shard int, timer state.Slot) error
 	last() int64
 	horizon() time.Duration
-	relieve(shard int)
 }
 
 // Schedule gives the part's entries deadlines.
@@ -137,29 +136,29 @@ func (s *schedule) arm(due int64) {
 func (s *schedule) rearm() {
 	s.armed = NoDeadline
 	s.alarm.Stop()
-	_, due := s.next(0, NoDeadline)
+	_, due, _ := s.next(0, NoDeadline)
 	s.arm(due)
 }
 
-func (s *schedule) next(shard int, limit int64) (first scheduled, due int64) {
+func (s *schedule) next(shard int, limit int64) (first scheduled, due int64, timer state.Slot) {
 	due = NoDeadline
 	for _, part := range s.parts {
-		if at := part.first(shard, limit); at < due {
-			first, due = part, at
+		if at, slot := part.first(shard, limit); at < due {
+			first, due, timer = part, at, slot
 		}
 	}
-	return first, due
+	return first, due, timer
 }
 
 func (s *schedule) fireUpTo(shard int, at step, limit int64) error {
-	part, due := s.next(shard, limit)
+	part, due, timer := s.next(shard, limit)
 	if part == nil {
 		return nil
 	}
-	lastTuple := at.Time()
+	lastTuple, ctx := at.Time(), s.op.Node.Context()
 	defer at.SetTime(lastTuple)
-	for ; part != nil; part, due = s.next(shard, limit) {
-		if err := s.op.Node.Context().Err(); err != nil {
+	for ; part != nil; part, due, timer = s.next(shard, limit) {
+		if err := ctx.Err(); err != nil {
 			return err
 		}
 		stamp := lastTuple
@@ -171,23 +170,22 @@ func (s *schedule) fireUpTo(shard int, at step, limit int64) error {
 			stamp = max(stamp, passed)
 		}
 		at.SetTime(stamp)
-		if err := part.fireFirst(shard, limit); err != nil {
+		if err := part.fireFirst(shard, timer); err != nil {
 			return err
 		}
-		part.relieve(shard)
 	}
 	return nil
 }
 
-func (p *Part[K, V]) first(shard int, limit int64) int64 {
+func (p *Part[K, V]) first(shard int, limit int64) (int64, state.Slot) {
 	s := p.shares[shard]
 	if s.cold.Len() > 0 {
 		s.recallDue(limit)
 	}
 	if first := s.timers.First(limit); first != state.Absent {
-		return s.timers.Time(first)
+		return s.timers.Time(first), first
 	}
-	return NoDeadline
+	return NoDeadline, state.Absent
 }
 
 func (p *Part[K, V]) horizon() time.Duration { return p.Horizon }
@@ -204,32 +202,33 @@ func (p *Part[K, V]) last() int64 {
 }
 
 // fireFirst removes the entry for good before anything can fail, so it is given up at most once.
-func (p *Part[K, V]) fireFirst(shard int, limit int64) (err error) {
+func (p *Part[K, V]) fireFirst(shard int, timer state.Slot) (err error) {
 	s := p.shares[shard]
-	timer := s.timers.First(limit)
-	owner, due := *s.timers.At(timer), s.timers.Time(timer)
-	c := s.cells.At(owner.slot)
-	s.due = entry[K, V]{owner.key, c.value, due, true}
+	key, slot, due := s.timers.At(timer).key, s.timers.At(timer).slot, s.timers.Time(timer)
+	c := s.cells.At(slot)
+	s.due.key, s.due.value, s.due.due, s.due.held = key, c.value, due, true
 	s.step.Commit()
-	s.log.Delete(owner.slot, s.tombstone)
+	s.log.Delete(slot, s.tombstone)
 	s.timers.Pop(timer)
 	s.vacate(c)
 	if p.expiry.Count != nil {
 		p.expiry.Count.Add(1)
 	}
 	if p.expiry.Handler == nil {
-		s.release(owner.slot)
+		s.release(slot)
 	} else {
-		err = s.fire(owner.key, owner.slot, s.handleDue)
+		err = s.fire(key, slot, s.handleDue)
 	}
 	s.due = entry[K, V]{}
 	if s.worker != nil {
-		return s.worker.fired(owner.key, due, p.rank, err)
+		err = s.worker.fired(key, due, p.rank, err)
+	} else if err != nil {
+		err = rejectTimer(p.Op, key, due, err)
 	}
-	if err != nil {
-		return rejectTimer(p.Op, owner.key, due, err)
+	if err == nil && s.quota != nil {
+		p.relieve(shard)
 	}
-	return nil
+	return err
 }
 
 func rejectTimer[K any](op *graph.Operator, key K, due int64, cause error) error {

@@ -48,6 +48,7 @@ func ShardByKey[K comparable, T, R any](in *graph.TypedInput[T], out *graph.Type
 	s.divert = graph.Attached[Diversion[R]](op)
 	in.OnBatch(s.onBatch)
 	graph.KeyedBy(&in.Input, keyOf)
+	s.space.sharded = true
 	s.space.divide(op.Shards(true, func(shard int) error {
 		s.workers[shard].run()
 		return nil

@@ -27,8 +27,8 @@ type shardWorker[K comparable, T, R any] struct {
 	// merged and submitted count what the operator has taken of those.
 	merged, submitted int
 
-	warmKeys  [warmedTuples]K
-	warmSlots [warmedTuples]state.Slot
+	warmKeys  [state.LookAhead]K
+	warmSlots [state.LookAhead]state.Slot
 }
 
 // event is a handler's call. Calls are ordered by marks, place, due, part and key.
@@ -62,7 +62,7 @@ func (w *shardWorker[K, T, R]) empty() {
 
 func (w *shardWorker[K, T, R]) run() {
 	w.watermark = w.passed
-	for block := range slices.Chunk(w.places, warmedTuples) {
+	for block := range slices.Chunk(w.places, state.LookAhead) {
 		w.warm(block)
 		for _, w.next = range block {
 			err := w.reach(int(w.next))
@@ -77,9 +77,6 @@ func (w *shardWorker[K, T, R]) run() {
 	_ = w.reach(len(w.tuples))
 }
 
-// warmedTuples is for how many tuples a shard fetches the state together, so that the cache misses overlap.
-const warmedTuples = 64
-
 func (w *shardWorker[K, T, R]) warm(places []int32) {
 	if !w.shard.table.Values().Large() {
 		return
@@ -87,10 +84,7 @@ func (w *shardWorker[K, T, R]) warm(places []int32) {
 	for i, place := range places {
 		w.warmKeys[i] = w.keys[place]
 	}
-	w.shard.table.Warm(w.warmKeys[:len(places)], w.warmSlots[:])
-	for _, slot := range w.warmSlots[:len(places)] {
-		w.shard.prefetch(slot)
-	}
+	w.shard.warmKeys(w.warmKeys[:len(places)], w.warmSlots[:])
 }
 
 // reach fires the timers of the watermarks before the tuple at a place.

@@ -15,8 +15,3 @@ func Line(address unsafe.Pointer)
 //
 //go:noescape
 func Lines(first, second unsafe.Pointer)
-
-// Texts fetches both ends of the text of n strings, which lie stride bytes apart.
-//
-//go:noescape
-func Texts(first *string, stride uintptr, n int)

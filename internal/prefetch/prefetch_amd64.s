@@ -11,21 +11,3 @@ TEXT ·Lines(SB), NOSPLIT, $0-16
 	PREFETCHT0 (AX)
 	PREFETCHT0 (BX)
 	RET
-
-TEXT ·Texts(SB), NOSPLIT, $0-24
-	MOVQ first+0(FP), AX
-	MOVQ stride+8(FP), BX
-	MOVQ n+16(FP), CX
-	JMP  test
-
-next:
-	MOVQ       (AX), SI
-	MOVQ       8(AX), DI
-	PREFETCHT0 (SI)
-	PREFETCHT0 -1(SI)(DI*1)
-	ADDQ       BX, AX
-
-test:
-	SUBQ $1, CX
-	JGE  next
-	RET

@@ -9,6 +9,3 @@ func Line(unsafe.Pointer) {}
 
 // Lines does nothing on this architecture.
 func Lines(_, _ unsafe.Pointer) {}
-
-// Texts does nothing on this architecture.
-func Texts(*string, uintptr, int) {}

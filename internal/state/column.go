@@ -18,6 +18,8 @@ const (
 	// chunkBits makes a chunk of small values span several huge pages.
 	chunkBits = 17
 	chunkLen  = 1 << chunkBits
+	// LookAhead is how many tuples' state is fetched together for a handler of single tuples.
+	LookAhead = 64
 	// cachedSlots is up to how many values are likely to stay in the processor's cache.
 	cachedSlots = 1 << 12
 )
@@ -43,12 +45,10 @@ func (v *Values[V]) Prefetch(slot Slot) {
 	prefetch.Lines(first, unsafe.Add(first, max(v.stride, 1)-1))
 }
 
-// Warm is Prefetch for many slots, so that their cache misses overlap. It skips absent ones.
+// Warm fetches many slots at once, so that their cache misses overlap. It skips absent ones.
 func (v *Values[V]) Warm(slots []Slot) {
 	if v.Large() {
-		for _, slot := range slots {
-			v.Prefetch(max(slot, 0))
-		}
+		prefetch.Rows(v.chunks, chunkBits, v.stride, slots)
 	}
 }
 
@@ -110,8 +110,8 @@ const prefetchAhead = 8
 
 // Free takes a slot back.
 func (s *Slab[V]) Free(slot Slot) {
-	var zero V
-	*s.At(slot), s.free = zero, append(s.free, slot)
+	*s.At(slot) = *new(V)
+	s.free = append(s.free, slot)
 }
 
 // Len returns the number of slots in use.

@@ -4,7 +4,6 @@ import (
 	"unsafe"
 
 	"github.com/weir/weir/internal/hugepage"
-	"github.com/weir/weir/internal/prefetch"
 )
 
 // directory maps tags to the slots that may hold their keys, by open addressing.
@@ -76,7 +75,7 @@ func (d *directory) remove(t tag, slot Slot) {
 	d.used--
 }
 
-func (d *directory) prefetch(t tag) { prefetch.Line(unsafe.Pointer(&d.buckets[t&d.mask()])) }
+func (d *directory) home(t tag) unsafe.Pointer { return unsafe.Pointer(&d.buckets[t&d.mask()]) }
 
 // guess finds for each of up to lookupBlock hashes the first slot with its tag, or Absent.
 // It probes one step for every hash, then another for those that need it, and so on.

@@ -28,8 +28,9 @@ type Queue struct {
 	wheel *wheel
 	len   int
 	// The timers up to the wheel's present: sorted from next on, and a heap of those added since.
-	sorted, heap []Timer
-	next, warmed int
+	// Ties are put in order only as they come first, when Near has fetched what Tie compares.
+	sorted, heap         []Timer
+	next, untied, warmed int
 
 	sorter *keyed.Sorter[int64]
 	times  []int64 // scratch
@@ -56,8 +57,11 @@ func (q *Queue) Empty() {
 	if q.wheel != nil {
 		q.wheel.empty()
 	}
-	q.len, q.sorted, q.heap, q.next = 0, q.sorted[:0], q.heap[:0], 0
+	q.len, q.heap = 0, q.heap[:0]
+	q.emptySorted()
 }
+
+func (q *Queue) emptySorted() { q.sorted, q.next, q.untied, q.warmed = q.sorted[:0], 0, 0, 0 }
 
 // Add adds a timer.
 func (q *Queue) Add(time int64, slot Slot) {
@@ -91,7 +95,6 @@ func (q *Queue) rewind() {
 			q.sorted = append(q.sorted, timer)
 		}
 	}
-	q.sortTies()
 }
 
 func (q *Queue) before(a, b Timer) bool {
@@ -113,6 +116,9 @@ func (q *Queue) all() iter.Seq[Timer] {
 }
 
 func (q *Queue) firstNear() *Timer {
+	if q.next == q.untied && q.next < len(q.sorted) {
+		q.untie()
+	}
 	if len(q.heap) > 0 && (q.next == len(q.sorted) || q.before(q.heap[0], q.sorted[q.next])) {
 		return &q.heap[0]
 	}
@@ -124,6 +130,10 @@ func (q *Queue) firstNear() *Timer {
 
 // First returns the first timer, if it is due by the limit.
 func (q *Queue) First(limit int64) (first Timer, due bool) {
+	if q.next < q.untied && len(q.heap) == 0 {
+		first = q.sorted[q.next]
+		return first, first.Time <= limit
+	}
 	for q.len > 0 {
 		if near := q.firstNear(); near != nil {
 			return *near, near.Time <= limit
@@ -139,25 +149,37 @@ func (q *Queue) First(limit int64) (first Timer, due bool) {
 }
 
 func (q *Queue) sort() {
-	sorted := q.sorted[:0]
+	q.emptySorted()
 	for _, position := range q.sorter.Order(q.times) {
-		sorted = append(sorted, Timer{q.times[position], q.slots[position]})
+		q.sorted = append(q.sorted, Timer{q.times[position], q.slots[position]})
 	}
-	q.sorted, q.next = sorted, 0
-	q.sortTies()
 }
 
-func (q *Queue) sortTies() {
-	sorted := q.sorted
-	for from, to := 0, 1; q.Tie != nil && from < len(sorted); from, to = to, to+1 {
+// nearTimers is how many timers Near is told of at once. It hears of them that many before their turn.
+const nearTimers = 32
+
+// untie puts the next few timers in their final order.
+func (q *Queue) untie() {
+	sorted, end := q.sorted, min(q.next+nearTimers, len(q.sorted))
+	if ahead := min(end+nearTimers, len(sorted)); q.Near != nil && q.warmed < ahead {
+		q.slots = q.slots[:0]
+		for _, timer := range sorted[max(q.warmed, q.next):ahead] {
+			q.slots = append(q.slots, timer.Slot)
+		}
+		q.warmed = ahead
+		q.Near(q.slots)
+	}
+	for from := q.next; q.Tie != nil && from < end; from++ {
+		to := from + 1
 		for to < len(sorted) && sorted[to].Time == sorted[from].Time {
 			to++
 		}
 		if to-from > 1 {
 			slices.SortFunc(sorted[from:to], func(a, b Timer) int { return q.Tie(a.Slot, b.Slot) })
+			from, end = to-1, max(end, to)
 		}
 	}
-	q.warmed = 0
+	q.untied = end
 }
 
 // Pop removes the timer that [Queue.First] has just returned.
@@ -165,17 +187,8 @@ func (q *Queue) Pop() {
 	q.len--
 	if len(q.heap) > 0 && q.firstNear() == &q.heap[0] {
 		q.popHeap()
-		return
-	}
-	const ahead = 16
-	q.next++
-	if q.Near != nil && q.warmed < min(q.next+ahead, len(q.sorted)) {
-		q.slots = q.slots[:0]
-		for _, timer := range q.sorted[q.warmed:min(q.warmed+ahead, len(q.sorted))] {
-			q.slots = append(q.slots, timer.Slot)
-		}
-		q.warmed += len(q.slots)
-		q.Near(q.slots)
+	} else {
+		q.next++
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/weir/weir/internal/footprint"
 	"github.com/weir/weir/internal/keyed"
+	"github.com/weir/weir/internal/prefetch"
 )
 
 // Table gives each key a slot, and holds one value beside the key. All NaNs are one
@@ -20,7 +21,7 @@ type Table[K comparable, V any] struct {
 // keyType is what tables with the same type of key can share.
 type keyType[K comparable] struct {
 	hasher keyed.Hasher[K]
-	texts  keyed.Texts[K]
+	texts  prefetch.Strings[K]
 	sorter *keyed.Sorter[K]
 	keys   Sampler[K]
 	hashes [lookupBlock]uint64 // scratch
@@ -34,7 +35,7 @@ type row[K comparable, V any] struct {
 
 // NewTable returns an empty table.
 func NewTable[K comparable, V any]() *Table[K, V] {
-	return &Table[K, V]{keyType: &keyType[K]{hasher: keyed.NewHasher[K](), texts: keyed.TextsOf[K](), sorter: keyed.NewSorter[K]()}}
+	return &Table[K, V]{keyType: &keyType[K]{hasher: keyed.NewHasher[K](), texts: prefetch.StringsOf[K](), sorter: keyed.NewSorter[K]()}}
 }
 
 // Sibling is a cheaper [NewTable], for a table that the same goroutine uses.
@@ -144,10 +145,14 @@ func (t *Table[K, V]) Warm(keys []K, slots []Slot) {
 // WarmKeys is a hint that the keys in some slots are about to be read.
 func (t *Table[K, V]) WarmKeys(slots []Slot) {
 	t.rows.Warm(slots)
-	if rows := t.rows.Values; rows.Large() && t.texts.Any() {
+	rows := t.rows.Values
+	for i := 0; i < len(t.texts) && rows.Large(); i++ {
+		var touch prefetch.Touch
+		offset := t.texts[i]
 		for _, slot := range slots {
-			t.texts.Prefetch(&rows.At(max(slot, 0)).key)
+			touch = touch.Text(prefetch.StringAt(unsafe.Pointer(&rows.At(max(slot, 0)).key), offset))
 		}
+		touch.Done()
 	}
 }
 
@@ -190,15 +195,27 @@ func (t *Table[K, V]) Remove(slot Slot) {
 	t.rows.Free(slot)
 }
 
-// PrefetchRemoval is a hint that a slot, which is in the cache, is about to be removed.
-func (t *Table[K, V]) PrefetchRemoval(slot Slot) { t.directory.prefetch(t.rows.At(slot).tag) }
+// PrefetchRemoval is [Table.WarmRemoval] for one slot.
+func (t *Table[K, V]) PrefetchRemoval(slot Slot) {
+	prefetch.Line(t.directory.home(t.rows.At(slot).tag))
+}
+
+// WarmRemoval is a hint that some slots, which are in the cache, are about to be removed.
+func (t *Table[K, V]) WarmRemoval(slots []Slot) {
+	if !t.rows.Large() {
+		return
+	}
+	var touch prefetch.Touch
+	for _, slot := range slots {
+		touch = touch.Span(t.directory.home(t.rows.At(slot).tag), 1)
+	}
+	touch.Done()
+}
 
 // RemoveAll does [Table.Remove] for many slots, faster.
 func (t *Table[K, V]) RemoveAll(slots []Slot) {
-	for i, slot := range slots {
-		if ahead := i + prefetchAhead; ahead < len(slots) && t.rows.Large() {
-			t.PrefetchRemoval(slots[ahead])
-		}
+	t.WarmRemoval(slots)
+	for _, slot := range slots {
 		t.Remove(slot)
 	}
 }

@@ -8,15 +8,14 @@ import (
 
 // Timers is a [Queue] whose timers each hold a value, and can be moved and cancelled.
 type Timers[T any] struct {
-	// Near, if not nil, is told of values whose timers will soon be first, to prefetch what they lead to. Some may be zero.
-	Near func(*T)
+	// Near, if not nil, is told of timers that will soon be first, to prefetch what they lead to. Some may be cancelled.
+	Near func([]Slot)
 
-	nearing []Slot
-	tie     func(a, b *T) int
-	queue   Queue
-	timers  Slab[timer[T]]
-	added   uint64
-	live    int
+	tie    func(a, b *T) int
+	queue  Queue
+	timers Slab[timer[T]]
+	added  uint64
+	live   int
 }
 
 // A timer has one entry in the queue, at or before its time. If it is
@@ -35,16 +34,11 @@ func NewTimers[T any](tie func(a, b *T) int) *Timers[T] {
 	return t
 }
 
-// warm tells Near of the previous timers, which have reached the cache by now.
 func (t *Timers[T]) warm(slots []Slot) {
-	t.timers.Warm(slots)
-	if t.Near == nil || !t.timers.Large() {
-		return
+	if t.Near != nil && t.timers.Large() {
+		t.timers.Warm(slots)
+		t.Near(slots)
 	}
-	for _, slot := range t.nearing {
-		t.Near(t.At(slot))
-	}
-	t.nearing = append(t.nearing[:0], slots...)
 }
 
 func (t *Timers[T]) compareTied(i, j Slot) int {
@@ -66,19 +60,20 @@ func (t *Timers[T]) Bytes() int64 { return t.timers.Bytes() + t.queue.Bytes() }
 // Clear removes every timer and lets go of the memory.
 func (t *Timers[T]) Clear() {
 	t.queue.Clear()
-	t.timers, t.nearing, t.live = Slab[timer[T]]{}, nil, 0
+	t.timers, t.live = Slab[timer[T]]{}, 0
 }
 
 // Add adds a timer.
 func (t *Timers[T]) Add(time int64, value T) Slot {
 	t.added++
-	return t.add(timer[T]{value: value, time: time, order: t.added})
+	return t.add(time, t.added, value)
 }
 
-func (t *Timers[T]) add(added timer[T]) Slot {
+func (t *Timers[T]) add(time int64, order uint64, value T) Slot {
 	slot := t.timers.New()
-	*t.timers.At(slot) = added
-	t.queue.Add(added.time, slot)
+	added := t.timers.At(slot)
+	added.value, added.time, added.order = value, time, order
+	t.queue.Add(time, slot)
 	t.live++
 	return slot
 }
@@ -96,10 +91,9 @@ func (t *Timers[T]) Move(slot Slot, time int64) Slot {
 		held.time = time
 		return slot
 	}
-	moved := *held
-	moved.time = time
+	value, order := held.value, held.order
 	t.Cancel(slot)
-	return t.add(moved)
+	return t.add(time, order, value)
 }
 
 // Cancel removes a timer.

@@ -51,9 +51,10 @@ type folder[K comparable, T, V, R any] struct {
 	exceptions []foldException
 	// watermarks are those of the batch that the windows have yet to see.
 	watermarks []mailbox.Mark
-	// leaving is the firing whose results are being submitted.
-	leaving Firing[K]
-	results []R
+	// leaving is the firing whose results are being made, and leavingEarly says that it began before the operator.
+	leaving      Firing[K]
+	leavingEarly bool
+	outgoing     outgoing[R]
 	// owed is nil without Early.
 	owed  *owedKeys[K]
 	early []readyFiring[K, V]
@@ -68,7 +69,7 @@ func Fold[K comparable, T, V, R any](in *graph.TypedInput[T], out *graph.TypedOu
 		lateCount: op.LateCounter(), gapCount: op.DropCounter(droppedInGap),
 		fold: (*foldShard[K, T, V]).foldAndFire, fire: (*foldShard[K, T, V]).fire,
 	}
-	in.NeedsTimes = true
+	in.NeedsTimes, w.outgoing.port = true, out
 	in.OnBatch(w.onBatch)
 	graph.KeyedBy(&in.Input, config.Key)
 	graph.AddPeek(op, "open windows", w.peekValues)

@@ -139,8 +139,9 @@ func (w *folder[K, T, V, R]) reportUpTo(watermark int64) error {
 
 func (w *folder[K, T, V, R]) report(at owedAt[K], slots []state.Slot) error {
 	const together = 256
-	unmarked, overlaps := false, w.spec.Overlaps()
+	overlaps := w.spec.Overlaps()
 	w.leaving = Firing[K]{}
+	w.outgoing.begin(nil, 0)
 	for i, slot := range slots {
 		if err := w.readEarly(at.keys.Key(slot), at.instant); err != nil {
 			return err
@@ -153,12 +154,10 @@ func (w *folder[K, T, V, R]) report(at owedAt[K], slots []state.Slot) error {
 			if overlaps {
 				slices.SortStableFunc(w.early, func(a, b readyFiring[K, V]) int { return cmp.Compare(a.Start, b.Start) })
 			}
-			if err := w.submitEarly(at.instant, &unmarked); err != nil {
-				return err
-			}
+			w.submitEarly(at.instant)
 		}
 	}
-	return w.endWindow(&unmarked)
+	return w.outgoing.finish()
 }
 
 // readEarly adds a key's results to w.early. Only a failure goes through the key's actor.
@@ -185,21 +184,17 @@ func (w *folder[K, T, V, R]) readEarly(key K, instant int64) error {
 	return nil
 }
 
-func (w *folder[K, T, V, R]) submitEarly(instant int64, unmarked *bool) error {
+func (w *folder[K, T, V, R]) submitEarly(instant int64) {
+	out := &w.outgoing
 	for i := range w.early {
 		f := &w.early[i]
 		if f.Start != w.leaving.Start && w.spec.Kind() != window.KindSession {
-			if err := w.endWindow(unmarked); err != nil {
-				return err
-			}
+			out.mark()
 		}
 		w.leaving = Firing[K]{Key: f.Key, Start: f.Start, End: f.End, Partial: f.partial || beganEarlier(w.op, &w.spec, f.Start)}
-		w.results, *unmarked = w.Results(&w.leaving, f.value, w.results[:0]), true
-		for i := range w.results {
-			w.out.Typed.Submit(w.results[i], instant-1)
-		}
+		out.add(w.Results(&w.leaving, f.value, out.results), instant-1)
 	}
+	out.submit()
 	clear(w.early)
 	w.early = w.early[:0]
-	return nil
 }

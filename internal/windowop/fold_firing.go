@@ -1,7 +1,6 @@
 package windowop
 
 import (
-	"cmp"
 	"sort"
 	"time"
 
@@ -39,15 +38,15 @@ func (w *folder[K, T, V, R]) fireBefore(place int) error {
 // fireUpTo merges the shards' firings, a bounded number at a time. Each of the
 // watermarks on the way is passed on after the windows that it closes.
 func (w *folder[K, T, V, R]) fireUpTo(watermark int64, onTheWay []mailbox.Mark) error {
-	delay := state.Held(w.shards[0].windows).ResultDelay()
 	for _, s := range w.shards {
 		s.advance(watermark, fewFirings)
 	}
-	var start, end int64
-	unmarked, early := false, false
+	out := &w.outgoing
+	out.begin(onTheWay, state.Held(w.shards[0].windows).ResultDelay())
 	for runs := 0; ; {
 		s, waiting := w.earliest()
 		if waiting {
+			out.submit()
 			w.work, runs = w.fire, runs+1
 			if err := w.op.Node.RunShards(runs > 1); err != nil {
 				return err
@@ -58,46 +57,36 @@ func (w *folder[K, T, V, R]) fireUpTo(watermark int64, onTheWay []mailbox.Mark) 
 			continue
 		}
 		if s == nil || s.firings[s.taken].End > watermark {
-			break
+			return out.finish()
 		}
-		f := &s.firings[s.taken]
 		s.taken++
-		if f.Start != start || f.End != end {
-			if err := w.endWindow(&unmarked); err != nil {
-				return err
-			}
-			passed := 0
-			for passed < len(onTheWay) && onTheWay[passed].Value < f.End {
-				passed++
-			}
-			if passed > 0 {
-				w.op.Node.SubmitWatermarks(onTheWay[:passed], delay)
-			}
-			onTheWay = onTheWay[passed:]
-			start, end, early = f.Start, f.End, beganEarlier(w.op, &w.spec, f.Start)
-			w.leaving = Firing[K]{Start: start, End: end, Index: f.Index}
-			w.echo(f.Firing)
-		}
-		if f.err == nil {
-			w.leaving.Key, w.leaving.Partial, unmarked = f.Key, early || f.partial, true
-			w.results = w.Results(&w.leaving, f.value, w.results[:0])
-			for i := range w.results {
-				w.out.Typed.Submit(w.results[i], end-1)
-			}
-		} else if err := w.reject(f); err != nil {
+		if err := w.emit(&s.firings[s.taken-1]); err != nil {
 			return err
 		}
-		if w.AsSummaries {
-			unmarked = false
-			if err := w.out.Punctuate(); err != nil {
-				return err
-			}
+	}
+}
+
+func (w *folder[K, T, V, R]) emit(f *readyFiring[K, V]) error {
+	out, leaving := &w.outgoing, &w.leaving
+	if f.Start != leaving.Start || f.End != leaving.End || !out.inWindow {
+		out.beginWindow(f.End)
+		leaving.Start, leaving.End, leaving.Index, w.leavingEarly = f.Start, f.End, f.Index, beganEarlier(w.op, &w.spec, f.Start)
+		w.echo(&f.Firing)
+	}
+	if f.err == nil {
+		leaving.Key, leaving.Partial = f.Key, w.leavingEarly || f.partial
+		out.add(w.Results(leaving, f.value, out.results), f.End-1)
+	} else {
+		out.submit()
+		if err := w.reject(f); err != nil {
+			return err
 		}
 	}
-	clear(w.results)
-	err := w.endWindow(&unmarked)
-	w.op.Node.SubmitWatermarks(onTheWay, delay)
-	return err
+	if w.AsSummaries {
+		out.unmarked = true
+		out.mark()
+	}
+	return out.err
 }
 
 func (w *folder[K, T, V, R]) reject(f *readyFiring[K, V]) error {
@@ -125,24 +114,20 @@ func (w *folder[K, T, V, R]) earliest() (earliest *foldShard[K, T, V], waiting b
 }
 
 func (w *folder[K, T, V, R]) before(a, b *window.Firing[K]) bool {
-	if order := cmp.Or(cmp.Compare(a.End, b.End), cmp.Compare(a.Start, b.Start)); order != 0 {
-		return order < 0
+	switch {
+	case a.End != b.End:
+		return a.End < b.End
+	case a.Start != b.Start:
+		return a.Start < b.Start
+	default:
+		return w.compare(a.Key, b.Key) < 0
 	}
-	return w.compare(a.Key, b.Key) < 0
 }
 
-func (w *folder[K, T, V, R]) endWindow(unmarked *bool) error {
-	if !*unmarked {
-		return nil
-	}
-	*unmarked = false
-	return w.out.Punctuate()
-}
-
-func (w *folder[K, T, V, R]) echo(firing window.Firing[K]) {
+func (w *folder[K, T, V, R]) echo(firing *window.Firing[K]) {
 	if len(w.shards) > 1 && w.spec.FiresLate() {
 		for _, s := range w.shards {
-			s.windows.Echo(firing)
+			s.windows.Echo(*firing)
 		}
 	}
 }

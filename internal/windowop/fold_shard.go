@@ -43,8 +43,9 @@ type foldShard[K comparable, T, V any] struct {
 	exhausted    bool
 
 	// The block of firings that the partitions are computing, which starts at firings[blockStart].
-	owners     []int32
-	blockStart int
+	owners       []int32
+	blockStart   int
+	describeNext func(*window.Firing[K])
 }
 
 // foldException is a tuple that is late, in a gap, or has failed.
@@ -77,6 +78,7 @@ func (w *folder[K, T, V, R]) emptyShards() error {
 		}
 		shard, partitions := *state.Held(windows), *state.Held(s.partitions)
 		shard.Open(w.env)
+		s.describeNext = shard.TakeListed
 		shard.OwnKeys(partitions.Bind, partitions.Unbind)
 		partitions.Behave(s.compute, s.target, shard.Locate)
 	}
@@ -84,7 +86,7 @@ func (w *folder[K, T, V, R]) emptyShards() error {
 }
 
 // compute runs in the actor of the key whose firing it is.
-func (s *foldShard[K, T, V]) compute(_ int32, i int) (err error) {
+func (s *foldShard[K, T, V]) compute(i int) (err error) {
 	firing := s.inBlock(i)
 	firing.value, err = s.windows.Result()
 	firing.partial = s.windows.Partial()
@@ -178,7 +180,7 @@ func (s *foldShard[K, T, V]) fire() {
 		if s.exhausted {
 			return
 		}
-		s.blockStart = len(s.firings)
+		s.blockStart, s.firings = len(s.firings), slices.Grow(s.firings, len(s.owners))
 		done, err := state.Held(s.partitions).Fire(s.owners)
 		if err != nil {
 			s.inBlock(done).err = err
@@ -190,8 +192,8 @@ func (s *foldShard[K, T, V]) fire() {
 // inBlock returns a firing of the block, and takes it from the windows if it is the next.
 func (s *foldShard[K, T, V]) inBlock(i int) *readyFiring[K, V] {
 	if s.blockStart+i == len(s.firings) {
-		firing, _ := s.windows.Next()
-		s.firings = append(s.firings, readyFiring[K, V]{Firing: firing})
+		s.firings = s.firings[:len(s.firings)+1]
+		s.describeNext(&s.firings[s.blockStart+i].Firing)
 	}
 	return &s.firings[s.blockStart+i]
 }

@@ -263,9 +263,13 @@ func (c *kernelColumn[T, V, A, R]) readRows(rows []row) (err error) {
 		return err
 	}
 	var empty A
-	c.scratch = empty
-	for _, r := range rows {
-		c.merge(&c.scratch, c.cell.in(r))
+	if c.merged != nil {
+		c.scratch = c.merged(c.cell, rows)
+	} else {
+		c.scratch = empty
+		for _, r := range rows {
+			c.merge(&c.scratch, c.cell.in(r))
+		}
 	}
 	*c.out, err = c.result(&c.scratch)
 	c.scratch = empty

@@ -10,6 +10,12 @@ func Count[T any]() Aggregate[T, int64] {
 		result:       func(count *int64) (int64, error) { return *count, nil },
 		ignoresTuple: true,
 		fold:         foldCount,
+		merged: func(acc cell[int64], rows []row) (count int64) {
+			for _, r := range rows {
+				count += *acc.in(r)
+			}
+			return count
+		},
 		fastReader: func(c *stackColumn[T, struct{}, int64, int64]) queueReader {
 			return &countReader{span: c.span, out: c.out}
 		},

@@ -33,6 +33,8 @@ type kernel[T, V, A, R any] struct {
 	weigh func(*V) int64
 	// fold is add over a batch, without a call per value.
 	fold func(acc cell[A], rows []row, values []V)
+	// merged is merge over some rows, from an empty accumulator, without a call for each.
+	merged func(acc cell[A], rows []row) A
 	// fastReader wraps a column in a reader without a call per value.
 	fastReader func(*stackColumn[T, V, A, R]) queueReader
 }

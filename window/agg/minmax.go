@@ -65,8 +65,16 @@ func extremeKernel[T any, V cmp.Ordered](name string, value func(T) V, want dire
 				*dst = dst.with(src.value, want)
 			}
 		},
-		result:     func(e *extreme[V]) (V, error) { return e.value, nil },
-		fold:       func(acc cell[extreme[V]], rows []row, values []V) { foldExtreme(acc, rows, values, want) },
+		result: func(e *extreme[V]) (V, error) { return e.value, nil },
+		fold:   func(acc cell[extreme[V]], rows []row, values []V) { foldExtreme(acc, rows, values, want) },
+		merged: func(acc cell[extreme[V]], rows []row) (e extreme[V]) {
+			for _, r := range rows {
+				if part := acc.in(r); part.seen {
+					e = e.with(part.value, want)
+				}
+			}
+			return e
+		},
 		fastReader: func(c *stackColumn[T, V, extreme[V], V]) queueReader { return &extremeReader[T, V]{c, want} },
 	}
 }

@@ -93,11 +93,11 @@ func (r *rows) grow() {
 func (r *rows) newChunk() unsafe.Pointer {
 	const slabWords = 1 << 20
 	words := chunkLen / 8 * int(r.stride)
-	if !r.plain || len(r.chunks)*words < slabWords {
+	if !r.plain || words == 0 {
 		return reflect.MakeSlice(r.chunkType, chunkLen, chunkLen).UnsafePointer()
 	}
 	if len(r.slab) < words {
-		r.slab = hugepage.Make[uint64](max(slabWords, words))
+		r.slab = hugepage.Make[uint64](words * max(min(len(r.chunks)/4, slabWords/words), 1))
 	}
 	chunk := unsafe.Pointer(&r.slab[0])
 	r.slab = r.slab[words:]
@@ -108,15 +108,7 @@ func (r *rows) newChunk() unsafe.Pointer {
 func (r *rows) wipe(slot Slot) { clear(unsafe.Slice((*byte)(r.at(slot)), r.stride)) }
 
 // warm fetches both ends of each row.
-func (r *rows) warm(slots []Slot) {
-	if r.stride == 0 {
-		return
-	}
-	for _, slot := range slots {
-		start := unsafe.Pointer(r.at(max(slot, 0)))
-		prefetch.Lines(start, unsafe.Add(start, r.stride-1))
-	}
-}
+func (r *rows) warm(slots []Slot) { prefetch.Rows(r.chunks, chunkBits, r.stride, slots) }
 
 // resized returns a scratch slice of length n, whose contents are stale.
 func resized[E any](scratch []E, n int) []E {

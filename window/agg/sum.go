@@ -25,12 +25,18 @@ func Sum[T any, N Number](value func(T) N) Aggregate[T, N] {
 
 func intSumKernel[T any, N Number](value func(T) N) kernel[T, N, int128, N] {
 	return kernel[T, N, int128, N]{
-		name:       "Sum",
-		extract:    value,
-		add:        func(sum *int128, v N, _ int64) { *sum = sum.plus(widen(v)) },
-		merge:      func(dst, src *int128) { *dst = dst.plus(*src) },
-		result:     func(sum *int128) (N, error) { return narrow[N](*sum) },
-		fold:       foldIntSum[N],
+		name:    "Sum",
+		extract: value,
+		add:     func(sum *int128, v N, _ int64) { *sum = sum.plus(widen(v)) },
+		merge:   func(dst, src *int128) { *dst = dst.plus(*src) },
+		result:  func(sum *int128) (N, error) { return narrow[N](*sum) },
+		fold:    foldIntSum[N],
+		merged: func(acc cell[int128], rows []row) (sum int128) {
+			for _, r := range rows {
+				sum = sum.plus(*acc.in(r))
+			}
+			return sum
+		},
 		fastReader: func(c *stackColumn[T, N, int128, N]) queueReader { return intSumReader[T, N]{c} },
 	}
 }

@@ -1,0 +1,98 @@
+package prefetch
+
+import (
+	"reflect"
+	"unsafe"
+)
+
+// Touch fetches many things at once, by reading a byte at each end of each. In a tight loop those
+// misses overlap, and unlike a burst of hints, none is dropped. Call Done after the loop, or the compiler removes it.
+type Touch byte
+
+// Span returns t after reading both ends of so many bytes, at least one.
+func (t Touch) Span(first unsafe.Pointer, bytes uintptr) Touch {
+	return t + *(*Touch)(first) + *(*Touch)(unsafe.Add(first, bytes-1))
+}
+
+// Text is Span for a string, which may be empty.
+func (t Touch) Text(text string) Touch {
+	if text == "" {
+		return t
+	}
+	return t + Touch(text[0]+text[len(text)-1])
+}
+
+// Done does nothing.
+//
+//go:noinline
+func (Touch) Done() {}
+
+// Rows fetches rows of an array that is cut into chunks of 1<<chunkBits. A negative number stands for the first.
+func Rows(chunks []unsafe.Pointer, chunkBits uint, stride uintptr, rows []int32) {
+	if stride == 0 {
+		return
+	}
+	var touch Touch
+	mask := int32(1)<<chunkBits - 1
+	for _, row := range rows {
+		row = max(row, 0)
+		touch = touch.Span(unsafe.Add(chunks[row>>(chunkBits&31)], uintptr(row&mask)*stride), stride)
+	}
+	touch.Done()
+}
+
+// Records fetches the first bytes of records that other goroutines may be changing. What it reads is not used.
+//
+//go:norace
+//go:noinline
+func Records(records []unsafe.Pointer, bytes uintptr) {
+	var touch Touch
+	for _, record := range records {
+		touch += *(*Touch)(record) + *(*Touch)(unsafe.Add(record, bytes-1))
+	}
+	touch.Done()
+}
+
+// Texts fetches the text of n strings, which lie stride bytes apart.
+func Texts(first *string, stride uintptr, n int) {
+	var touch Touch
+	for i := range uintptr(n) {
+		touch = touch.Text(*(*string)(unsafe.Add(unsafe.Pointer(first), i*stride)))
+	}
+	touch.Done()
+}
+
+// Strings lists where the first few strings in a T are.
+type Strings[T any] []uintptr
+
+// StringsOf finds them.
+func StringsOf[T any]() Strings[T] {
+	const most = 4
+	offsets := Offsets(reflect.TypeFor[T](), func(t reflect.Type) bool { return t.Kind() == reflect.String })
+	return offsets[:min(len(offsets), most)]
+}
+
+// Fetch fetches the strings of some values.
+func (s Strings[T]) Fetch(values []T) {
+	for i := 0; i < len(s) && len(values) > 0; i++ {
+		Texts((*string)(unsafe.Add(unsafe.Pointer(&values[0]), s[i])), unsafe.Sizeof(values[0]), len(values))
+	}
+}
+
+// StringAt returns the string at an offset in a value.
+func StringAt(value unsafe.Pointer, offset uintptr) string {
+	return *(*string)(unsafe.Add(value, offset))
+}
+
+// Offsets returns where a value and the fields of its structs have a type that is wanted.
+func Offsets(t reflect.Type, wanted func(reflect.Type) bool) (offsets []uintptr) {
+	if wanted(t) {
+		return []uintptr{0}
+	}
+	for i := 0; t.Kind() == reflect.Struct && i < t.NumField(); i++ {
+		for _, offset := range Offsets(t.Field(i).Type, wanted) {
+			offsets = append(offsets, t.Field(i).Offset+offset)
+		}
+	}
+	return offsets
+}
