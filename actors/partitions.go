@@ -206,31 +206,23 @@ func (p *Partitions[K]) PID(handle int32) *actor.PID {
 	return resident.pid
 }
 
-// prefetch is a hint that actors are about to get a message each.
-func (p *Partitions[K]) prefetch(handles []int32) {
-	const cachedActors = 1 << 8
-	if len(p.residents) <= cachedActors {
-		return
-	}
-	var contexts, boxes [actorsTogether]unsafe.Pointer
-	for i, handle := range handles {
-		boxes[i] = unsafe.Pointer(p.actor(handle))
-	}
-	prefetch.Records(boxes[:len(handles)], unsafe.Sizeof(p.pooled))
-	count := 0
-	for _, handle := range handles {
-		if resident := p.actor(handle); handle != 0 && resident.ctx != nil {
-			// Proto.Actor does not export the struct behind its context.
-			contexts[count], boxes[count] = reflect.ValueOf(resident.ctx).UnsafePointer(), unsafe.Pointer(resident.box)
-			count++
+// prefetch is for a loop that sends a message to each of some actors, and has reached one.
+func (p *Partitions[K]) prefetch(handles []int32, reached int) {
+	for _, handle := range prefetch.Ahead(handles, reached, 2) {
+		if handle != 0 {
+			first := unsafe.Pointer(p.actor(handle))
+			prefetch.Lines(first, unsafe.Add(first, unsafe.Sizeof(p.pooled)-1))
 		}
 	}
-	prefetch.Records(contexts[:count], contextBytes)
-	prefetch.Records(boxes[:count], 1)
+	for _, handle := range prefetch.Ahead(handles, reached, 1) {
+		if resident := p.actor(handle); handle != 0 && resident.ctx != nil {
+			// Proto.Actor does not export the struct behind its context.
+			context := reflect.ValueOf(resident.ctx).UnsafePointer()
+			prefetch.Lines(context, unsafe.Add(context, contextBytes-1))
+			prefetch.Line(unsafe.Pointer(resident.box))
+		}
+	}
 }
-
-// actorsTogether is how many actors are fetched at once. More would not stay in the nearest cache.
-const actorsTogether = 64
 
 // contextBytes is how much of an actor's context a message touches.
 const contextBytes = 84

@@ -1,16 +1,20 @@
 package actors
 
-import "github.com/weir/weir/internal/state"
+import (
+	"github.com/weir/weir/internal/prefetch"
+	"github.com/weir/weir/internal/state"
+)
 
 // Fire has the actor behind each handle do the item of that place, with
 // [behavior.Fire], restarting it and trying again as the policy says. It returns how
 // many items succeeded before one did not. Neighbours that share an actor share a
 // message, so only an item that is alone may submit or set state.
 func (p innerPartitions[K]) Fire(handles []int32) (done int, err error) {
+	const cachedActors = 1 << 8
+	warming := len(handles) > 1 && len(p.residents) > cachedActors
 	for warmed := 0; done < len(handles); {
-		if done >= warmed && len(handles) > 1 {
-			warmed = min(done+actorsTogether, len(handles))
-			p.prefetch(handles[done:warmed])
+		for ; warming && warmed <= done; warmed += prefetch.Stride {
+			p.prefetch(handles, warmed)
 		}
 		handle, end := handles[done], done+1
 		for end < len(handles) && handles[end] == handle {

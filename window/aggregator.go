@@ -6,6 +6,7 @@ import (
 
 	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/keyed"
+	"github.com/weir/weir/internal/prefetch"
 	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/punctuation"
 	"github.com/weir/weir/window/agg"
@@ -93,6 +94,7 @@ type firingBlock struct {
 	keys    []keySlot
 	parts   []agg.Slot // of each firing, in time order
 	taken   int
+	warmed  int // of the parts
 }
 
 // add adds the firing whose parts were just appended.
@@ -234,7 +236,7 @@ func (w *openWindows[K]) place(keys []K, times []int64, placements []Placement) 
 	w.pool.keyLog.TouchAll(w.keySlots[:n])
 	slots := w.slots[:w.windows.place(w.keySlots[:n], times[:n], w.slots[:n], placements[:n])]
 	w.adopt(w.added, keys, slots)
-	if w.keys.Len() > cachedKeys {
+	if w.keys.Len() > cachedKeys && w.spec.kind != KindSession { // sessions have done that on their way
 		w.pool.table.Warm(slots)
 	}
 	w.pool.accumulatorLog.TouchAll(slots)
@@ -303,13 +305,18 @@ func (a *Aggregator[K, T, R]) Next() (firing Firing[K], ok bool) {
 func (a aggregatorShard[K, T, R]) TakeListed(firing *Firing[K]) {
 	b := &a.block
 	f := &b.firings[b.taken]
+	// Each result asks for the accumulators of a later one.
+	if ahead := min(b.taken+prefetch.Stride/2, len(b.firings)-1); b.warmed < b.firings[ahead].partsEnd && b.taken%2 == 0 {
+		a.table.Warm(b.parts[b.warmed:b.firings[ahead].partsEnd])
+		b.warmed = b.firings[ahead].partsEnd
+	}
 	firing.Key, firing.Start, firing.End, firing.Index, firing.pane = a.spelling(b.keys[b.taken], f.first), f.start, f.end, f.index, f.pane
 	b.taken++
 }
 
 func (w *openWindows[K]) nextBlock() bool {
 	b := &w.block
-	b.firings, b.keys, b.parts, b.taken = b.firings[:0], b.keys[:0], b.parts[:0], 0
+	b.firings, b.keys, b.parts, b.taken, b.warmed = b.firings[:0], b.keys[:0], b.parts[:0], 0, 0
 	for w.firingsWait() {
 		if !w.firing {
 			w.watermark, w.pool.ending = w.target, w.target == punctuation.EndOfTime && !w.onDisk()
@@ -318,7 +325,6 @@ func (w *openWindows[K]) nextBlock() bool {
 		w.firing = w.windows.next(b)
 		if w.firing {
 			w.pool.keys.Warm(b.keys)
-			w.pool.table.Warm(b.parts)
 			return true
 		}
 		if w.pool.ending {

@@ -3,6 +3,7 @@ package window
 import (
 	"slices"
 
+	"github.com/weir/weir/internal/prefetch"
 	"github.com/weir/weir/punctuation"
 )
 
@@ -28,40 +29,34 @@ func (s *session) free() bool { return s.start == s.end }
 func (s *sessionStore) closeSome() {
 	expired, upTo := s.expire()
 	s.due, s.bounds = s.due[:0], s.bounds[:0]
-	for ids := range slices.Chunk(expired, foldChunk) {
-		s.forest.Warm(ids)
-		s.closeDue(ids, upTo)
-	}
-	s.sortDue()
-}
-
-// closeDue takes the sessions that have ended out of the forest, and sets the timers of the others again.
-func (s *sessionStore) closeDue(expired []int32, upTo int64) {
-	ids, keys := s.ids[:0], s.dueKeys[:0]
-	for _, id := range expired {
+	ids := s.ids[:0]
+	for i, id := range expired {
+		if i%prefetch.Stride == 0 {
+			s.forest.Warm(prefetch.Ahead(expired, i, 1))
+		}
 		switch open := s.forest.At(id); {
 		case open.slot == absent:
 			s.forest.Free(id)
 		case open.end > upTo:
 			s.timers.Add(open.end, id)
 		default:
-			ids, keys = append(ids, id), append(keys, open.key)
+			s.pool.keys.Prefetch(open.key)
+			ids = append(ids, id)
 		}
 	}
-	s.pool.keys.Warm(keys)
-	from := len(s.due)
-	s.due, s.bounds = slices.Grow(s.due, len(ids))[:from+len(ids)], slices.Grow(s.bounds, len(ids))[:from+len(ids)]
+	s.ids, s.due, s.bounds = ids, slices.Grow(s.due, len(ids))[:len(ids)], slices.Grow(s.bounds, len(ids))[:len(ids)]
 	for i, id := range ids {
-		open, bounds := s.forest.At(id), &s.bounds[from+i]
-		s.due[from+i] = *open
+		open, bounds := s.forest.At(id), &s.bounds[i]
+		s.due[i] = *open
 		bounds[0], bounds[1] = open.end, open.start
 	}
 	for i, id := range ids {
-		s.pool.keyLog.Touch(keys[i])
-		s.setRoot(keys[i], s.forest.remove(s.root(keys[i]), id))
+		key := s.due[i].key
+		s.pool.keyLog.Touch(key)
+		s.setRoot(key, s.forest.remove(s.root(key), id))
 		s.forest.Free(id)
 	}
-	s.ids, s.dueKeys = ids, keys
+	s.sortDue()
 }
 
 // expire returns some sessions whose timers are due, and the time up to which sessions now close.

@@ -3,6 +3,7 @@ package window
 import (
 	"github.com/weir/weir/internal/footprint"
 	"github.com/weir/weir/internal/keyed"
+	"github.com/weir/weir/internal/prefetch"
 	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/punctuation"
 	"github.com/weir/weir/window/agg"
@@ -37,9 +38,8 @@ type sessionStore struct {
 	closing []int32
 
 	// Scratch.
-	bounds  [][2]int64
-	ids     []int32
-	dueKeys []keySlot
+	bounds [][2]int64
+	ids    []int32
 }
 
 func newSessionStore(spec Spec, pool *accumulatorPool, watermark int64) *sessionStore {
@@ -115,14 +115,15 @@ func (s *sessionStore) placeOne(key keySlot, t int64) agg.Slot {
 }
 
 func (s *sessionStore) place(keys []keySlot, times []int64, slots []agg.Slot, placements []Placement) int {
-	if s.forest.Large() {
-		for i, key := range keys {
-			slots[i] = s.pool.keys.At(key).sessions - 1
-		}
-		s.forest.Warm(slots)
-	}
 	clear(placements)
+	large := s.forest.Large()
 	for i, key := range keys {
+		if large && i%prefetch.Stride == 0 {
+			for _, next := range prefetch.Ahead(keys, i, 1) {
+				s.forest.Prefetch(max(s.pool.keys.At(next).sessions-1, 0))
+			}
+			s.pool.table.Warm(slots[max(i-prefetch.Stride, 0):i])
+		}
 		root, t := s.root(key), times[i]
 		// Most tuples are on time, and open their key's only session or join its root.
 		if end := t + s.gap; t > s.watermark && end > t {

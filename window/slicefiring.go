@@ -89,9 +89,9 @@ func (s *sliceStore) fireOrdered(block *firingBlock) {
 
 func (s *sliceStore) fireActive(block *firingBlock) {
 	r, hs := &s.round, &s.histories
-	keys := r.active[:min(len(r.active), foldChunk/4)]
-	hs.warm(keys)
-	for _, key := range keys {
+	keys := r.active[:min(len(r.active), foldChunk)]
+	for i, key := range keys {
+		hs.warm(keys, i)
 		s.fireHistory(block, key)
 		hs.retain(key, r.firing.pane)
 	}

@@ -103,19 +103,17 @@ type keyHistories struct {
 	inOrder       bool
 }
 
-// warm is a hint that some histories are about to be used.
-func (hs *keyHistories) warm(keys []keySlot) {
-	if !hs.byKey.Large() {
+// warm is for a loop over the histories of some keys, which has reached one.
+func (hs *keyHistories) warm(keys []keySlot, reached int) {
+	if reached%prefetch.Stride != 0 || !hs.byKey.Large() {
 		return
 	}
-	hs.byKey.Warm(keys)
-	var touch prefetch.Touch
-	for _, key := range keys {
+	hs.byKey.Warm(prefetch.Ahead(keys, reached, 2))
+	for _, key := range prefetch.Ahead(keys, reached, 1) {
 		if run := hs.byKey.At(key).run(); len(run) > 0 {
-			touch = touch.Span(unsafe.Pointer(&run[0]), uintptr(len(run))*unsafe.Sizeof(run[0]))
+			prefetch.Lines(unsafe.Pointer(&run[0]), unsafe.Pointer(&run[len(run)-1]))
 		}
 	}
-	touch.Done()
 }
 
 func (hs *keyHistories) lists(slice *timeSlice) bool { return slice.first < hs.unlisted }
@@ -125,21 +123,21 @@ func (hs *keyHistories) list(slice *timeSlice, upcoming int64) {
 	if slice.listed == 0 {
 		hs.slices++
 	}
-	for slice.listed < len(slice.keys) {
-		keys := slice.keys[slice.listed:min(slice.listed+foldChunk/4, len(slice.keys))]
+	keys := slice.keys[slice.listed:]
+	if len(keys) > 0 {
 		hs.byKey.Cover(slices.Max(keys))
-		hs.warm(keys)
-		for i, key := range keys {
-			h := hs.byKey.At(key)
-			room := cap(h.entries)
-			h.insert(sliceEntry{slice, slice.slots[slice.listed+i]})
-			hs.room += cap(h.entries) - room
-			if !h.active && slice.last >= upcoming {
-				h.active, hs.inOrder, hs.active = true, false, append(hs.active, key)
-			}
-		}
-		slice.listed, hs.entries = slice.listed+len(keys), hs.entries+len(keys)
 	}
+	for i, key := range keys {
+		hs.warm(keys, i)
+		h := hs.byKey.At(key)
+		room := cap(h.entries)
+		h.insert(sliceEntry{slice, slice.slots[slice.listed+i]})
+		hs.room += cap(h.entries) - room
+		if !h.active && slice.last >= upcoming {
+			h.active, hs.inOrder, hs.active = true, false, append(hs.active, key)
+		}
+	}
+	slice.listed, hs.entries = len(slice.keys), hs.entries+len(keys)
 }
 
 // takeActive returns the active keys in order. The caller gives each to retain, in that order.
@@ -168,11 +166,10 @@ func (hs *keyHistories) retain(key keySlot, firing int64) {
 // drop removes the oldest slice.
 func (hs *keyHistories) drop(slice *timeSlice) {
 	hs.slices, hs.entries = hs.slices-min(slice.listed, 1), hs.entries-slice.listed
-	for keys := range slices.Chunk(slice.keys[:slice.listed], foldChunk/4) {
-		hs.warm(keys)
-		for _, key := range keys {
-			hs.room -= hs.byKey.At(key).dropOldest()
-		}
+	keys := slice.keys[:slice.listed]
+	for i, key := range keys {
+		hs.warm(keys, i)
+		hs.room -= hs.byKey.At(key).dropOldest()
 	}
 }
 

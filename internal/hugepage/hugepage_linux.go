@@ -1,7 +1,6 @@
 package hugepage
 
 import (
-	"os"
 	"syscall"
 )
 
@@ -11,10 +10,5 @@ func request(pages []byte) { _ = syscall.Madvise(pages, syscall.MADV_HUGEPAGE) }
 // collapse moves a part of the heap to huge pages at once. A kernel before 6.1 refuses.
 func collapse(from, to uintptr) {
 	const madviseCollapse = 25
-	if off {
-		return
-	}
 	_, _, _ = syscall.Syscall(syscall.SYS_MADVISE, from, to-from, madviseCollapse)
 }
-
-var off = os.Getenv("OFF") != ""

@@ -194,3 +194,14 @@ func mix(word uint64) uint64 { return fold(word, 0x9E3779B97F4A7C15) * spread }
 func Shard(hash uint64, n int) int {
 	return int(uint64(uint32(hash)) * uint64(n) >> 32)
 }
+
+// Pick returns, in scratch, the positions of the hashes that belong to one of n shards.
+func Pick(scratch []int32, hashes []uint64, shard, n int) []int32 {
+	positions, count := slices.Grow(scratch[:0], len(hashes))[:len(hashes)], 0
+	for position, hash := range hashes {
+		positions[count] = int32(position)
+		// As a branch, this would be mispredicted.
+		count += int(uint((Shard(hash, n)^shard)-1) >> (bits.UintSize - 1))
+	}
+	return positions[:count]
+}

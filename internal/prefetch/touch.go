@@ -27,28 +27,38 @@ func (t Touch) Text(text string) Touch {
 //go:noinline
 func (Touch) Done() {}
 
+// Stride is how many items' work outlasts a cache miss.
+const Stride = 8
+
+// Ahead is for a loop over items that has reached one whose index is a multiple
+// of [Stride]. It returns those to hint at now, so many strides before their turn.
+func Ahead[T any](items []T, reached, strides int) []T {
+	from, to := reached+strides*Stride, reached+(strides+1)*Stride
+	if reached == 0 {
+		from = 0
+	}
+	return items[min(from, len(items)):min(to, len(items))]
+}
+
 // Rows fetches rows of an array that is cut into chunks of 1<<chunkBits. A negative number stands for the first.
+// It waits for many rows. For a few it only gives hints, as they are likely to be [Ahead] of other work.
 func Rows(chunks []unsafe.Pointer, chunkBits uint, stride uintptr, rows []int32) {
 	if stride == 0 {
 		return
 	}
 	var touch Touch
 	mask := int32(1)<<chunkBits - 1
+	if len(rows) <= 2*Stride {
+		for _, row := range rows {
+			row = max(row, 0)
+			first := unsafe.Add(chunks[row>>(chunkBits&31)], uintptr(row&mask)*stride)
+			Lines(first, unsafe.Add(first, stride-1))
+		}
+		return
+	}
 	for _, row := range rows {
 		row = max(row, 0)
 		touch = touch.Span(unsafe.Add(chunks[row>>(chunkBits&31)], uintptr(row&mask)*stride), stride)
-	}
-	touch.Done()
-}
-
-// Records fetches the first bytes of records that other goroutines may be changing. What it reads is not used.
-//
-//go:norace
-//go:noinline
-func Records(records []unsafe.Pointer, bytes uintptr) {
-	var touch Touch
-	for _, record := range records {
-		touch += *(*Touch)(record) + *(*Touch)(unsafe.Add(record, bytes-1))
 	}
 	touch.Done()
 }

@@ -95,8 +95,8 @@ func (s *Slab[V]) New() Slot {
 	if last := len(s.free) - 1; last >= 0 {
 		slot := s.free[last]
 		s.free = s.free[:last]
-		if last >= prefetchAhead && s.Large() {
-			s.Prefetch(s.free[last-prefetchAhead])
+		if last >= prefetch.Stride && s.Large() {
+			s.Prefetch(s.free[last-prefetch.Stride])
 		}
 		return slot
 	}
@@ -104,9 +104,6 @@ func (s *Slab[V]) New() Slot {
 	s.made++
 	return s.made - 1
 }
-
-// prefetchAhead is how many values' work outlasts a cache miss.
-const prefetchAhead = 8
 
 // Free takes a slot back.
 func (s *Slab[V]) Free(slot Slot) {

@@ -205,17 +205,17 @@ func (t *Table[K, V]) WarmRemoval(slots []Slot) {
 	if !t.rows.Large() {
 		return
 	}
-	var touch prefetch.Touch
 	for _, slot := range slots {
-		touch = touch.Span(t.directory.home(t.rows.At(slot).tag), 1)
+		prefetch.Line(t.directory.home(t.rows.At(slot).tag))
 	}
-	touch.Done()
 }
 
 // RemoveAll does [Table.Remove] for many slots, faster.
 func (t *Table[K, V]) RemoveAll(slots []Slot) {
-	t.WarmRemoval(slots)
-	for _, slot := range slots {
+	for i, slot := range slots {
+		if i%prefetch.Stride == 0 {
+			t.WarmRemoval(prefetch.Ahead(slots, i, 1))
+		}
 		t.Remove(slot)
 	}
 }

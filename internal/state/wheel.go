@@ -27,8 +27,9 @@ const (
 // timerBucket is a list of blocks, all full but the first.
 type timerBucket struct {
 	first *timerBlock
-	// room counts the free places at the start of the first block.
-	room, blocks int32
+	// room is the free places at the start of the first block.
+	room   []wheelTimer
+	blocks int32
 }
 
 type timerBlock struct {
@@ -50,20 +51,21 @@ func wheelTime(t int64) uint64 { return uint64(t) ^ 1<<63 }
 // add sets a timer, which must be later than the present.
 func (w *wheel) add(t int64, id int32) {
 	at := wheelTime(t)
-	level := (bits.Len64(at^w.present) - 1) / wheelDigit
-	digit := at >> (level * wheelDigit) % (1 << wheelDigit)
+	level := uint32(bits.Len64(at^w.present|1)-1) / wheelDigit
+	digit := at >> (level * wheelDigit % 64) % (1 << wheelDigit)
 	bucket := &w.buckets[level][digit]
-	if bucket.room == 0 {
+	if len(bucket.room) == 0 {
 		fresh := w.spare
 		if fresh == nil {
 			fresh, w.blocks = &timerBlock{}, w.blocks+1
 		}
 		w.spare, fresh.next = fresh.next, bucket.first
-		*bucket = timerBucket{first: fresh, room: blockTimers, blocks: bucket.blocks + 1}
+		*bucket = timerBucket{first: fresh, room: fresh.timers[:], blocks: bucket.blocks + 1}
 		w.occupied[level] |= 1 << digit
 	}
-	bucket.room--
-	bucket.first.timers[bucket.room] = wheelTimer{high: int32(t >> 32), low: uint32(t), id: id}
+	last := len(bucket.room) - 1
+	bucket.room[last] = wheelTimer{high: int32(t >> 32), low: uint32(t), id: id}
+	bucket.room = bucket.room[:last]
 }
 
 // recycle makes a bucket's first block a spare.
@@ -106,7 +108,7 @@ func (w *wheel) advance(now int64, times []int64, due []Slot) ([]int64, []Slot) 
 		for w.occupied[level] &^= passed; passed != 0; passed &= passed - 1 {
 			bucket := &w.buckets[level][bits.TrailingZeros64(passed)]
 			for bucket.first != nil {
-				for _, timer := range bucket.first.timers[bucket.room:] {
+				for _, timer := range bucket.first.timers[len(bucket.room):] {
 					if t := timer.time(); t <= now {
 						times, due = append(times, t), append(due, timer.id)
 					} else {
@@ -123,7 +125,7 @@ func (w *wheel) advance(now int64, times []int64, due []Slot) ([]int64, []Slot) 
 func (w *wheel) all(yield func(Timer) bool) {
 	for level := range w.buckets {
 		for _, bucket := range &w.buckets[level] {
-			for block, room := bucket.first, bucket.room; block != nil; block, room = block.next, 0 {
+			for block, room := bucket.first, len(bucket.room); block != nil; block, room = block.next, 0 {
 				for _, timer := range block.timers[room:] {
 					if !yield(Timer{timer.time(), timer.id}) {
 						return

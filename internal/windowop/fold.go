@@ -200,21 +200,16 @@ func (w *folder[K, T, V, R]) extractKeys(tuples []T) (n int, err error) {
 
 // scatter gives each shard its part of a run of the batch. A single shard reads it in place.
 func (w *folder[K, T, V, R]) scatter(batch *actors.Batch[T], from, to int) {
-	keys, tuples, times := w.keys[from:to], batch.Tuples[from:to], batch.Times[from:to]
+	run := keyedRun[K, T]{w.keys[from:to], batch.Tuples[from:to], batch.Times[from:to]}
 	if len(w.shards) == 1 {
 		s := w.shards[0]
-		s.keys, s.tuples, s.times, s.first, s.folded = keys, tuples, times, from, 0
+		s.keyedRun, s.first, s.folded = run, from, 0
 		return
 	}
+	w.hashes = withLength(w.hashes, len(run.keys))
+	w.hasher.HashAll(run.keys, w.hashes)
 	for _, s := range w.shards {
-		s.keys, s.tuples, s.times, s.positions, s.folded = s.keys[:0], s.tuples[:0], s.times[:0], s.positions[:0], 0
-	}
-	w.hashes = withLength(w.hashes, len(keys))
-	w.hasher.HashAll(keys, w.hashes)
-	for i, hash := range w.hashes {
-		s := w.shards[keyed.Shard(hash, len(w.shards))]
-		s.keys, s.tuples = append(s.keys, keys[i]), append(s.tuples, tuples[i])
-		s.times, s.positions = append(s.times, times[i]), append(s.positions, int32(from+i))
+		s.shared, s.hashes, s.first, s.folded = run, w.hashes, from, 0
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/weir/weir/actors"
+	"github.com/weir/weir/internal/keyed"
 	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/punctuation"
 	"github.com/weir/weir/window"
@@ -24,15 +25,17 @@ type foldShard[K comparable, T, V any] struct {
 	// keepsPlaces lets a tuple that has failed still open and fire its windows.
 	keepsPlaces bool
 
-	// The shard's tuples of the current run. With one shard, positions is empty and they start at first.
-	first      int
-	keys       []K
-	tuples     []T
-	times      []int64
-	positions  []int32
-	placements []window.Placement
-	folded     int
-	exceptions []foldException
+	// The shard's tuples of the current run, which starts at first. With one shard, positions is empty.
+	keyedRun[K, T]
+	first     int
+	positions []int32
+	// shared is the run of all shards, until this one has picked its tuples by their hashes.
+	shared       keyedRun[K, T]
+	hashes       []uint64
+	index, count int
+	placements   []window.Placement
+	folded       int
+	exceptions   []foldException
 
 	// goal is the watermark after the current run, and watermark the one that the windows have reached.
 	goal, watermark int64
@@ -46,6 +49,13 @@ type foldShard[K comparable, T, V any] struct {
 	owners       []int32
 	blockStart   int
 	describeNext func(*window.Firing[K])
+}
+
+// keyedRun is tuples with their keys and times.
+type keyedRun[K comparable, T any] struct {
+	keys   []K
+	tuples []T
+	times  []int64
 }
 
 // foldException is a tuple that is late, in a gap, or has failed.
@@ -68,13 +78,14 @@ func (w *folder[K, T, V, R]) emptyShards() error {
 	if len(w.shards) > 1 {
 		fullQuota = manyFirings
 	}
-	for _, s := range w.shards {
+	for index, s := range w.shards {
 		windows, err := window.NewAggregator[K](w.spec, w.Aggregate)
 		if err != nil {
 			return err
 		}
 		*s = foldShard[K, T, V]{
 			windows: windows, partitions: s.partitions, keepsPlaces: w.AsSummaries, fullQuota: fullQuota, watermark: punctuation.BeginningOfTime,
+			index: index, count: len(w.shards),
 		}
 		shard, partitions := *state.Held(windows), *state.Held(s.partitions)
 		shard.Open(w.env)
@@ -119,7 +130,23 @@ func (s *foldShard[K, T, V]) foldAndFire() {
 	}
 }
 
+// pick runs on the shard's own core, which then holds the copies.
+func (s *foldShard[K, T, V]) pick() {
+	s.positions = keyed.Pick(s.positions, s.hashes, s.index, s.count)
+	n, from := len(s.positions), s.shared
+	keys, tuples, times := withLength(s.keys, n), withLength(s.tuples, n), withLength(s.times, n)
+	for i, position := range s.positions {
+		keys[i] = from.keys[position]
+		tuples[i] = from.tuples[position]
+		times[i] = from.times[position]
+	}
+	s.keyedRun, s.shared, s.hashes = keyedRun[K, T]{keys, tuples, times}, keyedRun[K, T]{}, nil
+}
+
 func (s *foldShard[K, T, V]) fold() {
+	if len(s.hashes) > 0 {
+		s.pick()
+	}
 	s.placements = withLength(s.placements, len(s.keys))
 	for s.folded < len(s.keys) && !s.stoppedFolding() {
 		from := s.folded
@@ -168,7 +195,7 @@ func (s *foldShard[K, T, V]) position(i int) int {
 	if len(s.positions) == 0 {
 		return s.first + i
 	}
-	return int(s.positions[i])
+	return s.first + int(s.positions[i])
 }
 
 // fire has the keys' partitions compute results until the quota is ready.
