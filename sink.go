@@ -45,8 +45,8 @@ func ToFunc[T any](stream Stream[T], write func(context.Context, T) error) *Oper
 				return ctx.Err()
 			}
 			// Text that another core has written is not in this one's cache.
-			if i%state.LookAhead == 0 {
-				texts.Fetch(tuples[i:min(i+state.LookAhead, len(tuples))])
+			if i%state.Sight == 0 {
+				texts.Fetch(tuples[i:min(i+state.Sight, len(tuples))])
 			}
 			if err := write(ctx, tuples[i]); err != nil {
 				return err

@@ -27,7 +27,7 @@ type Inlet struct {
 	// forwards lists the outputs that get the input's window markers without a handler.
 	forwards []*Outlet
 	arrived  func(mailbox.Parcel)
-	ahead    func(handled unsafe.Pointer, following int)
+	ahead    func(handled unsafe.Pointer)
 	inletState
 	inletHolder //nolint:unused // package state calls its promoted method
 }

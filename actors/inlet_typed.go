@@ -102,8 +102,8 @@ func (in *TypedInlet[T]) handleTuples(l *link, end int) error {
 		if err := in.OnTuple(values[l.value]); err != nil {
 			return err
 		}
-		if l.value%state.LookAhead == 0 && in.ahead != nil {
-			in.ahead(unsafe.Pointer(&values[l.value]), min(state.LookAhead, len(values)-l.value-1))
+		if l.value%state.Step == 0 && in.ahead != nil && l.value+state.Sight+state.Step <= len(values) {
+			in.ahead(unsafe.Pointer(&values[l.value]))
 		}
 		l.value++
 		in.tuples++

@@ -44,6 +44,6 @@ func (in innerInlet) ForwardTo(out *Outlet) { in.forwards = append(in.forwards, 
 // OnArrival sets a function that sees each batch before it is handled.
 func (in innerInlet) OnArrival(see func(mailbox.Parcel)) { in.arrived = see }
 
-// LookAhead sets a function that now and then sees the tuple that [TypedInlet.OnTuple] has just
-// handled, and how many follow it in memory: [state.LookAhead] at most.
-func (in innerInlet) LookAhead(see func(handled unsafe.Pointer, following int)) { in.ahead = see }
+// LookAhead sets a function that sees every [state.Step]th tuple when [TypedInlet.OnTuple]
+// has handled it. It may read on in memory, up to the end of the Step that lies [state.Sight] ahead.
+func (in innerInlet) LookAhead(see func(handled unsafe.Pointer)) { in.ahead = see }

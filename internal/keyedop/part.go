@@ -10,6 +10,7 @@ import (
 	"github.com/weir/weir/internal/footprint"
 	"github.com/weir/weir/internal/graph"
 	"github.com/weir/weir/internal/keyed"
+	"github.com/weir/weir/internal/prefetch"
 	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/punctuation"
 )
@@ -29,6 +30,7 @@ type Part[K comparable, V any] struct {
 	shares []*share[K, V] // by shard
 	// weigh is nil if a value cannot point to anything.
 	weigh func(*V) int64
+	texts prefetch.Strings[K]
 	// mutable says that a value can be changed through what Get returns.
 	mutable bool
 	keys    codec.Encoder[K]
@@ -99,7 +101,7 @@ type entry[K comparable, V any] struct {
 
 // NewPart declares a part of the operator.
 func NewPart[K comparable, V any](op *graph.Operator, name string) *Part[K, V] {
-	p := &Part[K, V]{Op: op, space: keysOf[K](op), keys: codec.NewEncoder[K](), values: codec.NewEncoder[V]()}
+	p := &Part[K, V]{Op: op, space: keysOf[K](op), texts: prefetch.StringsOf[K](), keys: codec.NewEncoder[K](), values: codec.NewEncoder[V]()}
 	if footprint.Points[V]() {
 		p.weigh = footprint.Weigher[V]()
 	}

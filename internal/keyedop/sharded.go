@@ -109,10 +109,6 @@ func (s *Sharded[K, T, R]) onBatch(batch *actors.Batch[T]) error {
 	count := len(s.keys)
 	s.hashes = slices.Grow(s.hashes[:0], count)[:count]
 	s.space.hasher.HashAll(s.keys, s.hashes)
-	for place, hash := range s.hashes {
-		w := s.workers[keyed.Shard(hash, len(s.workers))]
-		w.places = append(w.places, int32(place))
-	}
 	s.tuples, s.times = batch.Tuples[:count], batch.Times
 	s.marks = batch.Marks[:sort.Search(len(batch.Marks), func(i int) bool { return batch.Marks[i].At > count })]
 	if err := s.run(count >= graph.ParallelTuples, !s.in.Op.Node.ManualWatermark); err != nil {
@@ -161,7 +157,7 @@ func (s *Sharded[K, T, R]) run(parallel, passMarks bool) error {
 
 func (s *Sharded[K, T, R]) finish() {
 	clear(s.keys)
-	s.tuples, s.times, s.marks, s.keys = nil, nil, nil, s.keys[:0]
+	s.tuples, s.times, s.marks, s.keys, s.hashes = nil, nil, nil, s.keys[:0], s.hashes[:0]
 	for _, w := range s.workers {
 		w.empty()
 		w.shard.step = s.in.Op.Node

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/keyed"
 	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/punctuation"
 )
@@ -27,8 +28,7 @@ type shardWorker[K comparable, T, R any] struct {
 	// merged and submitted count what the operator has taken of those.
 	merged, submitted int
 
-	warmKeys  [state.LookAhead]K
-	warmSlots [state.LookAhead]state.Slot
+	ahead [state.Step]K // scratch
 }
 
 // event is a handler's call. Calls are ordered by marks, place, due, part and key.
@@ -61,30 +61,29 @@ func (w *shardWorker[K, T, R]) empty() {
 }
 
 func (w *shardWorker[K, T, R]) run() {
-	w.watermark = w.passed
-	for block := range slices.Chunk(w.places, state.LookAhead) {
-		w.warm(block)
-		for _, w.next = range block {
-			err := w.reach(int(w.next))
-			if err == nil {
-				err = w.handleTuple()
-			}
-			if err != nil {
-				return // the log or the run's context has the cause
-			}
+	w.watermark, w.places = w.passed, keyed.Pick(w.places, w.hashes, w.shard.index, len(w.workers))
+	for i, place := range w.places {
+		if i%state.Step == 0 && i+state.Sight < len(w.places) {
+			w.foresee(w.places[i+state.Sight:])
+		}
+		w.next = place
+		err := w.reach(int(place))
+		if err == nil {
+			err = w.handleTuple()
+		}
+		if err != nil {
+			return // the log or the run's context has the cause
 		}
 	}
 	_ = w.reach(len(w.tuples))
 }
 
-func (w *shardWorker[K, T, R]) warm(places []int32) {
-	if !w.shard.table.Values().Large() {
-		return
+func (w *shardWorker[K, T, R]) foresee(places []int32) {
+	keys := w.ahead[:min(len(places), state.Step)]
+	for i := range keys {
+		keys[i] = w.keys[places[i]]
 	}
-	for i, place := range places {
-		w.warmKeys[i] = w.keys[place]
-	}
-	w.shard.warmKeys(w.warmKeys[:len(places)], w.warmSlots[:])
+	w.shard.foresee(keys)
 }
 
 // reach fires the timers of the watermarks before the tuple at a place.

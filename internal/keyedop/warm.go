@@ -2,6 +2,7 @@ package keyedop
 
 import (
 	"reflect"
+	"slices"
 	"unsafe"
 
 	"github.com/weir/weir/actors"
@@ -13,14 +14,15 @@ import (
 // All in this file is a hint to the processor, so that cache misses overlap. It changes no result.
 
 // Warm says that the keys of an operator without shards are about to be used. Slots is scratch space, as long as keys.
-func (p *Part[K, V]) Warm(keys []K, slots []state.Slot) { p.shares[0].warmKeys(keys, slots) }
-
-func (s *keyShard[K]) warmKeys(keys []K, slots []state.Slot) {
-	if s.table.Values().Large() {
+func (p *Part[K, V]) Warm(keys []K, slots []state.Slot) {
+	if s := p.shares[0]; s.table.Values().Large() {
 		s.table.Warm(keys, slots)
 		s.warmParts(slots[:len(keys)])
 	}
 }
+
+// foresee is [state.Table.Foresee] for all the state of some keys.
+func (s *keyShard[K]) foresee(keys []K) { s.warmParts(s.table.Foresee(keys)) }
 
 func (s *keyShard[K]) warmParts(slots []state.Slot) {
 	for _, part := range s.space.parts {
@@ -29,28 +31,27 @@ func (s *keyShard[K]) warmParts(slots []state.Slot) {
 }
 
 func (p *Part[K, V]) warm(shard int, slots []state.Slot) {
-	var touch prefetch.Touch
 	cells := &p.shares[shard].cells
 	for _, slot := range slots {
 		if cells.Has(slot) {
-			touch = touch.Span(unsafe.Pointer(cells.At(slot)), unsafe.Sizeof(cell[V]{}))
+			prefetch.Record(cells.At(slot))
 		}
 	}
-	touch.Done()
 }
 
-// warmTimers is for timers that will soon fire. One that is cancelled may have a slot that is free, or gone.
+// warmTimers is for timers that will soon fire. The rows of the previous ones have come by now, and lead to their buckets.
 func (s *share[K, V]) warmTimers(timers []state.Slot) {
-	slots := s.nearing[:0]
+	gone := func(slot state.Slot) bool { return slot >= s.table.Made() }
+	s.table.WarmRemoval(slices.DeleteFunc(s.nearing, gone))
+	s.nearing = s.nearing[:0]
 	for _, timer := range timers {
-		if slot := s.timers.At(timer).slot; slot < s.table.Made() {
-			slots = append(slots, slot)
+		if owner := s.timers.At(timer); !gone(owner.slot) {
+			s.part.texts.Hint(&owner.key) // for a tie
+			s.nearing = append(s.nearing, owner.slot)
 		}
 	}
-	s.nearing = slots
-	s.table.WarmKeys(slots)
-	s.table.WarmRemoval(slots)
-	s.warmParts(slots)
+	s.table.Values().Warm(s.nearing)
+	s.warmParts(s.nearing)
 }
 
 // lookAhead fetches the state for a handler of single tuples, which names its key only as it runs.
@@ -69,26 +70,17 @@ func (space *keySpace[K]) lookAhead() error {
 }
 
 func (space *keySpace[K]) guessKeys(in *actors.Inlet, fields []uintptr, stride uintptr) {
-	var (
-		keys  [state.LookAhead]K
-		slots [state.LookAhead]state.Slot
-	)
-	state.Held(in).LookAhead(func(handled unsafe.Pointer, following int) {
+	var keys [state.Step]K
+	state.Held(in).LookAhead(func(handled unsafe.Pointer) {
 		s := space.shards[0]
-		if !s.table.Values().Large() {
-			return
-		}
-		for _, field := range fields {
-			key := unsafe.Add(handled, field)
-			if *(*K)(key) != s.last.key {
-				continue
+		for i := 0; i < len(fields) && s.table.Values().Large(); i++ {
+			if key := unsafe.Add(handled, fields[i]); *(*K)(key) == s.last.key {
+				for j := range keys {
+					keys[j] = *(*K)(unsafe.Add(key, uintptr(state.Sight+j)*stride))
+				}
+				s.foresee(keys[:])
+				return
 			}
-			for i := range following {
-				keys[i] = *(*K)(unsafe.Add(key, uintptr(i+1)*stride))
-			}
-			s.warmKeys(keys[:following], slots[:])
-			clear(keys[:following])
-			return
 		}
 	})
 }

@@ -89,6 +89,16 @@ func (s Strings[T]) Fetch(values []T) {
 	}
 }
 
+// Hint asks for the strings of a value.
+func (s Strings[T]) Hint(value *T) {
+	for _, offset := range s {
+		if text := StringAt(unsafe.Pointer(value), offset); text != "" {
+			first := unsafe.Pointer(unsafe.StringData(text))
+			Lines(first, unsafe.Add(first, len(text)-1))
+		}
+	}
+}
+
 // StringAt returns the string at an offset in a value.
 func StringAt(value unsafe.Pointer, offset uintptr) string {
 	return *(*string)(unsafe.Add(value, offset))

@@ -18,8 +18,6 @@ const (
 	// chunkBits makes a chunk of small values span several huge pages.
 	chunkBits = 17
 	chunkLen  = 1 << chunkBits
-	// LookAhead is how many tuples' state is fetched together for a handler of single tuples.
-	LookAhead = 64
 	// cachedSlots is up to how many values are likely to stay in the processor's cache.
 	cachedSlots = 1 << 12
 )

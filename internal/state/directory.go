@@ -77,6 +77,15 @@ func (d *directory) remove(t tag, slot Slot) {
 
 func (d *directory) home(t tag) unsafe.Pointer { return unsafe.Pointer(&d.buckets[t&d.mask()]) }
 
+// first returns the first slot with a tag, or Absent.
+func (d *directory) first(t tag) Slot {
+	i := t & d.mask()
+	for passesBy(d.buckets[i].tag, t) != 0 {
+		i = (i + 1) & d.mask()
+	}
+	return d.buckets[i].slotOrAbsent()
+}
+
 // guess finds for each of up to lookupBlock hashes the first slot with its tag, or Absent.
 // It probes one step for every hash, then another for those that need it, and so on.
 // No branch then depends on a bucket, so cache misses overlap and nothing is mispredicted.

@@ -155,13 +155,10 @@ func (q *Queue) sort() {
 	}
 }
 
-// nearTimers is how many timers Near is told of at once. It hears of them that many before their turn.
-const nearTimers = 32
-
 // untie puts the next few timers in their final order.
 func (q *Queue) untie() {
-	sorted, end := q.sorted, min(q.next+nearTimers, len(q.sorted))
-	if ahead := min(end+nearTimers, len(sorted)); q.Near != nil && q.warmed < ahead {
+	sorted, end := q.sorted, min(q.next+Step, len(q.sorted))
+	if ahead := min(q.next+Sight, len(sorted)); q.Near != nil && q.warmed < ahead {
 		q.slots = q.slots[:0]
 		for _, timer := range sorted[max(q.warmed, q.next):ahead] {
 			q.slots = append(q.slots, timer.Slot)

@@ -25,6 +25,7 @@ type keyType[K comparable] struct {
 	sorter *keyed.Sorter[K]
 	keys   Sampler[K]
 	hashes [lookupBlock]uint64 // scratch
+	ahead  *foresight[K]
 }
 
 type row[K comparable, V any] struct {

@@ -8,14 +8,15 @@ import (
 
 // Timers is a [Queue] whose timers each hold a value, and can be moved and cancelled.
 type Timers[T any] struct {
-	// Near, if not nil, is told of timers that will soon be first, to prefetch what they lead to. Some may be cancelled.
+	// Near, if not nil, is told of timers that will soon be first, to prefetch what they lead to. Some may be cancelled or gone.
 	Near func([]Slot)
 
-	tie    func(a, b *T) int
-	queue  Queue
-	timers Slab[timer[T]]
-	added  uint64
-	live   int
+	nearing []Slot
+	tie     func(a, b *T) int
+	queue   Queue
+	timers  Slab[timer[T]]
+	added   uint64
+	live    int
 }
 
 // A timer has one entry in the queue, at or before its time. If it is
@@ -34,10 +35,12 @@ func NewTimers[T any](tie func(a, b *T) int) *Timers[T] {
 	return t
 }
 
+// warm tells Near of the previous timers, which have reached the cache by now.
 func (t *Timers[T]) warm(slots []Slot) {
 	if t.Near != nil && t.timers.Large() {
 		t.timers.Warm(slots)
-		t.Near(slots)
+		t.Near(t.nearing)
+		t.nearing = append(t.nearing[:0], slots...)
 	}
 }
 
@@ -60,7 +63,7 @@ func (t *Timers[T]) Bytes() int64 { return t.timers.Bytes() + t.queue.Bytes() }
 // Clear removes every timer and lets go of the memory.
 func (t *Timers[T]) Clear() {
 	t.queue.Clear()
-	t.timers, t.live = Slab[timer[T]]{}, 0
+	t.timers, t.nearing, t.live = Slab[timer[T]]{}, nil, 0
 }
 
 // Add adds a timer.
