@@ -28,6 +28,7 @@ type Partitions[K comparable] struct {
 	// histories has the restarts of keys that have no actor now.
 	histories           *state.Table[K, []Restart]
 	partitionsHolder[K] //nolint:unused // package state calls its promoted method
+	_                   prefetch.Apart
 }
 
 // behavior is what the partitions of one shard do with their keys' state.

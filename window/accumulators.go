@@ -1,6 +1,7 @@
 package window
 
 import (
+	"github.com/weir/weir/internal/prefetch"
 	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/window/agg"
 )
@@ -44,6 +45,7 @@ type accumulatorPool struct {
 	// ending says that all keys are about to be removed at once.
 	ending bool
 	unused []keySlot // scratch
+	_      prefetch.Apart
 }
 
 // reserve returns the slot that take will give next. A single tuple is folded

@@ -40,6 +40,7 @@ type sessionStore struct {
 	// Scratch.
 	bounds [][2]int64
 	ids    []int32
+	_      prefetch.Apart
 }
 
 func newSessionStore(spec Spec, pool *accumulatorPool, watermark int64) *sessionStore {

@@ -82,13 +82,11 @@ func (h *Hasher[K]) Hash(key K) (hash uint64) {
 		return maphash.Comparable(h.seed, key)
 	}
 	for i := range h.fields {
-		var part [1]uint64
 		if field := &h.fields[i]; field.kind == leafString {
-			field.hashTexts(part[:], unsafe.Pointer(&key), 0)
+			hash = combine(hash, hashText(field.text(unsafe.Pointer(&key)), field.start, field.mask))
 		} else {
-			part[0] = mix(field.word(unsafe.Pointer(&key)) ^ field.start)
+			hash = combine(hash, mix(field.word(unsafe.Pointer(&key))^field.start))
 		}
-		hash = combine(hash, part[0])
 	}
 	return hash
 }
@@ -132,7 +130,9 @@ func (f *hashedField) hashAll(hashes []uint64, keys unsafe.Pointer, stride uintp
 		for from := 0; from < len(hashes); from += textBlock {
 			block, first := hashes[from:min(from+textBlock, len(hashes))], unsafe.Add(keys, uintptr(from)*stride)
 			prefetch.Texts((*string)(unsafe.Add(first, l.offset)), stride, len(block))
-			f.hashTexts(block, first, stride)
+			for i := range block {
+				block[i] = hashText(l.text(unsafe.Add(first, uintptr(i)*stride)), start, f.mask)
+			}
 		}
 	case l.size == 8:
 		for i := range hashes {
@@ -147,29 +147,24 @@ func (f *hashedField) hashAll(hashes []uint64, keys unsafe.Pointer, stride uintp
 	}
 }
 
-// hashTexts takes sixteen bytes to a multiplication. Both factors are masked by
+// hashText takes sixteen bytes to a multiplication. Both factors are masked by
 // a secret, so no input can aim at making one zero.
-func (f *hashedField) hashTexts(hashes []uint64, keys unsafe.Pointer, stride uintptr) {
-	offset, mask := f.offset, f.mask
-	for i := range hashes {
-		text, hash := *(*string)(unsafe.Add(keys, offset)), f.start
-		switch p, n := unsafe.Pointer(unsafe.StringData(text)), len(text); {
-		case n > 16:
-			hash = fold(load64(p, 0)^mask, load64(p, 8)^hash)
-			for at := 32; at < n; at += 16 {
-				hash = fold(load64(p, at-16)^mask, load64(p, at-8)^hash)
-			}
-			hash = fold(load64(p, n-16)^mask, load64(p, n-8)^hash)
-		case n >= 8:
-			hash = fold(load64(p, 0)^mask, load64(p, n-8)^hash)
-		case n >= 4:
-			hash = fold(load32(p, 0)^mask, load32(p, n-4)^hash)
-		case n > 0:
-			hash = fold((uint64(text[0])<<8|uint64(text[n/2]))^mask, uint64(text[n-1])^hash)
+func hashText(text string, hash, mask uint64) uint64 {
+	switch p, n := unsafe.Pointer(unsafe.StringData(text)), len(text); {
+	case n > 16:
+		hash = fold(load64(p, 0)^mask, load64(p, 8)^hash)
+		for at := 32; at < n; at += 16 {
+			hash = fold(load64(p, at-16)^mask, load64(p, at-8)^hash)
 		}
-		hashes[i] = (hash + uint64(len(text))) * spread
-		offset += stride
+		hash = fold(load64(p, n-16)^mask, load64(p, n-8)^hash)
+	case n >= 8:
+		hash = fold(load64(p, 0)^mask, load64(p, n-8)^hash)
+	case n >= 4:
+		hash = fold(load32(p, 0)^mask, load32(p, n-4)^hash)
+	case n > 0:
+		hash = fold((uint64(text[0])<<8|uint64(text[n/2]))^mask, uint64(text[n-1])^hash)
 	}
+	return (hash + uint64(len(text))) * spread
 }
 
 func load64(p unsafe.Pointer, offset int) uint64 {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/weir/weir/internal/footprint"
 	"github.com/weir/weir/internal/hugepage"
+	"github.com/weir/weir/internal/prefetch"
 )
 
 // Sorter sorts keys in the order of [Compare], by radix on one field at a time.
@@ -16,6 +17,7 @@ import (
 type Sorter[K comparable] struct {
 	radixSorter
 	flat bool
+	_    prefetch.Apart
 }
 
 // radixSorter is the same code for every type of key.
@@ -30,7 +32,7 @@ type radixSorter struct {
 // NewSorter returns a sorter for keys of type K.
 func NewSorter[K comparable]() *Sorter[K] {
 	leaves, flat := flatten(reflect.TypeFor[K](), 0, nil)
-	return &Sorter[K]{radixSorter{leaves: leaves}, flat}
+	return &Sorter[K]{radixSorter: radixSorter{leaves: leaves}, flat: flat}
 }
 
 // Order returns the positions of keys from the least key to the greatest; equal

@@ -8,6 +8,7 @@ import (
 	"github.com/weir/weir/actors"
 	"github.com/weir/weir/internal/graph"
 	"github.com/weir/weir/internal/keyed"
+	"github.com/weir/weir/internal/prefetch"
 	"github.com/weir/weir/internal/state"
 )
 
@@ -95,6 +96,7 @@ type keyShard[K comparable] struct {
 	nearing []state.Slot // scratch
 	// worker is nil unless the operator is sharded.
 	worker worker[K]
+	_      prefetch.Apart
 }
 
 // worker is what a [Sharded] operator does in place of an ordinary one's node.

@@ -76,6 +76,7 @@ type share[K comparable, V any] struct {
 	tombstone state.Encode
 	readCold  func([]byte) *entry[K, V]
 	key       K // scratch
+	_         prefetch.Apart
 }
 
 type cell[V any] struct {

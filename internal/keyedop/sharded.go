@@ -205,8 +205,16 @@ func (s *Sharded[K, T, R]) earliest() (earliest *shardWorker[K, T, R]) {
 }
 
 func (s *Sharded[K, T, R]) before(a, b *event[K]) bool {
-	if order := cmp.Or(cmp.Compare(a.marks, b.marks), cmp.Compare(a.place, b.place), cmp.Compare(a.due, b.due), cmp.Compare(a.part, b.part)); order != 0 {
-		return order < 0
+	switch {
+	case a.marks != b.marks:
+		return a.marks < b.marks
+	case a.place != b.place:
+		return a.place < b.place
+	case a.due != b.due:
+		return a.due < b.due
+	case a.part != b.part:
+		return a.part < b.part
+	default:
+		return s.compare(a.key, b.key) < 0
 	}
-	return s.compare(a.key, b.key) < 0
 }

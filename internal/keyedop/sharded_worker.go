@@ -7,6 +7,7 @@ import (
 
 	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/keyed"
+	"github.com/weir/weir/internal/prefetch"
 	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/punctuation"
 )
@@ -29,6 +30,7 @@ type shardWorker[K comparable, T, R any] struct {
 	merged, submitted int
 
 	ahead [state.Step]K // scratch
+	_     prefetch.Apart
 }
 
 // event is a handler's call. Calls are ordered by marks, place, due, part and key.
@@ -121,7 +123,7 @@ func (w *shardWorker[K, T, R]) handleTuple() error {
 	if err == nil && len(w.results) == before {
 		return nil
 	}
-	return w.record(event[K]{place: w.next, err: err})
+	return w.record(w.next, err)
 }
 
 func (w *shardWorker[K, T, R]) attempt(handler func() error) (err error) {
@@ -129,24 +131,32 @@ func (w *shardWorker[K, T, R]) attempt(handler func() error) (err error) {
 	before := len(w.results)
 	w.shard.handling = true
 	defer func() {
+		if w.shard.handling { // recover is slow even without a panic
+			fault.Set(&err, recover())
+		}
 		w.shard.handling = false
 		if err != nil {
 			w.shard.takeBack(w.Call())
 			w.results = slices.Delete(w.results, before, len(w.results))
 		}
 	}()
-	defer fault.Into(&err)
-	return handler()
+	err = handler()
+	w.shard.handling = false
+	return err
 }
 
 func (w *shardWorker[K, T, R]) fired(key K, due int64, part int, err error) error {
-	return w.record(event[K]{place: timerPlace, due: due, part: int32(part), key: key, err: err})
+	stop := w.record(timerPlace, err)
+	e := &w.log[len(w.log)-1]
+	e.due, e.part, e.key = due, int32(part), key
+	return stop
 }
 
-func (w *shardWorker[K, T, R]) record(e event[K]) error {
-	e.marks, e.results, e.time = w.reached, int32(len(w.results)), w.time
-	w.log = append(w.log, e)
-	if e.err != nil && !fault.Retriable(e.err) {
+func (w *shardWorker[K, T, R]) record(place int32, err error) error {
+	w.log = append(w.log, event[K]{})
+	e := &w.log[len(w.log)-1]
+	e.marks, e.place, e.results, e.time, e.err = w.reached, place, int32(len(w.results)), w.time, err
+	if err != nil && !fault.Retriable(err) {
 		return errStopped
 	}
 	return nil

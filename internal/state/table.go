@@ -16,6 +16,7 @@ type Table[K comparable, V any] struct {
 	*keyType[K]
 	directory directory
 	rows      Slab[row[K, V]]
+	_         prefetch.Apart
 }
 
 // keyType is what tables with the same type of key can share.
@@ -26,6 +27,7 @@ type keyType[K comparable] struct {
 	keys   Sampler[K]
 	hashes [lookupBlock]uint64 // scratch
 	ahead  *foresight[K]
+	_      prefetch.Apart
 }
 
 type row[K comparable, V any] struct {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"iter"
 	"slices"
+
+	"github.com/weir/weir/internal/prefetch"
 )
 
 // Timers is a [Queue] whose timers each hold a value, and can be moved and cancelled.
@@ -17,6 +19,7 @@ type Timers[T any] struct {
 	timers  Slab[timer[T]]
 	added   uint64
 	live    int
+	_       prefetch.Apart
 }
 
 // A timer has one entry in the queue, at or before its time. If it is

@@ -5,6 +5,7 @@ import (
 
 	"github.com/weir/weir/actors"
 	"github.com/weir/weir/internal/keyed"
+	"github.com/weir/weir/internal/prefetch"
 	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/punctuation"
 	"github.com/weir/weir/window"
@@ -49,6 +50,7 @@ type foldShard[K comparable, T, V any] struct {
 	owners       []int32
 	blockStart   int
 	describeNext func(*window.Firing[K])
+	_            prefetch.Apart
 }
 
 // keyedRun is tuples with their keys and times.

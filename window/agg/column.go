@@ -7,6 +7,7 @@ import (
 
 	"github.com/weir/weir/internal/codec"
 	"github.com/weir/weir/internal/panics"
+	"github.com/weir/weir/internal/prefetch"
 	"github.com/weir/weir/internal/state"
 )
 
@@ -135,6 +136,7 @@ type kernelColumn[T, V, A, R any] struct {
 	pending V
 	scratch A
 	out     *R
+	_       prefetch.Apart
 }
 
 // extracted is a column that stages what a function makes of each tuple.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/weir/weir/internal/footprint"
+	"github.com/weir/weir/internal/prefetch"
 	"github.com/weir/weir/internal/state"
 )
 
@@ -28,6 +29,7 @@ type Table[T, R any] struct {
 	out   R
 
 	rowsHolder //nolint:unused // package state calls its promoted method
+	_          prefetch.Apart
 }
 
 // NewTable returns a table with no slots.
