@@ -8,6 +8,8 @@ import (
 
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
+
+	"github.com/weir/weir/internal/logfunc"
 )
 
 // WithSlog is [WithLogger] for a logger of the standard library, such as slog.Default().
@@ -15,11 +17,16 @@ func WithSlog(log *slog.Logger) Option {
 	if log == nil {
 		return nil
 	}
-	return WithLogger(zap.New(slogCore{log.Handler()}))
+	enabled := zap.LevelEnablerFunc(func(level zapcore.Level) bool { return log.Enabled(context.Background(), slogLevel(level)) })
+	return WithLogger(logfunc.New(enabled, func(entry zapcore.Entry, fields []zap.Field) error {
+		record := slog.NewRecord(entry.Time, slogLevel(entry.Level), entry.Message, 0)
+		if entry.LoggerName != "" {
+			record.AddAttrs(slog.String("logger", entry.LoggerName))
+		}
+		record.AddAttrs(slogAttrs(fields)...)
+		return log.Handler().Handle(context.Background(), record)
+	}))
 }
-
-// slogCore writes zap's entries to a handler.
-type slogCore struct{ handler slog.Handler }
 
 // slogLevel relies on both packages having Info at zero, with zap's levels one apart and slog's four.
 func slogLevel(level zapcore.Level) slog.Level { return 4 * slog.Level(min(level, zapcore.ErrorLevel)) }
@@ -34,29 +41,3 @@ func slogAttrs(fields []zap.Field) (attrs []slog.Attr) {
 	}
 	return attrs
 }
-
-func (c slogCore) Enabled(level zapcore.Level) bool {
-	return c.handler.Enabled(context.Background(), slogLevel(level))
-}
-
-func (c slogCore) With(fields []zap.Field) zapcore.Core {
-	return slogCore{c.handler.WithAttrs(slogAttrs(fields))}
-}
-
-func (c slogCore) Check(entry zapcore.Entry, checked *zapcore.CheckedEntry) *zapcore.CheckedEntry {
-	if !c.Enabled(entry.Level) {
-		return checked
-	}
-	return checked.AddCore(entry, c)
-}
-
-func (c slogCore) Write(entry zapcore.Entry, fields []zap.Field) error {
-	record := slog.NewRecord(entry.Time, slogLevel(entry.Level), entry.Message, 0)
-	if entry.LoggerName != "" {
-		record.AddAttrs(slog.String("logger", entry.LoggerName))
-	}
-	record.AddAttrs(slogAttrs(fields)...)
-	return c.handler.Handle(context.Background(), record)
-}
-
-func (slogCore) Sync() error { return nil }

@@ -85,15 +85,21 @@ type FoldConfig[K comparable, T, V, R any] struct {
 	Aggregate agg.Aggregate[T, V]
 	// Results appends what is to be submitted for a key's window. It must not fail.
 	Results func(firing *Firing[K], value V, results []R) []R
+
+	foldHolder //nolint:unused // package state calls its promoted method
+}
+
+// innerFold has the settings that only package ops uses.
+type innerFold struct {
+	// Early is nil unless open windows report too.
+	Early *windowop.Early
 	// AsSummaries lets Fold take the place of [Summarize]. A marker follows each key's firing, even one that
 	// fails. Outside sessions, a tuple that fails keeps its place in the window. Checkpoints of
 	// Summarize resume, if each summary was saved as something that [agg.Table.Restore] reads as one slot.
 	AsSummaries bool
-
-	earlyHolder //nolint:unused // package state calls its promoted method
 }
 
-type earlyHolder = state.Holder[*windowop.Early] //nolint:unused // as in FoldConfig
+type foldHolder = state.Holder[innerFold] //nolint:unused // as in FoldConfig
 
 // Fold is [Summarize] for an event-time window and an aggregate, as ops.Aggregate has them.
 // Overlapping windows share their slices of time, and the keys are spread over [WithShards].
@@ -104,8 +110,8 @@ func Fold[K comparable, T, V, R any](in *Input[T], out *Output[R], spec window.S
 		return &Summaries[K, R]{}
 	}
 	return &Summaries[K, R]{windowop.Fold(in.port, out.declared(), spec, windowop.FoldConfig[K, T, V, R]{
-		Key: config.Key, Late: config.Late.declared(), Aggregate: config.Aggregate, Results: config.Results, AsSummaries: config.AsSummaries,
-		Early: *state.Held(&config),
+		Key: config.Key, Late: config.Late.declared(), Aggregate: config.Aggregate, Results: config.Results,
+		Early: state.Held(&config).Early, AsSummaries: state.Held(&config).AsSummaries,
 	})}
 }
 

@@ -40,9 +40,9 @@ func AggregateGroups[K, G comparable, T, R any](
 	rows := groupResults[K, G, R]{resultBounds[K, Group[G, R]]{zone: spec.Zone()}}
 	// Merged slices would give a Custom aggregate its tuples in another order, and rely on its merge.
 	if spec.EventTime() && (!spec.Overlaps() || aggregate.NewTable().Staging()) {
-		fold(a, weir.FoldConfig[K, T, []agg.Group[G, R], Result[K, Group[G, R]]]{
-			Aggregate: agg.GroupBy(groupBy, aggregate), Results: rows.results, AsSummaries: true,
-		})
+		config := weir.FoldConfig[K, T, []agg.Group[G, R], Result[K, Group[G, R]]]{Aggregate: agg.GroupBy(groupBy, aggregate), Results: rows.results}
+		state.Held(&config).AsSummaries = true
+		fold(a, config)
 	} else {
 		rule := &grouping[K, G, T, R]{
 			groupBy: groupBy, source: newAccumulators(aggregate, spec), noGroups: state.NewTable[G, *tupleGroup[G, T, R]](), groupResults: rows,

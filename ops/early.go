@@ -51,7 +51,7 @@ func AggregateEarly[K comparable, T, R any](
 func foldEarly[K comparable, T, V, R any](op *weir.Operator, input Keyed[K, T], spec window.Spec, early *windowop.Early, config weir.FoldConfig[K, T, V, R]) weir.Stream[R] {
 	op.Require(input.key != nil, "the key function is nil")
 	upgrade.Give(&config.Aggregate, upgrade.Of(op))
-	config.Key, *state.Held(&config) = input.partitionKey(), early
+	config.Key, state.Held(&config).Early = input.partitionKey(), early
 	out := weir.NewOutput[R](op, "out", weir.Generating)
 	weir.Fold(stageInput(op, inCells(input.stream, early.Grid)), out, spec, config)
 	return out.Stream()

@@ -5,23 +5,30 @@ import (
 	"bytes"
 	"context"
 	_ "embed" // The Flink job is compiled from source where it runs.
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"time"
 
 	"github.com/weir/weir/bench"
+	"github.com/weir/weir/internal/duckdb"
 )
 
 // ErrAbsent says that a peer is not installed.
-var ErrAbsent = errors.New("not installed")
+var ErrAbsent = duckdb.ErrAbsent
+
+// DuckDB returns the command that answers W5 over a .jsonl or .csv file, with a
+// thread for each core, and writes the rows to output as JSON Lines.
+func DuckDB(ctx context.Context, input, output string) (*exec.Cmd, error) {
+	return duckdb.Question{Input: input, Output: output, Wide: true, Window: 10 * time.Second, Max: true}.Command(ctx, "json")
+}
 
 //go:embed Workloads.java
 var flinkJob []byte
 
-// FlinkHas reports whether the Flink job has a workload.
+// FlinkHas reports whether the Flink job has the workload of that name, such as "W1".
 func FlinkHas(workload string) bool {
 	return bytes.Contains(flinkJob, []byte(`case "`+workload+`" ->`))
 }

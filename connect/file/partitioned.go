@@ -46,7 +46,7 @@ type partFile[T any] struct {
 }
 
 // Partitioned writes each record under dir, into the nested folders that the function names, such as
-// "day=2025-03-03". Each has one file, part.csv or part.jsonl, which newSink writes: pass [CSVSink],
+// "day=2025-03-03". Each has one file, part.csv, part.tsv or part.jsonl, which newSink writes: pass [CSVSink],
 // [JSONLinesSink] or a function that adds options. Characters that a name cannot hold are percent-encoded.
 //
 // The sink lists its files in dir/.weir-parts. A run that does not resume removes those of the last one, and no others.
@@ -70,9 +70,13 @@ func (s *PartitionedSink[T]) Open(ctx context.Context) error {
 	if _, err := newEncoder[T](model.format, model.options); err != nil {
 		return err
 	}
-	s.fileName = "part.jsonl"
-	if model.format == formatCSV {
-		s.fileName = map[bool]string{false: "part.csv", true: "part.tsv"}[model.options.Delimiter == '\t']
+	switch {
+	case model.format != formatCSV:
+		s.fileName = "part.jsonl"
+	case model.options.Delimiter == '\t':
+		s.fileName = "part.tsv"
+	default:
+		s.fileName = "part.csv"
 	}
 	s.parts, s.open, s.last = map[string]*partFile[T]{}, nil, nil
 	for name, saved := range s.restored {

@@ -3,6 +3,7 @@ package benchmark
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"encoding/binary"
 	"encoding/csv"
 	"encoding/json"
@@ -10,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -18,14 +20,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir/weir/bench"
-	"github.com/weir/weir/bench/peers"
 	"github.com/weir/weir/cmd/demo/internal/aggregate"
 	"github.com/weir/weir/cmd/demo/internal/pipefile"
+	"github.com/weir/weir/internal/duckdb"
 )
 
 // fileJob is a question with the rows to ask it of. Wide rows have W5's short keys, and the others UUIDs.
 type fileJob struct {
-	peers.Question
+	duckdb.Question
 	keys  int64
 	event func(i, keys int64) bench.Event
 	// lag is the value of --lag, or empty for none.
@@ -200,4 +202,11 @@ func csvResults(from io.Reader) func(*resultRow) error {
 		row.Sum, errs[3] = strconv.ParseInt(cells[4], 10, 64)
 		return errors.Join(errs[:]...)
 	}
+}
+
+func (j fileJob) duckDB(ctx context.Context) (*exec.Cmd, error) {
+	if filepath.Ext(j.Output) == ".csv" {
+		return j.Command(ctx, "csv")
+	}
+	return j.Command(ctx, "json")
 }

@@ -165,7 +165,7 @@ func (s *session) runOnce(ctx context.Context, w workload, engine bench.Engine, 
 
 func (s *session) command(ctx context.Context, w workload, engine bench.Engine, events int64) (*exec.Cmd, error) {
 	if engine == duckDB {
-		return w.files.DuckDB(ctx)
+		return w.files.duckDB(ctx)
 	}
 	self, err := os.Executable()
 	return exec.CommandContext(ctx, self, s.childArguments(w, engine, events)...), err

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/bench"
-	"github.com/weir/weir/bench/peers"
+	"github.com/weir/weir/internal/duckdb"
 )
 
 // workload is one of package bench's, or one that goes through "demo aggregate".
@@ -42,14 +42,14 @@ func fileWorkloads() []workload {
 		return map[int64]bench.Digest{million: {Rows: rows1, Checksum: checksum1}, 5 * million: {Rows: rows5, Checksum: checksum5}}
 	}
 	w5 := fileJob{
-		Question: peers.Question{Input: jsonIn, Output: jsonOut, Wide: true, Window: 10 * time.Second, Max: true},
+		Question: duckdb.Question{Input: jsonIn, Output: jsonOut, Wide: true, Window: 10 * time.Second, Max: true},
 		keys:     1000, event: bench.Generate, lag: "500ms", known: known(2000, 2000, 0xf2d9acfcd4df3cd7, 0x300a0078fccdaa7f),
 	}
 	w5csv, w5ms, w5file := w5, w5, w5
 	w5file.asFile = true
 	w5csv.Input = csvIn
 	w5ms.event, w5ms.lag, w5ms.known = ordinaryEvent, "20ms", known(100_006, 499_988, 0x5e86d7487561b6a9, 0x9ec31f9bc7d001de)
-	w7 := fileJob{Question: peers.Question{Input: csvIn, Output: csvOut, Window: 30 * 24 * time.Hour}, keys: 10 * million, event: eventInTurn}
+	w7 := fileJob{Question: duckdb.Question{Input: csvIn, Output: csvOut, Window: 30 * 24 * time.Hour}, keys: 10 * million, event: eventInTurn}
 	w7.known = map[int64]bench.Digest{million: {Rows: million, Checksum: 0xfdb40f03d359f351}, 10 * million: {Rows: 10 * million, Checksum: 0x60729c1d9634a75e}}
 	w7disk := w7
 	w7disk.more = []string{"--state-memory", "256MB"}
@@ -63,11 +63,11 @@ func fileWorkloads() []workload {
 		define("W5file", "W5 as a pipeline file, through demo run", w5file),
 		define("W5ms", "W5 with one row a millisecond", w5ms),
 		define("W5keys", "count and sum of a million 36-byte keys in one window, from CSV to CSV", fileJob{
-			Question: peers.Question{Input: csvIn, Output: csvOut, Window: 24 * time.Hour},
+			Question: duckdb.Question{Input: csvIn, Output: csvOut, Window: 24 * time.Hour},
 			keys:     million, event: ordinaryEvent, known: known(632_225, 993_001, 0xc038bc1b08de0502, 0x83fa1945095026ec),
 		}),
 		define("W5keyslag", "the same rows in 1 h windows with --lag, to JSON Lines", fileJob{
-			Question: peers.Question{Input: csvIn, Output: jsonOut, Window: time.Hour},
+			Question: duckdb.Question{Input: csvIn, Output: jsonOut, Window: time.Hour},
 			keys:     million, event: ordinaryEvent, lag: "20ms", known: known(632_225, 1_828_005, 0xc8703466a2d1cf8c, 0x738ee3665fa84d20),
 		}),
 		large(define("W7", "count and sum of ten million 36-byte keys in one window", w7)),

@@ -13,6 +13,7 @@ import (
 	"github.com/weir/weir"
 	"github.com/weir/weir/cmd/demo/internal/cli"
 	"github.com/weir/weir/cmd/demo/internal/ui"
+	"github.com/weir/weir/cmd/demo/internal/yamldoc"
 	"github.com/weir/weir/supervisor"
 )
 
@@ -73,8 +74,8 @@ type plan struct {
 	whenStarted []func()
 
 	read, written []value
-	// folders are those of partitioned sinks, which may replace any file in them.
-	folders []value
+	// folders has the places of those written paths that are partitioned sinks' folders.
+	folders []yamldoc.Position
 	// scanned holds the directories whose files are read.
 	scanned []scan
 	// troubles are what keeps a sound file from running now, such as a missing input.
@@ -100,7 +101,6 @@ func check(ctx context.Context, d *document, h host) (*plan, error) {
 	p := newPlan(ctx, d, &h)
 	p.build(p.newPipeline())
 	p.checkPaths()
-	p.checkFolders()
 	p.checkGroups()
 	p.placeBuildErrors()
 	p.checkChanges()

@@ -16,7 +16,7 @@ var timeFolders = []struct{ unit, layout string }{{"day", time.DateOnly}, {"hour
 func buildPartitionedSink(s *step, target output.Target) {
 	s.require(target.Path != cli.Standard, s.get("path"), "a partitioned sink needs a path, which is its folder")
 	s.require(target.Format != output.Table && target.Format != output.Parquet, s.get("format"), "a partitioned sink writes csv, tsv or jsonl")
-	s.plan.folders = append(s.plan.folders, s.get("path"))
+	s.plan.folders = append(s.plan.folders, s.get("path").at)
 	in, unit, zone := s.from("in"), s.string("partition-time"), s.zone()
 	by, expected := s.names(s.get("partition-by"), in), new(header)
 	s.plan.whenWired = append(s.plan.whenWired, func() {

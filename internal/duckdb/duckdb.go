@@ -1,7 +1,9 @@
-package peers
+// Package duckdb has DuckDB answer the benchmarks that go from a file to a file.
+package duckdb
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os/exec"
 	"path/filepath"
@@ -10,10 +12,12 @@ import (
 	"time"
 )
 
+// ErrAbsent is peers.ErrAbsent.
+var ErrAbsent = errors.New("not installed")
+
 // Question asks for each key's count and sum of values in tumbling windows, from a file to a file.
 type Question struct {
-	// Input and Output end in .csv for CSV with a header, and are otherwise JSON Lines.
-	// The input starts with the columns ts, key and value.
+	// Input ends in .csv for CSV with a header, and is otherwise JSON Lines. It starts with the columns ts, key and value.
 	Input, Output string
 	// Wide says that W5's columns id, region and ok follow those.
 	Wide bool
@@ -23,27 +27,14 @@ type Question struct {
 	Max bool
 }
 
-// DuckDB returns the command that answers W5 over a .jsonl or .csv file, with a
-// thread for each core, and writes the rows to output as JSON Lines.
-func DuckDB(ctx context.Context, input, output string) (*exec.Cmd, error) {
-	return duckDB(ctx, Question{Input: input, Output: output, Wide: true, Window: 10 * time.Second, Max: true}.query("json"))
-}
-
-// DuckDB returns the command that answers q with a thread for each core. It writes
-// the columns that "demo aggregate" does, but the rows in any order.
-func (q Question) DuckDB(ctx context.Context) (*exec.Cmd, error) {
-	if filepath.Ext(q.Output) == ".csv" {
-		return duckDB(ctx, q.query("csv"))
-	}
-	return duckDB(ctx, q.query("json"))
-}
-
-func duckDB(ctx context.Context, query string) (*exec.Cmd, error) {
+// Command answers q with a thread for each core. It writes the columns that "demo aggregate"
+// does, but the rows in any order. The format of the output is "csv" or "json".
+func (q Question) Command(ctx context.Context, format string) (*exec.Cmd, error) {
 	program, err := exec.LookPath("duckdb")
 	if err != nil {
 		return nil, fmt.Errorf("duckdb is %w: it is not on PATH", ErrAbsent)
 	}
-	return exec.CommandContext(ctx, program, "-c", query), nil
+	return exec.CommandContext(ctx, program, "-c", q.query(format)), nil
 }
 
 func (q Question) query(format string) string {
