@@ -24,6 +24,8 @@ type purpose uint8
 const (
 	flush purpose = iota
 	running
+	// wanted is running, but a node has held the sources already.
+	wanted
 	suspending
 	// These two come before the launch has read anything.
 	upgraded
@@ -114,7 +116,7 @@ func (l *launch) serve() error {
 			err = l.checkpoint(running)
 			l.scheduleCheckpoint()
 		case <-l.checkpointWanted:
-			err = l.checkpoint(running)
+			err = l.checkpoint(wanted)
 		case first := <-l.tree.requests:
 			var stop bool
 			if stop, err = l.answer(first); stop {
@@ -249,6 +251,10 @@ func (l *launch) release() {
 
 func (l *launch) checkpoint(why purpose) error {
 	t, began := l.tree, time.Now()
+	if why == running {
+		l.thinOut()
+	}
+	held := time.Now()
 	if err := l.quiesce(l.ctx, why); err != nil {
 		return err
 	}
@@ -263,7 +269,7 @@ func (l *launch) checkpoint(why purpose) error {
 	if why != suspending && !why.isFirst() {
 		l.release()
 	}
-	pause := time.Since(began)
+	pause := time.Since(held)
 
 	data, err := l.save(manifest, cuts)
 	if err != nil {

@@ -48,7 +48,7 @@ func (l *launch) saveEntries(manifest *supervisor.Manifest, operator int, part c
 		}
 		newest = c.appendTail(newest)
 		if l.segments.store == nil {
-			*c = chain{} // the next checkpoint needs none of it
+			*c = chain{log: log} // the next checkpoint needs none of it
 		}
 	}
 	data, err := codec.AppendBytes([]byte(logMark), part.header, newest)

@@ -51,6 +51,8 @@ type Outlet struct {
 	count   int
 	marks   []mailbox.Mark
 	lingers int
+	// thinSent counts the thin batches that have been sent since the last that was not.
+	thinSent atomic.Int64
 	// taken is how many marks of the node's open batch the port has had.
 	taken int
 	outletState
@@ -154,6 +156,7 @@ func (o *Outlet) send() {
 		return
 	}
 	o.Tuples.Add(int64(o.count))
+	o.noteSize()
 	o.typed.sendBatch()
 	o.count, o.lingers = 0, 0
 	o.node.yield = o.node.yield || slices.ContainsFunc(o.lanes, (*mailbox.Lane).Exhausted)
@@ -165,7 +168,7 @@ func (o *Outlet) sendIfWorthwhile() {
 		return
 	}
 	o.lingers++
-	starving := slices.ContainsFunc(o.lanes, func(lane *mailbox.Lane) bool { return lane.Len() == 0 })
+	starving := o.node.tree.thinning.Load() || slices.ContainsFunc(o.lanes, func(lane *mailbox.Lane) bool { return lane.Len() == 0 })
 	if o.lingers >= maxLinger || 2*o.count > o.size || starving && (o.count > 0 || o.watermarksRead || o.markersRead) {
 		o.node.Commit()
 		o.send()

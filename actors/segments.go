@@ -52,6 +52,7 @@ type segmentWriter struct {
 
 // chain is where the blocks of one log are: in segments, and after those in memory.
 type chain struct {
+	log       *state.Log
 	segments  []segment
 	tail      []state.Block
 	tailBytes int
@@ -76,7 +77,7 @@ func newSegmentWriter(store supervisor.Store, traits storeTraits) *segmentWriter
 func (w *segmentWriter) chainOf(log *state.Log, first uint32) *chain {
 	c := w.chains[log]
 	if c == nil {
-		c = new(chain)
+		c = &chain{log: log}
 		w.chains[log] = c
 	}
 	for len(c.segments) > 0 && c.segments[0].blocks[0].number < first {
@@ -115,8 +116,9 @@ func (w *segmentWriter) seal(ctx context.Context, c *chain, atLeast int) error {
 	}}
 	for _, block := range c.tail {
 		sealed.blocks = append(sealed.blocks, blockSize{block.Number, len(block.Data)})
+		c.log.Recycle(block)
 	}
-	*c = chain{segments: append(c.segments, sealed)}
+	*c = chain{log: c.log, segments: append(c.segments, sealed)}
 	w.stored[sealed.Segment], w.written = true, w.written+sealed.Size
 	return w.store.SaveSegment(ctx, sealed.Segment, w.buffer)
 }

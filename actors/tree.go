@@ -96,6 +96,8 @@ type Tree struct {
 	launched atomic.Pointer[launch]
 	draining atomic.Bool
 	flushes  atomic.Int64
+	// thinning says that a checkpoint is near, so batches are to be thin.
+	thinning atomic.Bool
 	requests chan request
 	watcher  sync.WaitGroup
 	// storeOutage is nil without a store.

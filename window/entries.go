@@ -129,22 +129,35 @@ func (e *entries[K]) newReader(keyShape, rowsHeader []byte) (r entryReader[K], e
 
 // warm fetches what the log is about to encode.
 func (e *entries[K]) warm(slots []state.Slot) {
-	keys, parts := slots, slots
-	if e.slices != nil {
-		e.slices.places.Warm(slots)
-		keys = e.warmed[:0]
-		for _, slot := range slots {
-			keys = append(keys, e.slices.places.At(slot).key)
-		}
-		e.warmed = keys
-	} else {
-		for _, key := range keys {
-			e.sessions.forest.Prefetch(max(e.sessions.root(key), 0))
-		}
-		parts = nil
+	if e.sessions != nil {
+		e.warmSessions(slots)
+		return
 	}
-	e.pool.table.Warm(parts)
+	e.slices.places.Warm(slots)
+	keys := e.warmed[:0]
+	for _, slot := range slots {
+		keys = append(keys, e.slices.places.At(slot).key)
+	}
+	e.pool.table.Warm(slots)
 	e.keys.WarmKeys(keys)
+	e.warmed = keys
+}
+
+// warmSessions covers one session of each key, as few have more.
+func (e *entries[K]) warmSessions(keys []keySlot) {
+	e.keys.WarmKeys(keys)
+	forest, found := &e.sessions.forest, e.warmed[:0]
+	for _, key := range keys {
+		if root := e.sessions.root(key); root != absent {
+			found = append(found, root)
+		}
+	}
+	forest.Warm(found)
+	for i, root := range found {
+		found[i] = forest.At(root).slot
+	}
+	e.pool.table.Warm(found)
+	e.warmed = found
 }
 
 func (e *entries[K]) appendKey(dst []byte, key K) ([]byte, error) {

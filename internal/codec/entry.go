@@ -23,7 +23,7 @@ func (e Encoder[T]) Append(dst []byte, v *T) ([]byte, error) {
 	if e.compiled.err != nil {
 		return dst, e.compiled.err
 	}
-	dst, err := encode(dst, e.compiled.root, unsafe.Pointer(v), 1)
+	dst, err := encodePieces(dst, e.compiled.pieces, unsafe.Pointer(v))
 	if err != nil {
 		return dst, fmt.Errorf("cannot save %s: %w", e.compiled.root.typ, err)
 	}

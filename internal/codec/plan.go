@@ -87,9 +87,10 @@ func (p *plan) measure() int {
 }
 
 type compiled struct {
-	root  *plan
-	shape []byte
-	err   error
+	root   *plan
+	pieces []piece
+	shape  []byte
+	err    error
 }
 
 // cache maps a reflect.Type to its *compiled, which never changes.
@@ -113,7 +114,7 @@ func compile(t reflect.Type) *compiled {
 		p.measure()
 	}
 	shape, err := describe(root)
-	return &compiled{root: root, shape: shape, err: err}
+	return &compiled{root: root, pieces: appendPieces(nil, root, 0, 1), shape: shape, err: err}
 }
 
 // compiler holds the plans begun so far, which lets recursive types refer to themselves.

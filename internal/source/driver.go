@@ -12,6 +12,7 @@ import (
 	"github.com/weir/weir/internal/footprint"
 	"github.com/weir/weir/internal/graph"
 	"github.com/weir/weir/internal/panics"
+	"github.com/weir/weir/internal/state"
 )
 
 // Backlog returns how many tuples a source has accepted and can hand over without waiting. It is
@@ -162,7 +163,7 @@ func BatchSize[T any](op *graph.Operator) int {
 // read calls Read once and submits what it brought, even if it then failed.
 func (d *driver[T]) read(ctx context.Context) (count int, err error) {
 	splits, node := d.splits, d.op.Node
-	order, room := splits.prepare(BatchSize[T](d.op))
+	order, room := splits.prepare(state.Held(node).Thinned(BatchSize[T](d.op)))
 	reserved, _ := d.out.Typed.Reserve(room)
 	f := &d.fetch
 	*f = Fetch[T]{Values: reserved[:0], Unreadable: f.Unreadable[:0], Order: order}

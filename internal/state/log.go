@@ -2,8 +2,8 @@ package state
 
 import (
 	"cmp"
-
-	"github.com/weir/weir/internal/fault"
+	"math"
+	"sync"
 )
 
 // Log saves a table's changes as blocks of entries, while the table goes on changing.
@@ -22,8 +22,10 @@ type Log struct {
 	marks      Column[mark]
 	// changed is the place of entries that have changed since the last cut. Each cut swaps it for the other.
 	changed uint32
-	// touched has some of the slots with that mark. Unlike the marks, it stays in the cache.
-	touched slotSet
+	// touched has some of the slots with that mark, and those in unsettled, which are about to get it.
+	// Unlike the marks, it stays in the cache.
+	touched   slotSet
+	unsettled []Slot
 	// whole makes every cut cover all entries, and rewrite only the next.
 	whole, rewrite bool
 
@@ -32,6 +34,8 @@ type Log struct {
 	blocks []blockUse
 	open   []byte
 	closed []Block
+	// spare has the memory of blocks that have been stored.
+	spare sync.Pool
 	// The bytes of the saved entries that have not changed, of those that have, and of all that have changed or gone since the cut.
 	unchanged, changing, outdated int64
 	departed                      departures
@@ -72,7 +76,10 @@ func (e Env) NewLog(encode Encode) *Log {
 	if !e.Saves {
 		return nil
 	}
-	return &Log{encode: encode, blockBytes: cmp.Or(e.BlockBytes, blockBytes), changed: changedEven, whole: e.Whole, rewrite: true, first: firstBlock, blocks: make([]blockUse, 1)}
+	return &Log{
+		encode: encode, blockBytes: cmp.Or(e.BlockBytes, blockBytes), changed: changedEven, whole: e.Whole, rewrite: true,
+		first: firstBlock, blocks: make([]blockUse, 1), cursor: math.MaxInt32,
+	}
 }
 
 // Bytes estimates the memory in use.
@@ -85,9 +92,32 @@ func (l *Log) Bytes() int64 {
 
 // Touch must come before a slot's entry changes, and before or after one is made.
 func (l *Log) Touch(slot Slot) {
-	if l != nil {
+	if l != nil && !l.touched.has(slot) {
+		l.touchFirst(slot)
+	}
+}
+
+// touchFirst puts off the marking of a slot that cannot be owed, until its mark has reached the cache.
+func (l *Log) touchFirst(slot Slot) {
+	const settledTogether = 32
+	l.touched.add(slot)
+	l.marks.Cover(slot)
+	if slot >= l.cursor {
+		l.touch(slot)
+		return
+	}
+	l.marks.Prefetch(slot)
+	if l.unsettled = append(l.unsettled, slot); len(l.unsettled) == settledTogether {
+		l.settle()
+	}
+}
+
+// settle must come before the marks or their sums are used, but for those from the cursor on.
+func (l *Log) settle() {
+	for _, slot := range l.unsettled {
 		l.touch(slot)
 	}
+	l.unsettled = l.unsettled[:0]
 }
 
 // TouchAll is Touch for many slots. It skips absent ones.
@@ -109,31 +139,9 @@ func (l *Log) TouchAll(slots []Slot) {
 			l.owed = append(l.owed, slot)
 		}
 	}
-	if l.Warm != nil && len(l.owed) > 0 {
-		l.Warm(l.owed)
-	}
+	l.saveOwed()
 	for _, slot := range fresh {
 		l.touch(slot)
-	}
-}
-
-// slotSet has a bit for each slot.
-type slotSet []uint64
-
-// add reports whether the slot is new to the set.
-func (s *slotSet) add(slot Slot) bool {
-	word, bit := int(slot>>6), uint64(1)<<(slot&63)
-	for word >= len(*s) {
-		*s = append(*s, 0)
-	}
-	old := (*s)[word]
-	(*s)[word] = old | bit
-	return old&bit == 0
-}
-
-func (s slotSet) remove(slot Slot) {
-	if word := int(slot >> 6); word < len(s) {
-		s[word] &^= 1 << (slot & 63)
 	}
 }
 
@@ -143,7 +151,7 @@ func (l *Log) touch(slot Slot) {
 		return
 	}
 	if l.owes(m.place) {
-		l.save(slot, m)
+		l.save([]Slot{slot})
 	}
 	if size := int64(m.size); m.place >= l.first {
 		l.blocks[m.place-l.first].live -= size
@@ -159,7 +167,11 @@ func (l *Log) owes(place uint32) bool {
 
 // Expire must come before an entry goes, if whoever loads it can tell from the header that it has.
 func (l *Log) Expire(slot Slot) {
-	if l != nil && l.marks.Has(slot) && l.marks.At(slot).place != noEntry {
+	if l == nil {
+		return
+	}
+	l.settle()
+	if l.marks.Has(slot) && l.marks.At(slot).place != noEntry {
 		l.touch(slot)
 		m := l.marks.At(slot)
 		l.changing, *m = l.changing-int64(m.size), mark{}
@@ -193,6 +205,7 @@ func (l *Log) evict(slot Slot, entry []byte) {
 	if l == nil {
 		return
 	}
+	l.settle()
 	unsaved := l.marks.At(slot).place == l.changed
 	l.Expire(slot)
 	if unsaved && !l.rewrite {
@@ -203,6 +216,7 @@ func (l *Log) evict(slot Slot, entry []byte) {
 // Recalled must follow the loading of an entry from the disk.
 func (l *Log) Recalled(slot Slot, entry []byte) {
 	if l != nil {
+		l.settle()
 		*l.marks.Cover(slot), l.changing = mark{l.changed, uint32(len(entry))}, l.changing+int64(len(entry))
 	}
 }
@@ -212,6 +226,7 @@ func (l *Log) Move(from, to []Slot) {
 	if l == nil {
 		return
 	}
+	l.settle()
 	var marks Column[mark]
 	for i, slot := range from {
 		if l.marks.Has(slot) {
@@ -219,43 +234,4 @@ func (l *Log) Move(from, to []Slot) {
 		}
 	}
 	l.marks, l.cursor, l.touched = marks, 0, nil
-}
-
-// append keeps a failure for [Log.Save] to report: it is not the fault of the tuple at hand.
-func (l *Log) append(encode Encode, dst []byte, slot Slot) (longer []byte) {
-	if l.err != nil {
-		return dst
-	}
-	longer = dst
-	defer fault.Into(&l.err)
-	longer, l.err = encode(dst, slot)
-	return longer
-}
-
-func (l *Log) save(slot Slot, m *mark) {
-	before := len(l.open)
-	l.open = l.append(l.encode, l.open, slot)
-	size, last := int64(len(l.open)-before), len(l.blocks)-1
-	*m = mark{l.first + uint32(last), uint32(size)}
-	l.blocks[last].live += size
-	l.unchanged += size
-	if len(l.open) >= l.blockBytes {
-		l.closeBlock()
-		l.open = make([]byte, 0, l.blockBytes+l.blockBytes/8)
-	}
-}
-
-func (l *Log) closeBlock() {
-	if len(l.open) > 0 {
-		l.closed = append(l.closed, Block{l.numberBlock(int64(len(l.open))), l.open})
-		l.open = nil
-	}
-}
-
-// numberBlock ends the open block.
-func (l *Log) numberBlock(size int64) uint32 {
-	last := len(l.blocks) - 1
-	l.blocks[last].size = size
-	l.blocks = append(l.blocks, blockUse{})
-	return l.first + uint32(last)
 }

@@ -1,0 +1,66 @@
+package actors
+
+import (
+	"context"
+	"time"
+)
+
+const (
+	// thinBatch is how many tuples a batch has while a checkpoint is near.
+	thinBatch = 64
+	// These times are real, as they change no result.
+	thinPoll, thinPatience = time.Millisecond, 100 * time.Millisecond
+)
+
+// thinOut comes before a checkpoint, for which the sources are held until the lanes are empty. While lanes
+// have full batches queued, it has those replaced by thin ones, so that the sources can run for the time being.
+// It gives up where the full batches get no fewer.
+func (l *launch) thinOut() {
+	t := l.tree
+	fewest, since := t.thickBatches(), time.Now()
+	if fewest <= 1 {
+		return
+	}
+	t.thinning.Store(true)
+	defer t.thinning.Store(false)
+	for fewest > 0 && time.Since(since) < thinPatience && l.ctx.Err() == nil {
+		poll, stop := context.WithTimeout(l.ctx, thinPoll)
+		stalled := t.activity.Wait(poll) == nil
+		stop()
+		if stalled {
+			return
+		}
+		if thick := t.thickBatches(); thick < fewest {
+			fewest, since = thick, time.Now()
+		}
+	}
+}
+
+// thickBatches counts the queued batches that are not thin, or are before such a one. It leaves out those that may wait for long.
+func (t *Tree) thickBatches() (count int) {
+	for _, n := range t.nodes {
+		for _, l := range n.links {
+			if !l.inlet.Pausable {
+				count += max(l.lane.Len()-int(l.outlet.thinSent.Load()), 0)
+			}
+		}
+	}
+	return count
+}
+
+// noteSize comes before the outgoing batch is sent.
+func (o *Outlet) noteSize() {
+	if o.count <= thinBatch {
+		o.thinSent.Add(1)
+	} else {
+		o.thinSent.Store(0)
+	}
+}
+
+// Thinned returns how many tuples a source should read at once, if that is otherwise so many.
+func (n innerNode) Thinned(tuples int) int {
+	if n.tree.thinning.Load() {
+		return min(tuples, thinBatch)
+	}
+	return tuples
+}

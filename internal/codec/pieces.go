@@ -1,0 +1,64 @@
+package codec
+
+import (
+	"unsafe"
+
+	"github.com/vmihailenco/msgpack/v5/msgpcode"
+)
+
+// A piece is a part of a value that is written in one go. An [Encoder] takes the pieces of its type in one loop, which
+// is several times as fast as following the plan into each field. Both write the same bytes.
+type piece struct {
+	kind pieceKind
+	// code is the header of a struct.
+	code   byte
+	depth  int
+	offset uintptr
+	plan   *plan
+}
+
+type pieceKind uint8
+
+const (
+	pieceHeader pieceKind = iota
+	pieceInt64
+	pieceString
+	pieceByPlan
+)
+
+func appendPieces(pieces []piece, p *plan, offset uintptr, depth int) []piece {
+	next := piece{kind: pieceByPlan, depth: depth, offset: offset, plan: p}
+	switch {
+	case p.form == formInt && p.size == 8:
+		next.kind = pieceInt64
+	case p.form == formString:
+		next.kind = pieceString
+	case p.form == formStruct && len(p.fields) < arrayFamily.fixedCount && depth < MaxDepth:
+		pieces = append(pieces, piece{kind: pieceHeader, code: msgpcode.FixedArrayLow | byte(len(p.fields))})
+		for _, f := range p.fields {
+			pieces = appendPieces(pieces, f.plan, offset+f.offset, depth+1)
+		}
+		return pieces
+	}
+	return append(pieces, next)
+}
+
+func encodePieces(dst []byte, pieces []piece, value unsafe.Pointer) (_ []byte, err error) {
+	for i := 0; i < len(pieces) && err == nil; i++ {
+		switch next := &pieces[i]; next.kind {
+		case pieceHeader:
+			dst = append(dst, next.code)
+		case pieceInt64:
+			if n := *(*int64)(unsafe.Add(value, next.offset)); n >= 0 {
+				dst = appendUint(dst, uint64(n))
+			} else {
+				dst = appendInt(dst, n)
+			}
+		case pieceString:
+			dst, err = appendRaw(dst, &strFamily, *(*string)(unsafe.Add(value, next.offset)))
+		case pieceByPlan:
+			dst, err = encode(dst, next.plan, unsafe.Add(value, next.offset), next.depth)
+		}
+	}
+	return dst, err
+}
