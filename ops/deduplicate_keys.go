@@ -44,10 +44,8 @@ func (d *sightings[K]) find(key K) state.Slot {
 	if slot != state.Absent || d.cold.Len() == 0 {
 		return slot
 	}
-	if diskKey := d.diskKey(key); d.cold.MayHold(diskKey) {
-		if entry := d.cold.Take(diskKey); entry != nil {
-			return d.recall(entry)
-		}
+	if entry := d.cold.Take(d.diskKey(key)); entry != nil {
+		return d.recall(entry)
 	}
 	return state.Absent
 }
@@ -165,7 +163,7 @@ func (d *sightings[K]) Open(env state.Env) {
 	}
 	if env.Memory != nil {
 		read, _ := sightingReader[K](d.encoder.Shape()) // keys that cannot be saved are refused when the pipeline is built
-		d.cold, d.diskKey, d.readCold = env.NewSpill(d.log, true).NewCold(), state.DiskKeys[K](), readBack(read)
+		d.cold, d.diskKey, d.readCold = env.NewSpill(d.log).NewCold(), state.DiskKeys[K](), readBack(read)
 	}
 }
 

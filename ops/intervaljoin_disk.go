@@ -23,9 +23,9 @@ type intervalDisk[K comparable, T any] struct {
 }
 
 func (s *intervalSide[K, T]) openDisk(env state.Env) {
-	spill := env.NewSpill(s.log, true)
+	spill := env.NewSpill(s.log)
 	read, _ := intervalReader[K, T](s.header(), nil) // types that cannot be saved are refused when the pipeline is built
-	s.disk = &intervalDisk[K, T]{pending: spill.NewCold(), stored: spill.NewLists(), keyOf: state.DiskKeys[K](), read: readBack(read)}
+	s.disk = &intervalDisk[K, T]{pending: spill.NewQueue(), stored: spill.NewLists(entryMatched), keyOf: state.DiskKeys[K](), read: readBack(read)}
 }
 
 // moveToDisk leaves the side with nothing in memory but its keys. It is given their slots in order.
@@ -35,21 +35,18 @@ func (s *intervalSide[K, T]) moveToDisk(keys []state.Slot) {
 	for s.pending.Len() > 0 {
 		slots = append(slots, s.popPending())
 	}
-	s.put(d.pending, slots, func(*intervalTuple[T]) []byte { return nil })
+	s.put(d.pending, slots)
 	slots = slots[:0]
 	for _, key := range keys {
 		for slot := s.firstOf(key); slot != state.Absent; slot = s.tuples.At(slot).next {
 			slots = append(slots, slot)
 		}
 	}
-	s.put(d.stored, slots, func(held *intervalTuple[T]) []byte { return d.keyOf(s.keys.Key(held.key)) })
+	s.put(d.stored, slots)
 	s.clear()
 }
 
-func (s *intervalSide[K, T]) put(to *state.Cold, slots []state.Slot, listOf func(*intervalTuple[T]) []byte) {
-	if len(slots) == 0 {
-		return
-	}
+func (s *intervalSide[K, T]) put(to *state.Cold, slots []state.Slot) {
 	to.Put(state.Leaving{
 		Count: len(slots),
 		Slot:  func(i int) state.Slot { return slots[i] },
@@ -57,7 +54,7 @@ func (s *intervalSide[K, T]) put(to *state.Cold, slots []state.Slot, listOf func
 		Due:   func(i int) state.Due { return s.tuples.At(slots[i]).place() },
 		Key: func(i int) []byte {
 			held := s.tuples.At(slots[i])
-			s.disk.key = held.place().After(append(s.disk.key[:0], listOf(held)...))
+			s.disk.key = held.place().After(append(s.disk.key[:0], s.disk.keyOf(s.keys.Key(held.key))...))
 			return s.disk.key
 		},
 	})
@@ -67,9 +64,7 @@ func (s *intervalSide[K, T]) put(to *state.Cold, slots []state.Slot, listOf func
 func (s *intervalSide[K, T]) forgetOnDisk(place state.Due) {
 	if d := s.disk; d != nil {
 		d.key = place.After(d.key[:0])
-		if d.pending.MayHold(d.key) {
-			d.pending.Take(d.key)
-		}
+		d.pending.Take(d.key)
 	}
 }
 
@@ -112,18 +107,13 @@ func (s *intervalSide[K, T]) recallOldest() {
 // matchOnDisk is [intervalSide.match] for the key's tuples that are on disk.
 func (s *intervalSide[K, T]) matchOnDisk(key state.Slot, now int64, pair func(T) error) error {
 	d := s.disk
-	list := d.keyOf(s.keys.Key(key))
-	if !d.stored.MayHold(list) {
-		return nil
-	}
-	for d.stored.List(list, &d.list); d.list.Next(); {
+	for d.stored.List(d.keyOf(s.keys.Key(key)), &d.list); d.list.Next(); {
 		partner := &d.read(d.list.Entry).held
 		if s.tooYoung(partner, now) {
 			break
 		}
 		if !partner.matched {
-			d.list.Entry[0] = entryMatched
-			d.stored.Update(&d.list, d.list.Entry)
+			d.stored.Mark(&d.list)
 		}
 		if err := pair(partner.tuple); err != nil {
 			return err

@@ -147,15 +147,9 @@ func (r *waitingRoom[T]) Relieve() {
 		Slot:  func(i int) state.Slot { return slots[i] },
 		Entry: func(dst []byte, i int) ([]byte, error) { return r.appendEntry(dst, slots[i]) },
 		Due:   func(i int) state.Due { return r.tuples.At(slots[i]).place },
-		Key:   func(i int) []byte { return r.keyOf(r.tuples.At(slots[i]).place) },
 	})
 	r.clear()
 	r.quota.Exceeded(0)
-}
-
-func (r *waitingRoom[T]) keyOf(place state.Due) []byte {
-	r.key = place.After(r.key[:0])
-	return r.key
 }
 
 // CheckPersistent says why the tuples cannot be saved, if so.
@@ -167,7 +161,7 @@ func (r *waitingRoom[T]) Open(env state.Env) {
 	r.left, r.arrivals, r.cold = nothingExpired, 0, nil
 	if r.log, r.quota = env.NewLog(r.appendEntry), env.NewQuota(); r.quota != nil {
 		read, _ := waitingReader[T](r.encoder.Shape(), nil) // types that cannot be saved are refused when the pipeline is built
-		r.cold, r.readCold = env.NewSpill(r.log, true).NewCold(), readBack(read)
+		r.cold, r.readCold = env.NewSpill(r.log).NewQueue(), readBack(read)
 	}
 }
 
@@ -206,8 +200,9 @@ func (r *waitingRoom[T]) Load(header []byte) (func(*codec.Input), error) {
 		if cmp.Or(cmp.Compare(e.place.Time, saved.Left.Time), cmp.Compare(e.place.Rank, saved.Left.Rank)) <= 0 || r.loaded[e.place.Rank] {
 			return
 		}
-		if key := r.keyOf(e.place); r.cold.MayHold(key) {
-			r.cold.Take(key)
+		if r.cold.Len() > 0 {
+			r.key = e.place.After(r.key[:0])
+			r.cold.Take(r.key)
 		}
 		r.putBack(e)
 		r.loaded[e.place.Rank], r.arrivals = true, max(r.arrivals, e.place.Rank&(1<<arrivalBits-1))

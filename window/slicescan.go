@@ -2,7 +2,6 @@ package window
 
 import (
 	"bytes"
-	"cmp"
 	"container/heap"
 	"slices"
 
@@ -48,7 +47,7 @@ type heldKey struct {
 	slot agg.Slot
 }
 
-// scanSources is a heap. What is in memory comes before the older copy on disk.
+// scanSources is a heap.
 type scanSources []*scanSource
 
 func (h scanSources) Len() int      { return len(h) }
@@ -64,7 +63,7 @@ func (h scanSources) Less(i, j int) bool {
 	if order := bytes.Compare(a.key, b.key); order != 0 {
 		return order < 0
 	}
-	return cmp.Or(cmp.Compare(a.slice.from, b.slice.from), len(b.held)-len(a.held)) < 0
+	return a.slice.from < b.slice.from
 }
 
 // scans reports whether a pane that starts with a slice must be fired by a scan.
@@ -156,7 +155,7 @@ func (e *entries[K]) scanKey() keySlot {
 		case source.cursor == nil:
 			key = source.held[0].key
 			scan.run = append(scan.run, sliceEntry{source.slice, source.held[0].slot})
-		case len(scan.run) == 0 || scan.run[len(scan.run)-1].slice != source.slice:
+		default:
 			spelling := e.begin(source.cursor.Entry)
 			e.in.Int()
 			if key == absent {

@@ -17,14 +17,16 @@ type spilling[K comparable] struct {
 	reader  entryReader[K]
 	in      codec.Input
 	scan    paneScan
-	warmed  []keySlot // scratch
+	// Scratch.
+	warmed []keySlot
+	picked [state.WarmedTogether]int32
 	// emptied is the memory that was left after the last move, and mostPanes how many panes it has held.
 	emptied   int64
 	mostPanes int
 }
 
 func (e *entries[K]) openSpill() {
-	if e.spill = e.env.NewSpill(e.log, e.sessions != nil); e.spill == nil {
+	if e.spill = e.env.NewSpill(e.log); e.spill == nil {
 		return
 	}
 	// Types that cannot be saved are refused when the pipeline is built.
@@ -73,6 +75,7 @@ func (e *entries[K]) end() { state.Must(e.in.Err()) }
 
 // recall brings back what tuples are about to change.
 func (e *entries[K]) recall(keys []K, times []int64) {
+	e.keys.Warm(keys, e.keySlots[:])
 	for i, key := range keys {
 		if e.sessions != nil {
 			e.recallSessions(key)
@@ -94,17 +97,13 @@ func (e *entries[K]) recallAll(key K) {
 }
 
 func (e *entries[K]) recallInto(slice *timeSlice, key K) {
-	if slice.cold == nil {
-		return
-	}
-	diskKey := e.diskKey(key)
-	if !slice.cold.MayHold(diskKey) {
+	if slice.cold.Len() == 0 {
 		return
 	}
 	if held := e.keys.Find(key); held != absent && slice.get(held) != absent {
 		return
 	}
-	if entry := slice.cold.Borrow(diskKey); entry != nil {
+	if entry := slice.cold.Take(e.diskKey(key)); entry != nil {
 		key = e.begin(entry)
 		e.in.Int()
 		e.log.Recalled(e.loadSlice(slice, key, &e.in, e.reader), entry)
@@ -128,10 +127,13 @@ func (e *entries[K]) moveSlices() {
 			Slot:  func(i int) state.Slot { return slice.slots[order[i]] },
 			Key:   func(i int) []byte { return e.diskKey(e.keys.Key(slice.keys[order[i]])) },
 			Entry: func(dst []byte, i int) ([]byte, error) {
-				if i%warmedTogether == 0 {
-					e.warmAt(&slice.slotsByKey, order[i:min(i+warmedTogether, len(order))])
-				}
 				return e.appendSlice(dst, slice.keys[order[i]], slice.from, slice.slots[order[i]])
+			},
+			Warm: func(places []int32) {
+				positions := state.Pick(e.picked[:0], order, places)
+				e.warmed = state.Pick(e.warmed[:0], slice.slots, positions)
+				e.pool.table.Warm(e.warmed)
+				e.keys.WarmKeys(state.Pick(e.warmed[:0], slice.keys, positions))
 			},
 		})
 		e.pool.free(slice.keys, slice.slots)
@@ -139,18 +141,6 @@ func (e *entries[K]) moveSlices() {
 		slice.slotsByKey, slice.listed, s.coldest = slotsByKey{}, 0, max(s.coldest, slice.cold.Len())
 	}
 	s.entries, s.fullest = 0, 0
-}
-
-const warmedTogether = 64
-
-func (e *entries[K]) warmAt(held *slotsByKey, positions []int32) {
-	var keys, slots [warmedTogether]int32
-	for i, position := range positions {
-		keys[i], slots[i] = held.keys[position], held.slots[position]
-	}
-	e.warmed = append(e.warmed[:0], slots[:len(positions)]...)
-	e.pool.table.Warm(e.warmed)
-	e.keys.WarmKeys(keys[:len(positions)])
 }
 
 // release frees the merged accumulators and forgets the lists, which the slices can give again.
@@ -165,13 +155,11 @@ func (hs *keyHistories) release() {
 
 func (e *entries[K]) recallSessions(key K) {
 	cold := e.sessions.cold
-	if cold.Len() == 0 {
+	if cold.Len() == 0 || e.keys.Find(key) != absent {
 		return
 	}
-	if diskKey := e.diskKey(key); cold.MayHold(diskKey) && e.keys.Find(key) == absent {
-		if entry := cold.Take(diskKey); entry != nil {
-			e.takeSessions(entry)
-		}
+	if entry := cold.Take(e.diskKey(key)); entry != nil {
+		e.takeSessions(entry)
 	}
 }
 
@@ -192,10 +180,8 @@ func (e *entries[K]) moveSessions() {
 		Slot:  func(i int) state.Slot { return keys[i] },
 		Key:   func(i int) []byte { return e.diskKey(e.keys.Key(keys[i])) },
 		Entry: func(dst []byte, i int) ([]byte, error) { return e.appendSessions(dst, keys[i]) },
+		Warm:  func(places []int32) { e.warmSessions(state.Pick(e.picked[:0], keys, places)) },
 		Due: func(i int) (due state.Due) {
-			if i%warmedTogether == 0 {
-				e.warm(keys[i:min(i+warmedTogether, len(keys))])
-			}
 			s.forest.walk(s.root(keys[i]), func(first *session) bool {
 				due = state.Due{Time: first.end, Rank: first.start}
 				return false

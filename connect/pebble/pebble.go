@@ -2,7 +2,7 @@
 //
 //	p := weir.New("visits", weir.WithStateMemory(256<<20, pebble.Dir("scratch")))
 //
-// The room is a Pebble database without a log or syncs. Checkpoints never depend on it.
+// The room holds sorted tables in Pebble's format, which are never synced. Checkpoints never depend on it.
 package pebble
 
 import (

@@ -14,7 +14,7 @@ func (s *share[K, V]) openDisk(env state.Env) {
 	if s.quota == nil {
 		s.quota, s.diskKey = env.NewQuota(), state.DiskKeys[K]()
 	}
-	s.cold = env.NewSpill(s.log, p.schedule != nil).NewCold()
+	s.cold = env.NewSpill(s.log).NewCold()
 	// Types that cannot be saved are refused when the pipeline is built.
 	read, _ := entryReader[K, V](savedHeader{p.Domain(), p.keys.Shape(), p.values.Shape()}, nil)
 	var in codec.Input
@@ -35,10 +35,8 @@ func (s *share[K, V]) recalled(data []byte) {
 
 // recall is lookup for a key that is not in memory.
 func (s *share[K, V]) recall(key K) *cell[V] {
-	if diskKey := s.diskKey(key); s.cold.MayHold(diskKey) {
-		if data := s.cold.Take(diskKey); data != nil {
-			s.recalled(data)
-		}
+	if data := s.cold.Take(s.diskKey(key)); data != nil {
+		s.recalled(data)
 	}
 	return s.cellAt(s.find(key))
 }
@@ -88,22 +86,21 @@ func (s *keyShard[K]) bytes() int64 {
 }
 
 func (p *Part[K, V]) moveToDisk(shard int, sorted []state.Slot) {
-	const warmedTogether = 64
 	s := p.shares[shard]
 	held := slices.DeleteFunc(slices.Clone(sorted), func(slot state.Slot) bool { return s.cellAt(slot) == nil })
 	if len(held) == 0 {
 		return
 	}
+	var warmed [state.WarmedTogether]state.Slot
 	s.cold.Put(state.Leaving{
 		Count: len(held),
 		Slot:  func(i int) state.Slot { return held[i] },
 		Key:   func(i int) []byte { return s.diskKey(s.table.Key(held[i])) },
-		Entry: func(dst []byte, i int) ([]byte, error) {
-			if next := held[i:min(i+warmedTogether, len(held))]; i%warmedTogether == 0 {
-				s.cells.Warm(next)
-				s.table.WarmKeys(next)
-			}
-			return s.appendEntry(dst, held[i])
+		Entry: func(dst []byte, i int) ([]byte, error) { return s.appendEntry(dst, held[i]) },
+		Warm: func(places []int32) {
+			next := state.Pick(warmed[:0], held, places)
+			s.cells.Warm(next)
+			s.table.WarmKeys(next)
 		},
 		Due: func(i int) state.Due {
 			if c := s.cells.At(held[i]); c.timed {

@@ -1,76 +1,94 @@
 package state
 
-import (
-	"bytes"
-	"encoding/binary"
-)
+import "bytes"
 
-// Cursor reads a [Cold] set in order. It reads a chunk at a time, and holds nothing of the disk's in between.
+// Cursor reads a [Cold] set in order, by merging its runs. Nothing may be put into the set meanwhile.
 type Cursor struct {
 	// Key and Entry are valid until the next call of Next.
 	Key, Entry []byte
 
-	spill *Spill
-	// from is the first key that has not been read, or nil after the last.
-	from, to []byte
-	limit    int
-	// chunk has the length and the bytes of each key and entry.
-	chunk []byte
-	at    int
+	// heap has the valid cursors, the least key first. Shown says that Key is that of the first.
+	heap  []*runCursor
+	shown bool
+	// owned is the cursors' memory, and list their prefix.
+	owned []runCursor
+	list  []byte
 }
 
 // chunkBytes returns how much each of so many cursors may hold.
-func (s *Spill) chunkBytes(cursors int) int {
-	return int(min(s.memory.limit/64/int64(cursors), 2*blockBytes))
+func (m *Memory) chunkBytes(cursors int) int {
+	return int(min(m.limit/32/int64(max(cursors, 1)), blockBytes))
 }
 
-// Scan returns a cursor over the entries by key, those that are borrowed too. It is one of so many that are in use together.
+// Scan returns a cursor over the entries by key. It is one of so many that are in use together.
 func (c *Cold) Scan(cursors int) *Cursor {
-	from, to := c.bounds(byKey)
-	cursor := new(Cursor)
-	cursor.start(c.spill, from, to, c.spill.chunkBytes(cursors))
+	return c.spill.memory.scan(c.runs, cursors, func(r *run) (Pages, []byte) { return r.byKey, nil })
+}
+
+// scan merges runs, each from where start says. That returns nil for one that has nothing.
+func (m *Memory) scan(runs []*run, cursors int, start func(*run) (pages Pages, from []byte)) *Cursor {
+	cursor := &Cursor{owned: make([]runCursor, len(runs))}
+	for i, r := range runs {
+		if pages, from := start(r); pages != nil {
+			cursor.owned[i].start(r, pages, from, m.chunkBytes(cursors*len(runs)))
+			Must(cursor.owned[i].next())
+			cursor.add(&cursor.owned[i])
+		}
+	}
 	return cursor
 }
 
-func (c *Cursor) start(s *Spill, from, to []byte, limit int) {
-	*c = Cursor{spill: s, from: from, to: to, limit: limit, chunk: c.chunk[:0]}
+// notPassed is the start of what a run has by time.
+func notPassed(r *run) (Pages, []byte) {
+	if !r.due.valid {
+		return nil, nil
+	}
+	return r.byTime, r.due.key
 }
 
-func (c *Cursor) buffered() bool { return c.at < len(c.chunk) }
+func (c *Cursor) empty() {
+	clear(c.heap)
+	c.heap, c.shown = c.heap[:0], false
+}
 
-func (c *Cursor) fill() {
-	scan := c.spill.memory.disk.Scan(c.from, c.to)
-	c.chunk, c.at, c.from = c.chunk[:0], 0, nil
-	Must(scan(func(key, value []byte) bool {
-		if len(c.chunk) > c.limit {
-			c.from = bytes.Clone(key)
-			return false
+func (c *Cursor) add(cursor *runCursor) {
+	if !cursor.valid {
+		return
+	}
+	c.heap = append(c.heap, cursor)
+	for i := len(c.heap) - 1; i > 0 && c.before(i, (i-1)/2); i = (i - 1) / 2 {
+		c.heap[i], c.heap[(i-1)/2] = c.heap[(i-1)/2], c.heap[i]
+	}
+}
+
+func (c *Cursor) before(i, j int) bool { return bytes.Compare(c.heap[i].key, c.heap[j].key) < 0 }
+
+// advance moves the first cursor on.
+func (c *Cursor) advance() {
+	Must(c.heap[0].next())
+	if last := len(c.heap) - 1; !c.heap[0].valid {
+		c.heap[0] = c.heap[last]
+		c.heap[last], c.heap = nil, c.heap[:last]
+	}
+	for i, child := 0, 1; child < len(c.heap); i, child = child, 2*child+1 {
+		if child+1 < len(c.heap) && c.before(child+1, child) {
+			child++
 		}
-		if key[8] == byKey {
-			value = c.spill.entryIn(value)
+		if !c.before(child, i) {
+			return
 		}
-		for _, field := range [...][]byte{key[prefixLen:], value} {
-			c.chunk = append(binary.LittleEndian.AppendUint32(c.chunk, uint32(len(field))), field...)
-		}
-		return true
-	}))
+		c.heap[i], c.heap[child] = c.heap[child], c.heap[i]
+	}
 }
 
 // Next moves to the next entry, and reports whether there is one.
 func (c *Cursor) Next() bool {
-	if !c.buffered() && c.from != nil {
-		c.fill()
+	for len(c.heap) > 0 && (c.shown || !c.heap[0].current()) {
+		c.advance()
+		c.shown = false
 	}
-	if !c.buffered() {
-		return false
+	if c.shown = len(c.heap) > 0; c.shown {
+		c.Key, c.Entry = c.heap[0].key, c.heap[0].entry
 	}
-	c.Key = c.field()
-	c.Entry = c.field()
-	return true
-}
-
-func (c *Cursor) field() []byte {
-	start := c.at + 4
-	c.at = start + int(binary.LittleEndian.Uint32(c.chunk[c.at:]))
-	return c.chunk[start:c.at]
+	return c.shown
 }

@@ -6,63 +6,42 @@ import (
 	"github.com/cespare/xxhash/v2"
 )
 
-// filter is a Bloom filter that grows by adding layers. A key sets six bits of one word of one
-// layer, so a test costs a cache miss for each layer, where the disk's own filters cost microseconds.
-type filter struct {
-	memory *Memory
-	layers [][]uint64
-	// added counts the keys, and room says how many more the last layer is meant for.
-	added, room int64
+// filter is a Bloom filter. A key sets six bits of one word, so a test costs one cache miss.
+type filter []uint64
+
+// newFilter gives each key two bytes, or fewer as all filters near their share of the memory.
+func (m *Memory) newFilter(keys int) filter {
+	const keysPerWord, leastWords = 4, 1 << 17
+	budget := max(m.limit/8*3/8, leastWords)
+	fairShare := float64(budget) / 2 * float64(keys) / float64(m.filtered.Add(int64(keys)))
+	words := 1 + max(min(int64(keys/keysPerWord), int64(fairShare), budget-m.filterWords.Load()), 0)
+	m.filterWords.Add(words)
+	return make(filter, words)
 }
 
-const keysPerWord = 4
+func (m *Memory) freeFilter(f filter, keys int) {
+	m.filterWords.Add(-int64(len(f)))
+	m.filtered.Add(-int64(keys))
+}
 
-// reserve does nothing once all filters have used their memory. The last layer then gets fuller.
-func (f *filter) reserve(keys int) {
-	if f.room >= int64(keys) && len(f.layers) > 0 {
-		return
+// keyHash is a key as filters know it.
+type keyHash struct{ place, bits uint64 }
+
+func hashOf(key []byte) keyHash {
+	h := keyHash{place: xxhash.Sum64(key)}
+	for shift := 0; shift < 36; shift += 6 {
+		h.bits |= 1 << (h.place >> shift & 63)
 	}
-	words := max(int64(keys), f.added)/keysPerWord + 1
-	if spare := (f.memory.limit/4 - f.memory.filters.Load()) / 8; words > spare {
-		if len(f.layers) > 0 {
-			return
-		}
-		words = max(spare, 1)
-	}
-	f.memory.filters.Add(8 * words)
-	f.layers, f.room = append(f.layers, make([]uint64, words)), words*keysPerWord
+	return h
 }
 
-func (f *filter) clear() {
-	for _, layer := range f.layers {
-		f.memory.filters.Add(-8 * int64(len(layer)))
-	}
-	*f = filter{memory: f.memory}
+func (c *Cold) hash(key []byte) keyHash { return hashOf(key[:len(key)-c.suffix]) }
+
+func (f filter) word(h keyHash) *uint64 {
+	at, _ := bits.Mul64(h.place, uint64(len(f)))
+	return &f[at]
 }
 
-func filterBits(hash uint64) (mask uint64) {
-	for range 6 {
-		mask, hash = mask|1<<(hash&63), hash>>6
-	}
-	return mask
-}
+func (f filter) add(h keyHash) { *f.word(h) |= h.bits }
 
-func wordOf(layer []uint64, hash uint64) *uint64 {
-	at, _ := bits.Mul64(hash, uint64(len(layer)))
-	return &layer[at]
-}
-
-func (f *filter) add(key []byte) {
-	hash := xxhash.Sum64(key)
-	*wordOf(f.layers[len(f.layers)-1], hash) |= filterBits(hash)
-	f.added, f.room = f.added+1, f.room-1
-}
-
-func (f *filter) mayHold(key []byte) bool {
-	hash := xxhash.Sum64(key)
-	mask, found := filterBits(hash), false
-	for _, layer := range f.layers {
-		found = *wordOf(layer, hash)&mask == mask || found
-	}
-	return found
-}
+func (f filter) mayHold(h keyHash) bool { return *f.word(h)&h.bits == h.bits }

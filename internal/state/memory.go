@@ -9,19 +9,19 @@ import (
 	"github.com/weir/weir/internal/fault"
 )
 
-// Disk is scratch space, sorted by key. It is safe from many goroutines, and keeps no reference to what it is given.
+// Disk is scratch space. It is safe from many goroutines, and keeps no reference to what it is given.
 type Disk interface {
-	// Get appends a key's value.
-	Get(dst, key []byte) (value []byte, found bool, err error)
-	// Write sets about count keys, which come in rising order.
-	Write(count int, pairs iter.Seq2[[]byte, []byte]) error
-	Delete(key []byte) error
-	// DeleteRange and Scan cover the keys from one up to, but without, another.
-	DeleteRange(from, to []byte) error
-	// Scan returns a function, to be called at most once, that yields the pairs as they are now.
-	Scan(from, to []byte) func(yield func(key, value []byte) bool) error
+	// Write stores pages under their keys, which rise. The iterator may itself write.
+	Write(pages iter.Seq2[[]byte, []byte]) (Pages, error)
 	// Close throws everything away.
 	Close() error
+}
+
+// Pages are what one write has stored. They too are safe from many goroutines.
+type Pages interface {
+	// Read appends the first page whose key is not below from, if there is one, and further ones until it has appended atLeast bytes.
+	Read(dst, from []byte, atLeast int) ([]byte, error)
+	Remove() error
 }
 
 // Scratch is a place on disk for state that does not fit in memory.
@@ -29,15 +29,22 @@ type Scratch struct {
 	open func(memory int64) (Disk, error)
 }
 
-// NewScratch returns a place that open turns into an empty disk, whose caches take about so much memory.
+// NewScratch returns a place that open turns into an empty disk, whose indexes take about so much memory.
 func NewScratch(open func(memory int64) (Disk, error)) Scratch { return Scratch{open} }
 
-// Memory divides one pipeline's limit: half for tables, and a quarter each for filters and for the disk's caches.
+// Memory divides one pipeline's limit: half for tables, three eighths for filters, and the rest for the disk's indexes.
 type Memory struct {
-	disk            Disk
-	limit           int64
-	tables, filters atomic.Int64
-	quotas, spills  atomic.Int64
+	disk           Disk
+	limit          int64
+	tables, quotas atomic.Int64
+	// The filters have so many words for so many keys, and paged is the bytes of the pages that are searched by key.
+	filterWords, filtered, paged atomic.Int64
+}
+
+// pageBytes is small, as one entry takes a page's reading, but grows so that the indexes stay within their share.
+func (m *Memory) pageBytes() int {
+	const usual, indexPerPage, leastForIndexes = 1 << 10, 32, 4 << 20
+	return int(max(min(m.limit/16, usual), m.paged.Load()/(max(m.limit/8, leastForIndexes)/2/indexPerPage)))
 }
 
 // OpenMemory opens the scratch space.
@@ -45,7 +52,7 @@ func OpenMemory(limit int64, scratch Scratch) (*Memory, error) {
 	if scratch.open == nil {
 		return nil, errors.New("a limit on state memory needs a place on disk, such as pebble.Dir")
 	}
-	disk, err := scratch.open(limit / 4)
+	disk, err := scratch.open(limit / 8)
 	if err != nil {
 		return nil, fmt.Errorf("opening the scratch space for state: %w", err)
 	}

@@ -2,10 +2,12 @@ package state
 
 import (
 	"bytes"
-	"encoding/binary"
+	"errors"
 	"fmt"
 	"iter"
+	"maps"
 	"reflect"
+	"slices"
 	"sync/atomic"
 
 	"github.com/weir/weir/internal/codec"
@@ -17,30 +19,22 @@ import (
 type Spill struct {
 	memory *Memory
 	log    *Log
-	id     uint64
-	// timed says that entries have due times.
-	timed bool
-	// sets and journalled number the sets, and the blocks of the log's departures.
-	sets, journalled uint64
-	count, size      int64
-	onDisk           *atomic.Int64
-	key, value       []byte // scratch
+	// runs has those of all sets, by number.
+	runs     map[uint64]*run
+	numbered uint64
+	// journalled has the blocks of the log's departures.
+	journalled  []Pages
+	count, size int64
+	onDisk      *atomic.Int64
+	found       runCursor // scratch
 }
 
-// A key on disk starts with the spill, one of these and a number.
-const (
-	byKey = iota
-	byTime
-	inJournal
-	prefixLen = 8 + 1 + 8
-)
-
 // NewSpill returns nil if there is no limit. The log may be nil.
-func (e Env) NewSpill(log *Log, timed bool) *Spill {
+func (e Env) NewSpill(log *Log) *Spill {
 	if e.Memory == nil {
 		return nil
 	}
-	s := &Spill{memory: e.Memory, log: log, id: uint64(e.Memory.spills.Add(1)), timed: timed, onDisk: e.OnDisk}
+	s := &Spill{memory: e.Memory, log: log, runs: map[uint64]*run{}, onDisk: e.OnDisk}
 	if log != nil {
 		log.departed.spill = s
 	}
@@ -62,70 +56,74 @@ func (s *Spill) bytes() int64 {
 	return s.size
 }
 
-func (s *Spill) prefix(dst []byte, kind byte, number uint64) []byte {
-	return binary.BigEndian.AppendUint64(append(binary.BigEndian.AppendUint64(dst, s.id), kind), number)
-}
-
-func (s *Spill) bounds(kind byte) (from, to []byte) {
-	return s.prefix(nil, kind, 0), s.prefix(nil, kind+1, 0)
-}
-
 func (s *Spill) journal(block []byte) {
-	s.journalled++
-	Must(s.memory.disk.Write(1, func(yield func(key, value []byte) bool) { yield(s.prefix(nil, inJournal, s.journalled), block) }))
+	pages, err := s.memory.disk.Write(func(yield func(key, page []byte) bool) { yield(nil, block) })
+	Must(err)
+	s.journalled = append(s.journalled, pages)
+}
+
+func (s *Spill) takeJournal() (journal []Pages) {
+	if s != nil {
+		journal, s.journalled = s.journalled, nil
+	}
+	return journal
 }
 
 func (s *Spill) dropJournal() {
-	if s != nil && s.journalled > 0 {
-		s.journalled = 0
-		Must(s.memory.disk.DeleteRange(s.bounds(inJournal)))
+	for _, pages := range s.takeJournal() {
+		Must(pages.Remove())
 	}
 }
 
-func noEntries(func([]byte, error) bool) {}
-
+// readJournal empties the journal. Any goroutine may read the blocks, once.
 func (s *Spill) readJournal() iter.Seq2[[]byte, error] {
-	if s == nil || s.journalled == 0 {
-		return noEntries
-	}
-	return s.read(inJournal, func(block []byte) []byte { return block })
-}
-
-func (s *Spill) readAll() iter.Seq2[[]byte, error] {
-	if s.Len() == 0 {
-		return noEntries
-	}
-	return s.read(byKey, s.entryIn)
-}
-
-// read returns blocks of the entries that are on disk now.
-func (s *Spill) read(kind byte, entryIn func(value []byte) []byte) iter.Seq2[[]byte, error] {
-	scan := s.memory.disk.Scan(s.bounds(kind))
+	journal := s.takeJournal()
 	return func(yield func([]byte, error) bool) {
-		var block []byte
-		wanted := true
-		err := scan(func(_, value []byte) bool {
-			block = append(block, entryIn(value)...)
-			if len(block) >= blockBytes {
-				wanted, block = yield(block, nil), make([]byte, 0, blockBytes+blockBytes/8)
+		for _, pages := range journal {
+			block, err := pages.Read(nil, nil, 0)
+			if err = errors.Join(err, pages.Remove()); err != nil {
+				yield(nil, diskError(err))
+				return
 			}
-			return wanted
-		})
-		switch {
-		case wanted && err != nil:
-			yield(nil, diskError(err))
-		case wanted && len(block) > 0:
-			yield(block, nil)
+			if !yield(block, nil) {
+				return
+			}
 		}
 	}
 }
 
-// entryIn leaves out the due time that comes before an entry under its key.
-func (s *Spill) entryIn(value []byte) []byte {
-	if s.timed {
-		return value[dueLen:]
+// readAll returns blocks of the entries that are on disk now. Any goroutine may read them, once.
+func (s *Spill) readAll() iter.Seq2[[]byte, error] {
+	var runs []*run
+	if s != nil {
+		for _, number := range slices.Sorted(maps.Keys(s.runs)) {
+			runs = append(runs, s.runs[number].frozen())
+		}
 	}
-	return value
+	return func(yield func([]byte, error) bool) {
+		var block []byte
+		var at runCursor
+		for _, r := range runs {
+			at.start(r, r.byKey, nil, blockBytes)
+			err := at.next()
+			for ; err == nil && at.valid; err = at.next() {
+				if block = append(block, at.entry...); len(block) < blockBytes {
+					continue
+				}
+				if !yield(block, nil) {
+					return
+				}
+				block = make([]byte, 0, blockBytes+blockBytes/8)
+			}
+			if err = errors.Join(err, r.release()); err != nil {
+				yield(nil, diskError(err))
+				return
+			}
+		}
+		if len(block) > 0 {
+			yield(block, nil)
+		}
+	}
 }
 
 // DiskKeys returns a function that gives the bytes under which a key lies on disk. They sort as

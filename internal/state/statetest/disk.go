@@ -5,7 +5,7 @@ import (
 	"bytes"
 	"iter"
 	"slices"
-	"sync"
+	"sync/atomic"
 
 	"github.com/weir/weir/internal/state"
 )
@@ -15,77 +15,47 @@ func Scratch(step func() error) state.Scratch {
 	if step == nil {
 		step = func() error { return nil }
 	}
-	return state.NewScratch(func(int64) (state.Disk, error) { return &disk{step: step}, nil })
+	return state.NewScratch(func(int64) (state.Disk, error) { return disk(step), nil })
 }
 
-type disk struct {
-	step func() error
+type disk func() error
 
-	mu    sync.Mutex
-	pairs []pair // in order
+func (disk) Close() error { return nil }
+
+type pages struct {
+	step         func() error
+	keys, values [][]byte
+	removed      atomic.Bool
 }
 
-type pair struct{ key, value []byte }
-
-func (d *disk) find(key []byte) (at int, found bool) {
-	return slices.BinarySearchFunc(d.pairs, key, func(p pair, key []byte) int { return bytes.Compare(p.key, key) })
-}
-
-func (d *disk) Get(dst, key []byte) ([]byte, bool, error) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	at, found := d.find(key)
-	if found {
-		dst = append(dst, d.pairs[at].value...)
-	}
-	return dst, found, d.step()
-}
-
-func (d *disk) Write(_ int, pairs iter.Seq2[[]byte, []byte]) error {
-	var written []pair
-	for key, value := range pairs {
-		if len(written) > 0 && bytes.Compare(written[len(written)-1].key, key) >= 0 {
+func (d disk) Write(all iter.Seq2[[]byte, []byte]) (state.Pages, error) {
+	p := &pages{step: d}
+	for key, value := range all {
+		if len(p.keys) > 0 && bytes.Compare(p.keys[len(p.keys)-1], key) >= 0 {
 			panic("statetest: the keys of a write do not rise")
 		}
-		written = append(written, pair{bytes.Clone(key), bytes.Clone(value)})
+		p.keys, p.values = append(p.keys, bytes.Clone(key)), append(p.values, bytes.Clone(value))
 	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	for _, p := range written {
-		if at, found := d.find(p.key); found {
-			d.pairs[at] = p
-		} else {
-			d.pairs = slices.Insert(d.pairs, at, p)
+	return p, d()
+}
+
+func (p *pages) Read(dst, from []byte, atLeast int) ([]byte, error) {
+	if p.removed.Load() {
+		panic("statetest: pages are read after their removal")
+	}
+	first, _ := slices.BinarySearchFunc(p.keys, from, bytes.Compare)
+	enough := len(dst) + atLeast
+	for _, value := range p.values[first:] {
+		if dst = append(dst, value...); len(dst) >= enough {
+			break
 		}
 	}
-	return d.step()
+	return dst, p.step()
 }
 
-func (d *disk) Delete(key []byte) error { return d.DeleteRange(key, append(slices.Clip(key), 0)) }
-
-func (d *disk) DeleteRange(from, to []byte) error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	first, _ := d.find(from)
-	end, _ := d.find(to)
-	d.pairs = slices.Delete(d.pairs, first, end)
-	return d.step()
-}
-
-func (d *disk) Scan(from, to []byte) func(yield func(key, value []byte) bool) error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	first, _ := d.find(from)
-	end, _ := d.find(to)
-	pairs := slices.Clone(d.pairs[first:end])
-	return func(yield func(key, value []byte) bool) error {
-		for _, p := range pairs {
-			if !yield(p.key, p.value) {
-				break
-			}
-		}
-		return d.step()
+func (p *pages) Remove() error {
+	if p.removed.Swap(true) {
+		panic("statetest: pages are removed twice")
 	}
+	return p.step()
 }
-
-func (d *disk) Close() error { return nil }

@@ -1,0 +1,102 @@
+package state
+
+import (
+	"iter"
+	"math/bits"
+	"slices"
+)
+
+const (
+	// mostRuns is how many runs of about one size are merged. More would cost searches and scans, and fewer would cost writes.
+	mostRuns = 12
+	// mostMerged keeps the entries' numbers in range.
+	mostMerged = 1 << 30
+)
+
+// sizeClass is the same for runs that differ less than eightfold.
+func (r *run) sizeClass() int { return bits.Len(uint(r.live)) / 3 }
+
+// compact merges runs until they are few, and at most half of what they hold has gone.
+func (c *Cold) compact() {
+	for c.merge(c.toMerge()) {
+	}
+}
+
+func (c *Cold) toMerge() []*run {
+	var classes [64/3 + 1][]*run
+	var sparse []*run
+	written := 0
+	for _, r := range c.runs {
+		class := &classes[r.sizeClass()]
+		if *class = append(*class, r); len(*class) == mostRuns && r.live < mostMerged/8/mostRuns {
+			return *class
+		}
+		if written += r.count; 2*r.live < r.count {
+			sparse = append(sparse, r)
+		}
+	}
+	if written <= 2*c.Len() {
+		return nil
+	}
+	return sparse
+}
+
+// merge replaces runs with one that has what is left of them, and reports whether there were any.
+func (c *Cold) merge(runs []*run) bool {
+	if len(runs) == 0 {
+		return false
+	}
+	numbers, count := map[*run]renumbering{}, 0
+	for i, r := range runs {
+		if i > 0 && count+r.live > mostMerged {
+			runs = runs[:i]
+			break
+		}
+		numbers[r], count = renumber(r, count), count+r.live
+	}
+	m, merged := c.spill.memory, c.newRun(count)
+	records := func(cursor *Cursor, filtered bool) iter.Seq[record] {
+		return func(yield func(record) bool) {
+			for cursor.Next() {
+				if filtered {
+					merged.filter.add(c.hash(cursor.Key))
+				}
+				if at := cursor.heap[0]; !yield(record{numbers[at.run].of(at.id), at.key, at.entry}) {
+					return
+				}
+			}
+		}
+	}
+	merged.byKey, merged.paged = m.write(records(m.scan(runs, 1, func(r *run) (Pages, []byte) { return r.byKey, nil }), true))
+	if !c.queue && slices.ContainsFunc(runs, func(r *run) bool { return r.due.valid }) {
+		merged.byTime, _ = m.write(records(m.scan(runs, 1, notPassed), false))
+	}
+	for _, r := range runs {
+		c.removeRun(r)
+	}
+	c.addRun(merged)
+	return true
+}
+
+// renumbering closes the gaps in a run's numbers.
+type renumbering struct {
+	gone slotSet
+	// shifts has what is added to a number, but for the gaps within its word of gone. The last is for all beyond that.
+	shifts []Slot
+}
+
+func renumber(r *run, first int) renumbering {
+	shifts := append(make([]Slot, 0, len(r.gone)+1), Slot(first))
+	for i, word := range r.gone {
+		shifts = append(shifts, shifts[i]-Slot(bits.OnesCount64(word)))
+	}
+	return renumbering{r.gone, shifts}
+}
+
+func (n renumbering) of(id Slot) Slot {
+	word := int(id >> 6)
+	if word >= len(n.gone) {
+		return id + n.shifts[len(n.gone)]
+	}
+	return id + n.shifts[word] - Slot(bits.OnesCount64(n.gone[word]&(1<<(id&63)-1)))
+}
