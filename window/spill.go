@@ -17,6 +17,7 @@ type spilling[K comparable] struct {
 	reader  entryReader[K]
 	in      codec.Input
 	scan    paneScan
+	search  state.Search
 	// Scratch.
 	warmed []keySlot
 	picked [state.WarmedTogether]int32
@@ -78,11 +79,21 @@ func (e *entries[K]) recall(keys []K, times []int64) {
 	e.keys.Warm(keys, e.keySlots[:])
 	for i, key := range keys {
 		if e.sessions != nil {
-			e.recallSessions(key)
-		} else if _, slice := e.slices.locate(times[i]); slice != nil {
-			e.recallInto(slice, key)
+			if e.lacksSessions(key) {
+				e.search.Add(e.sessions.cold, e.diskKey(key), i)
+			}
+		} else if _, slice := e.slices.locate(times[i]); slice != nil && e.lacks(slice, key) {
+			e.search.Add(slice.cold, e.diskKey(key), i)
 		}
 	}
+	e.search.Take(func(i int, entry []byte) {
+		if e.sessions != nil {
+			e.takeSessions(entry)
+			return
+		}
+		_, slice := e.slices.locate(times[i])
+		e.takeSlice(slice, entry)
+	})
 }
 
 // recallAll brings back all that a key has.
@@ -96,19 +107,29 @@ func (e *entries[K]) recallAll(key K) {
 	}
 }
 
-func (e *entries[K]) recallInto(slice *timeSlice, key K) {
+// lacks reports whether a key's accumulator may be on disk.
+func (e *entries[K]) lacks(slice *timeSlice, key K) bool {
 	if slice.cold.Len() == 0 {
-		return
+		return false
 	}
-	if held := e.keys.Find(key); held != absent && slice.get(held) != absent {
+	held := e.keys.Find(key)
+	return held == absent || slice.get(held) == absent
+}
+
+func (e *entries[K]) recallInto(slice *timeSlice, key K) {
+	if !e.lacks(slice, key) {
 		return
 	}
 	if entry := slice.cold.Take(e.diskKey(key)); entry != nil {
-		key = e.begin(entry)
-		e.in.Int()
-		e.log.Recalled(e.loadSlice(slice, key, &e.in, e.reader), entry)
-		e.end()
+		e.takeSlice(slice, entry)
 	}
+}
+
+func (e *entries[K]) takeSlice(slice *timeSlice, entry []byte) {
+	key := e.begin(entry)
+	e.in.Int()
+	e.log.Recalled(e.loadSlice(slice, key, &e.in, e.reader), entry)
+	e.end()
 }
 
 func (e *entries[K]) moveSlices() {
@@ -153,12 +174,15 @@ func (hs *keyHistories) release() {
 	*hs = keyHistories{unlisted: math.MinInt64}
 }
 
+func (e *entries[K]) lacksSessions(key K) bool {
+	return e.sessions.cold.Len() > 0 && e.keys.Find(key) == absent
+}
+
 func (e *entries[K]) recallSessions(key K) {
-	cold := e.sessions.cold
-	if cold.Len() == 0 || e.keys.Find(key) != absent {
+	if !e.lacksSessions(key) {
 		return
 	}
-	if entry := cold.Take(e.diskKey(key)); entry != nil {
+	if entry := e.sessions.cold.Take(e.diskKey(key)); entry != nil {
 		e.takeSessions(entry)
 	}
 }

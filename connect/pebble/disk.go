@@ -22,7 +22,7 @@ type disk struct {
 	readAhead sync.Pool
 
 	mu sync.Mutex
-	// opened lists the tables that have their index in memory, the latest to be opened last.
+	// opened lists the readers that have an index in memory, the latest to be opened last.
 	opened     list.List
 	mostOpened int
 }
@@ -67,36 +67,34 @@ func writeTable(f *file, pages iter.Seq2[[]byte, []byte]) (err error) {
 	return nil
 }
 
-// noteOpened shuts other tables if too many are open. The table's lock is held.
-func (d *disk) noteOpened(t *table) {
+// noteOpened lists a reader, and shuts others if too many are open.
+func (d *disk) noteOpened(r *tableReader) *list.Element {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for place := d.opened.Front(); place != nil && d.opened.Len() >= d.mostOpened; {
-		other, next := place.Value.(*table), place.Next() // the list has nothing else
-		if other.mu.TryLock() {
-			d.opened.Remove(place)
+		other := place.Value.(*tableReader) // the list has nothing else
+		if place = place.Next(); other.mu.TryLock() {
 			other.shut()
 			other.mu.Unlock()
 		}
-		place = next
 	}
-	t.place = d.opened.PushBack(t)
+	return d.opened.PushBack(r)
 }
 
 // Close reports only that the files could not be removed, as nothing in them matters any more.
 func (d *disk) Close() error {
 	d.files.close()
-	for t := d.firstOpened(); t != nil; t = d.firstOpened() {
-		t.forget()
+	for r := d.firstOpened(); r != nil; r = d.firstOpened() {
+		r.forget()
 	}
 	return d.remove()
 }
 
-func (d *disk) firstOpened() *table {
+func (d *disk) firstOpened() *tableReader {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if first := d.opened.Front(); first != nil {
-		return first.Value.(*table) // as above
+		return first.Value.(*tableReader) // as above
 	}
 	return nil
 }

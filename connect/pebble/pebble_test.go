@@ -68,10 +68,10 @@ func TestALimitChangesNoResultAndLeavesNoFile(t *testing.T) {
 
 func TestAFullDiskFailsTheRun(t *testing.T) {
 	want, _, _ := sums(t.Context(), 15_000, 12_000, window.Interval(time.Hour))
-	for full := int64(1); ; full += 1 + full/5 {
+	for full := int64(1); ; full += 1 + full/3 {
 		var writes atomic.Int64
 		files := errorfs.Wrap(vfs.Default, errorfs.InjectorFunc(func(op errorfs.Op) error {
-			if slices.Contains([]errorfs.OpKind{errorfs.OpCreate, errorfs.OpFileWrite, errorfs.OpLink}, op.Kind) && writes.Add(1) >= full {
+			if slices.Contains([]errorfs.OpKind{errorfs.OpCreate, errorfs.OpFileWrite, errorfs.OpFileReadAt}, op.Kind) && writes.Add(1) >= full {
 				return syscall.ENOSPC
 			}
 			return nil

@@ -3,6 +3,7 @@ package pebble
 import (
 	"container/list"
 	"context"
+	"errors"
 	"io"
 	"slices"
 	"sync"
@@ -17,112 +18,115 @@ type table struct {
 	disk        *disk
 	file        *file
 	start, size int64
-
-	mu sync.Mutex
-	// These are nil unless the table is open.
-	opened *openTable
-	place  *list.Element
+	// Each of these holds the index once it is used, so the second is only for when the first is busy.
+	readers [2]tableReader
 }
 
-// openTable reads a table. It is also Pebble's way to the file, an objstorage.Readable.
-type openTable struct {
-	table   *table
-	reader  *sstable.Reader
+// tableReader is also Pebble's way to the file, an objstorage.Readable.
+type tableReader struct {
+	mu    sync.Mutex
+	table *table
+	// These are set while it is open. Place is in the disk's list.
+	file    *sstable.Reader
 	pages   sstable.Iterator
 	buffers block.BufferPool
-	key     []byte // scratch
+	place   *list.Element
 
+	key []byte // scratch
 	// While ahead is not nil, it has the table's bytes from aheadFrom on, and is filled with about aheadLen.
 	ahead     *[]byte
 	aheadFrom int64
 	aheadLen  int
 }
 
-func (t *table) open() (err error) {
-	o := &openTable{table: t, key: []byte{keyPrefix}}
-	if o.reader, err = sstable.NewReader(context.Background(), o, sstable.ReaderOptions{}); err != nil {
-		return err
-	}
-	o.buffers.Init(2) // the index and a page
-	o.pages, err = o.reader.NewPointIter(context.Background(), sstable.IterOptions{Env: sstable.ReadEnv{Block: block.ReadEnv{BufferPool: &o.buffers}}})
-	if t.opened = o; err != nil {
-		t.shut()
-		return err
-	}
-	t.disk.noteOpened(t)
-	return nil
-}
-
-// shut frees memory that the collector may not know of. The table's lock is held.
-func (t *table) shut() {
-	if o := t.opened; o != nil {
-		if o.pages != nil {
-			_ = o.pages.Close() // it repeats what a read has reported
-		}
-		o.buffers.Release()
-		_ = o.reader.Close()
-	}
-	t.opened, t.place = nil, nil
-}
-
-func (t *table) forget() {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.place != nil {
-		t.disk.mu.Lock()
-		t.disk.opened.Remove(t.place)
-		t.disk.mu.Unlock()
-	}
-	t.shut()
-}
-
 func (t *table) Remove() error {
-	t.forget()
+	for i := range t.readers {
+		t.readers[i].forget()
+	}
 	return t.disk.files.release(t.file)
 }
 
 func (t *table) Read(dst, from []byte, atLeast int) ([]byte, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.opened == nil {
-		if err := t.open(); err != nil {
+	r := &t.readers[0]
+	if !r.mu.TryLock() {
+		r = &t.readers[1]
+		r.mu.Lock()
+	}
+	defer r.mu.Unlock()
+	if r.pages == nil {
+		if err := r.open(t); err != nil {
 			return dst, err
 		}
 	}
-	o, enough := t.opened, len(dst)+atLeast
 	if atLeast > 0 {
-		o.ahead, o.aheadLen = t.disk.readAhead.Get().(*[]byte), atLeast+atLeast/8 // the pool has nothing else
-		*o.ahead = (*o.ahead)[:0]
-		defer o.endReadAhead()
+		r.ahead, r.aheadLen = t.disk.readAhead.Get().(*[]byte), atLeast+atLeast/8 // the pool has nothing else
+		*r.ahead = (*r.ahead)[:0]
+		defer r.endReadAhead()
 	}
-	o.key = append(o.key[:1], from...)
-	for page := o.pages.SeekGE(o.key, 0); page != nil; page = o.pages.Next() {
+	r.key = append(append(r.key[:0], keyPrefix), from...)
+	enough := len(dst) + atLeast
+	for page := r.pages.SeekGE(r.key, 0); page != nil; page = r.pages.Next() {
 		if dst = append(dst, page.InPlaceValue()...); len(dst) >= enough {
 			break
 		}
-		o.aheadLen = min(o.aheadLen, enough-len(dst))
+		r.aheadLen = min(r.aheadLen, enough-len(dst))
 	}
-	return dst, o.pages.Error()
+	return dst, r.pages.Error()
 }
 
-func (o *openTable) endReadAhead() {
-	o.table.disk.readAhead.Put(o.ahead)
-	o.ahead = nil
+func (r *tableReader) open(t *table) error {
+	r.table = t
+	file, err := sstable.NewReader(context.Background(), r, sstable.ReaderOptions{})
+	if err != nil {
+		return err
+	}
+	r.buffers.Init(2) // the index and a page
+	pages, err := file.NewPointIter(context.Background(), sstable.IterOptions{Env: sstable.ReadEnv{Block: block.ReadEnv{BufferPool: &r.buffers}}})
+	if err != nil {
+		r.buffers.Release()
+		return err
+	}
+	r.file, r.pages, r.place = file, pages, t.disk.noteOpened(r)
+	return nil
 }
 
-func (o *openTable) ReadAt(_ context.Context, data []byte, at int64) error {
-	if o.ahead == nil {
-		return o.table.readAt(data, at)
+// shut frees memory that the collector may not know of. The reader's lock is held, and the disk's.
+func (r *tableReader) shut() {
+	r.table.disk.opened.Remove(r.place)
+	_ = r.pages.Close() // it repeats what a read has reported
+	r.buffers.Release()
+	_ = r.file.Close()
+	r.file, r.pages, r.place = nil, nil, nil
+}
+
+func (r *tableReader) forget() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.pages != nil {
+		r.table.disk.mu.Lock()
+		defer r.table.disk.mu.Unlock()
+		r.shut()
 	}
-	if at < o.aheadFrom || at+int64(len(data)) > o.aheadFrom+int64(len(*o.ahead)) {
-		size := max(len(data), int(min(int64(len(data)+o.aheadLen), o.table.size-at)))
-		filled := slices.Grow((*o.ahead)[:0], size)[:size]
-		if err := o.table.readAt(filled, at); err != nil {
+}
+
+func (r *tableReader) endReadAhead() {
+	r.table.disk.readAhead.Put(r.ahead)
+	r.ahead = nil
+}
+
+func (r *tableReader) ReadAt(_ context.Context, data []byte, at int64) error {
+	if r.ahead == nil {
+		return r.table.readAt(data, at)
+	}
+	if at < r.aheadFrom || at+int64(len(data)) > r.aheadFrom+int64(len(*r.ahead)) {
+		size := max(len(data), int(min(int64(len(data)+r.aheadLen), r.table.size-at)))
+		filled := slices.Grow((*r.ahead)[:0], size)[:size]
+		if err := r.table.readAt(filled, at); err != nil {
 			return err
 		}
-		*o.ahead, o.aheadFrom = filled, at
+		*r.ahead, r.aheadFrom = filled, at
 	}
-	copy(data, (*o.ahead)[at-o.aheadFrom:])
+	copy(data, (*r.ahead)[at-r.aheadFrom:])
 	return nil
 }
 
@@ -131,16 +135,16 @@ func (t *table) readAt(data []byte, at int64) error {
 	switch {
 	case n == len(data):
 		return nil
-	case err == io.EOF: //nolint:errorlint // ReadAt returns it as it is
+	case errors.Is(err, io.EOF):
 		return io.ErrUnexpectedEOF // the end of a file must not pass for the end of a source
 	}
 	return err
 }
 
-func (o *openTable) Size() int64 { return o.table.size }
+func (r *tableReader) Size() int64 { return r.table.size }
 
-func (o *openTable) Close() error { return nil }
+func (*tableReader) Close() error { return nil }
 
-func (o *openTable) NewReadHandle(objstorage.ReadBeforeSize) objstorage.ReadHandle {
-	return new(objstorage.MakeNoopReadHandle(o))
+func (r *tableReader) NewReadHandle(objstorage.ReadBeforeSize) objstorage.ReadHandle {
+	return new(objstorage.MakeNoopReadHandle(r))
 }

@@ -62,3 +62,19 @@ func encodePieces(dst []byte, pieces []piece, value unsafe.Pointer) (_ []byte, e
 	}
 	return dst, err
 }
+
+// Record writes several values that lie together, as their encoders would in turn, but faster. The zero value has none.
+type Record struct{ pieces []piece }
+
+// AddTo adds a T at an offset to a record, and reports false if it cannot be saved.
+func (e Encoder[T]) AddTo(r *Record, offset uintptr) bool {
+	if e.compiled.err == nil {
+		r.pieces = appendPieces(r.pieces, e.compiled.root, offset, 1)
+	}
+	return e.compiled.err == nil
+}
+
+// Append appends the values at an address. Its error does not say which failed.
+func (r *Record) Append(dst []byte, at unsafe.Pointer) ([]byte, error) {
+	return encodePieces(dst, r.pieces, at)
+}

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"testing"
 	"time"
+	"unsafe"
 
 	"github.com/vmihailenco/msgpack/v5"
 	"pgregory.net/rapid"
@@ -64,6 +65,15 @@ func TestRandomValuesRoundTripToTheSameBytes(t *testing.T) {
 		got := roundTrip(t, want)
 		if !reflect.DeepEqual(got, want) || !bytes.Equal(marshal(t, got), marshal(t, want)) {
 			r.Fatalf("came back as %+v", got)
+		}
+		encoder, record, pair := NewEncoder[value](), Record{}, [2]value{want, got}
+		plain := marshal(t, want)[1+len(encoder.Shape()):]
+		if alone, err := encoder.Append(nil, &want); err != nil || !bytes.Equal(alone, plain) {
+			r.Fatalf("an encoder wrote %x, %v; want %x", alone, err, plain)
+		}
+		added := encoder.AddTo(&record, 0) && encoder.AddTo(&record, unsafe.Sizeof(want))
+		if both, err := record.Append(nil, unsafe.Pointer(&pair)); !added || err != nil || !bytes.Equal(both, bytes.Repeat(plain, 2)) {
+			r.Fatalf("a record wrote %x, %v; want %x twice", both, err, plain)
 		}
 	})
 }

@@ -1,7 +1,6 @@
 package state
 
 import (
-	"bytes"
 	"slices"
 	"sync/atomic"
 )
@@ -158,31 +157,13 @@ func (c *Cold) removeRun(r *run) {
 	Must(r.release())
 }
 
-// take flags the entry at a cursor.
-func (c *Cold) take(at *runCursor) {
-	at.run.gone.add(at.id)
-	at.run.live--
-	c.account(-1, -int64(len(at.entry)))
-}
-
-// Take removes a key's entry and returns it, or nil. It is valid until the spill is next used.
-// It seldom reads the disk for a key that the set does not hold.
-func (c *Cold) Take(key []byte) []byte {
-	at, hash := &c.spill.found, c.hash(key)
-	for _, r := range slices.Backward(c.runs) {
-		if !r.filter.mayHold(hash) {
-			continue
-		}
-		at.start(r, r.byKey, key, 0)
-		if Must(at.step()); !at.valid || !bytes.Equal(at.key, key) || !at.current() {
-			continue
-		}
-		if c.take(at); r.live == 0 {
-			c.removeRun(r)
-		}
-		return at.entry
+// take flags an entry as gone, and removes its run with the last.
+func (c *Cold) take(r *run, entry record) {
+	r.gone.add(entry.id)
+	c.account(-1, -int64(len(entry.entry)))
+	if r.live--; r.live == 0 {
+		c.removeRun(r)
 	}
-	return nil
 }
 
 // Drop removes every entry. The set may be nil.

@@ -60,13 +60,11 @@ func (c *Cold) TakeDue(load func(entry []byte)) {
 	for left := c.spill.memory.chunkBytes(4); left >= 0 && len(c.due.heap) > 0; {
 		first := c.due.heap[0]
 		if first.current() {
-			c.take(first)
+			c.take(first.run, first.record)
 			left -= len(first.key) + len(first.entry)
 			load(first.entry)
 		}
-		if first.run.live == 0 {
-			c.removeRun(first.run)
-		} else {
+		if first.run.live > 0 {
 			c.due.advance()
 		}
 	}

@@ -8,7 +8,7 @@ import (
 
 const (
 	// mostRuns is how many runs of about one size are merged. More would cost searches and scans, and fewer would cost writes.
-	mostRuns = 12
+	mostRuns = 16
 	// mostMerged keeps the entries' numbers in range.
 	mostMerged = 1 << 30
 )

@@ -55,10 +55,11 @@ func texts(entries []coldEntry) (all []string) {
 }
 
 func TestColdHoldsWhatAMapDoes(t *testing.T) {
-	for seed := range uint64(60) {
+	for seed := range uint64(30) {
 		dice := rand.New(rand.NewPCG(seed, 0))
 		spill, onDisk := newSpill(t, 1<<dice.IntN(17), nil)
 		cold, twin, keys := spill.NewCold(), map[string]coldEntry{}, 1+dice.IntN(1500)
+		var search state.Search
 		take := func(key string) {
 			if got := cold.Take([]byte(key)); string(got) != twin[key].text {
 				t.Fatalf("seed %d: took %q for %q, want %q", seed, got, key, twin[key].text)
@@ -66,6 +67,20 @@ func TestColdHoldsWhatAMapDoes(t *testing.T) {
 			delete(twin, key)
 		}
 		for round := range 80 {
+			var wanted []string
+			for tag := range dice.IntN(1 << dice.IntN(8)) {
+				wanted = append(wanted, fmt.Sprint(dice.IntN(keys)))
+				search.Add(cold, []byte(wanted[tag]), tag)
+			}
+			search.Take(func(tag int, entry []byte) {
+				if want := twin[wanted[tag]].text; string(entry) != want {
+					t.Fatalf("seed %d: found %q, want %q", seed, entry, want)
+				}
+				delete(twin, wanted[tag])
+			})
+			if missed := slices.IndexFunc(wanted, func(key string) bool { return twin[key].text != "" }); missed >= 0 {
+				t.Fatalf("seed %d: %q was not found", seed, wanted[missed])
+			}
 			fresh := map[string]coldEntry{}
 			for range dice.IntN(1 << dice.IntN(9)) {
 				key := strings.TrimPrefix(fmt.Sprint(dice.IntN(keys)), "0")

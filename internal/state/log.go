@@ -129,10 +129,10 @@ func (l *Log) TouchAll(slots []Slot) {
 	for _, slot := range slots {
 		if slot != Absent && l.touched.add(slot) {
 			l.marks.Cover(slot)
-			l.marks.Prefetch(slot)
 			fresh = append(fresh, slot)
 		}
 	}
+	l.marks.Warm(fresh)
 	l.fresh, l.owed = fresh, l.owed[:0]
 	for _, slot := range fresh {
 		if l.owes(l.marks.At(slot).place) {

@@ -17,6 +17,8 @@ const (
 	segmentSize = 4 << 20
 	// maxUnread is how many bytes may wait for the reader before Put does.
 	maxUnread = 16 << 20
+	// mostSpare is how many bytes of a group are kept for the next.
+	mostSpare = 256 << 10
 )
 
 var (
@@ -50,6 +52,8 @@ type Queue struct {
 	unarchivedFrom int64
 	// gathering is the group that still takes records, if any. Newest is the last to have begun.
 	gathering, newest *group
+	// spare has the memory of a group that has been written.
+	spare records
 	// writing has the groups of the ids that are not yet durable.
 	writing map[digest]*group
 	// settled is the end of the frames whose ids have been noted. The reader sees no further.
@@ -61,10 +65,17 @@ type Queue struct {
 
 // group is the records that share a sync. The first of their senders writes them.
 type group struct {
-	body []byte
-	ids  []sentID
+	records
 	done chan struct{}
 	err  error
+	// followers counts the other senders, until they have seen that it is done.
+	followers sync.WaitGroup
+	shared    bool
+}
+
+type records struct {
+	body []byte
+	ids  []sentID
 }
 
 // New returns a queue in the folder at path, which remembers ids for a period.
@@ -199,24 +210,30 @@ func (q *Queue) full() bool {
 func (q *Queue) join(id *sentID, payload []byte) error {
 	g, previous := q.gathering, q.newest
 	if g == nil {
-		g = &group{done: make(chan struct{})}
-		q.gathering, q.newest = g, g
+		g = &group{records: q.spare, done: make(chan struct{})}
+		q.gathering, q.newest, q.spare = g, g, records{}
 	}
 	if g.body = appendRecord(g.body, id, payload); id != nil {
 		g.ids, q.writing[id.digest] = append(g.ids, *id), g
 	}
-	q.mu.Unlock()
 	if g != previous {
+		q.mu.Unlock()
 		q.write(g, previous)
+		return g.err
 	}
+	g.followers.Add(1)
+	defer g.followers.Done()
+	g.shared = true
+	q.mu.Unlock()
 	<-g.done
 	return g.err
 }
 
 func (q *Queue) write(g, previous *group) {
-	if previous != nil && !wait.Closed(previous.done) {
+	if previous != nil && (!wait.Closed(previous.done) || previous.shared) {
 		<-previous.done
 		// The senders that it has just released may be about to send again. Left out, each would wait for two syncs.
+		previous.followers.Wait()
 		runtime.Gosched()
 	}
 	q.mu.Lock()
@@ -233,7 +250,10 @@ func (q *Queue) write(g, previous *group) {
 			q.remember(id, at, id.time)
 		}
 	}
-	g.body, g.ids, q.settled = nil, nil, q.records.length()
+	if cap(g.body) > cap(q.spare.body) && cap(g.body) <= mostSpare {
+		q.spare = records{g.body[:0], g.ids[:0]}
+	}
+	g.records, q.settled = records{}, q.records.length()
 	q.mu.Unlock()
 	wait.Notify(q.Filled)
 	close(g.done)

@@ -38,6 +38,8 @@ type leaf interface {
 	load(r *reader, table *rows, slots []Slot) error
 
 	describe(w *writer)
+	// addTo reports whether a record can write the cell as appendCell does.
+	addTo(*codec.Record) bool
 	appendCell(dst []byte, r row) ([]byte, error)
 	cellReader(header *reader) (cellReader, error)
 }

@@ -2,6 +2,7 @@ package agg
 
 import (
 	"fmt"
+	"unsafe"
 
 	"github.com/weir/weir/internal/codec"
 	"github.com/weir/weir/internal/state"
@@ -12,7 +13,11 @@ import (
 type rowsHolder = state.Holder[state.Rows] //nolint:unused // package state calls its promoted method
 
 // tableRows has a header of the layout and each leaf's shape. A row is its cells in that order, and then its gaps.
-type tableRows[T, R any] struct{ *Table[T, R] }
+type tableRows[T, R any] struct {
+	*Table[T, R]
+	// record writes all the cells at once. It is nil if one needs more than an encoder.
+	record *codec.Record
+}
 
 func (t tableRows[T, R]) KeepsValues() bool { return t.keepsValues }
 
@@ -24,15 +29,36 @@ func (t tableRows[T, R]) Header() []byte {
 	return w.finish()
 }
 
-func (t tableRows[T, R]) Append(dst []byte, slot Slot) (_ []byte, err error) {
-	r := t.rows.at(slot)
-	for _, c := range t.leaves {
-		if dst, err = c.appendCell(dst, r); err != nil {
-			return dst, err
-		}
+func (t tableRows[T, R]) Append(dst []byte, slot Slot) ([]byte, error) {
+	dst, err := t.appendCells(dst, t.rows.at(slot))
+	if t.gaps == nil {
+		return append(dst, 0), err
 	}
 	missed := t.gaps[slot]
-	return append(codec.AppendInt(dst, int64(len(missed))), missed...), nil // 0 and 1 are their own encoding
+	return append(codec.AppendInt(dst, int64(len(missed))), missed...), err // 0 and 1 are their own encoding
+}
+
+// appendCells goes cell by cell where there is no record, and to name the aggregate that has failed.
+func (t tableRows[T, R]) appendCells(dst []byte, r row) (_ []byte, err error) {
+	if t.record != nil {
+		if longer, err := t.record.Append(dst, unsafe.Pointer(r)); err == nil {
+			return longer, nil
+		}
+	}
+	for i := 0; i < len(t.leaves) && err == nil; i++ {
+		dst, err = t.leaves[i].appendCell(dst, r)
+	}
+	return dst, err
+}
+
+func newTableRows[T, R any](t *Table[T, R]) tableRows[T, R] {
+	record := new(codec.Record)
+	for _, c := range t.leaves {
+		if !c.addTo(record) {
+			return tableRows[T, R]{t, nil}
+		}
+	}
+	return tableRows[T, R]{t, record}
 }
 
 func readGaps(in *codec.Input) gaps {
@@ -99,6 +125,10 @@ func readDecoder[V any](header *reader) (decoder codec.Decoder[V], err error) {
 
 func (c *kernelColumn[T, V, A, R]) describe(w *writer) { w.block(c.encoder.Shape()) }
 
+func (c *kernelColumn[T, V, A, R]) addTo(r *codec.Record) bool {
+	return c.encoder.AddTo(r, c.cell.offset)
+}
+
 func (c *kernelColumn[T, V, A, R]) appendCell(dst []byte, r row) ([]byte, error) {
 	dst, err := c.encoder.Append(dst, c.cell.in(r))
 	if err != nil {
@@ -123,6 +153,8 @@ func (c *groupColumn[T, G, R]) describe(w *writer) {
 	w.block(c.encoder.Shape())
 	w.block((*state.Held(c.inner)).Header())
 }
+
+func (*groupColumn[T, G, R]) addTo(*codec.Record) bool { return false }
 
 func (c *groupColumn[T, G, R]) appendCell(dst []byte, r row) (_ []byte, err error) {
 	members := c.cell.in(r).members

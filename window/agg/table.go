@@ -35,11 +35,11 @@ type Table[T, R any] struct {
 // NewTable returns a table with no slots.
 func (a Aggregate[T, R]) NewTable() *Table[T, R] {
 	t := &Table[T, R]{traits: a.inherited(), readers: rowReaders{scoped: true}}
-	*state.Held(t) = tableRows[T, R]{t}
 	if t.err == nil {
 		a.columns(&t.columns, &t.readers, &t.out)
 	}
 	t.rows, t.leaves = newRows(t.columns.claim(nil)), t.columns.leaves(nil)
+	*state.Held(t) = newTableRows(t)
 	return t
 }
 
