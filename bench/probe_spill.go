@@ -4,15 +4,30 @@ import (
 	"context"
 	"fmt"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/connect/pebble"
+	"github.com/weir/weir/ops"
 )
 
-// measureSpilling gives each of a million keys one event, or two in turn, with no limit, a generous one and a tight one.
+// joining holds the events that are not on the right, and pairs each with those of its key that follow within an interval and are.
+func joining(interval time.Duration, right func(textEvent) bool) holder {
+	return holder{"a join", func(events weir.Stream[textEvent], digest *Digest) {
+		key := func(e textEvent) string { return e.Key }
+		later, earlier := ops.FilterWithRest(ordinary.withText(1).timed(events), right)
+		joined := ops.IntervalJoin(ops.KeyBy(earlier, key), ops.KeyBy(later, key), 0, interval, func(a, b textEvent) [2]int64 { return [2]int64{a.Time, b.Time} })
+		weir.ToFunc(joined.Matches.Named("state"), func(_ context.Context, times [2]int64) error {
+			digest.Add(times[0], times[1])
+			return nil
+		})
+	}}
+}
+
+// measureSpilling gives each of many keys one event, or two in turn, with no limit, a generous one and a tight one.
 func measureSpilling(ctx context.Context) (figures []Figure, _ error) {
-	const keys, tight, generous = million, 32_000_000, 1 << 40
+	const keys, tight, generous = million / 2, 16_000_000, 1 << 40
 	texts := make([]string, keys)
 	for id := range texts {
 		texts[id] = uuid(uint64(id), keys)
@@ -23,7 +38,7 @@ func measureSpilling(ctx context.Context) (figures []Figure, _ error) {
 			events[i] = textEvent{texts[n%keys], n % 1000, firstMillisecond + n}
 		}
 	}
-	for _, h := range holders() {
+	for _, h := range append(holders(), joining(time.Hour, func(e textEvent) bool { return e.Time >= firstMillisecond+keys })) {
 		limited := func(limit int64) runFunc {
 			return func(ctx context.Context, job Job) (Digest, error) {
 				if limit == 0 {
@@ -36,7 +51,7 @@ func measureSpilling(ctx context.Context) (figures []Figure, _ error) {
 			name          string
 			limit, events int64
 			repeats       int
-		}{{"while it fits", generous, 3 * keys, 5}, {"in 32 MB, one event a key", tight, keys, 1}, {"in 32 MB, two events a key", tight, 2 * keys, 1}} {
+		}{{"while it fits", generous, 2 * keys, 7}, {"in 16 MB, one event a key", tight, keys, 1}, {"in 16 MB, two events a key", tight, 2 * keys, 1}} {
 			share, err := relativeSpeed(ctx, Job{Events: c.events}, c.repeats, limited(0), limited(c.limit))
 			if err != nil {
 				return nil, fmt.Errorf("%s %s: %w", h.name, c.name, err)
@@ -47,23 +62,26 @@ func measureSpilling(ctx context.Context) (figures []Figure, _ error) {
 	return figures, nil
 }
 
-// relativeSpeed runs two ways to one answer in turn, and compares their median times.
+// relativeSpeed runs two ways to one answer in pairs, each first in turn, as a machine's speed drifts. It returns the median ratio.
 func relativeSpeed(ctx context.Context, job Job, repeats int, usual, other runFunc) (float64, error) {
-	var walls [2][]time.Duration
-	for range repeats {
+	var shares []float64
+	for repeat := range repeats {
 		var digests [2]Digest
-		for i, run := range []runFunc{usual, other} {
+		var walls [2]time.Duration
+		for _, i := range []int{repeat % 2, 1 - repeat%2} {
 			runtime.GC()
 			began := time.Now()
-			digest, err := run(ctx, job)
+			digest, err := []runFunc{usual, other}[i](ctx, job)
 			if err != nil {
 				return 0, err
 			}
-			walls[i], digests[i] = append(walls[i], time.Since(began)), digest
+			walls[i], digests[i] = time.Since(began), digest
 		}
 		if digests[0] != digests[1] {
 			return 0, fmt.Errorf("%w: got %v, but without a limit %v", ErrWrongAnswer, digests[1], digests[0])
 		}
+		shares = append(shares, float64(walls[0])/float64(walls[1]))
 	}
-	return float64(percentile(walls[0], 0.5)) / float64(percentile(walls[1], 0.5)), nil
+	slices.Sort(shares)
+	return shares[repeats/2], nil
 }
