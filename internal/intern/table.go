@@ -62,16 +62,20 @@ func (t *Table) Replace(texts []string, now int64) {
 	defer t.mutex.Unlock()
 	t.makeRoom(now)
 	// A search waits for memory twice. In passes over the batch, those waits overlap.
+	var touch prefetch.Touch
 	for _, tag := range tags {
-		prefetch.Line(unsafe.Pointer(t.at(tag)))
+		touch = touch.Span(unsafe.Pointer(t.at(tag)), 1)
 	}
+	var copies [Batch]string
 	for i, tag := range tags {
 		if b := t.at(t.seek(tag, tag)); b.tag != 0 {
-			copied := t.read(b.place, len(texts[i]))
-			prefetch.Line(unsafe.Pointer(unsafe.StringData(copied)))
-			prefetch.Line(unsafe.Pointer(unsafe.StringData(copied[max(len(copied)-1, 0):])))
+			copies[i] = t.read(b.place, len(texts[i]))
 		}
 	}
+	for _, copied := range copies[:len(tags)] {
+		touch = touch.Text(copied)
+	}
+	touch.Done()
 	for i, tag := range tags {
 		texts[i] = t.get(texts[i], tag)
 	}

@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/weir/weir/internal/hugepage"
+	"github.com/weir/weir/internal/prefetch"
 )
 
 // directory maps tags to the slots that may hold their keys, by open addressing.
@@ -91,17 +92,19 @@ func (d *directory) first(t tag) Slot {
 // No branch then depends on a bucket, so cache misses overlap and nothing is mispredicted.
 func (d *directory) guess(hashes []uint64, slots []Slot) {
 	buckets, mask, slots := d.buckets, d.mask(), slots[:len(hashes)]
-	var (
-		pending [lookupBlock]uint8
-		found   [lookupBlock]bucket
-	)
-	for n, hash := range hashes {
-		found[uint8(n)] = buckets[tagOf(hash)&mask]
+	var pending [lookupBlock]uint8
+	if len(buckets) > smallDirectory {
+		var touch prefetch.Touch
+		for _, hash := range hashes {
+			touch = touch.Span(unsafe.Pointer(&buckets[tagOf(hash)&mask]), 1)
+		}
+		touch.Done()
 	}
 	left := 0
 	for n, hash := range hashes {
-		pending[uint8(left)], slots[n] = uint8(n), found[uint8(n)].slotOrAbsent()
-		left += passesBy(found[uint8(n)].tag, tagOf(hash))
+		b := buckets[tagOf(hash)&mask]
+		pending[uint8(left)], slots[n] = uint8(n), b.slotOrAbsent()
+		left += passesBy(b.tag, tagOf(hash))
 	}
 	for step := uint32(1); left > 0; step++ {
 		round := pending[:left]

@@ -2,8 +2,10 @@ package windowop
 
 import (
 	"errors"
+	"reflect"
 
 	"github.com/weir/weir/actors"
+	"github.com/weir/weir/internal/footprint"
 	"github.com/weir/weir/internal/panics"
 	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/mailbox"
@@ -28,7 +30,9 @@ type KeyRun[K comparable, T any] struct {
 // actor gets its run of tuples, and writes each result at its tuple's place.
 // Whatever a summary leaves undone goes through the log after all.
 type summaryRuns[K comparable, T, R any] struct {
-	size    int // of the window, or 0 if it takes no runs
+	size int // of the window, or 0 if it takes no runs
+	// stale says that a batch's room may hold old results. Those with pointers never stay.
+	stale   bool
 	byKey   keyGroups[K]
 	runs    []slotRun[K, T, R] // one for each group
 	results []R                // one for each tuple
@@ -46,7 +50,7 @@ type slotRun[K comparable, T, R any] struct {
 }
 
 func (s *summarizer[K, T, R]) resetRuns() {
-	s.bulk = summaryRuns[K, T, R]{task: s.slide, byKey: keyGroups[K]{table: state.NewTable[K, struct{}]()}}
+	s.bulk = summaryRuns[K, T, R]{task: s.slide, stale: !footprint.HoldsPointers(reflect.TypeFor[R]()), byKey: keyGroups[K]{table: state.NewTable[K, struct{}]()}}
 	if s.config.Slide != nil {
 		s.bulk.size = s.port.spec.LastN()
 	}
@@ -63,8 +67,9 @@ func (s *summarizer[K, T, R]) insertRuns(batch *actors.Batch[T], now int64) erro
 	b.byKey.sort()
 	var times []int64
 	b.results, times = s.out.Typed.Reserve(s.current)
-	// Going through the room in order also fetches it faster than the runs would, here and there.
-	clear(b.results)
+	if b.stale {
+		clear(b.results)
+	}
 	b.runs = withLength(b.runs, len(b.byKey.groups))
 	complete := true
 	for i, group := range b.byKey.groups {

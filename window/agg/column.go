@@ -148,16 +148,18 @@ type extracted[T, V any] interface {
 
 func (c *kernelColumn[T, V, A, R]) extraction() (func(T) V, *[]V) { return c.extract, &c.staged }
 
-// shareExtraction lets a function that several aggregates were given run once for them all.
-func (c *kernelColumn[T, V, A, R]) shareExtraction(earlier columns[T]) {
+// twinOf returns where an earlier column keeps what extract makes, or nil. A function
+// that several aggregates were given then runs once for them all.
+func twinOf[T, V, C any](extract func(T) V, earlier []C) *[]V {
 	closure := func(f func(T) V) unsafe.Pointer { return *(*unsafe.Pointer)(unsafe.Pointer(&f)) }
 	for _, other := range earlier {
-		if other, ok := other.(extracted[T, V]); ok {
-			if extract, staged := other.extraction(); closure(extract) == closure(c.extract) {
-				c.twin = staged
+		if other, ok := any(other).(extracted[T, V]); ok {
+			if theirs, staged := other.extraction(); closure(theirs) == closure(extract) {
+				return staged
 			}
 		}
 	}
+	return nil
 }
 
 func (c *kernelColumn[T, V, A, R]) stage(values []T) (n int, err error) {

@@ -53,13 +53,12 @@ func (k kernel[T, V, A, R]) aggregate() Aggregate[T, R] {
 			keepsValues: k.keepsValues,
 		},
 		columns: func(to *columns[T], readers *rowReaders, out *R) {
-			c := &kernelColumn[T, V, A, R]{kernel: &k, out: out}
-			c.shareExtraction(*to)
+			c := &kernelColumn[T, V, A, R]{kernel: &k, out: out, twin: twinOf(k.extract, *to)}
 			*to = append(*to, c)
 			addLeaf[rowReader](readers, c, out)
 		},
 		queueColumns: func(to *queue[T], readers *queueReaders, out *R) {
-			c := &stackColumn[T, V, A, R]{kernel: &k, span: &to.span, out: out}
+			c := &stackColumn[T, V, A, R]{kernel: &k, span: &to.span, out: out, twin: twinOf(k.extract, to.columns)}
 			to.fixed += footprint.Each[stackColumn[T, V, A, R]](1) + readerBytes
 			if !k.ignoresTuple {
 				to.columns = append(to.columns, c)

@@ -157,6 +157,12 @@ func (s *Sliding[T, R]) advance(by stretch, results []R) bool {
 
 func (c *stackColumn[T, V, A, R]) stage(values []T, places []int32, progress *int) {
 	extract, stored, tail := c.extract, c.values, c.span.tail
+	if c.twin != nil {
+		for at, twin := tail, ring[V](*c.twin); at < tail+int64(len(places)); at++ {
+			*stored.at(at) = *twin.at(at)
+		}
+		return
+	}
 	for i, place := range places {
 		*progress = i
 		*stored.at(tail + int64(i)) = extract(values[place])

@@ -13,7 +13,9 @@ type stackColumn[T, V, A, R any] struct {
 	*kernel[T, V, A, R]
 	span   *span
 	values ring[V]
-	out    *R
+	// twin, if set, is the ring of an earlier column with the same function.
+	twin *[]V
+	out  *R
 
 	epoch  int64 // the span's epoch when the front was built
 	back   A     // aggregates [split, folded)
@@ -33,6 +35,8 @@ type step[V any] struct {
 	value    V
 	position int64
 }
+
+func (c *stackColumn[T, V, A, R]) extraction() (func(T) V, *[]V) { return c.extract, (*[]V)(&c.values) }
 
 func (c *stackColumn[T, V, A, R]) write(value T) {
 	extracted := c.extract(value)
