@@ -321,3 +321,24 @@ func TestAWatchBehindAStopIsAnswered(t *testing.T) {
 		}
 	})
 }
+
+func TestNoTupleStaysAliveOnceALaneIsEmpty(t *testing.T) {
+	activity, pool := mailbox.NewActivity(), mailbox.NewPool[*int]()
+	lane := mailbox.Connect(mailbox.New(activity, nil), mailbox.New(activity, nil), mailbox.LaneConfig{Credits: 8})
+	var sent [][]*int
+	for range 3 {
+		batch := pool.Get()
+		batch.Values = append(batch.Values, new(int))
+		sent = append(sent, batch.Values)
+		batch.Send([]*mailbox.Lane{lane})
+	}
+	lane.Pop()
+	if reused := pool.Get(); !reused.Empty() || sent[0][0] != nil {
+		t.Error("a batch that a busy reader released came back with its tuple")
+	}
+	lane.Pop()
+	lane.Pop()
+	if sent[1][0] != nil || sent[2][0] != nil {
+		t.Error("the pool keeps a tuple alive")
+	}
+}

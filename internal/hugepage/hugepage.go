@@ -6,7 +6,7 @@ import "unsafe"
 
 const (
 	pageBytes = 2 << 20
-	// smallTable is the size from which a table is worth moving to huge pages, with what lies around it.
+	// smallTable is the size from which a table asks for the huge pages that it lies in, and shares them with its neighbours.
 	smallTable = 128 << 10
 )
 
@@ -14,12 +14,9 @@ const (
 // The whole slice is likely to become resident, so it is for tables that fill evenly.
 func Make[E any](n int) []E {
 	table := make([]E, n)
-	bytes := uintptr(n) * unsafe.Sizeof(*new(E))
-	start := unsafe.Pointer(unsafe.SliceData(table))
-	if bytes >= smallTable && bytes < 2*pageBytes {
-		collapse(uintptr(start)&^(pageBytes-1), (uintptr(start)+bytes+pageBytes-1)&^(pageBytes-1))
-	} else if skip := -uintptr(start) % pageBytes; bytes >= skip+pageBytes {
-		request(unsafe.Slice((*byte)(unsafe.Add(start, skip)), (bytes-skip)&^(pageBytes-1)))
+	if bytes := uintptr(n) * unsafe.Sizeof(*new(E)); bytes >= smallTable {
+		start := uintptr(unsafe.Pointer(unsafe.SliceData(table)))
+		request(start&^(pageBytes-1), (start+bytes+pageBytes-1)&^(pageBytes-1))
 	}
 	return table
 }

@@ -1,14 +1,9 @@
 package hugepage
 
-import (
-	"syscall"
-)
+import "syscall"
 
 // request is only advice: a kernel that refuses it goes on with ordinary pages.
-func request(pages []byte) { _ = syscall.Madvise(pages, syscall.MADV_HUGEPAGE) }
-
-// collapse moves a part of the heap to huge pages at once. A kernel before 6.1 refuses.
-func collapse(from, to uintptr) {
-	const madviseCollapse = 25
-	_, _, _ = syscall.Syscall(syscall.SYS_MADVISE, from, to-from, madviseCollapse)
+// MADV_COLLAPSE would act sooner, but it can stall the process, and overrides the system's setting.
+func request(from, to uintptr) {
+	_, _, _ = syscall.Syscall(syscall.SYS_MADVISE, from, to-from, syscall.MADV_HUGEPAGE)
 }

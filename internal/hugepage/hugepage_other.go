@@ -2,6 +2,4 @@
 
 package hugepage
 
-func request([]byte) {}
-
-func collapse(_, _ uintptr) {}
+func request(_, _ uintptr) {}

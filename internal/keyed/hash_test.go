@@ -2,6 +2,7 @@ package keyed
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -52,5 +53,25 @@ func checkSpread[K comparable](t *testing.T, keyOf func(int) K) {
 	}
 	if displaced > 2*count || inFirstShard < count*45/100 || inFirstShard > count*55/100 {
 		t.Errorf("keys such as %v lie %d buckets from home in all, and %d of %d are in one shard of two", keyOf(1), displaced, inFirstShard, count)
+	}
+}
+
+func TestPickDealsEachHashToItsShard(t *testing.T) {
+	hasher, hashes := NewHasher[int](), make([]uint64, 1000)
+	for i := range hashes {
+		hashes[i] = hasher.Hash(i)
+	}
+	for _, shards := range []int{1, 2, 7} {
+		for shard := range shards {
+			var want []int32
+			for position, hash := range hashes {
+				if Shard(hash, shards) == shard {
+					want = append(want, int32(position))
+				}
+			}
+			if got := Pick(nil, hashes, shard, shards); !slices.Equal(got, want) {
+				t.Errorf("shard %d of %d got %v, want %v", shard, shards, got, want)
+			}
+		}
 	}
 }

@@ -1,7 +1,7 @@
 //go:build amd64 || arm64
 
-// Package prefetch asks the processor for memory ahead of its use. Unlike a
-// load, that does not wait, so the work in between hides the cache miss.
+// Package prefetch asks the processor for memory ahead of its use. A hint does not wait,
+// so the work in between hides the cache miss. Where there is no such work, see [Touch].
 package prefetch
 
 import "unsafe"

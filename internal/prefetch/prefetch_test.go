@@ -1,6 +1,8 @@
 package prefetch
 
 import (
+	"math/rand/v2"
+	"slices"
 	"testing"
 	"unsafe"
 )
@@ -17,3 +19,40 @@ func TestLineChangesNothingAndNeverFaults(t *testing.T) {
 		t.Errorf("the value became %d", value)
 	}
 }
+
+func TestAheadGivesEachItemOnceAndBeforeItsTurn(t *testing.T) {
+	for count := range 5 * Stride {
+		for strides := 1; strides <= 2; strides++ {
+			items := rand.Perm(count)
+			var given []int
+			for reached := 0; reached < count; reached += Stride {
+				given = append(given, Ahead(items, reached, strides)...)
+				if len(given) < min(reached+Stride, count) {
+					t.Fatalf("at item %d of %d, only %d were given", reached, count, len(given))
+				}
+			}
+			if !slices.Equal(given, items) {
+				t.Fatalf("got %v, want %v", given, items)
+			}
+		}
+	}
+}
+
+func TestStringsOfLooksIntoStructsButNotBehindPointers(t *testing.T) {
+	type name string
+	var value struct {
+		count   int
+		pointer *string
+		first   string
+		inner   struct {
+			flag   bool
+			second name
+		}
+	}
+	got := stringsIn(value)
+	if want := []uintptr{unsafe.Offsetof(value.first), unsafe.Offsetof(value.inner) + unsafe.Offsetof(value.inner.second)}; !slices.Equal(got, want) {
+		t.Errorf("got offsets %v, want %v", got, want)
+	}
+}
+
+func stringsIn[T any](T) []uintptr { return StringsOf[T]() }
