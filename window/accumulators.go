@@ -15,7 +15,7 @@ const absent = state.Absent
 type keyState struct {
 	// accumulators counts the key's. It leaves the table with the last.
 	accumulators int32
-	// owner is from [Aggregator.OwnKeys].
+	// owner is from [aggregatorShard.OwnKeys].
 	owner int32
 	// sessions is one more than the root of the key's sessions, so that zero means none.
 	sessions int32

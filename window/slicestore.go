@@ -40,7 +40,7 @@ type sliceStore struct {
 
 	histories keyHistories // empty unless panes overlap
 
-	// heads has, by pane, what its keys had folded when [Aggregator.ConvertBuffer] took it over.
+	// heads has, by pane, what its keys had folded when [aggregatorShard.ConvertBuffer] took it over.
 	// That cannot be cut into slices, so it comes before them in this pane alone.
 	heads map[int64]*slotsByKey
 
