@@ -37,7 +37,10 @@ func (s *intervalSide[K, T]) moveToDisk(keys []state.Slot) {
 	}
 	s.put(d.pending, slots)
 	slots = slots[:0]
-	for _, key := range keys {
+	for i, key := range keys {
+		if i%state.WarmedTogether == 0 {
+			s.warmStored(keys[i:min(i+state.WarmedTogether, len(keys))])
+		}
 		for slot := s.firstOf(key); slot != state.Absent; slot = s.tuples.At(slot).next {
 			slots = append(slots, slot)
 		}
@@ -46,12 +49,32 @@ func (s *intervalSide[K, T]) moveToDisk(keys []state.Slot) {
 	s.clear()
 }
 
+// warmStored fetches the oldest stored tuple of each key.
+func (s *intervalSide[K, T]) warmStored(keys []state.Slot) {
+	s.keys.Values().Warm(keys)
+	first := s.disk.slots[:0]
+	for _, key := range keys {
+		first = append(first, s.firstOf(key))
+	}
+	s.tuples.Warm(first)
+	s.disk.slots = first
+}
+
 func (s *intervalSide[K, T]) put(to *state.Cold, slots []state.Slot) {
 	to.Put(state.Leaving{
 		Count: len(slots),
 		Slot:  func(i int) state.Slot { return slots[i] },
 		Entry: func(dst []byte, i int) ([]byte, error) { return s.appendEntry(dst, slots[i]) },
 		Due:   func(i int) state.Due { return s.tuples.At(slots[i]).place() },
+		Warm: func(places []int32) {
+			next := state.Pick(s.disk.slots[:0], slots, places)
+			s.tuples.Warm(next)
+			for i, slot := range next {
+				next[i] = s.tuples.At(slot).key
+			}
+			s.keys.WarmKeys(next)
+			s.disk.slots = next
+		},
 		Key: func(i int) []byte {
 			held := s.tuples.At(slots[i])
 			s.disk.key = held.place().After(append(s.disk.key[:0], s.disk.keyOf(s.keys.Key(held.key))...))
@@ -107,6 +130,9 @@ func (s *intervalSide[K, T]) recallOldest() {
 // matchOnDisk is [intervalSide.match] for the key's tuples that are on disk.
 func (s *intervalSide[K, T]) matchOnDisk(key state.Slot, now int64, pair func(T) error) error {
 	d := s.disk
+	if d.stored.Len() == 0 {
+		return nil
+	}
 	for d.stored.List(d.keyOf(s.keys.Key(key)), &d.list); d.list.Next(); {
 		partner := &d.read(d.list.Entry).held
 		if s.tooYoung(partner, now) {

@@ -8,7 +8,7 @@ import (
 
 const (
 	// mostRuns is how many runs of about one size are merged. More would cost searches and scans, and fewer would cost writes.
-	mostRuns = 16
+	mostRuns = 32
 	// mostMerged keeps the entries' numbers in range.
 	mostMerged = 1 << 30
 )
@@ -28,7 +28,7 @@ func (c *Cold) toMerge() []*run {
 	written := 0
 	for _, r := range c.runs {
 		class := &classes[r.sizeClass()]
-		if *class = append(*class, r); len(*class) == mostRuns && r.live < mostMerged/8/mostRuns {
+		if *class = append(*class, r); len(*class) == mostRuns && r.live < mostMerged/16 {
 			return *class
 		}
 		if written += r.count; 2*r.live < r.count {
