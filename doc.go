@@ -27,6 +27,9 @@
 // attempts the tuple goes to the error output ([Errors]), or fails the run if
 // nothing is connected there.
 //
+// A pipeline logs nothing, not even these restarts, unless it is built [WithSlog]
+// or [WithLogger]. [Report.Restarts] lists them either way.
+//
 // # Event time
 //
 // [EventTime] gives each tuple a time and the stream a watermark; both follow

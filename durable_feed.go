@@ -124,7 +124,7 @@ func (f *DurableFeed[T]) SendOnce(ctx context.Context, id string, tuples ...T) (
 func (f *DurableFeed[T]) encode(tuples []T, now time.Time) (payload []byte, err error) {
 	for i, tuple := range tuples {
 		if err := f.times.check(tuple, now); err != nil {
-			return nil, refusedTuple{fmt.Errorf("tuple %d of %d: %w", i+1, len(tuples), err), i}
+			return nil, refusedTuple{err, i, len(tuples)}
 		}
 	}
 	err = fault.Guard(func() (err error) {
@@ -141,11 +141,18 @@ func (f *DurableFeed[T]) encode(tuples []T, now time.Time) (payload []byte, err 
 
 // refusedTuple lets a connector find where in its input the tuple was.
 type refusedTuple struct {
-	error
-	index int
+	cause        error
+	index, count int
 }
 
-func (e refusedTuple) Unwrap() error   { return e.error }
+func (e refusedTuple) Error() string {
+	if e.count == 1 {
+		return e.cause.Error()
+	}
+	return fmt.Sprintf("tuple %d of %d: %v", e.index+1, e.count, e.cause)
+}
+
+func (e refusedTuple) Unwrap() error   { return e.cause }
 func (e refusedTuple) TupleIndex() int { return e.index }
 
 // Close ends the feed's stream for good, as [Feed.Close] does.

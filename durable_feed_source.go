@@ -95,8 +95,9 @@ func (s *logSource[T]) noteKept(ctx context.Context) error {
 		}
 		kept[id] = offset
 	}
-	if s.Kept = kept; len(ids) > 0 {
-		s.warn("the feed's log grows until the kept checkpoints are removed", fmt.Errorf("they are %v; see supervisor.RemoveKept", ids))
+	s.Kept = kept
+	for _, id := range ids {
+		s.warn("the feed's log keeps growing", fmt.Errorf("checkpoint %d, from before an upgrade, needs it; remove that with supervisor.RemoveKept once you will not roll back", id))
 	}
 	return nil
 }

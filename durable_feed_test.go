@@ -15,6 +15,9 @@ import (
 	"testing/synctest"
 	"time"
 
+	"go.uber.org/zap"
+	"go.uber.org/zap/zaptest/observer"
+
 	"github.com/weir/weir"
 	"github.com/weir/weir/connect/file"
 	"github.com/weir/weir/supervisor"
@@ -419,4 +422,17 @@ func TestDurableFeedWithoutCheckpointsKeepsOnlyWhatIsUnread(t *testing.T) {
 	left, err := os.ReadDir(temporary)
 	noError(t, err)
 	same(t, []int{taken, len(left)}, []int{20, 0})
+}
+
+func TestDurableFeedNamesTheCheckpointThatKeepsItsLog(t *testing.T) {
+	log, store := t.TempDir(), supervisor.Memory()
+	_, err := runTill[int](t, log, store, "old", weir.Upgrade{})
+	noError(t, err)
+	core, logs := observer.New(zap.WarnLevel)
+	p := newPipeline(weir.WithCheckpoints(store, 0), weir.WithLogger(zap.New(core)), weir.WithUpgrade(weir.Upgrade{Renamed: map[string]string{"new": "old"}}))
+	weir.ToFunc(weir.NewDurableFeed[int](p, log, nil).Stream().Named("new"), discard)
+	kept := drainRun(t, startRun(t, p)).Checkpoints.Kept
+	if said := fmt.Sprint(logs.All()[0].ContextMap()["error"]); !strings.Contains(said, fmt.Sprintf("checkpoint %d, from before an upgrade", kept)) {
+		t.Errorf("it said %s", said)
+	}
 }

@@ -8,6 +8,7 @@ import (
 	"math"
 	"net"
 	"path/filepath"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -207,6 +208,26 @@ func TestAllErrorsTakesWhatNoOtherOutputDoes(t *testing.T) {
 	same(t, []int64{int64(len(all)), report.Operator("ownErrors").In()}, []int64{4, 1})
 	if watermark > time.Now().UnixNano() {
 		t.Error("the refused time moved the watermark")
+	}
+}
+
+func TestFailuresAreStillCountedAfterAResume(t *testing.T) {
+	store := supervisor.Memory()
+	for runs := range int64(3) {
+		p := newPipeline(weir.WithCheckpoints(store, 0))
+		feed := weir.NewFeed[int](p)
+		numbers := checked(feed.Stream().Named("in"), "fragile", failTimes(1, math.MaxInt))
+		if runs == 2 { // the graph may change
+			numbers = ops.Map(numbers, func(n int) int { return n })
+		}
+		weir.ToFunc(numbers, discard)
+		weir.ToFunc(weir.AllErrors(p), discard).Named("failed")
+		run := startRun(t, p)
+		noError(t, feed.Send(t.Context(), 1))
+		report, err := run.Suspend(t.Context())
+		noError(t, err)
+		fragile := report.Operator("fragile")
+		same(t, []int64{fragile.Failed, fragile.Out("allErrors"), report.Operator("failed").In()}, slices.Repeat([]int64{runs + 1}, 3))
 	}
 }
 

@@ -33,6 +33,7 @@ type Pipeline struct {
 type pipelineHolder = state.Holder[*graph.Pipeline] //nolint:unused // as in Pipeline
 
 // New returns an empty pipeline. The name appears in logs, reports and checkpoints.
+// It logs nothing unless given [WithSlog] or [WithLogger].
 func New(name string, options ...Option) *Pipeline {
 	declared := &graph.Pipeline{
 		Config: actors.Config{

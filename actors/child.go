@@ -122,6 +122,7 @@ func (c *child) persist(retry any, place string, restarted func(Restart)) error 
 		}
 		c.failure.Place, c.failure.Attempts = place, s.failures
 		givesUp := n.judge(&s, &c.failure.Failure, false)
+		c.failure.last = givesUp
 		c.parent.supervise()
 		if c.failure.restart == nil {
 			return errAborted

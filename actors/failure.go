@@ -27,6 +27,8 @@ type Failure struct {
 	Err      error
 	// outage says that it is being waited out, which costs none of the restart budget.
 	outage bool
+	// last says that the step is tried no more.
+	last bool
 }
 
 func (f *Failure) Error() string { return f.Err.Error() }

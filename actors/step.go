@@ -2,6 +2,9 @@ package actors
 
 import (
 	"errors"
+	"time"
+
+	"go.uber.org/zap"
 
 	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/mailbox"
@@ -22,6 +25,8 @@ type attempts struct {
 	essential bool
 	// culprit is the link whose next tuple the step is handling, if it is handling one.
 	culprit *link
+	// rejectionLogged is when the log last told of a failure that went to the error output.
+	rejectionLogged time.Time
 
 	// call numbers the changes that stand or fall together. Outputs and state
 	// note the number when first touched, so committing costs one increment.
@@ -137,7 +142,7 @@ func (n *Node) fail(err error, message any) {
 	}
 	delay := n.Policy.Delay(n.failures)
 	if n.givenUp {
-		delay = 0
+		delay, failure.last = 0, true
 	}
 	n.box.Fail(&operatorFailure{Failure: failure, node: n, delay: delay}, message)
 }
@@ -148,7 +153,12 @@ func (n *Node) offer(failure *Failure) bool {
 		return false
 	}
 	n.Commit()
-	n.Stats.Failed.Add(1)
+	failed := n.Stats.Failed.Add(1)
+	// Without retries to slow them, bad tuples would flood the log.
+	if now := n.Now(); failure.Attempts > 0 || now.Sub(n.rejectionLogged) >= time.Second {
+		n.rejectionLogged = now
+		n.tree.warnOf(failure, "sent to the error output", zap.Int64("failed", failed))
+	}
 	return true
 }
 

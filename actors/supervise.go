@@ -149,14 +149,14 @@ func (t *Tree) record(n *Node, restart Restart) Restart {
 		n.Stats.Restarts.Add(1)
 		restart.Watermark = n.Stats.Watermark.Load()
 	}
-	message := "restarting in place"
-	if restart.Reset {
-		message = "resetting to the last checkpoint"
-	} else if restart.outage {
-		message = "waiting out an outage"
+	switch {
+	case restart.Reset:
+		t.warnOf(&restart.Failure, "resetting to the last checkpoint")
+	case restart.outage:
+		t.warnOf(&restart.Failure, "waiting out an outage")
+	case !restart.last: // the last is logged as it goes to the error output, or else ends the run
+		t.warnOf(&restart.Failure, "restarting in place")
 	}
-	t.config.Logger.Warn(message, zap.String("operator", restart.Operator), zap.String("place", restart.Place),
-		zap.Int("attempt", restart.Attempts), zap.Error(restart.Err))
 
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -165,6 +165,11 @@ func (t *Tree) record(n *Node, restart Restart) Restart {
 	}
 	t.history.Restarts = append(t.history.Restarts, restart)
 	return restart
+}
+
+func (t *Tree) warnOf(failure *Failure, message string, more ...zap.Field) {
+	t.config.Logger.Warn(message, append([]zap.Field{zap.String("operator", failure.Operator), zap.String("place", failure.Place),
+		zap.Int("attempt", failure.Attempts), zap.Error(failure.Err)}, more...)...)
 }
 
 func (t *Tree) describe(failure *Failure) error { return t.config.Describe(failure) }

@@ -145,10 +145,13 @@ func (s *settings) admits(r *http.Request) bool {
 
 // refusalOf answers an error of the feed. The cause of an outage is for the run's report, not for clients.
 func refusalOf(err error, places []place) *refusal {
-	var culprit interface{ TupleIndex() int }
+	var culprit interface {
+		TupleIndex() int
+		Unwrap() error
+	}
 	switch {
 	case errors.As(err, &culprit):
-		return refuse(http.StatusBadRequest, "%v: %v", places[culprit.TupleIndex()], err)
+		return refuse(http.StatusBadRequest, "%v: %v", places[culprit.TupleIndex()], culprit.Unwrap())
 	case errors.Is(err, typesys.ErrTooLarge):
 		return refuse(http.StatusRequestEntityTooLarge, "%v; send fewer tuples at once", err)
 	case errors.Is(err, weir.ErrBadTuple):

@@ -120,7 +120,7 @@ func TestABadBodyIsNamedAndNothingIsTaken(t *testing.T) {
 		{form, "n=1", "line 1: invalid JSON"},
 		{lines, "{\"n\":1}\nnull", "line 2: the message is null"},
 		{lines, "{\"n\":1}\n{\"note\":\"\xe9\"}", "line 2: the text is not UTF-8"},
-		{lines, "{\"n\":1}\n\n{\"at\":\"2999-01-01T00:00:00Z\"}", "line 3: tuple 2 of 2"},
+		{lines, "{\"n\":1}\n\n{\"at\":\"2999-01-01T00:00:00Z\"}", "line 3: its time"},
 		{json, "[{\"n\":1},\n{\"n\":\"two\"}]", "line 2, item 2: json: cannot unmarshal"},
 		{json, `[{"n":1},]`, "line 1, item 2: invalid JSON"},
 		{json, `[{"n":1} {"n":2}]`, "line 1, item 2: invalid JSON"},
