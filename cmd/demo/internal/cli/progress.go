@@ -2,6 +2,7 @@ package cli
 
 import (
 	"io"
+	"os"
 	"sync"
 	"time"
 
@@ -14,9 +15,11 @@ const (
 	progressInterval = 200 * time.Millisecond
 )
 
-// Progress shows a line with rate and time left on a terminal, and nothing anywhere else.
+// Progress shows a line with rate and time left on a terminal, and nothing anywhere else or from a background job.
 type Progress struct {
 	terminal io.Writer
+	// inBackground, if set, reports that another job has the terminal for now.
+	inBackground func() bool
 	// drawing is held while anything is written to the terminal.
 	drawing sync.Mutex
 	visible bool
@@ -27,7 +30,7 @@ func NewProgress(w io.Writer) *Progress {
 	if !IsTerminal(w) {
 		return &Progress{}
 	}
-	return &Progress{terminal: w}
+	return &Progress{terminal: w, inBackground: func() bool { return inBackground(w.(*os.File)) }} // only files are terminals
 }
 
 // Around returns a writer to w that first wipes the progress line, if the two share the screen.
@@ -51,11 +54,13 @@ func (w wipingWriter) Write(data []byte) (int, error) {
 }
 
 func (p *Progress) wipe() {
-	if p.visible {
+	if p.visible && p.hasTerminal() {
 		_, _ = io.WriteString(p.terminal, "\r\x1b[2K")
-		p.visible = false
 	}
+	p.visible = false
 }
+
+func (p *Progress) hasTerminal() bool { return p.inBackground == nil || !p.inBackground() }
 
 // Start draws the bytes that measure reports until stop is called. A total of 0 is unknown.
 func (p *Progress) Start(measure func() (done, total int64, label string)) (stop func()) {
@@ -109,6 +114,8 @@ func (p *Progress) draw(line string) {
 	p.drawing.Lock()
 	defer p.drawing.Unlock()
 	p.wipe()
-	_, _ = io.WriteString(p.terminal, line)
-	p.visible = true
+	if p.hasTerminal() {
+		_, _ = io.WriteString(p.terminal, line)
+		p.visible = true
+	}
 }

@@ -29,3 +29,17 @@ func TestProgressShowsRateAndTimeLeftOnATerminalOnly(t *testing.T) {
 		}
 	})
 }
+
+func TestProgressLeavesTheTerminalAloneWhileInTheBackground(t *testing.T) {
+	var screen strings.Builder
+	background := true
+	p := &Progress{terminal: &screen, inBackground: func() bool { return background }}
+	p.draw("unseen")
+	background = false
+	p.draw("seen")
+	background = true
+	p.draw("unseen")
+	if screen.String() != "seen" {
+		t.Errorf("it drew %q", &screen)
+	}
+}
