@@ -339,6 +339,18 @@ func TestTuplesOnAPausedConnectionFollowARename(t *testing.T) {
 	s.gave("2 0", "2 0")
 }
 
+func TestAnOperatorThatStaysIsNotDroppedWithWaitingTuples(t *testing.T) {
+	s := newShop(t)
+	version := func(sales weir.Stream[sale]) {
+		weir.ToFunc(ops.Switch(sales, sales, func(s sale) bool { return s.Second > 5 }).Named("switch"), discard)
+	}
+	s.run(version, nil, 1)
+	dropped := upgradeOf(weir.Upgrade{Dropped: []string{"switch"}})
+	s.refuses(version, dropped, "tuples were waiting for it, and would be lost")
+	s.run(version, nil, 6)
+	s.run(version, dropped)
+}
+
 func TestAnAddedSourceCannotFeedAnInputThatHasEnded(t *testing.T) {
 	s := newShop(t)
 	version := func(names ...string) release {

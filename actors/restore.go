@@ -32,7 +32,7 @@ func (t *Tree) restore(ctx context.Context) (first purpose, err error) {
 		t.config.Logger.Warn("falling back to an older checkpoint", zap.Uint64("id", checkpoint.ID), zap.Error(damage))
 	}
 	if checkpoint.Initial {
-		t.config.Logger.Warn("starting over: the last run ended before its first checkpoint")
+		t.config.Logger.Warn("starting over: the last run ended before its first checkpoint, so the sources read their files, logs or topics again")
 	} else {
 		t.config.Logger.Info("resuming", zap.Uint64("checkpoint", checkpoint.ID), zap.Bool("finished", checkpoint.Finished))
 	}
@@ -134,9 +134,13 @@ func (r *restorer) restoreNode(n *Node, index int) error {
 	if err := codec.Unmarshal(state.Parts[last].Data, &saved); err != nil {
 		return err
 	}
-	switch hasState := saved.Stateful || last > 0; {
-	case hasState && r.drops(n, state.Name, saved):
-		r.gone = append(r.gone, upgrade.Change{Operator: state.Name, Fate: upgrade.Dropped})
+	switch hasState, dropped := saved.Stateful || last > 0, r.drops(n, state.Name, saved); {
+	case dropped && n != nil && slices.ContainsFunc(state.Parts, func(p supervisor.Part) bool { return strings.HasPrefix(p.Name, heldPrefix) }):
+		return errors.New("tuples were waiting for it, and would be lost with its state; run the old pipeline until they have gone")
+	case dropped: // even without state, it must forget that an input had ended
+		if hasState {
+			r.gone = append(r.gone, upgrade.Change{Operator: state.Name, Fate: upgrade.Dropped})
+		}
 		return nil
 	case n != nil && n.Kind == state.Kind:
 	case !hasState && (n == nil || !n.Stateful || r.plan != nil):

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 
 	"github.com/weir/weir/internal/codec"
 )
@@ -59,7 +60,7 @@ func (s *Source[T]) Restore(snapshot []byte) error {
 	if len(state.Inputs) != len(s.splits) {
 		return fmt.Errorf("the number of inputs %w: from %d to %d", ErrChanged, len(state.Inputs), len(s.splits))
 	}
-	rotated := make([]string, len(s.splits))
+	rotated, hadEnded := make([]string, len(s.splits)), !s.req.Follow && !slices.ContainsFunc(state.Inputs, func(in inputState) bool { return !in.Ended })
 	for i, sp := range s.splits {
 		saved := &state.Inputs[i]
 		if filepath.Base(saved.Name) != filepath.Base(sp.name) {
@@ -79,6 +80,7 @@ func (s *Source[T]) Restore(snapshot []byte) error {
 	}
 	for i, sp := range s.splits {
 		sp.start, sp.ended, sp.rotated = state.Inputs[i].At, state.Inputs[i].Ended, rotated[i]
+		sp.grewTooLate = hadEnded && !sp.ended
 	}
 	return nil
 }

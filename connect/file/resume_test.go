@@ -71,6 +71,26 @@ func TestGrownInputResumesWithItsFirstDecisions(t *testing.T) {
 	same(t, readAll(t, s).values, []string{"1970-01-01T00:00:01Z|b|2", "1970-01-01T00:00:02Z|c|3"})
 }
 
+func TestGrowthAfterTheEndIsAWarning(t *testing.T) {
+	text := salesHeader + "1,a,1\n"
+	for name, content := range map[string]string{
+		"plain": text, "no line end": strings.TrimSpace(text), "blank lines": text + "\n\r\n", "broken": text + "broken\n", "gzip": gzipped(text),
+		"wide": utf16LE(text), "array": "[" + first + "]\n\n", "header": salesHeader, "empty": "",
+	} {
+		path := write(t, name, content)
+		s := sales(path)
+		must(t, s.Restore(snapshot(t, readAll(t, sales(path)).source)))
+		if warnings := s.Warnings(); warnings != nil {
+			t.Errorf("%s has not grown, but: %q", name, warnings)
+		}
+	}
+	path := write(t, "a.csv", text)
+	saved, s := snapshot(t, readAll(t, sales(path)).source), sales(path)
+	appendTo(t, path, "2,b,2\n")
+	must(t, s.Restore(saved))
+	same(t, s.Warnings(), []string{path + " has grown since it was read to its end, and the new rows are not read"})
+}
+
 func TestChangedInputIsRefusedByName(t *testing.T) {
 	text := salesHeader + numbered(0, 9) + "9,a,1"
 	path := write(t, "a.csv", text)

@@ -15,6 +15,8 @@ type split[T any] struct {
 	current *block[T]
 	// start is the place after the last row handed over, unless last is set.
 	start position
+	// grewTooLate says that the file has grown since the source's stream ended, in an earlier run.
+	grewTooLate bool
 	// last is the block that rows were last taken from. It marks the position until another is parsed.
 	last  *block[T]
 	ended bool

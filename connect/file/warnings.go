@@ -7,9 +7,13 @@ import (
 )
 
 // Warnings tells of rows that were read but may be wrong: those with a local time that occurs twice,
-// where their order does not show which is meant. It covers resumed runs too. Call it after the run.
+// where their order does not show which is meant. It also tells of rows that a resumed run leaves unread,
+// as they were added after the source had ended. It covers resumed runs too. Call it after the run.
 func (s *Source[T]) Warnings() (warnings []string) {
 	for _, sp := range s.splits {
+		if sp.grewTooLate {
+			warnings = append(warnings, sp.name+" has grown since it was read to its end, and the new rows are not read")
+		}
 		trails := sp.position().Carry.Trails
 		for _, field := range slices.Sorted(maps.Keys(trails)) {
 			if wall, doubtful := trails[field].Doubtful(); doubtful {

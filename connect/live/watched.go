@@ -1,6 +1,7 @@
 package live
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,10 +40,12 @@ type watched struct {
 func newWatched(run *weir.Run, notes []weir.Note, dialect pagelink.Dialect, r *recorder) *watched {
 	running := *state.Held(run)
 	o := newOutline(running.Graph, dialect)
-	w := &watched{run: run, tree: running.Tree, outline: o, recorder: r, drawing: draw(o), notes: notes, meter: newMeter(o, time.Now())}
-	for i, note := range notes {
-		if name, _ := dialect.Card(note.Operator, ""); name != "" {
-			notes[i].Operator = name
+	w := &watched{run: run, tree: running.Tree, outline: o, recorder: r, drawing: draw(o), meter: newMeter(o, time.Now())}
+	for _, note := range notes {
+		name, _ := dialect.Card(note.Operator, "")
+		note.Operator, note.Text = cmp.Or(name, note.Operator), dialect.Note(note.Operator, note.Text)
+		if note.Text != "" {
+			w.notes = append(w.notes, note)
 		}
 	}
 	w.look()

@@ -42,6 +42,8 @@ type Dialect interface {
 	Target(card string) string
 	// Title returns what a plot is called at present.
 	Title(title string) string
+	// Note words a note of the pipeline's explanation, or is empty for one that does not concern the user.
+	Note(operator, text string) string
 	// Finite reports whether all input is known to end by itself.
 	Finite() bool
 

@@ -22,6 +22,9 @@ func (Plain) Target(string) string { return "" }
 // Title implements [Dialect].
 func (Plain) Title(title string) string { return title }
 
+// Note implements [Dialect].
+func (Plain) Note(_, text string) string { return text }
+
 // Finite implements [Dialect].
 func (Plain) Finite() bool { return false }
 

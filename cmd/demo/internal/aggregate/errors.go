@@ -8,6 +8,7 @@ import (
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/cmd/demo/internal/cli"
+	"github.com/weir/weir/cmd/demo/internal/pipefile"
 	"github.com/weir/weir/cmd/demo/internal/rowkey"
 	"github.com/weir/weir/connect/file"
 	"github.com/weir/weir/ops"
@@ -35,7 +36,7 @@ func (j *job) explain(err error, planned func(error) error) error {
 		return cli.RepeatedKey(twice.Key, twice.First, twice.Second, "name the column of their times with --lookup-time")
 	}
 	switch {
-	case errors.As(err, new(*weir.OperatorError)):
+	case errors.As(err, new(*weir.OperatorError)), pipefile.IsChangedTable(err):
 		return planned(err)
 	case errors.Is(err, weir.ErrIncompatible) && j.upgrade.Asked():
 		return j.upgrade.Refusal(j.state, err, "An output whose columns change needs a new file")

@@ -135,7 +135,7 @@ func announce(w io.Writer, state string, checkpoints weir.CheckpointReport) {
 	case checkpoints.AlreadyFinished:
 		Say(w, "the job in %s had already finished; nothing was changed", state)
 	case checkpoints.StartedOver:
-		Say(w, "started over: the last run ended before its first checkpoint")
+		Say(w, "started over: the last run ended before its first checkpoint, so what it had read is read again")
 	case checkpoints.ResumedFrom > 0:
 		Say(w, "resumed from checkpoint %d in %s", checkpoints.ResumedFrom, state)
 	}

@@ -148,23 +148,34 @@ func (p *plan) printNotes(load weir.Load) error {
 				"so the stream may overtake the table and find nothing; to look rows up, use the kind lookup"))
 		}
 	}
-	inFileTerms := strings.NewReplacer("WithStateBudget", "state-budget", "RemoveKeys", "the input remove", "TimeToLive", "ttl", "BufferSize", "buffer", "WithinCount", "within-rows",
-		"PartitionCount", "partitionCount", "TupleCount", "tupleCount", "PartitionAge", "partitionAge")
 	for _, note := range explanation.Notes {
-		s := p.owners[note.Operator]
-		if s != nil && s.concerns(note) {
-			lines = append(lines, located(p.path, s.keyAt, fmt.Sprintf("%s: %s: %s", note.Kind, s.name, inFileTerms.Replace(note.Text))))
+		s, text := p.owners[note.Operator], p.wordNote(note.Operator, note.Text)
+		if text != "" {
+			lines = append(lines, located(p.path, s.keyAt, fmt.Sprintf("%s: %s: %s", note.Kind, s.name, text)))
 		}
 	}
 	_, err = fmt.Fprintln(p.stdout, strings.Join(lines, "\n"))
 	return err
 }
 
-// concerns leaves out the notes that come only from how a step is built: that its
-// errors merge, and that keys are unlimited where all rows are given the same one.
-func (s *step) concerns(note weir.Note) bool {
+// wordNote puts a note of the library in the user's terms. It leaves out those that come only from how a step is built:
+// that its errors merge, that keys are unlimited where all rows are given the same one, and that a window of all rows has no lag.
+func (p *plan) wordNote(operator, text string) string {
+	s := p.owners[operator]
+	if s == nil {
+		return ""
+	}
 	keyed := s.has("by") || s.has("key") || s.get("left").has("by") || s.get("right").has("by")
-	return note.Operator != s.name+stageMark+errorsPort && (keyed || note.Kind != weir.NoteUnbounded || !strings.HasPrefix(note.Text, "nothing limits the "))
+	if operator == s.name+stageMark+errorsPort || !keyed && strings.HasPrefix(text, "nothing limits the ") ||
+		!s.is("event-time") && strings.HasSuffix(text, "give it a lag") {
+		return ""
+	}
+	budget := "state-budget"
+	if p.front != nil {
+		budget = "--state-memory"
+	}
+	return strings.NewReplacer("WithStateBudget", budget, "RemoveKeys", "the input remove", "TimeToLive", "ttl", "BufferSize", "buffer", "WithinCount", "within-rows",
+		"WithinDelta", "within-delta", "PartitionCount", "partitionCount", "TupleCount", "tupleCount", "PartitionAge", "partitionAge").Replace(text)
 }
 
 // GraphCommand returns the command that draws a pipeline file.

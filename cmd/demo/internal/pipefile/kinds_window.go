@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/weir/weir"
-	"github.com/weir/weir/connect/file"
 	"github.com/weir/weir/ops"
 	"github.com/weir/weir/typesys"
 	"github.com/weir/weir/window"
@@ -64,15 +63,18 @@ func windowKinds() []kind {
 func buildEventTime(s *step) {
 	name := s.string("column")
 	s.uses(s.get("column"), s.from("in"), s.get("column").text)
-	parser, err := file.NewTimeParser(s.string("time-format"), s.zone(s.value))
+	parser, err := newLoneTimes(s.string("time-format"), s.zone(s.value))
 	s.fault(s.get("time-format"), err)
 	for _, other := range []string{"idle", "max-jump", "minimum-gap"} {
 		s.require(s.has("lag") || !s.has(other), s.get(other), other+" needs lag, as without it windows close only at the end of input")
 	}
 	afterFile := slices.ContainsFunc(s.plan.steps, func(source *step) bool { return source.fedClock() == s })
+	if !afterFile {
+		s.plan.warnings = append(s.plan.warnings, func() []string { return parser.doubts(s.name, name) })
+	}
 	timeOf := checked(value{name: fmt.Sprintf("field %q", name)}, func(r row) (int64, error) {
 		text := r.Get(name).String()
-		nanos, err := parser.Parse(text)
+		nanos, err := parser.parse(text)
 		if err != nil && afterFile {
 			// The source may have put the time right, and spells it in this way whatever the format.
 			if corrected, notSo := time.Parse(time.RFC3339Nano, text); notSo == nil && time.Unix(0, corrected.UnixNano()).Equal(corrected) {

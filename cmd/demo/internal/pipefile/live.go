@@ -113,11 +113,13 @@ func (d dialect) Value(operator string, value any) string {
 	return pagelink.Text(value)
 }
 
+func (d dialect) Note(operator, text string) string { return d.plan.wordNote(operator, text) }
+
 func (d dialect) AdviseLag(card string) string {
 	if d.plan.front != nil {
 		return "Add one, as in --lag 10s."
 	}
-	return fmt.Sprintf("Give %s one, as in lag: 10s.", card)
+	return fmt.Sprintf("Add one to the operator %s, as in lag: 10s.", card)
 }
 
 func (d dialect) AdviseKeeping(card, port string) string {

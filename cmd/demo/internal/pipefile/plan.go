@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 	"unicode"
 
@@ -72,6 +73,8 @@ type plan struct {
 	whenWired []func()
 	// whenStarted holds what is said once the run takes input.
 	whenStarted []func()
+	// warned has the warnings that have been given.
+	warned sync.Map
 
 	read, written []value
 	// folders has the places of those written paths that are partitioned sinks' folders.
@@ -193,9 +196,8 @@ func (p *plan) store() supervisor.Store {
 	return nil
 }
 
-// build adds the file's operators and connections to a pipeline.
-func (p *plan) build(pipeline *weir.Pipeline) {
-	p.pipeline = pipeline
+// readSteps notes the file's operators and connections, and builds nothing.
+func (p *plan) readSteps() {
 	p.readLinks()
 	all := kinds()
 	for _, v := range p.get("operators").parts {
@@ -203,6 +205,12 @@ func (p *plan) build(pipeline *weir.Pipeline) {
 		p.steps = append(p.steps, s)
 		s.clocks = s.findClocks()
 	}
+}
+
+// build adds the file's operators and connections to a pipeline.
+func (p *plan) build(pipeline *weir.Pipeline) {
+	p.pipeline = pipeline
+	p.readSteps()
 	p.findChains()
 	for _, s := range p.steps {
 		switch err := checkName(s.name); {

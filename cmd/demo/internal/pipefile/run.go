@@ -123,6 +123,9 @@ func (p *plan) work(interrupt context.Context, source value) error {
 
 // explain puts a run's error in the file's terms.
 func (p *plan) explain(err error) error {
+	if table, changed := errors.AsType[*changedTable](err); changed {
+		return fmt.Errorf("cannot resume from %s: %w\nNothing was touched. %s", p.storeName(), table, table.advice)
+	}
 	if _, changed := errors.AsType[*cli.ChangedError](err); changed || errors.Is(err, weir.ErrIncompatible) {
 		return p.upgrade.Refusal(p.storeName(), err, "Give a renamed operator its renamed-from, and list under dropped those whose state may go")
 	}

@@ -38,7 +38,7 @@ func buildFileSource(s *step) {
 // isSpread reports whether a time may be spread over columns, as in "date,time".
 func isSpread(name string) bool { return strings.Contains(name, ",") }
 
-// fedClock returns the one event-time that gets a file-source's rows directly, unless the source has times
+// fedClock returns the one event-time that gets a file-source's times as they were read, unless the source has times
 // of its own to read. Only the source can tell a file's unit, its order of day and month, or a repeated hour.
 func (s *step) fedClock() (clock *step) {
 	if s.has("times") || !s.is("file-source") {
@@ -51,6 +51,9 @@ func (s *step) fedClock() (clock *step) {
 			}
 			clock = next
 		}
+	}
+	if clock == nil {
+		return s.distantClock()
 	}
 	return clock
 }
@@ -80,7 +83,7 @@ func (s *step) sourceFiles() (paths []string, options cli.Reading) {
 func adoptSource[T any](s *step, source *file.Source[T], options cli.Reading) {
 	own := options
 	own.Zone, own.TimeFormat = s.zone(s.value), s.string("time-format")
-	s.reads(s.main(weir.From(s.plan.pipeline, clockedSource[T]{source.With(options.ForSource()...), options, own}).Operator()))
+	s.reads(s.main(weir.From(s.plan.pipeline, resumingSource[T]{clockedSource[T]{source.With(options.ForSource()...), options, own}, s}).Operator()))
 	s.plan.progress, s.plan.warnings = append(s.plan.progress, source.Progress), append(s.plan.warnings, source.Warnings)
 }
 

@@ -115,6 +115,14 @@ func (p *plan) warn() {
 	}
 	slices.Sort(all)
 	for _, warning := range slices.Compact(all) {
-		cli.Say(p.stderr, "warning: %s", warning)
+		p.warnOnce(warning, "")
+	}
+}
+
+// warnOnce may be called by any goroutine.
+func (p *plan) warnOnce(warning, advice string) {
+	_, said := p.warned.LoadOrStore(warning, true)
+	if !said {
+		cli.Say(p.stderr, "warning: %s%s", warning, advice)
 	}
 }

@@ -15,9 +15,11 @@ func (p *plan) upgradeOption() weir.Option {
 			upgrade.Renamed[v.name] = v.string("renamed-from")
 		}
 	}
-	// An operator that stays is dropped again only when the settings of those that are dropped change again.
+	outline := newPlan(p.ctx, p.document, p.host) // p has no steps before it has a pipeline
+	outline.readSteps()
+	// An operator that stays is dropped again only when the settings or tables of those that are dropped change again.
 	for _, name := range upgrade.Dropped {
-		upgrade.Version += p.get("operators").get(name).String()
+		upgrade.Version += p.get("operators").get(name).String() + outline.step(name).tableSum()
 	}
 	return weir.WithUpgrade(upgrade)
 }

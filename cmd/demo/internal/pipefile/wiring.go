@@ -312,6 +312,17 @@ func (s *step) feeds(input string) (links []*link) {
 	return links
 }
 
+// onlyPath follows the step's rows for as long as they have one way to go, apart from error outputs.
+func (s *step) onlyPath() (path []*link) {
+	for from := s.name; ; from = path[len(path)-1].to.step {
+		leaving := slices.DeleteFunc(slices.Clone(s.plan.links), func(l *link) bool { return l.from.step != from || l.from.port == errorsPort })
+		if len(leaving) != 1 || slices.Contains(path, leaving[0]) {
+			return path
+		}
+		path = append(path, leaving[0])
+	}
+}
+
 // policy returns the supervision section that applies to the step.
 func (s *step) policy() value {
 	for _, owner := range []value{s.value, s.plan.get("groups").get(s.string("group"))} {
