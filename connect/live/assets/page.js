@@ -22,8 +22,9 @@ function inputTile({cards}, live) {
     sources.some(card => card.paced) ? `${read} read, some still queued` : `${read} read`);
 }
 
-function watermarkTile({watermark}, live) {
+function watermarkTile({watermark, cause}, live) {
   if (!watermark) return [];
+  if (["no lag", "waits for the end"].includes(cause?.kind)) return [tile("Watermark", "none", "No window closes until the input ends.")];
   const {at, delay, waitingFor} = watermark, holder = waitingFor && live ? ` Waits for ${waitingFor}.` : "";
   if (!at) return [tile("Watermark", "not yet", `No window can close.${holder}`)];
   const gap = live ? `, ${duration(Math.abs(delay))} ${delay < 0 ? "ahead of" : "behind"} the clock` : "";

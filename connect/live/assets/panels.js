@@ -19,9 +19,10 @@ function showLeftOut({leftOut = []}) {
 
 function stateEntry(card) {
   const size = `${plural(card.keys, "key")} · ${bytes(card.memory)} in memory · ${card.disk ? bytes(card.disk) : "nothing"} on disk`;
-  const hot = (card.hotKeys ?? []).map(({key, share}) => html("span", "key", html("strong", "", key || "(empty)"), ` ${share < 0.01 ? "<1%" : percent(share)}`));
+  // Below one percent, which keys lead in a sample is chance.
+  const hot = (card.hotKeys ?? []).filter(({share}) => share >= 0.01).map(({key, share}) => html("span", "key", html("strong", "", key || "(empty)"), ` ${percent(share)}`));
   return html("div", "entry", html("strong", "", card.name), ` ${size}`,
-    ...(hot.length ? [html("div", "hot", html("span", "muted", "Keys with the most rows:"), ...hot)] : []));
+    ...(card.hotKeys ? [html("div", "hot", html("span", "muted", hot.length ? "Keys with the most rows:" : "No key has as much as 1% of the rows."), ...hot)] : []));
 }
 
 function showState({cards}, lookups, live) {

@@ -43,9 +43,10 @@ function drawPlot(panel) {
   panel.querySelector("h2").textContent = chart.ariaLabel = plot.title;
   const series = plot.series.toSorted((a, b) => a.name.localeCompare(b.name, "en", {numeric: true}));
   const samples = series.flatMap(line => line.samples);
+  chart.classList.toggle("empty", !samples.length);
   if (!samples.length) {
     const words = plot.notNumbers ? `${plural(plot.notNumbers, "result")}, but no number to draw` : panel.live ? "No results yet" : "No results";
-    fill(chart, [svg("text", {x: width / 2, y: frame.height / 2, "text-anchor": "middle"}, words)]);
+    fill(chart, [svg("text", {x: width / 2, y: 20, "text-anchor": "middle"}, words)]);
     return;
   }
   const times = samples.map(s => s.t), values = samples.map(s => s.v);
