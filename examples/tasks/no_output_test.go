@@ -11,7 +11,7 @@ import (
 
 func logProgress(run *weir.Run, log *slog.Logger) {
 	for _, op := range run.Report().Operators {
-		log.Info(op.Name, "in", op.In(), "out", op.Out("out"), "late", op.Late, "failed", op.Failed,
+		log.Info(op.Name, "in", op.In(), "out", op.Out("out"), "late", op.Late, "failed", op.Failed, "restarts", op.Restarts,
 			"watermark", op.Watermark, "waiting_for", op.WaitingFor, "outage", op.Outage)
 	}
 }
@@ -26,7 +26,7 @@ func TestProgressShowsWhereOrdersWait(t *testing.T) {
 	must(t, run.Flush(t.Context()))
 	var logged strings.Builder
 	logProgress(run, slog.New(slog.NewTextHandler(&logged, nil)))
-	if want := regexp.MustCompile(`hourly in=1 out=0 late=0 failed=0 watermark=2025-03-03T08:55\S+ waiting_for=orders`); !want.MatchString(logged.String()) {
+	if want := regexp.MustCompile(`hourly in=1 out=0 late=0 failed=0 restarts=0 watermark=2025-03-03T08:55\S+ waiting_for=orders`); !want.MatchString(logged.String()) {
 		t.Errorf("it logged\n%s", &logged)
 	}
 }
