@@ -91,3 +91,23 @@ func TestAReleasedPartitionDoesNotReachTheNextKey(t *testing.T) {
 	}
 	drainRun(t, run)
 }
+
+func TestATaskMayCallAnotherKeysPartition(t *testing.T) {
+	p := newPipeline()
+	op, in, _ := oneToOne[int, int](weir.FromSlice(p, upTo(1)), "keys")
+	partitions := weir.NewPartitions[string](op)
+	var outer, inner int
+	in.OnTuple(func(int) error {
+		a, b, check := partitions.Acquire("a"), partitions.Acquire("b"), failTimes("a", 1)
+		return partitions.Call(a, "a", func() error {
+			outer++
+			return errors.Join(partitions.Call(b, "b", func() error {
+				inner++
+				return nil
+			}), check("a"))
+		})
+	})
+	_, err := p.Run(t.Context())
+	noError(t, err)
+	same(t, []int{outer, inner}, []int{2, 2})
+}

@@ -60,15 +60,20 @@ func (p *Partitions[K]) persist(to *partition[K], key K, slot int32) error {
 
 // Call runs task in the key's actor, restarting it and trying again as the policy says.
 func (p *Partitions[K]) Call(handle int32, key K, task func() error) error {
+	defer p.resume(p.mail)
 	if to := p.send(handle, 0, 0, task); to.err != nil {
 		return p.persist(to, key, state.Absent)
 	}
 	return nil
 }
 
+// resume puts back the message in progress, as its task may have called another key's actor.
+func (p *Partitions[K]) resume(outer work) { p.mail = outer }
+
 // CallEach does [Partitions.Call] with task(i) for each handle, and returns how many succeeded before one did
 // not. Neighbours that share an actor share a message, so only a task that is alone may submit or set state.
 func (p *Partitions[K]) CallEach(handles []int32, keyOf func(i int) K, task func(i int) error) (done int, err error) {
+	defer p.resume(p.mail)
 	defer func(before behavior[K]) { p.behavior = before }(p.behavior)
 	p.behavior.Fire = task
 	p.behavior.Target = func(i int) (K, int32) { return keyOf(i), state.Absent }
@@ -77,6 +82,7 @@ func (p *Partitions[K]) CallEach(handles []int32, keyOf func(i int) K, task func
 
 // Retry is Call for a task whose first attempt ran elsewhere and failed with cause.
 func (p *Partitions[K]) Retry(handle int32, key K, cause error, task func() error) error {
+	defer p.resume(p.mail)
 	to := p.actor(handle)
 	if to.generation != generationOf(handle) {
 		to = &p.pooled

@@ -37,6 +37,8 @@ func open(files vfs.FS, path string, memory int64, remove func() error) (*disk, 
 // keyPrefix keeps a key from being empty.
 const keyPrefix = 'k'
 
+const tableFormat = sstable.TableFormatPebblev2
+
 // Write gives each page a block of its own, and the table one index, so that finding a page takes one read.
 func (d *disk) Write(pages iter.Seq2[[]byte, []byte]) (state.Pages, error) {
 	f, err := d.files.begin()
@@ -54,7 +56,7 @@ func (d *disk) Write(pages iter.Seq2[[]byte, []byte]) (state.Pages, error) {
 
 func writeTable(f *file, pages iter.Seq2[[]byte, []byte]) (err error) {
 	w := sstable.NewWriter(f, sstable.WriterOptions{
-		TableFormat: sstable.TableFormatPebblev2, Compression: sstable.NoCompression, BlockSize: 64, IndexBlockSize: math.MaxInt32,
+		TableFormat: tableFormat, Compression: sstable.NoCompression, BlockSize: 64, IndexBlockSize: math.MaxInt32,
 	})
 	defer func() { err = errors.Join(err, w.Close()) }()
 	prefixed := []byte{keyPrefix}

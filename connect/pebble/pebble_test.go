@@ -1,6 +1,7 @@
 package pebble
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -105,5 +106,33 @@ func TestOnlyAbandonedFoldersAreRemoved(t *testing.T) {
 	left, _ := filepath.Glob(filepath.Join(dir, "*"))
 	if err := errors.Join(err, runErr, release()); err != nil || !slices.Equal(left, []string{foreign, inUse}) {
 		t.Errorf("left %v, %v", left, err)
+	}
+}
+
+func TestNoChangedBitOfATableGivesOtherPages(t *testing.T) {
+	dir := t.TempDir()
+	d, err := open(vfs.Default, dir, 1<<20, func() error { return nil })
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer d.Close()
+	want := bytes.Repeat([]byte("page"), 25)
+	written, err := d.Write(func(yield func(key, page []byte) bool) { yield([]byte("key"), want) })
+	if err != nil {
+		t.Fatal(err)
+	}
+	stored := written.(*table)
+	whole, err := os.ReadFile(stored.file.name)
+	for place := 0; err == nil && place < len(whole); place++ {
+		whole[place] ^= 1
+		err = os.WriteFile(stored.file.name, whole, 0o600)
+		whole[place] ^= 1
+		if got, failure := stored.Read(nil, nil, 0); failure == nil && !bytes.Equal(got, want) {
+			t.Errorf("with byte %d changed, it read %q", place, got)
+		}
+		stored.readers[0].forget()
+	}
+	if err != nil {
+		t.Fatal(err)
 	}
 }

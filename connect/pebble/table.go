@@ -4,6 +4,7 @@ import (
 	"container/list"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"sync"
@@ -79,6 +80,10 @@ func (r *tableReader) open(t *table) error {
 	file, err := sstable.NewReader(context.Background(), r, sstable.ReaderOptions{})
 	if err != nil {
 		return err
+	}
+	// No checksum covers the version, and another would read the pages differently.
+	if format, err := file.TableFormat(); err != nil || format != tableFormat {
+		return errors.Join(fmt.Errorf("a table in %s is damaged: it has the wrong version", t.file.name), err, file.Close())
 	}
 	r.buffers.Init(2) // the index and a page
 	pages, err := file.NewPointIter(context.Background(), sstable.IterOptions{Env: sstable.ReadEnv{Block: block.ReadEnv{BufferPool: &r.buffers}}})

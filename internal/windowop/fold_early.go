@@ -192,7 +192,7 @@ func (w *folder[K, T, V, R]) submitEarly(instant int64) {
 			out.mark()
 		}
 		w.leaving = Firing[K]{Key: f.Key, Start: f.Start, End: f.End, Partial: f.partial || beganEarlier(w.op, &w.spec, f.Start)}
-		out.add(w.Results(&w.leaving, f.value, out.results), instant-1)
+		out.add(w.Results(&w.leaving, f.value, out.room()), instant-1)
 	}
 	out.submit()
 	clear(w.early)

@@ -75,7 +75,7 @@ func (w *folder[K, T, V, R]) emit(f *readyFiring[K, V]) error {
 	}
 	if f.err == nil {
 		leaving.Key, leaving.Partial = f.Key, w.leavingEarly || f.partial
-		out.add(w.Results(leaving, f.value, out.results), f.End-1)
+		out.add(w.Results(leaving, f.value, out.room()), f.End-1)
 	} else {
 		out.submit()
 		if err := w.reject(f); err != nil {

@@ -38,13 +38,16 @@ func (o *outgoing[R]) beginWindow(end int64) {
 	}
 }
 
-// add takes the results so far, with those of one more firing appended.
+// room is empty. What is appended to it needs no copying in add.
+func (o *outgoing[R]) room() []R { return o.results[len(o.results):] }
+
+// add takes the results of a firing.
 func (o *outgoing[R]) add(results []R, time int64) {
-	for len(o.times) < len(results) {
+	for range results {
 		o.times = append(o.times, time)
 	}
-	o.results, o.unmarked = results, true
-	if len(results) >= fewFirings {
+	o.results, o.unmarked = append(o.results, results...), true
+	if len(o.results) >= fewFirings {
 		o.submit()
 	}
 }
