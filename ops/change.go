@@ -48,6 +48,8 @@ func (op *Op) UnmarshalText(text []byte) error {
 // to the epoch; zero makes each instant a step. A step's changes are merged to one for each key, and leave when
 // the watermark reaches its end. The table then holds the answer for all tuples before that time. A tuple
 // that is behind the watermark is not late: it counts in the step that is under way.
+//
+// These operators spread their keys over [weir.WithShards], so the functions that they are given may run on several goroutines at once.
 type Change[K comparable, V any] struct {
 	Op  Op `json:"op"`
 	Key K  `json:"key"`
@@ -78,8 +80,11 @@ type rowSource[K comparable, T any] struct {
 
 // edit is a change with its key as bytes, so that operators need not know the key's type.
 type edit[T any] struct {
-	Value   T
-	ID      string
+	Value T
+	// ID is empty for a plain tuple.
+	ID string
+	// Time is its own, which may be behind the watermark.
+	Time    int64
 	Removes bool
 }
 
@@ -89,13 +94,13 @@ func (s rowSource[K, T]) rows() rowSource[K, T] { return s }
 // GroupBy is [KeyBy] for a stream of changes. A row that is replaced may move to another group.
 func GroupBy[J, K comparable, T any](changes weir.Stream[Change[J, T]], key func(T) K) Rows[K, T] {
 	encoder, id, text := codec.NewEncoder[J](), new(J), []byte(nil)
-	edits := Map(changes, func(c Change[J, T]) edit[T] {
+	edits := caughtUp(changes, func(c Change[J, T], time int64) edit[T] {
 		var err error
 		*id = c.Key
 		if text, err = encoder.Append(text[:0], id); err != nil {
 			panic(err)
 		}
-		return edit[T]{c.Value, string(text), c.Op == Remove}
+		return edit[T]{c.Value, string(text), time, c.Op == Remove}
 	})
 	edits.Operator().Refuse("in", codec.Check[J]())
 	return rowSource[K, T]{Keyed: Keyed[K, T]{key: key}, changes: edits, removable: true}
@@ -116,10 +121,10 @@ func (s rowSource[K, T]) pipeline() *weir.Pipeline {
 	return s.stream.Pipeline()
 }
 
-// edits gives plain tuples as edits without an ID.
+// edits gives the input's tuples, which have [caughtUp].
 func (s rowSource[K, T]) edits() weir.Stream[edit[T]] {
 	if s.removable {
 		return s.changes
 	}
-	return Map(s.stream, func(tuple T) edit[T] { return edit[T]{Value: tuple} })
+	return caughtUp(s.stream, func(tuple T, time int64) edit[T] { return edit[T]{Value: tuple, Time: time} })
 }

@@ -85,8 +85,8 @@ func ExampleGroupBy() {
 	// {insert true 1}
 	// {remove false 1}
 	// {replace true 2}
-	// {replace true 1}
 	// {insert false 1}
+	// {replace true 1}
 }
 
 func ExampleRunningTop() {

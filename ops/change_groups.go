@@ -1,8 +1,6 @@
 package ops
 
 import (
-	"strconv"
-
 	"github.com/weir/weir"
 	"github.com/weir/weir/internal/keyedop"
 )
@@ -10,144 +8,118 @@ import (
 // pieceLen is how many of a group's rows are one entry of state, so that a change to a large group saves little.
 const pieceLen = 32
 
-// member is a row of a group.
-type member[T any] struct {
-	Value T
-	// ID is empty if the row is never removed.
-	ID string
-	// Serial numbers the row, and Version its value.
-	Serial, Version, Time int64
+// numbered is a row of a group, with the Serial of its [move].
+type numbered[T any] struct {
+	Value  T
+	Serial int64
 }
 
 type groupHead[T any] struct {
 	Len   int
-	First []member[T]
-}
-
-type pieceKey[K comparable] struct {
-	Group K
-	Index int
-}
-
-type memberPlace[K comparable] struct {
-	Group K
-	At    int
+	First []numbered[T]
 }
 
 // groups holds the rows of an input by key. The last row of a group takes the place of one that is removed.
 // Rows change in place, which a failing handler does not take back, so it calls the user's functions first.
 type groups[K comparable, T any] struct {
-	*changer
-	heads   *keyedop.Part[K, groupHead[T]]
-	pieces  *keyedop.Part[pieceKey[K], []member[T]]
-	places  *keyedop.Part[string, memberPlace[K]]
-	serials *weir.State[int64]
-
-	// Added and removed are told of each row, with how many others its group has. Touched, if not nil, is told of each place that changes.
-	added, removed func(group K, row *member[T], others int)
-	touched        func(group K, at int)
-	row            member[T] // scratch
+	heads  *keyedop.Part[K, groupHead[T]]
+	pieces *keyedop.Part[keyedop.Within[K, int], []numbered[T]]
+	// places finds a row by its serial. It is nil if none is ever removed.
+	places *keyedop.Part[keyedop.Within[K, int64], int]
 }
 
-func newGroups[K comparable, T any](c *changer, name string) *groups[K, T] {
-	g := &groups[K, T]{
-		changer: c, serials: weir.NewState[int64](c.op, name+" count", 0),
-		heads: keyedop.NewPart[K, groupHead[T]](declared(c.op), name), pieces: keyedop.NewPart[pieceKey[K], []member[T]](declared(c.op), name+" pieces"),
+// newGroups is for an operator that has been sharded.
+func newGroups[K comparable, T any](op *weir.Operator, name string, removable bool) *groups[K, T] {
+	g := &groups[K, T]{heads: keyedop.NewPart[K, groupHead[T]](declared(op), name)}
+	g.pieces = keyedop.NewPartWithin[int, []numbered[T]](g.heads, name+" pieces")
+	if removable {
+		g.places = keyedop.NewPartWithin[int64, int](g.heads, name+" places")
 	}
-	g.places = expiringPart(c, name+" places", func(_ string, place memberPlace[K]) { g.removeAt(place) })
 	return g
 }
 
-// apply carries out an edit. The group of a removal is not used.
-func (g *groups[K, T]) apply(group K, e *edit[T], time int64) {
-	version := g.serials.Get() + 1
-	g.serials.Set(version)
-	row := member[T]{e.Value, e.ID, version, version, time}
-	if e.ID == "" && g.lifetime > 0 {
-		row.ID = strconv.FormatInt(version, 36)
-	}
-	if e.ID != "" {
-		if place, found := g.places.Get(e.ID); found {
-			row.Serial = g.removeAt(place)
-		}
-	}
-	if e.Removes {
-		g.places.Remove(e.ID)
-		return
-	}
-	head, _ := g.heads.Get(group)
-	at := head.Len
-	g.setPiece(group, &head, at/pieceLen, append(g.piece(group, &head, at/pieceLen), row))
-	head.Len++
-	g.heads.Put(group, head, keyedop.NoDeadline)
-	if row.ID != "" {
-		g.places.Put(row.ID, memberPlace[K]{group, at}, g.deadline(g.now(time)))
-	}
-	g.touch(group, at)
-	g.tell(g.added, group, &row, at)
+func within[K, S comparable](group K, sub S) keyedop.Within[K, S] {
+	return keyedop.Within[K, S]{Key: group, Sub: sub}
 }
 
-// removeAt returns the serial of the row that it removes.
-func (g *groups[K, T]) removeAt(place memberPlace[K]) int64 {
-	group := place.Group
+// longer adds a place to a list that is never longer than most. It grows in few steps, as each leaves garbage.
+func longer[T any](list []T, most int) []T {
+	if len(list) == cap(list) {
+		list = append(make([]T, 0, min(most, max(1, 4*len(list)))), list...)
+	}
+	return list[:len(list)+1]
+}
+
+// add returns the row's place, which is the number of the group's other rows.
+func (g *groups[K, T]) add(group K, row *numbered[T]) (at int) {
+	head, _ := g.heads.Get(group)
+	at = head.Len
+	piece := g.piece(group, &head, at/pieceLen)
+	if at > 0 && piece == nil {
+		piece = make([]numbered[T], 0, pieceLen)
+	}
+	piece = longer(piece, pieceLen)
+	piece[len(piece)-1] = *row
+	g.setPiece(group, &head, at/pieceLen, piece)
+	head.Len++
+	g.heads.Put(group, head, keyedop.NoDeadline)
+	if g.places != nil {
+		g.places.Put(within(group, row.Serial), at, keyedop.NoDeadline)
+	}
+	return at
+}
+
+// remove returns the row with a serial, the place that it had and the number of rows that are left. The place is -1 if there is no such row.
+func (g *groups[K, T]) remove(group K, serial int64) (gone numbered[T], at, others int) {
+	found := false
+	if g.places != nil {
+		at, found = g.places.Get(within(group, serial))
+	}
+	if !found {
+		return gone, -1, 0
+	}
+	g.places.Remove(within(group, serial))
 	head, _ := g.heads.Get(group)
 	head.Len--
 	tail := g.piece(group, &head, head.Len/pieceLen)
-	last := tail[len(tail)-1]
+	gone = tail[len(tail)-1]
 	clear(tail[len(tail)-1:])
 	g.setPiece(group, &head, head.Len/pieceLen, tail[:len(tail)-1])
-	gone := last
-	if place.At < head.Len {
-		piece := g.piece(group, &head, place.At/pieceLen)
-		gone, piece[place.At%pieceLen] = piece[place.At%pieceLen], last
-		g.setPiece(group, &head, place.At/pieceLen, piece)
-		g.places.Put(last.ID, place, g.places.Deadline(last.ID))
+	if at < head.Len {
+		g.places.Put(within(group, gone.Serial), at, keyedop.NoDeadline)
+		piece := g.piece(group, &head, at/pieceLen)
+		gone, piece[at%pieceLen] = piece[at%pieceLen], gone
+		g.setPiece(group, &head, at/pieceLen, piece)
 	}
 	if head.Len == 0 {
 		g.heads.Remove(group)
 	} else {
 		g.heads.Put(group, head, keyedop.NoDeadline)
 	}
-	g.touch(group, place.At)
-	g.touch(group, head.Len)
-	g.tell(g.removed, group, &gone, head.Len)
-	return gone.Serial
+	return gone, at, head.Len
 }
 
-func (g *groups[K, T]) tell(listener func(K, *member[T], int), group K, row *member[T], others int) {
-	if listener != nil {
-		g.row = *row
-		listener(group, &g.row, others)
-	}
-}
-
-func (g *groups[K, T]) touch(group K, at int) {
-	if g.touched != nil {
-		g.touched(group, at)
-	}
-}
-
-func (g *groups[K, T]) piece(group K, head *groupHead[T], index int) []member[T] {
+func (g *groups[K, T]) piece(group K, head *groupHead[T], index int) []numbered[T] {
 	if index == 0 {
 		return head.First
 	}
-	piece, _ := g.pieces.Get(pieceKey[K]{group, index})
+	piece, _ := g.pieces.Get(within(group, index))
 	return piece
 }
 
-func (g *groups[K, T]) setPiece(group K, head *groupHead[T], index int, piece []member[T]) {
+func (g *groups[K, T]) setPiece(group K, head *groupHead[T], index int, piece []numbered[T]) {
 	switch {
 	case index == 0:
 		head.First = piece
 	case len(piece) == 0:
-		g.pieces.Remove(pieceKey[K]{group, index})
+		g.pieces.Remove(within(group, index))
 	default:
-		g.pieces.Put(pieceKey[K]{group, index}, piece, keyedop.NoDeadline)
+		g.pieces.Put(within(group, index), piece, keyedop.NoDeadline)
 	}
 }
 
 // each visits a group's rows, and returns their number.
-func (g *groups[K, T]) each(group K, visit func(*member[T])) int {
+func (g *groups[K, T]) each(group K, visit func(*numbered[T])) int {
 	head, _ := g.heads.Get(group)
 	for index := 0; index*pieceLen < head.Len; index++ {
 		piece := g.piece(group, &head, index)
@@ -156,12 +128,4 @@ func (g *groups[K, T]) each(group K, visit func(*member[T])) int {
 		}
 	}
 	return head.Len
-}
-
-// keyOfEdit returns the zero key for a removal, whose value may be empty.
-func keyOfEdit[K comparable, T any](key func(T) K, e *edit[T]) (group K) {
-	if e.Removes {
-		return group
-	}
-	return key(e.Value)
 }

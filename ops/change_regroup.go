@@ -12,65 +12,104 @@ import (
 // fanIn is how many accumulators of one level are merged into one of the next.
 const fanIn = 16
 
-// regrouper keeps an aggregate of groups whose rows come and go. It never takes a value out of an
-// accumulator, so any aggregate will do: it folds the pieces that changed afresh, and merges upwards.
+// member is a row of a group that is aggregated.
+type member[T any] = numbered[versioned[T]]
+
+type versioned[T any] struct {
+	Row           T
+	Version, Time int64
+}
+
+// regrouper keeps an aggregate of the groups of one shard, whose rows come and go. It never takes a value out
+// of an accumulator, so any aggregate will do: it folds the pieces that changed afresh, and merges upwards.
 type regrouper[K comparable, T, R any] struct {
-	rows  *groups[K, T]
+	rows  *groups[K, versioned[T]]
 	table *agg.Table[member[T], R]
 	// trees has the accumulators of the groups with several pieces. They are not saved, as the rows give them again.
 	trees map[K]*mergeLevels
-	// changed lists the groups of the step in progress, and listed has the same.
-	changed *weir.State[[]K]
-	listed  *state.Table[K, struct{}]
-	calls   attempts[K, K, R]
-	// give is told of each group's result, or with nil that it has no more rows.
-	give func(group K, result *R)
 }
 
 // mergeLevels has an accumulator for each piece, and above those one for each fanIn of the level below. One that is out of date is absent.
 type mergeLevels [][]agg.Slot
 
-func regroup[K comparable, T, R any](c *changer, input rowSource[K, T], aggregate agg.Aggregate[member[T], R]) *regrouper[K, T, R] {
-	op := c.op
-	r := &regrouper[K, T, R]{rows: newGroups[K, T](c, "rows"), changed: weir.NewState[[]K](op, "changed groups", nil)}
-	r.rows.touched, r.calls = r.touch, newAttempts[K](op, r.result)
+// regroup tells give, at the end of each step, of the result of each group that has changed, or with nil that it has no more rows.
+func regroup[K comparable, T, R, C any](
+	c *changer, input rowSource[K, T], out *weir.Output[C], aggregate agg.Aggregate[member[T], R], give func(group K, result *R, time int64),
+) {
+	op, m := c.op, newMover(c, true, func(m move[K, T]) K { return input.key(m.Value) })
 	op.Refuse("", aggregate.Validate())
-	declared(op).OnReset(func() {
-		r.table, r.trees, r.listed = aggregate.NewTable(), map[K]*mergeLevels{}, state.NewTable[K, struct{}]()
-	})
-	op.OnOpen(func() error {
-		for _, group := range r.changed.Get() {
-			r.listed.Insert(group)
+	feedMover(m, "in", input.edits(), func(row *T, into *move[K, T]) { into.Value = *row })
+	var (
+		rows    *groups[K, versioned[T]]
+		shards  []regrouper[K, T, R]
+		changed *stepNotes[K, struct{}]
+	)
+	shardSteps(c, m.moves(), out, m.groupOf, func(group K, m move[K, T]) error {
+		shard := rows.heads.ShardOf(group)
+		err := shards[shard].apply(group, member[T]{versioned[T]{m.Value, m.Version, m.Time}, m.Serial}, m.Removes)
+		if err == nil {
+			changed.of(shard, group)
 		}
-		return nil
-	})
-	in := stageInput(op, inCells(input.edits(), c.grid))
-	onKeyed(in, func(e *edit[T]) K { return keyOfEdit(input.key, e) }, r.rows.heads.Warm, func(group K, e *edit[T], time int64) error {
-		if err := r.try(e, time); err != nil {
-			return err
-		}
-		err := c.enter(c.now(time))
-		r.rows.apply(group, e, time)
 		return err
 	})
-	return r
+	rows = newGroups[K, versioned[T]](op, "rows", true)
+	shards = make([]regrouper[K, T, R], rows.heads.Shards())
+	empty := func() {
+		for i := range shards {
+			shards[i] = regrouper[K, T, R]{rows, aggregate.NewTable(), map[K]*mergeLevels{}}
+		}
+	}
+	empty()
+	declared(op).OnReset(empty)
+	for i := range shards {
+		declared(op).Account.Add(func() state.Size { return state.Size{Bytes: shards[i].table.Bytes()} })
+	}
+	calls := newAttempts[K](op, func(group K) (R, error) { return shards[rows.heads.ShardOf(group)].result(group) })
+	changed = newStepNotes(c, len(shards), func(group K, _ *struct{}) int { return rows.heads.ShardOf(group) }, func(group K, _ *struct{}, at int64) error {
+		defer declared(op).Node.Commit()
+		head, found := rows.heads.Get(group)
+		if head.Len <= pieceLen {
+			shards[rows.heads.ShardOf(group)].forget(group)
+		}
+		if !found {
+			give(group, nil, at)
+			return nil
+		}
+		result, failure := calls.run(group, group)
+		if failure != nil {
+			return weir.RejectFiring(op, group, time.Time{}, time.Time{}, failure)
+		}
+		give(group, &result, at)
+		return nil
+	})
+}
+
+func (r *regrouper[K, T, R]) apply(group K, row member[T], removes bool) error {
+	if !removes {
+		if err := r.try(row); err != nil {
+			return err
+		}
+	}
+	if _, at, others := r.rows.remove(group, row.Serial); at >= 0 {
+		r.outdate(group, at)
+		r.outdate(group, others)
+	}
+	if !removes {
+		r.outdate(group, r.rows.add(group, &row))
+	}
+	return nil
 }
 
 // try finds a row that the aggregate cannot take, which would otherwise fail its group at every step.
-func (r *regrouper[K, T, R]) try(e *edit[T], time int64) (err error) {
-	if e.Removes {
-		return nil
-	}
+func (r *regrouper[K, T, R]) try(row member[T]) (err error) {
 	slot := r.table.New()
 	defer r.table.Free(slot)
 	defer panics.Into(&err)
-	return r.table.Add(slot, member[T]{Value: e.Value}, time)
+	return r.table.Add(slot, row, row.Value.Time)
 }
 
-func (r *regrouper[K, T, R]) touch(group K, at int) {
-	if _, added := r.listed.Insert(group); added {
-		r.changed.Set(append(r.changed.Get(), group))
-	}
+// outdate frees the accumulators that cover a place.
+func (r *regrouper[K, T, R]) outdate(group K, at int) {
 	if levels := r.trees[group]; levels != nil {
 		index := at / pieceLen
 		for _, level := range *levels {
@@ -81,28 +120,6 @@ func (r *regrouper[K, T, R]) touch(group K, at int) {
 			index /= fanIn
 		}
 	}
-}
-
-// finish gives the results of the groups that have changed in the step.
-func (r *regrouper[K, T, R]) finish() error {
-	changed, op := r.changed.Get(), r.rows.op
-	r.changed.Set(nil)
-	r.listed.Clear()
-	for _, group := range changed {
-		head, found := r.rows.heads.Get(group)
-		if head.Len <= pieceLen {
-			r.forget(group)
-		}
-		if !found {
-			r.give(group, nil)
-		} else if result, failure := r.calls.run(group, group); failure == nil {
-			r.give(group, &result)
-		} else if err := weir.RejectFiring(op, group, time.Time{}, time.Time{}, failure); err != nil {
-			return err
-		}
-		declared(op).Node.Commit()
-	}
-	return op.SetStateSize(0, 0, r.table.Bytes())
 }
 
 func (r *regrouper[K, T, R]) forget(group K) {
@@ -145,7 +162,7 @@ func (r *regrouper[K, T, R]) result(group K) (result R, err error) {
 }
 
 // node returns an accumulator that is up to date. It stands for the pieces from index × fanIn^height on.
-func (r *regrouper[K, T, R]) node(group K, head *groupHead[T], levels *mergeLevels, height, index, pieces int) (_ agg.Slot, err error) {
+func (r *regrouper[K, T, R]) node(group K, head *groupHead[versioned[T]], levels *mergeLevels, height, index, pieces int) (_ agg.Slot, err error) {
 	for len(*levels) <= height {
 		*levels = append(*levels, nil)
 	}
@@ -182,7 +199,7 @@ func (r *regrouper[K, T, R]) node(group K, head *groupHead[T], levels *mergeLeve
 
 func (r *regrouper[K, T, R]) fold(slot agg.Slot, piece []member[T]) (err error) {
 	for i := 0; i < len(piece) && err == nil; i++ {
-		err = r.table.Add(slot, piece[i], piece[i].Time)
+		err = r.table.Add(slot, piece[i], piece[i].Value.Time)
 	}
 	return err
 }

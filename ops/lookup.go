@@ -47,9 +47,10 @@ func Lookup[K comparable, T, V any](input Keyed[K, T], table Keyed[K, V]) weir.S
 		in.Resume()
 		return nil
 	})
-	onKeyed(in, func(t *T) K { return input.key(*t) }, rows.Warm, func(key K, tuple *T, time int64) error {
+	var shards *weir.Sharded[K, Joined[T, V]]
+	shards = shardLightly(op, in, out, input.key, func(key K, tuple T) error {
 		row, found := rows.Get(key)
-		out.SubmitAt(Joined[T, V]{*tuple, row, true, found}, time)
+		shards.Submit(key, Joined[T, V]{tuple, row, true, found})
 		return nil
 	})
 	return out.Stream()
@@ -66,6 +67,12 @@ type dated[T any] struct {
 	Time  int64
 }
 
+// eitherOf is a tuple of one of two streams.
+type eitherOf[A, B any] struct {
+	oneOfTwo[A, B]
+	IsSecond bool
+}
+
 // LookupAsOf is [Lookup] in a table that changes. Each tuple gets its key's version with the greatest
 // event time that is not after its own, and so waits for the watermarks of both inputs. Results leave in
 // the order of their times. A table of changes must be grouped by the key of its changes.
@@ -78,24 +85,37 @@ func LookupAsOf[K comparable, T, V any](input Keyed[K, T], table Rows[K, V]) (fo
 	caveat(op, weir.NoteUnbounded, "it holds the current version of every key of its table")
 	out, lateOut := weir.NewOutput[Joined[T, V]](op, "out", weir.Free), weir.NewOutput[T](op, "late", weir.Free)
 	versions, lateCount, outdated := keyedop.NewPart[K, version[V]](declared(op), "table"), op.LateCounter(), op.DropCounter("older than the latest")
+	divert(op, func(result Joined[T, V], time int64) bool {
+		if !result.HasLeft {
+			lateOut.SubmitAt(result.Left, time)
+		}
+		return !result.HasLeft
+	})
+
 	type either = eitherOf[version[V], dated[T]]
-	keyOf := func(e *either) K {
+	o := newOrderer[either](input.stream.Pipeline(), windowop.Steps(0))
+	o.byTime = true
+	feedOrderer(o, "in0", source.edits(), func(e *edit[V], into *either) { into.First = version[V]{e.Value, e.Time, e.Removes} })
+	feedOrderer(o, "in1", caughtUp(input.stream, func(tuple T, time int64) dated[T] { return dated[T]{tuple, time} }), func(row *dated[T], into *either) {
+		into.Second, into.IsSecond = *row, true
+	})
+	keyOf := func(e either) K {
 		if e.IsSecond {
 			return input.key(e.Second.Tuple)
 		}
 		return source.key(e.First.Value)
 	}
-	both := bothInOrder(
-		caughtUp(source.edits(), func(e edit[V], time int64) version[V] { return version[V]{e.Value, time, e.Removes} }),
-		caughtUp(input.stream, func(tuple T, time int64) dated[T] { return dated[T]{tuple, time} }), windowop.Steps(0))
-	onKeyed(stageInput(op, both), keyOf, versions.Warm, func(key K, e *either, _ int64) error {
+	var shards *weir.Sharded[K, Joined[T, V]]
+	shards = shardLightly(op, stageInput(op, o.out.Stream()), out, keyOf, func(key K, e either) error {
 		row, next := &e.Second, &e.First
 		switch current, known := versions.Get(key); {
-		case e.IsSecond && known && row.Time < current.Time:
-			lateOut.SubmitAt(row.Tuple, row.Time)
-			countLate(op, lateCount, row.Tuple, row.Time, max(op.Watermark(), current.Time))
 		case e.IsSecond:
-			out.SubmitAt(Joined[T, V]{row.Tuple, current.Value, true, known && !current.Removed}, row.Time)
+			result := Joined[T, V]{row.Tuple, current.Value, !known || row.Time >= current.Time, known && !current.Removed}
+			if !result.HasLeft {
+				countLate(op, lateCount, row.Tuple, row.Time, shards.EventTime(key))
+			}
+			versions.SetTime(key, row.Time)
+			shards.Submit(key, result)
 		case known && next.Time < current.Time:
 			outdated.Add(1)
 		case next.Removed:

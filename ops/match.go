@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/weir/weir"
-	"github.com/weir/weir/internal/graph"
 	"github.com/weir/weir/internal/keyedop"
 	"github.com/weir/weir/internal/nearest"
 	"github.com/weir/weir/internal/pattern"
@@ -68,13 +67,11 @@ func Match[K comparable, T any](input Keyed[K, T], p Pattern[T]) Matched[K, T] {
 	m.open.Schedule(keyedop.InEventTime, keyedop.Expiry[K, openMatch[T]]{Handler: m.onDeadline})
 	out := weir.NewOutput[Found[K, T]](op, "out", weir.Free)
 	m.timeouts = newSideOutput[Found[K, T]](op, "timeouts", weir.Free, "timed out")
-	graph.Attach(declared(op), func() *keyedop.Diversion[Found[K, T]] {
-		return &keyedop.Diversion[Found[K, T]]{Takes: func(found Found[K, T], time int64) bool {
-			if found.TimedOut {
-				m.timeouts.SubmitAt(found, time)
-			}
-			return found.TimedOut
-		}}
+	divert(op, func(found Found[K, T], time int64) bool {
+		if found.TimedOut {
+			m.timeouts.SubmitAt(found, time)
+		}
+		return found.TimedOut
 	})
 	m.shards = weir.ShardByKey(in, out, input.key, m.onTuple)
 	return Matched[K, T]{out.Stream(), m.timeouts.Stream(), late}

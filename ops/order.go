@@ -27,37 +27,28 @@ func inCells[T any](stream weir.Stream[T], grid windowop.Grid) weir.Stream[T] {
 }
 
 // caughtUp converts tuples, and gives each that is behind the watermark the watermark's time. Convert gets its own time.
+//
+// An orderer of several streams that have caught up gives an order that does not depend on how they interleave, unless one was idle.
 func caughtUp[A, B any](stream weir.Stream[A], convert func(tuple A, time int64) B) weir.Stream[B] {
-	op := weir.NewOperator(stream.Pipeline(), "catchUp").Stateless()
-	out := weir.NewOutput[B](op, "out", weir.Preserving)
-	weir.NewInput(op, "in", stream).NeedsEventTime().OnTuple(func(tuple A) error {
-		own := op.EventTime()
-		time := own
-		if watermark := op.Watermark(); watermark != punctuation.EndOfTime {
-			time = max(own, watermark)
+	op, in, out := stateless[A, B](stream, "catchUp")
+	in.NeedsEventTime().OnBatch(func(batch *weir.Batch[A]) error {
+		results, times := out.Reserve(len(batch.Tuples))
+		defer out.FillFor(nil)
+		marks, watermark := batch.Marks, op.Watermark()
+		for i, own := range batch.Times {
+			for ; len(marks) > 0 && marks[0].At <= i; marks = marks[1:] {
+				if marks[0].Kind == punctuation.Watermark {
+					watermark = marks[0].Value
+				}
+			}
+			if results[i], times[i] = convert(batch.Tuples[i], own), own; watermark != punctuation.EndOfTime {
+				times[i] = max(own, watermark)
+			}
+			batch.Done = i + 1
 		}
-		out.SubmitAt(convert(tuple, own), time)
 		return nil
 	})
 	return out.Stream()
-}
-
-func unchanged[T any](tuple T, _ int64) T { return tuple }
-
-// eitherOf is a tuple of one of two streams.
-type eitherOf[A, B any] struct {
-	oneOfTwo[A, B]
-	IsSecond bool
-}
-
-// bothInOrder merges two streams by event time, with the first one's tuples first at each time. Each must
-// have [caughtUp] with its own watermark. The order then does not depend on how they interleave, unless one was idle.
-func bothInOrder[A, B any](first weir.Stream[A], second weir.Stream[B], grid windowop.Grid) weir.Stream[eitherOf[A, B]] {
-	o := newOrderer[eitherOf[A, B]](first.Pipeline(), grid)
-	o.byTime = true
-	feedOrderer(o, "in0", first, func(a *A, into *eitherOf[A, B]) { into.First = *a })
-	feedOrderer(o, "in1", second, func(b *B, into *eitherOf[A, B]) { into.Second, into.IsSecond = *b, true })
-	return o.out.Stream()
 }
 
 func declared(op *weir.Operator) *graph.Operator { return *state.Held(op) }
@@ -73,7 +64,8 @@ type orderer[T any] struct {
 	op   *weir.Operator
 	out  *weir.Output[T]
 	grid windowop.Grid
-	// byTime makes a tuple wait until the watermark has passed its own time, and not only until it has reached its cell.
+	// byTime makes a tuple wait until the watermark has passed its own time, and not only until it has
+	// reached its cell. Those of one time leave input by input. Each input must have [caughtUp].
 	byTime bool
 	// late is nil if tuples behind the watermark pass.
 	late      *weir.Output[T]
@@ -109,6 +101,11 @@ func feedOrderer[A, T any](o *orderer[T], port string, stream weir.Stream[A], co
 	o.inputs++
 	weir.NewInput(o.op, port, stream).NeedsEventTime().OnBatch(func(batch *weir.Batch[A]) error {
 		marks, watermark := batch.Marks, o.op.Watermark()
+		if o.byTime && len(marks) > 0 {
+			// No tuple is behind a watermark, so all can be sorted at once, which is much faster.
+			marks = []mailbox.Mark{marks[len(marks)-1]}
+			marks[0].At = len(batch.Tuples)
+		}
 		for i := 0; ; {
 			for ; len(marks) > 0 && marks[0].At <= i; marks = marks[1:] {
 				watermark = marks[0].Value

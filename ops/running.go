@@ -22,7 +22,7 @@ func Running[K comparable, T, R any](input Rows[K, T], step time.Duration, aggre
 		return runningOverTuples(c, source.Keyed, aggregate)
 	}
 	c.op.Require(source.key != nil, "the key function is nil")
-	return runningOverChanges(c, source, agg.Present(func(m member[T]) (T, bool) { return m.Value, true }, aggregate))
+	return runningOverChanges(c, source, agg.Present(func(m member[T]) (T, bool) { return m.Value.Row, true }, aggregate))
 }
 
 // runningOverTuples reads early results. With a time to live, a key lives as long as a session.
@@ -30,7 +30,7 @@ func runningOverTuples[K comparable, T, R any](c *changer, input Keyed[K, T], ag
 	spec, early := window.All(), &windowop.Early{Grid: c.grid, Stragglers: true}
 	if c.lifetime > 0 {
 		// A session would take a tuple behind the watermark to be late.
-		spec, input.stream = window.Session(c.lifetime), caughtUp(input.stream, unchanged)
+		spec, input.stream = window.Session(c.lifetime), caughtUp(input.stream, func(tuple T, _ int64) T { return tuple })
 	}
 	given, expired := keyedop.NewPart[K, struct{}](declared(c.op), "keys"), c.op.DropCounter(droppedExpired)
 	return foldEarly(c.op, input, spec, early, weir.FoldConfig[K, T, R, Change[K, R]]{
@@ -58,17 +58,16 @@ func runningOverTuples[K comparable, T, R any](c *changer, input Keyed[K, T], ag
 }
 
 func runningOverChanges[K comparable, T, R any](c *changer, input rowSource[K, T], aggregate agg.Aggregate[member[T], R]) weir.Stream[Change[K, R]] {
-	r, results := regroup(c, input, aggregate), keyedop.NewPart[K, R](declared(c.op), "results")
-	changes := gather[K, R](c, r.finish)
-	r.give = func(group K, result *R) {
+	out, results := weir.NewOutput[Change[K, R]](c.op, "out", weir.Free), keyedop.NewPart[K, R](declared(c.op), "results")
+	regroup(c, input, out, aggregate, func(group K, result *R, time int64) {
 		last, had := results.Get(group)
 		if result != nil {
 			results.Put(group, *result, keyedop.NoDeadline)
-			changes.set(group, result, had)
+			out.SubmitAt(Change[K, R]{setting(had), group, *result}, time)
 		} else if had {
 			results.Remove(group)
-			changes.remove(group, &last)
+			out.SubmitAt(Change[K, R]{Remove, group, last}, time)
 		}
-	}
-	return changes.out.Stream()
+	})
+	return out.Stream()
 }

@@ -27,8 +27,13 @@ type runningJoiner[K comparable, L, R any] struct {
 	left    *groups[K, L]
 	right   *groups[K, R]
 	outer   bool
-	changes *stepChanges[PairKey, Joined[L, R]]
-	pair    Joined[L, R] // scratch
+	changed *stepNotes[PairKey, pairChange[K, L, R]]
+}
+
+// pairChange has its group so that it can be given to that group's shard when it is restored.
+type pairChange[K comparable, L, R any] struct {
+	rowChange[Joined[L, R]]
+	Group K
 }
 
 func runningJoin[K comparable, L, R any](left rowSource[K, L], right rowSource[K, R], outer bool, step time.Duration, options []ChangeOption) weir.Stream[Change[PairKey, Joined[L, R]]] {
@@ -38,61 +43,79 @@ func runningJoin[K comparable, L, R any](left rowSource[K, L], right rowSource[K
 	}
 	c := newChanger(left.pipeline(), kind, step, options)
 	c.op.Require(left.key != nil && right.key != nil, "a key function is nil")
-	j := &runningJoiner[K, L, R]{left: newGroups[K, L](c, "left"), right: newGroups[K, R](c, "right"), outer: outer, changes: gather[PairKey, Joined[L, R]](c, nil)}
-	if !outer && !left.removable && !right.removable && c.lifetime == 0 {
-		j.changes.places = nil
-	}
-	j.left.added = func(key K, l *member[L], _ int) { j.leftChanged(key, l, true) }
-	j.left.removed = func(key K, l *member[L], _ int) { j.leftChanged(key, l, false) }
-	j.right.added = func(key K, r *member[R], others int) { j.rightChanged(key, r, others, true) }
-	j.right.removed = func(key K, r *member[R], others int) { j.rightChanged(key, r, others, false) }
+	out := weir.NewOutput[Change[PairKey, Joined[L, R]]](c.op, "out", weir.Free)
 
-	type either = eitherOf[edit[L], edit[R]]
-	keyOf := func(e *either) K {
-		if e.IsSecond {
-			return keyOfEdit(right.key, &e.Second)
+	type either = oneOfTwo[L, R]
+	m := newMover(c, left.removable || right.removable, func(m move[K, either]) K {
+		if m.Second {
+			return right.key(m.Value.Second)
 		}
-		return keyOfEdit(left.key, &e.First)
-	}
-	in := stageInput(c.op, bothInOrder(caughtUp(left.edits(), unchanged), caughtUp(right.edits(), unchanged), c.grid))
-	onKeyed(in, keyOf, j.left.heads.Warm, func(key K, e *either, time int64) error {
-		err := c.enter(c.now(time))
-		if e.IsSecond {
-			j.right.apply(key, &e.Second, time)
-		} else {
-			j.left.apply(key, &e.First, time)
-		}
-		return err
+		return left.key(m.Value.First)
 	})
-	return j.changes.out.Stream()
+	// While pairs are only added, a step has the same changes however the inputs interleave within it.
+	onlyAdds := !outer && !m.locates()
+	m.orderer.byTime = !onlyAdds
+	feedMover(m, "in0", left.edits(), func(row *L, into *move[K, either]) { into.Value.First = *row })
+	feedMover(m, "in1", right.edits(), func(row *R, into *move[K, either]) { into.Value.Second, into.Second = *row, true })
+
+	j := &runningJoiner[K, L, R]{outer: outer}
+	shardSteps(c, m.moves(), out, m.groupOf, j.apply)
+	j.left, j.right = newGroups[K, L](c.op, "left", left.removable || c.lifetime > 0), newGroups[K, R](c.op, "right", right.removable || c.lifetime > 0)
+	shardOf := func(_ PairKey, change *pairChange[K, L, R]) int { return j.left.heads.ShardOf(change.Group) }
+	j.changed = newStepNotes(c, j.left.heads.Shards(), shardOf, func(key PairKey, change *pairChange[K, L, R], time int64) error {
+		if change.Op != 0 {
+			out.SubmitAt(Change[PairKey, Joined[L, R]]{change.Op, key, change.Value}, time)
+		}
+		return nil
+	})
+	j.changed.unique = onlyAdds
+	return out.Stream()
 }
 
-func (j *runningJoiner[K, L, R]) leftChanged(key K, l *member[L], present bool) {
-	if partners := j.right.each(key, func(r *member[R]) { j.note(l, r, present) }); partners == 0 && j.outer {
-		j.note(l, nil, present)
+func (j *runningJoiner[K, L, R]) apply(group K, m move[K, oneOfTwo[L, R]]) error {
+	if m.Second {
+		if gone, at, others := j.right.remove(group, m.Serial); at >= 0 {
+			j.rightChanged(group, &gone, others, false)
+		}
+		if row := (numbered[R]{m.Value.Second, m.Serial}); !m.Removes {
+			j.rightChanged(group, &row, j.right.add(group, &row), true)
+		}
+		return nil
+	}
+	if gone, at, _ := j.left.remove(group, m.Serial); at >= 0 {
+		j.leftChanged(group, &gone, false)
+	}
+	if row := (numbered[L]{m.Value.First, m.Serial}); !m.Removes {
+		j.left.add(group, &row)
+		j.leftChanged(group, &row, true)
+	}
+	return nil
+}
+
+func (j *runningJoiner[K, L, R]) leftChanged(group K, l *numbered[L], present bool) {
+	if partners := j.right.each(group, func(r *numbered[R]) { j.note(group, l, r, present) }); partners == 0 && j.outer {
+		j.note(group, l, nil, present)
 	}
 }
 
-func (j *runningJoiner[K, L, R]) rightChanged(key K, r *member[R], others int, present bool) {
-	j.left.each(key, func(l *member[L]) {
-		if j.outer && others == 0 && present {
-			j.note(l, nil, false)
-		}
-		j.note(l, r, present)
-		if j.outer && others == 0 && !present {
-			j.note(l, nil, true)
+func (j *runningJoiner[K, L, R]) rightChanged(group K, r *numbered[R], others int, present bool) {
+	j.left.each(group, func(l *numbered[L]) {
+		j.note(group, l, r, present)
+		if j.outer && others == 0 {
+			j.note(group, l, nil, !present)
 		}
 	})
 }
 
-func (j *runningJoiner[K, L, R]) note(l *member[L], r *member[R], present bool) {
-	key := PairKey{Left: l.Serial}
-	if j.pair = (Joined[L, R]{Left: l.Value, HasLeft: true}); r != nil {
-		key.Right, j.pair.Right, j.pair.HasRight = r.Serial, r.Value, true
+func (j *runningJoiner[K, L, R]) note(group K, l *numbered[L], r *numbered[R], present bool) {
+	key, pair := PairKey{Left: l.Serial}, Joined[L, R]{Left: l.Value, HasLeft: true}
+	if r != nil {
+		key.Right, pair.Right, pair.HasRight = r.Serial, r.Value, true
 	}
-	if present {
-		j.changes.set(key, &j.pair, false)
+	change, _ := j.changed.of(j.left.heads.ShardOf(group), key)
+	if change.Value, change.Group = pair, group; present {
+		change.set(false)
 	} else {
-		j.changes.remove(key, &j.pair)
+		change.remove()
 	}
 }

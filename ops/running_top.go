@@ -3,7 +3,6 @@ package ops
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"sort"
 	"time"
 
@@ -32,49 +31,69 @@ func RunningTop[K comparable, T any](input Rows[K, T], step time.Duration, n int
 	if source.removable {
 		return topOfChanges(c, source, n, compare)
 	}
-	changes, outranked := gather[Place[K], T](c, nil), c.op.DropCounter("outranked")
-	leaders := expiringPart(c, "leaders", func(key K, top []T) {
-		for i := range top {
-			changes.remove(Place[K]{key, i + 1}, &top[i])
-		}
-	})
-	onKeyed(stageInput(c.op, inCells(source.stream, c.grid)), func(t *T) K { return source.key(*t) }, leaders.Warm, func(key K, tuple *T, time int64) error {
+	return topOfTuples(c, source.Keyed, n, compare)
+}
+
+// shifted says that a key's best tuples have changed from a place on, and how many it had before the step.
+type shifted[T any] struct {
+	Top       []T
+	From, Had int
+}
+
+func topOfTuples[K comparable, T any](c *changer, input Keyed[K, T], n int, compare func(a, b T) int) weir.Stream[Change[Place[K], T]] {
+	out, outranked := weir.NewOutput[Change[Place[K], T]](c.op, "out", weir.Free), c.op.DropCounter("outranked")
+	leaders := keyedop.NewPart[K, []T](declared(c.op), "leaders")
+	var changed *stepNotes[K, shifted[T]]
+	shards := shardSteps(c, inCells(input.stream, c.grid), out, input.key, func(key K, tuple T) error {
 		top, _ := leaders.Get(key)
-		had, now := len(top), c.now(time)
+		had := len(top)
 		if had == 0 {
-			compare(*tuple, *tuple) // so that a tuple that cannot be ranked fails as itself
+			compare(tuple, tuple) // so that a tuple that cannot be ranked fails as itself
 		}
 		at := had
-		if had > 0 && compare(*tuple, top[had-1]) < 0 {
-			at = sort.Search(had-1, func(i int) bool { return compare(*tuple, top[i]) < 0 })
+		if had > 0 && compare(tuple, top[had-1]) < 0 {
+			at = sort.Search(had-1, func(i int) bool { return compare(tuple, top[i]) < 0 })
 		}
 		if had == n {
 			outranked.Add(1)
 		}
-		if at == n && c.lifetime == 0 {
-			return nil
-		}
 		if at < n {
-			top = slices.Insert(top[:min(had, n-1)], at, *tuple)
+			if had < n {
+				top = longer(top, n)
+			}
+			copy(top[at+1:], top[at:])
+			top[at] = tuple
+			note, first := changed.of(leaders.ShardOf(key), key)
+			if first {
+				note.From, note.Had = at, had
+			}
+			note.Top, note.From = top, min(note.From, at)
 		}
-		due := c.deadline(now)
-		if c.lifetime > 0 && had > 0 {
-			due = max(due, leaders.Deadline(key))
+		if at < n || c.lifetime > 0 {
+			leaders.Put(key, top, renewed(c, leaders, key))
 		}
-		leaders.Put(key, top, due)
-		err := c.enter(now)
-		for i := at; i < len(top); i++ {
-			changes.set(Place[K]{key, i + 1}, &top[i], i < had)
-		}
-		return err
+		return nil
 	})
-	return changes.out.Stream()
+	expire(c, leaders, func(key K, top []T) {
+		for i := range top {
+			shards.Submit(key, Change[Place[K], T]{Remove, Place[K]{key, i + 1}, top[i]})
+		}
+	})
+	changed = newStepNotes(c, leaders.Shards(), func(key K, _ *shifted[T]) int { return leaders.ShardOf(key) }, func(key K, note *shifted[T], time int64) error {
+		for i := note.From; i < len(note.Top); i++ {
+			out.SubmitAt(Change[Place[K], T]{setting(i < note.Had), Place[K]{key, i + 1}, note.Top[i]}, time)
+		}
+		return nil
+	})
+	return out.Stream()
 }
 
 func topOfChanges[K comparable, T any](c *changer, input rowSource[K, T], n int, compare func(a, b T) int) weir.Stream[Change[Place[K], T]] {
-	r := regroup(c, input, best(n, func(a, b *member[T]) int { return cmp.Or(compare(a.Value, b.Value), cmp.Compare(a.Serial, b.Serial)) }))
-	leaders, changes := keyedop.NewPart[K, []member[T]](declared(c.op), "leaders"), gather[Place[K], T](c, r.finish)
-	r.give = func(group K, result *[]member[T]) {
+	out, leaders := weir.NewOutput[Change[Place[K], T]](c.op, "out", weir.Free), keyedop.NewPart[K, []member[T]](declared(c.op), "leaders")
+	ranking := best(n, func(a, b *member[T]) int {
+		return cmp.Or(compare(a.Value.Row, b.Value.Row), cmp.Compare(a.Serial, b.Serial))
+	})
+	regroup(c, input, out, ranking, func(group K, result *[]member[T], time int64) {
 		old, _ := leaders.Get(group)
 		var top []member[T]
 		if result == nil {
@@ -84,14 +103,14 @@ func topOfChanges[K comparable, T any](c *changer, input rowSource[K, T], n int,
 			leaders.Put(group, top, keyedop.NoDeadline)
 		}
 		for i := range max(len(old), len(top)) {
-			if i >= len(top) {
-				changes.remove(Place[K]{group, i + 1}, &old[i].Value)
-			} else if i >= len(old) || old[i].Version != top[i].Version {
-				changes.set(Place[K]{group, i + 1}, &top[i].Value, i < len(old))
+			if place := (Place[K]{group, i + 1}); i >= len(top) {
+				out.SubmitAt(Change[Place[K], T]{Remove, place, old[i].Value.Row}, time)
+			} else if i >= len(old) || old[i].Value.Version != top[i].Value.Version {
+				out.SubmitAt(Change[Place[K], T]{setting(i < len(old)), place, top[i].Value.Row}, time)
 			}
 		}
-	}
-	return changes.out.Stream()
+	})
+	return out.Stream()
 }
 
 // best is the aggregate of the first n rows in an order without ties.

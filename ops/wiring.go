@@ -4,6 +4,8 @@ import (
 	"strconv"
 
 	"github.com/weir/weir"
+	"github.com/weir/weir/internal/graph"
+	"github.com/weir/weir/internal/keyedop"
 	"github.com/weir/weir/internal/option"
 	"github.com/weir/weir/punctuation"
 )
@@ -43,6 +45,18 @@ func (s sideOutput[T]) divert(tuple T, eventTime int64) {
 	} else {
 		s.dropped.Add(1)
 	}
+}
+
+// shardLightly is [weir.ShardByKey] for a handler that does little, and so by default leaves half the cores to other operators.
+func shardLightly[K comparable, T, R any](op *weir.Operator, in *weir.Input[T], out *weir.Output[R], keyOf func(T) K, handler func(K, T) error) *weir.Sharded[K, R] {
+	keyedop.Lighten(declared(op))
+	return weir.ShardByKey(in, out, keyOf, handler)
+}
+
+// divert shows takes each result of an operator that is about to be sharded, in order and in the
+// operator's own actor. Takes reports true if it has dealt with the result.
+func divert[R any](op *weir.Operator, takes func(result R, time int64) bool) {
+	graph.Attach(declared(op), func() *keyedop.Diversion[R] { return &keyedop.Diversion[R]{Takes: takes} })
 }
 
 // BufferOption changes how much a [Barrier], a [Pair] or a [Delay] holds.

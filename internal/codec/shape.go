@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -16,6 +17,9 @@ import (
 const maxShapeBytes = 1 << 20
 
 var errNoShape = errors.New("the data does not begin with a description of its type")
+
+// Dropped is the type of a field that is no longer needed. It takes no room, and reads past whatever was saved in its place.
+type Dropped struct{}
 
 // A node describes one type. A shape is a list of nodes, the root first, which
 // refer to each other by index.
@@ -132,6 +136,9 @@ func (a *adapter) adapt(current *plan, stored int64, path *step, rules *upgrade.
 	}
 	if stored < 0 || stored >= int64(len(a.nodes)) {
 		return nil, errNoShape
+	}
+	if current.typ == reflect.TypeFor[Dropped]() {
+		return &plan{form: formSkipped}, nil
 	}
 	if p := a.conversion(current, stored, rules); p != nil {
 		a.done[pair] = p

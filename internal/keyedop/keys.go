@@ -33,6 +33,9 @@ type keySpace[K comparable] struct {
 	sharded bool
 	// running says that the shards of [ShardByKey] are at work.
 	running bool
+	// parents are the shards' actors. OwnerShard is nil unless the keys are [Within] others.
+	parents    []*actors.Shard
+	ownerShard func(K) int
 }
 
 // dividedPart is a [Part] of any type of value.
@@ -133,7 +136,7 @@ func keysOf[K comparable](op *graph.Operator) *keySpace[K] {
 }
 
 func (space *keySpace[K]) divide(parents []*actors.Shard) {
-	space.shards = nil
+	space.shards, space.parents = nil, parents
 	for i, parent := range parents {
 		partitions := *state.Held(graph.NewPartitions[K](space.op, parent))
 		s := &keyShard[K]{space: space, index: i, step: space.op.Node, actors: partitions}
@@ -162,6 +165,9 @@ func (space *keySpace[K]) size() (total state.Size) {
 var errOtherKey = actors.Fatal(errors.New("a handler of a sharded operator may use only its own key"))
 
 func (space *keySpace[K]) shardOf(key K) int {
+	if space.ownerShard != nil {
+		return space.ownerShard(key)
+	}
 	index := 0
 	if len(space.shards) > 1 {
 		index = keyed.Shard(space.hasher.Hash(key), len(space.shards))

@@ -49,7 +49,7 @@ func ShardByKey[K comparable, T, R any](in *graph.TypedInput[T], out *graph.Type
 	in.OnBatch(s.onBatch)
 	graph.KeyedBy(&in.Input, keyOf)
 	s.space.sharded = true
-	s.space.divide(op.Shards(true, func(shard int) error {
+	s.space.divide(op.Shards(graph.Attached[light](op) == nil, func(shard int) error {
 		s.workers[shard].run()
 		return nil
 	}))

@@ -180,6 +180,10 @@ func (c *kernelColumn[T, V, A, R]) stage(values []T) (n int, err error) {
 }
 
 func (c *kernelColumn[T, V, A, R]) commit(rows []row, times []int64) {
+	if c.foldSized != nil {
+		c.foldSized(c.cell, rows, c.staged, times, &c.held)
+		return
+	}
 	if c.fold != nil {
 		c.fold(c.cell, rows, c.staged)
 		if last := len(rows) - 1; c.sample.Due(len(rows)) && last >= 0 && rows[last] != nil {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/weir/weir/internal/codec"
 	"github.com/weir/weir/internal/footprint"
+	"github.com/weir/weir/internal/state"
 )
 
 // kernel defines one aggregate: a tuple T gives a value V, values fold into an
@@ -35,6 +36,8 @@ type kernel[T, V, A, R any] struct {
 	fold func(acc cell[A], rows []row, values []V)
 	// merged is merge over some rows, from an empty accumulator, without a call for each.
 	merged func(acc cell[A], rows []row) A
+	// foldSized is fold for accumulators that own memory, which it counts in held.
+	foldSized func(acc cell[A], rows []row, values []V, times []int64, held *state.Arrays)
 	// fastReader wraps a column in a reader without a call per value.
 	fastReader func(*stackColumn[T, V, A, R]) queueReader
 }

@@ -1,0 +1,138 @@
+package ops
+
+import (
+	"errors"
+
+	"github.com/weir/weir"
+	"github.com/weir/weir/internal/keyed"
+	"github.com/weir/weir/internal/keyedop"
+	"github.com/weir/weir/internal/panics"
+)
+
+// move puts a row in a group, or removes it. Unlike an [edit] it concerns one group, and so one shard.
+type move[K comparable, T any] struct {
+	Value T
+	ID    string
+	// Group is set if the move is Located.
+	Group K
+	// Version counts the edits of the row's input. Serial is the version with which the row came into its group.
+	Serial, Version, Time int64
+	// Second says that the row is of the second input.
+	Second, Removes, Located bool
+}
+
+// mover makes the stages before an operator that holds rows. They turn edits into moves, step by step.
+type mover[K comparable, T any] struct {
+	*changer
+	key     func(move[K, T]) K
+	orderer *orderer[move[K, T]]
+	// locator remembers each row's group. It is nil if no row is ever replaced or removed.
+	locator *weir.Operator
+}
+
+func newMover[K comparable, T any](c *changer, removable bool, key func(move[K, T]) K) *mover[K, T] {
+	m := &mover[K, T]{changer: c, key: key}
+	if removable || c.lifetime > 0 {
+		m.locator = weir.NewOperator(c.pipeline, "locate")
+		declared(m.locator).Main = declared(c.op)
+	}
+	m.orderer = newOrderer[move[K, T]](c.pipeline, c.grid)
+	return m
+}
+
+func (m *mover[K, T]) locates() bool { return m.locator != nil }
+
+// feedMover adds an input, whose rows fill puts in their moves.
+func feedMover[K comparable, T, A any](m *mover[K, T], port string, edits weir.Stream[edit[A]], fill func(row *A, into *move[K, T])) {
+	count := weir.NewState[int64](m.orderer.op, port+" count", 0)
+	feedOrderer(m.orderer, port, edits, func(e *edit[A], into *move[K, T]) {
+		version := count.Get() + 1
+		count.Set(version)
+		into.ID, into.Serial, into.Version, into.Time, into.Removes = e.ID, version, version, e.Time, e.Removes
+		fill(&e.Value, into)
+	})
+}
+
+// rowID tells rows apart: those of changes by their ID, and plain ones by their serial.
+type rowID struct {
+	ID     string
+	Serial int64
+	Second bool
+}
+
+type location[K comparable] struct {
+	Group  K
+	Serial int64
+}
+
+// moves returns the input of the operator.
+func (m *mover[K, T]) moves() weir.Stream[move[K, T]] {
+	if !m.locates() {
+		return m.orderer.out.Stream()
+	}
+	op := m.locator
+	out, rows := weir.NewOutput[move[K, T]](op, "out", weir.Free), keyedop.NewPart[rowID, location[K]](declared(op), "rows")
+	var shards *weir.Sharded[rowID, move[K, T]]
+	remove := func(id rowID, at location[K]) {
+		shards.Submit(id, move[K, T]{Group: at.Group, Serial: at.Serial, Second: id.Second, Removes: true, Located: true})
+	}
+	shards = shardLightly(op, stageInput(op, m.orderer.out.Stream()), out, idOfMove, func(id rowID, next move[K, T]) error {
+		old, had := rows.Get(id)
+		if next.Removes {
+			if rows.Remove(id); had {
+				remove(id, old)
+			}
+			return nil
+		}
+		if m.locate(&next) != nil {
+			shards.Submit(id, next) // to fail in the operator, which has the error output
+			return nil
+		}
+		if had && keyed.Equal(old.Group, next.Group) {
+			next.Serial = old.Serial
+		} else if had {
+			remove(id, old)
+		}
+		if next.ID != "" || m.lifetime > 0 {
+			rows.Put(id, location[K]{next.Group, next.Serial}, m.deadline(rows.Time(id)))
+		}
+		shards.Submit(id, next)
+		return nil
+	})
+	if m.lifetime == 0 {
+		return out.Stream()
+	}
+	expire(m.changer, rows, remove)
+	// One watermark may bring the removals of several steps.
+	return inCells(out.Stream(), m.grid)
+}
+
+func idOfMove[K comparable, T any](m move[K, T]) rowID {
+	if m.ID == "" {
+		return rowID{Serial: m.Serial, Second: m.Second}
+	}
+	return rowID{ID: m.ID, Second: m.Second}
+}
+
+func (m *mover[K, T]) locate(next *move[K, T]) (err error) {
+	defer panics.Into(&err)
+	group := m.key(*next)
+	keyed.MustCompare(group)
+	next.Group, next.Located = group, true
+	return nil
+}
+
+var errUnsteadyKey = errors.New("the key function failed for this row, and succeeded when it was called again")
+
+// groupOf is the operator's key function.
+func (m *mover[K, T]) groupOf(next move[K, T]) K {
+	if next.Located {
+		return next.Group
+	}
+	group := m.key(next)
+	if m.locates() {
+		keyed.MustCompare(group)
+		panic(errUnsteadyKey)
+	}
+	return group
+}
