@@ -56,6 +56,11 @@ func alwaysGives[T any](t *testing.T, seed uint64, build func(*weir.Pipeline) we
 	var faults weirtest.Faults
 	faults.CrashRandomly(seed, 0.05)
 	calm := run(weir.WithShards(1))
+	for _, shards := range []int{2, 4} {
+		if got := run(weir.WithShards(shards)); fmt.Sprint(got) != fmt.Sprint(calm) {
+			t.Fatalf("seed %d: %d shards gave\n%v, want\n%v", seed, shards, got, calm)
+		}
+	}
 	if got := run(weir.WithShards(3), weir.WithFaults(faults.Inject), weir.WithPolicy(supervisor.Policy{Backoff: supervisor.NoBackoff, Attempts: 20})); fmt.Sprint(got) != fmt.Sprint(calm) {
 		t.Fatalf("seed %d: crashes gave\n%v, want\n%v", seed, got, calm)
 	}

@@ -5,9 +5,11 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"unsafe"
 
 	"github.com/weir/weir/internal/csvscan"
 	"github.com/weir/weir/internal/jsonscan"
+	"github.com/weir/weir/internal/prefetch"
 	"github.com/weir/weir/typesys"
 )
 
@@ -23,6 +25,7 @@ type encoder[T any] struct {
 	row     *typesys.Row
 	parts   []part
 	cells   cells
+	texts   prefetch.Strings[T]
 
 	// names is the latest row's list, and keys holds each of those as JSON, with its colon.
 	names, keys []string
@@ -55,7 +58,7 @@ func newEncoder[T any](f format, options writeSettings) (*encoder[T], error) {
 	if err != nil {
 		return nil, err
 	}
-	e.columns = nil
+	e.columns, e.texts = nil, prefetch.StringsOf[T]()
 	for _, l := range leaves {
 		p := part{name: l.name(), value: fieldAt(whole, l.index), get: getterFor(l.typ)}
 		for _, name := range l.path[:min(len(l.path), len(l.index))] {
@@ -75,6 +78,10 @@ func (e *encoder[T]) append(dst []byte, value T) ([]byte, error) {
 	e.cells.reset()
 	if e.row != nil {
 		return e.appendRow(dst, *e.row)
+	}
+	// The texts of a tuple are seldom in the cache, and this way their misses overlap.
+	for _, offset := range e.texts {
+		prefetch.Line(unsafe.Pointer(unsafe.StringData(prefetch.StringAt(unsafe.Pointer(e.scratch), offset))))
 	}
 	start := len(dst)
 	var previous []string

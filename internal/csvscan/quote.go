@@ -1,6 +1,9 @@
 package csvscan
 
-import "strings"
+import (
+	"encoding/binary"
+	"strings"
+)
 
 // special is 1 for the bytes that need quotes whatever the delimiter. Spreadsheets
 // split at semicolons and tabs too, depending on their language.
@@ -22,11 +25,20 @@ func needsQuotes(cell string, delimiter byte) bool {
 	}
 	var found uint8
 	rest := cell
-	for ; len(rest) >= 4; rest = rest[4:] {
-		found |= special[rest[0]] | special[rest[1]] | special[rest[2]] | special[rest[3]]
+	for ; len(rest) >= 8; rest = rest[8:] {
+		if maySpecial(binary.LittleEndian.Uint64([]byte(rest[:8]))) {
+			found |= special[rest[0]] | special[rest[1]] | special[rest[2]] | special[rest[3]] | special[rest[4]] | special[rest[5]] | special[rest[6]] | special[rest[7]]
+		}
 	}
 	for i := range len(rest) {
 		found |= special[rest[i]]
 	}
 	return found != 0 || cell[0] == ' ' || cell[len(cell)-1] == ' ' || special[delimiter] == 0 && strings.IndexByte(cell, delimiter) >= 0
+}
+
+// maySpecial reports whether one of eight bytes is a semicolon or is below '-', as all others that are special are.
+func maySpecial(word uint64) bool {
+	const ones = 0x0101010101010101
+	semicolons := word ^ ';'*ones
+	return ((word-'-'*ones)&^word|(semicolons-ones)&^semicolons)&(0x80*ones) != 0
 }

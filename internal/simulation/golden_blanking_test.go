@@ -18,6 +18,9 @@ var idleParts = map[string][]string{
 	"splits":    {"gate: unacknowledged"},
 }
 
+// settingsOnly lists the sorts of part that hold no state. They are there to refuse a run with other settings.
+var settingsOnly = []string{"runningTop: size", "match: pattern"}
+
 // A golden checkpoint guards a part only if the outcome depends on it.
 func TestGoldenCheckpointsNeedTheirParts(t *testing.T) {
 	guarded := map[string]bool{} // by the kind of operator and the name of the part
@@ -35,6 +38,9 @@ func TestGoldenCheckpointsNeedTheirParts(t *testing.T) {
 					sort := op.Kind + ": " + part.Name
 					if strings.HasPrefix(part.Name, "@held") {
 						sort = "held batches"
+					}
+					if slices.Contains(settingsOnly, sort) {
+						continue
 					}
 					place := op.Name + ": " + part.Name
 					idle := slices.Contains(idleParts[name], place)

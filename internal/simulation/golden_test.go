@@ -30,6 +30,7 @@ var goldens = map[string]func(*golden){
 	"aggregates": goldenAggregates, "windows": goldenWindows, "operators": goldenOperators, "user-state": goldenUserState, "files": goldenFiles,
 	"pacing": goldenPacing, "duplicates": goldenDuplicates, "watermarks": goldenWatermarks, "long-windows": goldenLongWindows,
 	"meetings": goldenMeetings, "splits": goldenSplits, "groups": goldenGroups,
+	"running": goldenRunning, "regrouping": goldenRegrouping, "running-joins": goldenRunningJoins, "sequences": goldenSequences,
 }
 
 // golden is one playing of the script.
@@ -122,7 +123,7 @@ func playGolden(t testing.TB, build func(*golden), atCut func(*weirtest.Harness,
 			t.Errorf("nothing came out of %q", name)
 		}
 	}
-	for _, name := range []string{"out.jsonl", "out.csv"} {
+	for _, name := range []string{"out.jsonl", "out.csv", "parts/0/part.csv", "parts/1/part.csv"} {
 		if text, err := os.ReadFile(name); err == nil {
 			output[name] = []weirtest.Event{weirtest.Tuple(string(text))}
 		}
