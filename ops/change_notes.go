@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/weir/weir/internal/keyed"
+	"github.com/weir/weir/internal/prefetch"
 	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/internal/upgrade"
 )
@@ -30,6 +31,7 @@ type noteList[K comparable, N any] struct {
 	places *state.Table[K, int]
 	slots  []state.Slot
 	size   state.Sampler[keyNote[K, N]]
+	_      prefetch.Apart
 }
 
 // newStepNotes takes shardOf for the notes that it restores. Give gets each note with the last instant of its step.

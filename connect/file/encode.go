@@ -5,7 +5,6 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"unsafe"
 
 	"github.com/weir/weir/internal/csvscan"
 	"github.com/weir/weir/internal/jsonscan"
@@ -79,10 +78,7 @@ func (e *encoder[T]) append(dst []byte, value T) ([]byte, error) {
 	if e.row != nil {
 		return e.appendRow(dst, *e.row)
 	}
-	// The texts of a tuple are seldom in the cache, and this way their misses overlap.
-	for _, offset := range e.texts {
-		prefetch.Line(unsafe.Pointer(unsafe.StringData(prefetch.StringAt(unsafe.Pointer(e.scratch), offset))))
-	}
+	e.texts.Hint(e.scratch)
 	start := len(dst)
 	var previous []string
 	for i := range e.parts {

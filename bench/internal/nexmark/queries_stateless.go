@@ -63,8 +63,10 @@ type Valued struct {
 
 // Q13 gives each bid a value from a table.
 func Q13(bids weir.Stream[Bid], side weir.Stream[Side]) weir.Stream[Valued] {
-	found := ops.Lookup(ops.KeyBy(bids, func(b Bid) int64 { return b.Auction % sideKeys }), ops.KeyBy(side, func(s Side) int64 { return s.Key }))
-	return ops.FilterMap(found.Named("values"), func(j ops.Joined[Bid, Side]) (Valued, bool) {
+	type offer struct{ Seq, Auction, Price int64 }
+	offers := ops.Map(bids, func(b Bid) offer { return offer{b.Seq, b.Auction, b.Price} })
+	found := ops.Lookup(ops.KeyBy(offers, func(o offer) int64 { return o.Auction % sideKeys }), ops.KeyBy(side, func(s Side) int64 { return s.Key }))
+	return ops.FilterMap(found.Named("values"), func(j ops.Joined[offer, Side]) (Valued, bool) {
 		return Valued{j.Left.Seq, j.Left.Auction, j.Left.Price, j.Right.Value}, j.HasRight
 	})
 }
