@@ -16,6 +16,14 @@ var idleParts = map[string][]string{
 	"files":     {"files: splits", "gate: unacknowledged"},
 	"pacing":    {"slice: splits", "slice gate: unacknowledged"},
 	"splits":    {"gate: unacknowledged"},
+	"sequences": {"table: position", "table: splits"},
+	"regrouping": {
+		"rows: latest", "rows: changes", "latest/locate/order: in count",
+		"latest/locate/order: waiting", "top/locate/order: waiting", "sums/locate/order: waiting", "sums/order: waiting",
+	},
+	"running-joins": {
+		"rows: latest", "rows: changes", "plain: left pieces", "plain: right pieces", "inner/order: waiting", "outer/locate/order: waiting",
+	},
 }
 
 // settingsOnly lists the sorts of part that hold no state. They are there to refuse a run with other settings.

@@ -52,7 +52,9 @@ func goldenRunning(g *golden) {
 
 func goldenRegrouping(g *golden) {
 	latest := ops.Latest(ops.KeyBy(multiplied(g.left), keyOf), time.Second).Named("rows")
-	recordAll(g, "latest", ops.Latest(ops.GroupBy(latest, mostlyZero), goldenStep))
+	// After the cut the large group only loses rows, so its latest is one that was saved.
+	byAge := func(e event) int64 { return cmp.Or(mostlyZero(e), -int64(e.ID/(10*goldenCut))) }
+	recordAll(g, "latest", ops.Latest(ops.GroupBy(latest, byAge), goldenStep))
 	recordAll(g, "top", ops.RunningTop(ops.GroupBy(latest, mostlyZero), goldenStep, 3, byValue))
 	recordAll(g, "sums", ops.Running(ops.GroupBy(latest, mostlyZero), goldenStep, agg.Sum(valueOf), ops.TimeToLive(11*time.Second)))
 }
