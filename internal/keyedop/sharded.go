@@ -46,13 +46,18 @@ func ShardByKey[K comparable, T, R any](in *graph.TypedInput[T], out *graph.Type
 	op := in.Op
 	s := &Sharded[K, T, R]{in: in, out: out, space: keysOf[K](op), timers: &sharedBy(op).schedules, keyOf: keyOf, compare: keyed.Compare[K]()}
 	s.divert = graph.Attached[Diversion[R]](op)
-	in.OnBatch(s.onBatch)
 	graph.KeyedBy(&in.Input, keyOf)
-	s.space.sharded = true
-	s.space.divide(op.Shards(graph.Attached[light](op) == nil, func(shard int) error {
+	heavy := graph.Attached[light](op) == nil
+	s.space.divide(op.Shards(heavy, func(shard int) error {
 		s.workers[shard].run()
 		return nil
 	}))
+	if !heavy && len(s.space.shards) == 1 {
+		s.handleAlone(handler)
+		return s
+	}
+	in.OnBatch(s.onBatch)
+	s.space.sharded = true
 	for _, shard := range s.space.shards {
 		w := &shardWorker[K, T, R]{Sharded: s, shard: shard}
 		w.handleNext = func() error { return handler(shard.current, s.tuples[w.next]) }

@@ -13,9 +13,9 @@ import (
 
 // All in this file is a hint to the processor, so that cache misses overlap. It changes no result.
 
-// Warm says that the keys of an operator without shards are about to be used. Slots is scratch space, as long as keys.
-func (p *Part[K, V]) Warm(keys []K, slots []state.Slot) {
-	if s := p.shares[0]; s.table.Values().Large() {
+// warmKeys says that some keys are about to be used. Slots is scratch space, as long as keys.
+func (s *keyShard[K]) warmKeys(keys []K, slots []state.Slot) {
+	if s.table.Values().Large() {
 		s.table.Warm(keys, slots)
 		s.warmParts(slots[:len(keys)])
 	}

@@ -14,13 +14,18 @@ func Lighten(op *graph.Operator) { graph.Attach(op, func() *light { return new(l
 func (p *Part[K, V]) Shards() int { return len(p.space.shards) }
 
 // ShardOf returns the number of a key's shard. What an operator keeps under that number is the key's handler's to use.
-func (p *Part[K, V]) ShardOf(key K) int { return p.space.shardOf(key) }
+func (p *Part[K, V]) ShardOf(key K) int {
+	if !p.space.sharded {
+		return 0
+	}
+	return p.space.shardOf(key)
+}
 
 // Time returns the event time of what a key's handler has.
-func (p *Part[K, V]) Time(key K) int64 { return p.shareOf(key).step.Time() }
+func (p *Part[K, V]) Time(key K) int64 { return p.space.shards[p.ShardOf(key)].step.Time() }
 
 // SetTime sets the event time of all that a key's handler submits in this call.
-func (p *Part[K, V]) SetTime(key K, time int64) { p.shareOf(key).step.SetTime(time) }
+func (p *Part[K, V]) SetTime(key K, time int64) { p.space.shards[p.ShardOf(key)].step.SetTime(time) }
 
 // Within is the key of one of many entries that belong to a key of a sharded operator.
 type Within[K, S comparable] struct {
@@ -35,7 +40,7 @@ func NewPartWithin[S comparable, V any, K comparable, O any](owner *Part[K, O], 
 	if space.ownerShard == nil {
 		space.divide(owners.parents)
 		// Only handlers of the owner's shards change it, and those report their sizes together.
-		space.sharded, space.running = true, true
+		space.sharded, space.running = owners.sharded, true
 		space.ownerShard = func(key Within[K, S]) int { return owners.shardOf(key.Key) }
 		for i, s := range space.shards {
 			s.step = ownerStep[K]{s.step, owners.shards[i]}
