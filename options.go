@@ -70,9 +70,9 @@ func WithCredits(batches int) Option {
 	return func(s *settings) { s.setInRange(&s.declared.Config.Credits, "number of credits", batches, 1, 1<<20) }
 }
 
-// WithShards sets over how many cores each event-time aggregation, and each operator with
-// [ShardByKey], spreads its keys, from 1 to 256. It changes no result. The default is half
-// the cores, or all of them for sessions and for ShardByKey, from 1 to 8.
+// WithShards sets over how many cores each event-time aggregation, running result, lookup and
+// operator with [ShardByKey] spreads its keys, from 1 to 256. It changes no result. The
+// default is half the cores, or all of them for sessions and for ShardByKey, from 1 to 8.
 func WithShards(count int) Option {
 	return func(s *settings) { s.setInRange(&s.declared.Shards, "number of shards", count, 1, maxShards) }
 }

@@ -34,8 +34,8 @@ type Log struct {
 	blocks []blockUse
 	open   []byte
 	closed []Block
-	// spare has the memory of blocks that have been stored.
-	spare sync.Pool
+	// spare has the memory of blocks that have been stored. The runtime holds on to a pool, so it must not be part of the log.
+	spare *sync.Pool
 	// The bytes of the saved entries that have not changed, of those that have, and of all that have changed or gone since the cut.
 	unchanged, changing, outdated int64
 	departed                      departures
@@ -76,7 +76,7 @@ func (e Env) NewLog(encode Encode) *Log {
 	if !e.Saves {
 		return nil
 	}
-	return &Log{
+	return &Log{spare: new(sync.Pool),
 		encode: encode, blockBytes: cmp.Or(e.BlockBytes, blockBytes), changed: changedEven, whole: e.Whole, rewrite: true,
 		first: firstBlock, blocks: make([]blockUse, 1), cursor: math.MaxInt32,
 	}

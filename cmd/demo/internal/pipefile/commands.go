@@ -89,7 +89,7 @@ Paths in the file are relative to the file. "demo schema" describes the format.`
 	cmd.Flags().Var((*cli.Duration)(&flags.checkpointEvery), "checkpoint-every", "`TIME` between checkpoints (default 5s, in a group 1s)")
 	cmd.Flags().Var(&flags.stateMemory, "state-memory", cli.StateMemoryUsage)
 	cli.DeclareSetBack(cmd, &flags.setBackTo)
-	cmd.Flags().IntVar(&flags.shards, "shards", 0, "spread each aggregate's keys over `N` cores (default: by core count)")
+	cmd.Flags().IntVar(&flags.shards, "shards", 0, "spread each operator's keys over `N` cores (default: by core count)")
 	flags.upgrade.Declare(cmd)
 	cmd.Flags().StringVar(&address, "ui", "", ui.Usage)
 	cmd.Flags().BoolVar(&flags.uiKeys, "ui-keys", false, ui.KeysUsage)

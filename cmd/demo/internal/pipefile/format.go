@@ -81,7 +81,7 @@ func fileForm() *form {
 		optional("dropped", listOf(anyText()), "The operators whose saved state `--upgrade` may give up."),
 		optional("state-budget", size(), "Fails the run once its windows and keys hold more. The process takes up to twice as much."),
 		optional("state-memory", size(), "Keeps about this much state in memory, and the rest on disk. It changes no result."),
-		optional("shards", between(1, mostShards), "Cores for each event-time aggregate. It changes no result."),
+		optional("shards", between(1, mostShards), "Cores for each event-time aggregate, running result and lookup. It changes no result."),
 		optional("batch-size", between(1, 1<<16), "Tuples that travel together. It changes no result."),
 		optional("anchors", &form{name: "anything"}, "Ignored: a place for YAML anchors that operators share."),
 	)
