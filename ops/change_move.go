@@ -15,7 +15,8 @@ type move[K comparable, T any] struct {
 	ID    string
 	// Group is set if the move is Located.
 	Group K
-	// Version counts the edits of the row's input. Serial is the version with which the row came into its group.
+	// Version counts the edits of the row's input. Serial is the version with which the row came
+	// into its group, or zero if the row is to be refused.
 	Serial, Version, Time int64
 	// Second says that the row is of the second input.
 	Second, Removes, Located bool
@@ -28,6 +29,8 @@ type mover[K comparable, T any] struct {
 	orderer *orderer[move[K, T]]
 	// locator remembers each row's group. It is nil if no row is ever replaced or removed.
 	locator *weir.Operator
+	// try, if not nil, fails for a row that the operator would refuse. Any shard may call it.
+	try func(*move[K, T]) error
 }
 
 func newMover[K comparable, T any](c *changer, removable bool, key func(move[K, T]) K) *mover[K, T] {
@@ -84,11 +87,15 @@ func (m *mover[K, T]) moves() weir.Stream[move[K, T]] {
 			}
 			return nil
 		}
-		if m.locate(&next) != nil {
+		located := m.succeeds(m.locate, &next)
+		stays := had && keyed.Equal(old.Group, next.Group)
+		// A row that is refused must not leave its old group.
+		if !located || had && !stays && m.try != nil && !m.succeeds(m.try, &next) {
+			next.Serial = 0
 			shards.Submit(id, next) // to fail in the operator, which has the error output
 			return nil
 		}
-		if had && keyed.Equal(old.Group, next.Group) {
+		if stays {
 			next.Serial = old.Serial
 		} else if had {
 			remove(id, old)
@@ -114,6 +121,16 @@ func idOfMove[K comparable, T any](m move[K, T]) rowID {
 	return rowID{ID: m.ID, Second: m.Second}
 }
 
+// succeeds tries as often as the policy says.
+func (m *mover[K, T]) succeeds(attempt func(*move[K, T]) error, next *move[K, T]) bool {
+	for failures := 1; attempt(next) != nil; failures++ {
+		if declared(m.locator).Node.Policy.GivesUp(failures) {
+			return false
+		}
+	}
+	return true
+}
+
 func (m *mover[K, T]) locate(next *move[K, T]) (err error) {
 	defer panics.Into(&err)
 	group := m.key(*next)
@@ -122,7 +139,7 @@ func (m *mover[K, T]) locate(next *move[K, T]) (err error) {
 	return nil
 }
 
-var errUnsteadyKey = errors.New("the key function failed for this row, and succeeded when it was called again")
+var errUnsteady = errors.New("a function failed for this row in all its attempts, and succeeded when it was called once more")
 
 // groupOf is the operator's key function.
 func (m *mover[K, T]) groupOf(next move[K, T]) K {
@@ -132,7 +149,7 @@ func (m *mover[K, T]) groupOf(next move[K, T]) K {
 	group := m.key(next)
 	if m.locates() {
 		keyed.MustCompare(group)
-		panic(errUnsteadyKey)
+		panic(errUnsteady)
 	}
 	return group
 }

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"sync"
 	"time"
 
 	"github.com/weir/weir"
@@ -39,6 +40,12 @@ func regroup[K comparable, T, R, C any](
 	op, m := c.op, newMover(c, true, func(m move[K, T]) K { return input.key(m.Value) })
 	op.Refuse("", aggregate.Validate())
 	feedMover(m, "in", input.edits(), func(row *T, into *move[K, T]) { into.Value = *row })
+	trials := &sync.Pool{New: func() any { return aggregate.NewTable() }}
+	m.try = func(next *move[K, T]) error {
+		table := trials.Get().(*agg.Table[member[T], R]) // the pool has nothing else
+		defer trials.Put(table)
+		return tryRow(table, memberOf(next))
+	}
 	var (
 		rows    *groups[K, versioned[T]]
 		shards  []regrouper[K, T, R]
@@ -46,7 +53,7 @@ func regroup[K comparable, T, R, C any](
 	)
 	shardSteps(c, m.moves(), out, m.groupOf, func(group K, m move[K, T]) error {
 		shard := rows.heads.ShardOf(group)
-		err := shards[shard].apply(group, member[T]{versioned[T]{m.Value, m.Version, m.Time}, m.Serial}, m.Removes)
+		err := shards[shard].apply(group, memberOf(&m), m.Removes)
 		if err == nil {
 			changed.of(shard, group)
 		}
@@ -86,8 +93,10 @@ func regroup[K comparable, T, R, C any](
 
 func (r *regrouper[K, T, R]) apply(group K, row member[T], removes bool) error {
 	if !removes {
-		if err := r.try(row); err != nil {
+		if err := tryRow(r.table, row); err != nil {
 			return err
+		} else if row.Serial == 0 {
+			return errUnsteady
 		}
 	}
 	if _, at, others := r.rows.remove(group, row.Serial); at >= 0 {
@@ -100,12 +109,16 @@ func (r *regrouper[K, T, R]) apply(group K, row member[T], removes bool) error {
 	return nil
 }
 
-// try finds a row that the aggregate cannot take, which would otherwise fail its group at every step.
-func (r *regrouper[K, T, R]) try(row member[T]) (err error) {
-	slot := r.table.New()
-	defer r.table.Free(slot)
+func memberOf[K comparable, T any](m *move[K, T]) member[T] {
+	return member[T]{versioned[T]{m.Value, m.Version, m.Time}, m.Serial}
+}
+
+// tryRow finds a row that the aggregate cannot take, which would otherwise fail its group at every step.
+func tryRow[T, R any](table *agg.Table[member[T], R], row member[T]) (err error) {
+	slot := table.New()
+	defer table.Free(slot)
 	defer panics.Into(&err)
-	return r.table.Add(slot, row, row.Value.Time)
+	return table.Add(slot, row, row.Value.Time)
 }
 
 // outdate frees the accumulators that cover a place.

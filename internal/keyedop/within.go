@@ -39,8 +39,8 @@ func NewPartWithin[S comparable, V any, K comparable, O any](owner *Part[K, O], 
 	space, owners := keysOf[Within[K, S]](owner.Op), owner.space
 	if space.ownerShard == nil {
 		space.divide(owners.parents)
-		// Only handlers of the owner's shards change it, and those report their sizes together.
-		space.sharded, space.running = owners.sharded, true
+		// Only handlers of the owner's shards change it, and several shards report their sizes together.
+		space.sharded, space.running = owners.sharded, owners.sharded
 		space.ownerShard = func(key Within[K, S]) int { return owners.shardOf(key.Key) }
 		for i, s := range space.shards {
 			s.step = ownerStep[K]{s.step, owners.shards[i]}

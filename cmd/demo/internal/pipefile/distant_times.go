@@ -12,9 +12,10 @@ import (
 )
 
 // distantClock returns the event-time that a source's rows reach through steps that have nothing to do with
-// its column. To those it makes no difference if the source spells some times anew.
+// its column. To those it makes no difference if the source spells some times anew. None drops rows,
+// whose times would have a say in how the others are read.
 func (s *step) distantClock() *step {
-	passing := []string{"filter", "map", "flat-map", "union", "throttle", "delay", "punctor", "deduplicate"}
+	passing := []string{"map", "union", "throttle", "delay", "punctor"}
 	var mentioned []string
 	for _, l := range s.onlyPath() {
 		next := s.plan.step(l.to.step)

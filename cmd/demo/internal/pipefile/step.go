@@ -155,7 +155,9 @@ func (s *step) adopt(op *weir.Operator, name string) *weir.Operator {
 		op.Supervised(policyOf(s.get("supervision")))
 	}
 	s.operators, s.plan.owners[name] = append(s.operators, op), s
-	s.plan.owners[name+stageMark+"order"] = s // the library may add that stage
+	for _, stage := range []string{"order", "locate", "locate" + stageMark + "order"} { // the library may add these
+		s.plan.owners[name+stageMark+stage] = s
+	}
 	return op.Named(name)
 }
 
