@@ -90,7 +90,7 @@ type FoldConfig[K comparable, T, V, R any] struct {
 }
 
 // innerFold has the settings that only package ops uses.
-type innerFold struct {
+type innerFold struct { //nolint:unused // as in FoldConfig
 	// Early is nil unless open windows report too.
 	Early *windowop.Early
 	// AsSummaries lets Fold take the place of [Summarize]. A marker follows each key's firing, even one that

@@ -27,7 +27,7 @@ type TypedInlet[T any] struct {
 func NewInlet[T any](n *Node, name string) *TypedInlet[T] {
 	in := &TypedInlet[T]{converted: mailbox.NewPool[T]()}
 	in.Name, in.node, in.typed = name, n, in
-	state.Held(in).Inlet = &in.Inlet
+	*state.Held(in) = innerInlet{&in.Inlet}
 	n.inlets = append(n.inlets, &in.Inlet)
 	return in
 }

@@ -133,7 +133,7 @@ func (p *Part) logged() state.Logged { return *state.Held(p) }
 func NewNode() *Node {
 	n := &Node{longestSpan: math.MaxInt32}
 	upgrade.Give(n, new(upgrade.Rules))
-	state.Held(n).Node = n
+	*state.Held(n) = innerNode{n}
 	n.outages = outage.Track(&n.Stats.Outage, n.Now, func() (*zap.Logger, string) { return n.tree.config.Logger, n.Name })
 	n.own = newShard(n, 0)
 	n.ctx, n.call, n.batch.watermark = context.Background(), 1, punctuation.BeginningOfTime

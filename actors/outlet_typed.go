@@ -25,7 +25,7 @@ func NewOutlet[T any](n *Node, name string) *TypedOutlet[T] {
 	o := &TypedOutlet[T]{pool: mailbox.NewPool[T]()}
 	o.Name, o.node, o.typed, o.batch, o.size = name, n, o, o.pool.Get(), footprint.BatchLen[T]()
 	n.outlets, n.longestSpan = append(n.outlets, &o.Outlet), min(o.size, n.longestSpan)
-	state.Held(o).TypedOutlet = o
+	*state.Held(o) = innerOutlet[T]{o}
 	return o
 }
 

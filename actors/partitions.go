@@ -54,7 +54,7 @@ const (
 // NewPartitions returns a set with no keys.
 func NewPartitions[K comparable](shard *Shard) *Partitions[K] {
 	p := &Partitions[K]{shard: shard, acquired: state.NewTable[K, acquisition](), histories: state.NewTable[K, []Restart]()}
-	state.Held(p).Partitions = p
+	*state.Held(p) = innerPartitions[K]{p}
 	p.init(&p.pooled)
 	p.behavior.Locate = func(key K) (handle, slot int32) {
 		slot = p.acquired.Find(key)

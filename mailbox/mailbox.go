@@ -82,7 +82,7 @@ func New(activity *Activity, interrupt func()) *Mailbox {
 		interrupt = func() {}
 	}
 	m := &Mailbox{activity: activity, interrupt: interrupt, wake: make(chan struct{}, 1), owesIdle: true}
-	state.Held(m).Mailbox = m
+	*state.Held(m) = innerMailbox{m}
 	return m
 }
 

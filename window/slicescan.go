@@ -151,11 +151,11 @@ func (e *entries[K]) scanKey() keySlot {
 	scan, key := &e.scan, absent
 	scan.current, scan.run = append(scan.current[:0], scan.sources[0].key...), scan.run[:0]
 	for ; len(scan.sources) > 0 && bytes.Equal(scan.sources[0].key, scan.current); e.advanceScan() {
-		switch source := scan.sources[0]; {
-		case source.cursor == nil:
+		source := scan.sources[0]
+		if source.cursor == nil {
 			key = source.held[0].key
 			scan.run = append(scan.run, sliceEntry{source.slice, source.held[0].slot})
-		default:
+		} else {
 			spelling := e.begin(source.cursor.Entry)
 			e.in.Int()
 			if key == absent {

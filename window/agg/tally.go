@@ -13,7 +13,7 @@ import (
 
 // candidate is a value that may be new. Checkpoints know the aggregate by this type's name.
 type candidate[V comparable] struct {
-	nan   codec.Dropped //nolint:unused // older checkpoints have it
+	nan   codec.Dropped // older checkpoints have it
 	value V
 }
 
