@@ -208,6 +208,7 @@ func measure(t *testing.T, store supervisor.Store, build holding, keys, count in
 		p := weir.New("honest", weir.WithCheckpoints(store, 0), weir.WithBatchSize(16), weir.WithResidentCap(250))
 		feed := weir.NewFeed[int](p)
 		build(ops.Map(feed.Stream().Named("numbers"), func(n int) event { return event{n, text(n % keys), text(-n)} })).Named("holder")
+		runtime.GC() // what the last run left in a sync.Pool outlives one collection
 		before := liveHeap()
 		run, err := p.Start(t.Context())
 		for n := 0; n < count && err == nil; n++ {
