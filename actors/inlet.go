@@ -150,6 +150,7 @@ func (in *Inlet) consume(l *link) (err error) {
 			}
 			l.head = head{}
 			l.lane.Pop()
+			n.tree.noteHandled(end)
 			return nil
 		case n.yield:
 			return nil

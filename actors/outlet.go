@@ -168,7 +168,7 @@ func (o *Outlet) sendIfWorthwhile() {
 		return
 	}
 	o.lingers++
-	starving := o.node.tree.thinning.Load() || slices.ContainsFunc(o.lanes, func(lane *mailbox.Lane) bool { return lane.Len() == 0 })
+	starving := o.node.tree.thinning.Load() != nil || slices.ContainsFunc(o.lanes, func(lane *mailbox.Lane) bool { return lane.Len() == 0 })
 	if o.lingers >= maxLinger || 2*o.count > o.size || starving && (o.count > 0 || o.watermarksRead || o.markersRead) {
 		o.node.Commit()
 		o.send()

@@ -21,18 +21,26 @@ func (l *launch) thinOut() {
 	if fewest <= 1 {
 		return
 	}
-	t.thinning.Store(true)
-	defer t.thinning.Store(false)
-	for fewest > 0 && time.Since(since) < thinPatience && l.ctx.Err() == nil {
+	defer t.thinning.Store(nil)
+	for time.Since(since) < thinPatience && l.ctx.Err() == nil {
 		poll, stop := context.WithTimeout(l.ctx, thinPoll)
-		stalled := t.activity.Wait(poll) == nil
+		t.thinning.Store(&stop)
+		thick := t.thickBatches()
+		done := thick == 0 || t.activity.Wait(poll) == nil
 		stop()
-		if stalled {
+		if done {
 			return
 		}
-		if thick := t.thickBatches(); thick < fewest {
+		if thick < fewest {
 			fewest, since = thick, time.Now()
 		}
+	}
+}
+
+// noteHandled follows a batch that has left its lane. After a full one, thinOut counts again.
+func (t *Tree) noteHandled(tuples int) {
+	if count := t.thinning.Load(); count != nil && tuples > thinBatch {
+		(*count)()
 	}
 }
 
@@ -59,7 +67,7 @@ func (o *Outlet) noteSize() {
 
 // Thinned returns how many tuples a source should read at once, if that is otherwise so many.
 func (n innerNode) Thinned(tuples int) int {
-	if n.tree.thinning.Load() {
+	if n.tree.thinning.Load() != nil {
 		return min(tuples, thinBatch)
 	}
 	return tuples

@@ -96,8 +96,8 @@ type Tree struct {
 	launched atomic.Pointer[launch]
 	draining atomic.Bool
 	flushes  atomic.Int64
-	// thinning says that a checkpoint is near, so batches are to be thin.
-	thinning atomic.Bool
+	// thinning is not nil while a checkpoint is near, and batches are to be thin. It wakes thinOut.
+	thinning atomic.Pointer[context.CancelFunc]
 	requests chan request
 	watcher  sync.WaitGroup
 	// storeOutage is nil without a store.
