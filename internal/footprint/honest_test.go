@@ -207,7 +207,11 @@ func measure(t *testing.T, store supervisor.Store, build holding, keys, count in
 	synctest.Test(t, func(t *testing.T) {
 		p := weir.New("honest", weir.WithCheckpoints(store, 0), weir.WithBatchSize(16), weir.WithResidentCap(250))
 		feed := weir.NewFeed[int](p)
-		build(ops.Map(feed.Stream().Named("numbers"), func(n int) event { return event{n, text(n % keys), text(-n)} })).Named("holder")
+		build(ops.Map(feed.Stream().Named("numbers"), func(n int) event {
+			// A text just behind another passes for part of one line, with whatever gap the allocator left.
+			tag := text(-n)
+			return event{n, text(n % keys), tag}
+		})).Named("holder")
 		runtime.GC() // what the last run left in a sync.Pool outlives one collection
 		before := liveHeap()
 		run, err := p.Start(t.Context())
