@@ -97,8 +97,9 @@ func expectOutput(t *testing.T, shell *terminal, commands []string, shown string
 		shell.run(commands[:last])
 		commands = commands[last:]
 	}
-	deadline := time.Now().Add(time.Minute)
-	for output := shell.run(commands); !want.MatchString(readFile(t, output)); {
+	output := shell.run(commands)
+	deadline := time.Now().Add(time.Minute) // from here, as the commands may have built a program
+	for !want.MatchString(readFile(t, output)) {
 		if !repeatable && !inBackground || time.Now().After(deadline) {
 			t.Fatalf("%s\nprints\n%sbut the page shows\n%s", strings.Join(commands, "\n"), readFile(t, output), shown)
 		}
