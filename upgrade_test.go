@@ -351,6 +351,20 @@ func TestAnOperatorThatStaysIsNotDroppedWithWaitingTuples(t *testing.T) {
 	s.run(version, dropped)
 }
 
+func TestAWaitingWatermarkStopsNoUpgrade(t *testing.T) {
+	version := func(name string) release {
+		return func(sales weir.Stream[sale]) {
+			none := ops.Filter(sales, func(sale) bool { return false }).Named(name)
+			weir.ToFunc(ops.Switch(none, sales, func(sale) bool { return false }).Named("switch"), discard)
+		}
+	}
+	for name, change := range map[string]weir.Upgrade{"none": {Dropped: []string{"switch"}}, "another connection": {}} {
+		s := newShop(t)
+		s.run(version("none"), nil, 1, 2)
+		s.run(version(name), upgradeOf(change))
+	}
+}
+
 func TestAnAddedSourceCannotFeedAnInputThatHasEnded(t *testing.T) {
 	s := newShop(t)
 	version := func(names ...string) release {

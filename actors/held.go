@@ -2,10 +2,13 @@ package actors
 
 import (
 	"errors"
+	"slices"
+	"strings"
 
 	"github.com/weir/weir/internal/codec"
 	"github.com/weir/weir/mailbox"
 	"github.com/weir/weir/punctuation"
+	"github.com/weir/weir/supervisor"
 )
 
 // heldBatch is the stored form of a batch that waited on a lane during a
@@ -60,4 +63,18 @@ func (o *TypedOutlet[T]) restoreHeld(l *link, data []byte) error {
 		b.Send([]*mailbox.Lane{l.lane})
 	}
 	return nil
+}
+
+// holdsOnlyProgress reports whether a part is of a connection on which neither a tuple nor
+// a window marker waited. Nothing is lost with it, as each output says again where it stands.
+func holdsOnlyProgress(part supervisor.Part) bool {
+	var held []heldBatch[codec.Dropped]
+	if !strings.HasPrefix(part.Name, heldPrefix) || codec.Unmarshal(part.Data, &held) != nil {
+		return false
+	}
+	return !slices.ContainsFunc(held, func(b heldBatch[codec.Dropped]) bool {
+		return len(b.Values) > 0 || slices.ContainsFunc(b.Marks, func(m heldMark) bool {
+			return m.Kind != punctuation.Watermark && m.Kind != punctuation.Idle && m.Kind != punctuation.Final
+		})
+	})
 }

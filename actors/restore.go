@@ -134,8 +134,9 @@ func (r *restorer) restoreNode(n *Node, index int) error {
 	if err := codec.Unmarshal(state.Parts[last].Data, &saved); err != nil {
 		return err
 	}
-	switch hasState, dropped := saved.Stateful || last > 0, r.drops(n, state.Name, saved); {
-	case dropped && n != nil && slices.ContainsFunc(state.Parts, func(p supervisor.Part) bool { return strings.HasPrefix(p.Name, heldPrefix) }):
+	parts := slices.DeleteFunc(slices.Clone(state.Parts[:last]), holdsOnlyProgress)
+	switch hasState, dropped := saved.Stateful || len(parts) > 0, r.drops(n, state.Name, saved); {
+	case dropped && n != nil && slices.ContainsFunc(parts, func(p supervisor.Part) bool { return strings.HasPrefix(p.Name, heldPrefix) }):
 		return errors.New("tuples were waiting for it, and would be lost with its state; run the old pipeline until they have gone")
 	case dropped: // even without state, it must forget that an input had ended
 		if hasState {
@@ -168,6 +169,7 @@ func (r *restorer) restoreParts(n *Node, index int) (refusal error) {
 		link := slices.IndexFunc(n.links, func(l *link) bool { return held && r.savedConnection(l) == connection })
 		i := slices.IndexFunc(unsaved, func(p Part) bool { return r.savedPartName(n, p.Name, state) == stored.Name })
 		switch {
+		case r.plan != nil && holdsOnlyProgress(stored):
 		case link >= 0:
 			r.held, err = append(r.held, n.links[link]), n.links[link].heldPart().Restore(stored.Data)
 		case i >= 0:
