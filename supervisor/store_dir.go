@@ -20,6 +20,7 @@ const (
 	tempFileName     = "checkpoint.tmp"
 	checkpointPrefix = "checkpoint-"
 	segmentPrefix    = "segment-"
+	keptPrefix       = "kept-"
 	checkpointSuffix = ".weir"
 )
 
@@ -42,6 +43,8 @@ type dirStore struct {
 	lock io.Closer  // nil unless open
 	// unsynced says that the directory may not hold the newest segments after a power cut.
 	unsynced bool
+	// pending has the segments whose own bytes have not been synced.
+	pending []syncedFile
 }
 
 func (s *dirStore) Open(ctx context.Context) error {
@@ -150,7 +153,7 @@ func (s *dirStore) save(ctx context.Context, id uint64, data []byte) error {
 		return err
 	}
 	if s.unsynced {
-		if err := s.files.syncDir(s.path); err != nil {
+		if err := cmp.Or(s.syncPending(), s.files.syncDir(s.path)); err != nil {
 			return err
 		}
 		s.unsynced = false
@@ -191,6 +194,7 @@ func (s *dirStore) Close() error {
 	}
 	lock := s.lock
 	s.lock = nil
+	_ = s.syncPending() // no checkpoint names them
 	return lock.Close()
 }
 
