@@ -50,8 +50,9 @@ func (d *disk) Write(pages iter.Seq2[[]byte, []byte]) (state.Pages, error) {
 		return nil, err
 	}
 	t := &table{disk: d, file: f, start: start, size: f.size - start}
-	d.files.end(f)
-	return t, nil
+	d.files.tidying.Lock()
+	defer d.files.tidying.Unlock()
+	return t, d.files.end(t)
 }
 
 func writeTable(f *file, pages iter.Seq2[[]byte, []byte]) (err error) {

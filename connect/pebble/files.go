@@ -2,8 +2,10 @@ package pebble
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"path/filepath"
 	"sync"
@@ -14,11 +16,14 @@ import (
 // fileBytes is from what size a file takes no further table.
 const fileBytes = 8 << 20
 
-// fileSet lets small tables share a file, as there may be many thousands. It removes a file with its last table.
+// fileSet lets small tables share a file, as there may be many thousands. It removes a
+// full file once less than a quarter of it is in use, after copying the tables that are left to another.
 type fileSet struct {
 	fs   vfs.FS
 	path string
 
+	// tidying keeps a table from being removed while it moves. It comes before any other lock.
+	tidying  sync.Mutex
 	mu       sync.Mutex
 	numbered int
 	// all is nil once closed. Roomy has those that can take a table and are not being written.
@@ -33,7 +38,8 @@ type file struct {
 	buffer *bufio.Writer
 	size   int64
 	// The set's lock guards these.
-	tables int
+	tables map[*table]bool
+	used   int64
 	full   bool
 }
 
@@ -56,7 +62,7 @@ func (s *fileSet) begin() (*file, error) {
 	}
 	if last := len(s.roomy) - 1; last >= 0 {
 		f := s.roomy[last]
-		s.roomy, f.tables = s.roomy[:last], f.tables+1
+		s.roomy = s.roomy[:last]
 		return f, nil
 	}
 	s.numbered++
@@ -65,35 +71,75 @@ func (s *fileSet) begin() (*file, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &file{File: created, name: name, buffer: bufio.NewWriterSize(created, 256<<10), tables: 1}
+	f := &file{File: created, name: name, buffer: bufio.NewWriterSize(created, 256<<10), tables: map[*table]bool{}}
 	s.all[f] = true
 	return f, nil
 }
 
-// end follows a table that was written whole.
-func (s *fileSet) end(f *file) {
+// end follows a table that was written whole. It needs the lock for tidying.
+func (s *fileSet) end(t *table) error {
+	f := t.file
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	if f.full = f.size >= fileBytes; f.full {
+	f.tables[t], f.used, f.full = true, f.used+t.size, f.size >= fileBytes
+	if f.full {
 		f.buffer = nil
 	} else {
 		s.roomy = append(s.roomy, f)
 	}
+	s.mu.Unlock()
+	return s.tidy(f)
 }
 
-// release gives up one of a file's tables.
-func (s *fileSet) release(f *file) error {
+func (s *fileSet) release(t *table) error {
+	s.tidying.Lock()
+	defer s.tidying.Unlock()
 	s.mu.Lock()
-	f.tables--
-	unused := f.tables == 0 && f.full && s.all[f]
-	if unused {
+	delete(t.file.tables, t)
+	t.file.used -= t.size
+	s.mu.Unlock()
+	return s.tidy(t.file)
+}
+
+// tidy needs the lock for that. After an error, the tables that were left cannot be read.
+func (s *fileSet) tidy(f *file) (err error) {
+	s.mu.Lock()
+	sparse := f.full && f.used < f.size/4 && s.all[f]
+	if sparse {
 		delete(s.all, f)
 	}
 	s.mu.Unlock()
-	if !unused {
+	if !sparse {
 		return nil
 	}
-	return errors.Join(f.Close(), s.fs.Remove(f.name))
+	for t := range f.tables {
+		if err == nil {
+			err = s.move(t)
+		}
+	}
+	return errors.Join(err, f.Close(), s.fs.Remove(f.name))
+}
+
+func (s *fileSet) move(t *table) error {
+	to, err := s.begin()
+	if err != nil {
+		return err
+	}
+	start := to.size
+	copied, err := io.Copy(to.buffer, io.NewSectionReader(t.file, t.start, t.size))
+	if to.size += copied; err == nil && copied < t.size {
+		err = io.ErrUnexpectedEOF
+	}
+	if err = cmp.Or(err, to.Finish()); err != nil {
+		return err
+	}
+	for i := range t.readers {
+		t.readers[i].mu.Lock()
+	}
+	t.file, t.start = to, start
+	for i := range t.readers {
+		t.readers[i].mu.Unlock()
+	}
+	return s.end(t)
 }
 
 func (s *fileSet) close() {

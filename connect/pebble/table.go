@@ -16,7 +16,8 @@ import (
 
 // table implements state.Pages, with a part of a file.
 type table struct {
-	disk        *disk
+	disk *disk
+	// A move changes file and start, under the locks of both readers.
 	file        *file
 	start, size int64
 	// Each of these holds the index once it is used, so the second is only for when the first is busy.
@@ -44,10 +45,11 @@ func (t *table) Remove() error {
 	for i := range t.readers {
 		t.readers[i].forget()
 	}
-	return t.disk.files.release(t.file)
+	return t.disk.files.release(t)
 }
 
 func (t *table) Read(dst, from []byte, atLeast int) ([]byte, error) {
+	const mostAhead = 128 << 10
 	r := &t.readers[0]
 	if !r.mu.TryLock() {
 		r = &t.readers[1]
@@ -60,7 +62,7 @@ func (t *table) Read(dst, from []byte, atLeast int) ([]byte, error) {
 		}
 	}
 	if atLeast > 0 {
-		r.ahead, r.aheadLen = t.disk.readAhead.Get().(*[]byte), atLeast+atLeast/8 // the pool has nothing else
+		r.ahead, r.aheadLen = t.disk.readAhead.Get().(*[]byte), min(atLeast+atLeast/8, mostAhead) // the pool has nothing else
 		*r.ahead = (*r.ahead)[:0]
 		defer r.endReadAhead()
 	}
