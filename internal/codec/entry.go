@@ -42,7 +42,7 @@ func AppendBytes(dst []byte, values ...[]byte) (_ []byte, err error) {
 }
 
 // Decoder reads what an [Encoder] wrote.
-type Decoder[T any] struct{ root *plan }
+type Decoder[T any] struct{ pieces []piece }
 
 // NewDecoder returns a decoder of values that were saved with a shape, which may differ from T's as in [Unmarshal].
 func NewDecoder[T any](shape []byte) (Decoder[T], error) { return UpgradeDecoder[T](shape, nil) }
@@ -51,20 +51,20 @@ func NewDecoder[T any](shape []byte) (Decoder[T], error) { return UpgradeDecoder
 func UpgradeDecoder[T any](shape []byte, rules *upgrade.Rules) (Decoder[T], error) {
 	c := compiledFor(reflect.TypeFor[T]())
 	if c.err != nil || bytes.Equal(shape, c.shape) {
-		return Decoder[T]{c.root}, c.err
+		return Decoder[T]{c.pieces}, c.err
 	}
 	root, _, err := adaptToStored(c.root, shape, rules)
 	if err != nil {
 		return Decoder[T]{}, fmt.Errorf("cannot restore %s: %w", c.root.typ, err)
 	}
-	return Decoder[T]{root}, nil
+	return Decoder[T]{[]piece{{kind: pieceByPlan, depth: 1, plan: root}}}, nil
 }
 
 // Read replaces *v with the next value, and keeps no reference to the input.
 func (d Decoder[T]) Read(in *Input, v *T) {
 	var zero T
 	*v = zero
-	in.decoder.decode(d.root, unsafe.Pointer(v), 1)
+	in.decoder.decodePieces(d.pieces, unsafe.Pointer(v))
 }
 
 // Input is a run of values. It keeps its first error and from then on reads zeros.

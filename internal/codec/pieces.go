@@ -22,6 +22,7 @@ type pieceKind uint8
 const (
 	pieceHeader pieceKind = iota
 	pieceInt64
+	pieceUint64
 	pieceString
 	pieceByPlan
 )
@@ -31,6 +32,8 @@ func appendPieces(pieces []piece, p *plan, offset uintptr, depth int) []piece {
 	switch {
 	case p.form == formInt && p.size == 8:
 		next.kind = pieceInt64
+	case p.form == formUint && p.size == 8:
+		next.kind = pieceUint64
 	case p.form == formString:
 		next.kind = pieceString
 	case p.form == formStruct && len(p.fields) < arrayFamily.fixedCount && depth < MaxDepth:
@@ -54,6 +57,8 @@ func encodePieces(dst []byte, pieces []piece, value unsafe.Pointer) (_ []byte, e
 			} else {
 				dst = appendInt(dst, n)
 			}
+		case pieceUint64:
+			dst = appendUint(dst, *(*uint64)(unsafe.Add(value, next.offset)))
 		case pieceString:
 			dst, err = appendRaw(dst, &strFamily, *(*string)(unsafe.Add(value, next.offset)))
 		case pieceByPlan:
@@ -61,6 +66,19 @@ func encodePieces(dst []byte, pieces []piece, value unsafe.Pointer) (_ []byte, e
 		}
 	}
 	return dst, err
+}
+
+func (d *decoder) decodePieces(pieces []piece, value unsafe.Pointer) {
+	for i := range pieces {
+		switch next := &pieces[i]; next.kind {
+		case pieceHeader:
+			d.tuple(int(next.code - msgpcode.FixedArrayLow))
+		case pieceInt64:
+			*(*int64)(unsafe.Add(value, next.offset)) = d.signed(8)
+		default:
+			d.decode(next.plan, unsafe.Add(value, next.offset), next.depth)
+		}
+	}
 }
 
 // Record writes several values that lie together, as their encoders would in turn, but faster. The zero value has none.

@@ -164,6 +164,10 @@ func (r *reader) integer() (n uint64, negative bool) {
 
 // signed reads an integer that must fit size bytes.
 func (r *reader) signed(size uintptr) int64 {
+	if r.pos < len(r.data) && r.data[r.pos] <= math.MaxInt8 {
+		r.pos++
+		return int64(r.data[r.pos-1])
+	}
 	bits, negative := r.integer()
 	n, unused := int64(bits), 64-8*size
 	if negative != (n < 0) || n<<unused>>unused != n {
