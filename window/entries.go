@@ -181,18 +181,28 @@ func (e *entries[K]) appendSlice(dst []byte, key keySlot, time int64, slot agg.S
 // appendSessions gives each session its number of accumulators, its bounds and those. A zero ends them.
 func (e *entries[K]) appendSessions(dst []byte, key keySlot) ([]byte, error) {
 	dst, err := e.appendKey(dst, e.keys.Key(key))
-	e.sessions.forest.walk(e.sessions.root(key), func(open *session) bool {
+	if err == nil {
+		dst, err = e.appendTree(dst, key, e.sessions.root(key))
+	}
+	return append(dst, 0), err
+}
+
+func (e *entries[K]) appendTree(dst []byte, key keySlot, root int32) (_ []byte, err error) {
+	for root != absent && err == nil {
+		open := e.sessions.forest.At(root)
+		if root = open.right; open.left != absent {
+			dst, err = e.appendTree(dst, key, open.left)
+		}
 		parts := open.appendParts(make([]agg.Slot, 0, 2))
-		dst = codec.AppendInt(codec.AppendInt(codec.AppendInt(dst, int64(len(parts))), open.start), open.end-open.start)
+		dst = codec.AppendInt(codec.AppendInt(append(dst, byte(len(parts))), open.start), open.end-open.start)
 		if e.spelled && err == nil {
 			dst, err = e.appendKey(dst, e.spelling(key, parts[0]))
 		}
 		for i := 0; i < len(parts) && err == nil; i++ {
 			dst, err = e.rows.Append(dst, parts[i])
 		}
-		return err == nil
-	})
-	return codec.AppendInt(dst, 0), err
+	}
+	return dst, err
 }
 
 // skipRow reads past the accumulator of a window that has closed.

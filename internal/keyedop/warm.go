@@ -31,10 +31,11 @@ func (s *keyShard[K]) warmParts(slots []state.Slot) {
 }
 
 func (p *Part[K, V]) warm(shard int, slots []state.Slot) {
-	cells := &p.shares[shard].cells
+	cells, log := &p.shares[shard].cells, p.shares[shard].log
 	for _, slot := range slots {
 		if cells.Has(slot) {
 			prefetch.Record(cells.At(slot))
+			log.Hint(slot)
 		}
 	}
 }

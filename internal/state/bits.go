@@ -1,17 +1,33 @@
 package state
 
+import "slices"
+
 // slotSet has a bit for each slot.
 type slotSet []uint64
 
-// add reports whether the slot is new to the set.
-func (s *slotSet) add(slot Slot) bool {
+func (s *slotSet) add(slot Slot) {
 	word, bit := int(slot>>6), uint64(1)<<(slot&63)
 	for word >= len(*s) {
 		*s = append(*s, 0)
 	}
-	old := (*s)[word]
-	(*s)[word] = old | bit
-	return old&bit == 0
+	(*s)[word] |= bit
+}
+
+// addAll returns those that are new, in the memory of fresh. It skips absent ones, and has no branch that is hard to predict.
+func (s *slotSet) addAll(fresh, slots []Slot) []Slot {
+	for int(slices.Max(slots)>>6) >= len(*s) {
+		*s = append(*s, 0)
+	}
+	fresh = slices.Grow(fresh[:0], len(slots))[:len(slots)]
+	words, count := *s, 0
+	for _, slot := range slots {
+		if slot != Absent {
+			old := words[slot>>6]
+			words[slot>>6], fresh[count] = old|1<<(slot&63), slot
+			count += int(^old >> (slot & 63) & 1)
+		}
+	}
+	return fresh[:count]
 }
 
 func (s slotSet) has(slot Slot) bool {

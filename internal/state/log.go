@@ -3,6 +3,7 @@ package state
 import (
 	"cmp"
 	"math"
+	"slices"
 	"sync"
 )
 
@@ -34,6 +35,7 @@ type Log struct {
 	blocks []blockUse
 	open   []byte
 	closed []Block
+	filled int
 	// spare has the memory of blocks that have been stored. The runtime holds on to a pool, so it must not be part of the log.
 	spare *sync.Pool
 	// The bytes of the saved entries that have not changed, of those that have, and of all that have changed or gone since the cut.
@@ -97,6 +99,13 @@ func (l *Log) Touch(slot Slot) {
 	}
 }
 
+// Hint says that a slot may soon be touched.
+func (l *Log) Hint(slot Slot) {
+	if l != nil && !l.touched.has(slot) && l.marks.Has(slot) {
+		l.marks.Prefetch(slot)
+	}
+}
+
 // touchFirst puts off the marking of a slot that cannot be owed, until its mark has reached the cache.
 func (l *Log) touchFirst(slot Slot) {
 	const settledTogether = 32
@@ -122,16 +131,14 @@ func (l *Log) settle() {
 
 // TouchAll is Touch for many slots. It skips absent ones.
 func (l *Log) TouchAll(slots []Slot) {
-	if l == nil {
+	if l == nil || len(slots) == 0 {
 		return
 	}
-	fresh := l.fresh[:0]
-	for _, slot := range slots {
-		if slot != Absent && l.touched.add(slot) {
-			l.marks.Cover(slot)
-			fresh = append(fresh, slot)
-		}
+	fresh := l.touched.addAll(l.fresh, slots)
+	if len(fresh) == 0 {
+		return
 	}
+	l.marks.Cover(slices.Max(fresh))
 	l.marks.Warm(fresh)
 	l.fresh, l.owed = fresh, l.owed[:0]
 	for _, slot := range fresh {
@@ -141,18 +148,19 @@ func (l *Log) TouchAll(slots []Slot) {
 	}
 	l.saveOwed()
 	for _, slot := range fresh {
-		l.touch(slot)
+		l.change(l.marks.At(slot))
 	}
 }
 
 func (l *Log) touch(slot Slot) {
 	m := l.marks.Cover(slot)
-	if m.place == l.changed {
-		return
-	}
 	if l.owes(m.place) {
 		l.save([]Slot{slot})
 	}
+	l.change(m)
+}
+
+func (l *Log) change(m *mark) {
 	if size := int64(m.size); m.place >= l.first {
 		l.blocks[m.place-l.first].live -= size
 		l.unchanged, l.changing, l.outdated = l.unchanged-size, l.changing+size, l.outdated+size

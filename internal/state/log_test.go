@@ -52,7 +52,8 @@ func (l *loggedTable) checkpoint(meanwhile func()) {
 		l.blocks = append(l.blocks, block)
 	}
 	for done := false; !done; meanwhile() {
-		blocks, finished, err := l.log.Save()
+		finished := l.log.Save()
+		blocks, err := l.log.Take()
 		if err != nil {
 			l.Fatal(err)
 		}
@@ -144,7 +145,7 @@ func TestLogReportsAnEntryThatCannotBeEncoded(t *testing.T) {
 	log.Touch(0)
 	log.Cut()
 	log.Touch(0) // the tuple that changes it is not to blame
-	if _, _, err := log.Save(); !errors.Is(err, failure) {
+	if _, err := log.Take(); !errors.Is(err, failure) {
 		t.Errorf("got %v", err)
 	}
 }
