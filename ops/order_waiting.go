@@ -143,8 +143,7 @@ func (r *waitingRoom[T]) Relieve() {
 		slots[i] = timer.Slot
 	}
 	r.cold.Put(state.Leaving{
-		Count: len(slots),
-		Slot:  func(i int) state.Slot { return slots[i] },
+		Slots: slots,
 		Entry: func(dst []byte, i int) ([]byte, error) { return r.appendEntry(dst, slots[i]) },
 		Due:   func(i int) state.Due { return r.tuples.At(slots[i]).place },
 	})

@@ -2,12 +2,14 @@ package pebble
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -82,6 +84,45 @@ func TestManyTablesShareFewFilesAndReadBack(t *testing.T) {
 	}
 }
 
+func TestSmallTablesDoNotKeepLargeFiles(t *testing.T) {
+	for _, goneFirst := range []bool{false, true} {
+		d, dir := openForTest(t)
+		large := slices.Repeat([][]byte{make([]byte, 1<<16)}, fileBytes>>16-1)
+		var small []state.Pages
+		var reading sync.WaitGroup
+		check := func(i int, table state.Pages) {
+			if got, err := table.Read(nil, nil, 0); err != nil || !bytes.Equal(got, pageKey(i)) {
+				t.Errorf("table %d has %q, %v", i, got, err)
+			}
+		}
+		for i := range 6 {
+			gone := writePages(t, d, large)
+			if goneFirst {
+				_ = gone.Remove()
+			}
+			table := writePages(t, d, [][]byte{pageKey(i), large[0]})
+			small = append(small, table)
+			reading.Go(func() { check(i, table) })
+			if !goneFirst {
+				_ = gone.Remove()
+			}
+		}
+		reading.Wait()
+		for i, table := range small {
+			check(i, table)
+		}
+		var size int64
+		files, _ := os.ReadDir(dir)
+		for _, file := range files {
+			info, _ := file.Info()
+			size += info.Size()
+		}
+		if size > fileBytes {
+			t.Errorf("%d small tables keep %d bytes", len(small), size)
+		}
+	}
+}
+
 func TestADamagedTableIsAnError(t *testing.T) {
 	pages := slices.Repeat([][]byte{bytes.Repeat([]byte("page"), 100)}, 20)
 	for name, damage := range map[string]func([]byte) []byte{
@@ -97,5 +138,34 @@ func TestADamagedTableIsAnError(t *testing.T) {
 		if got, err := table.Read(nil, nil, len(data)); err == nil {
 			t.Errorf("%s: read %d bytes", name, len(got))
 		}
+	}
+}
+
+// Each table takes memory, and each open window has a set of its own.
+func TestManySmallSetsKeepFewTablesEach(t *testing.T) {
+	d, _ := openForTest(t)
+	memory, err := state.OpenMemory(1<<20, state.NewScratch(func(int64) (state.Disk, error) { return d, nil }))
+	if err != nil {
+		t.Fatal(err)
+	}
+	spill := state.Env{Memory: memory, OnDisk: new(atomic.Int64)}.NewSpill(nil)
+	sets := make([]*state.Cold, 100)
+	for i := range 20 * len(sets) {
+		set := &sets[i%len(sets)]
+		*set = cmp.Or(*set, spill.NewCold())
+		(*set).Put(state.Leaving{
+			Slots: []state.Slot{0},
+			Key:   func(int) []byte { return pageKey(i) },
+			Entry: func(dst []byte, _ int) ([]byte, error) { return append(dst, 1), nil },
+		})
+	}
+	d.files.mu.Lock()
+	tables := 0
+	for f := range d.files.all {
+		tables += len(f.tables)
+	}
+	d.files.mu.Unlock()
+	if err := memory.Close(); err != nil || tables > 5*len(sets) || spill.Len() != 20*len(sets) {
+		t.Errorf("%d sets keep %d entries in %d tables: %v", len(sets), spill.Len(), tables, err)
 	}
 }

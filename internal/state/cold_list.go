@@ -17,10 +17,13 @@ func (c *Cold) List(key []byte, cursor *Cursor) {
 			continue
 		}
 		at := &cursor.owned[used]
-		at.start(r, r.byKey, key, c.spill.memory.chunkBytes(len(c.runs)))
+		c.seek(at, r, key, hash, c.spill.memory.chunkBytes(len(c.runs)))
 		at.prefix, used = cursor.list, used+1
 		Must(at.next())
 		cursor.add(at)
+	}
+	if len(cursor.heap) > 0 {
+		c.noteRead(cursor.heap[0].run)
 	}
 }
 

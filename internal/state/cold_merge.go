@@ -9,6 +9,8 @@ import (
 const (
 	// mostRuns is how many runs of about one size are merged. More would cost searches and scans, and fewer would cost writes.
 	mostRuns = 32
+	// fewRuns takes its place once so many sets have runs that their overhead in memory counts, as with hundreds of open windows.
+	fewRuns, runOverhead = 3, 1 << 10
 	// mostMerged keeps the entries' numbers in range.
 	mostMerged = 1 << 30
 )
@@ -25,10 +27,13 @@ func (c *Cold) compact() {
 func (c *Cold) toMerge() []*run {
 	var classes [64/3 + 1][]*run
 	var sparse []*run
-	written := 0
+	written, most := 0, mostRuns
+	if int64(len(c.spill.runs)) > max(c.spill.memory.limit/16/runOverhead, 4*mostRuns) {
+		most = fewRuns
+	}
 	for _, r := range c.runs {
 		class := &classes[r.sizeClass()]
-		if *class = append(*class, r); len(*class) == mostRuns && r.live < mostMerged/16 {
+		if *class = append(*class, r); len(*class) >= most && r.live < mostMerged/16 {
 			return *class
 		}
 		if written += r.count; 2*r.live < r.count {
@@ -59,7 +64,7 @@ func (c *Cold) merge(runs []*run) bool {
 		return func(yield func(record) bool) {
 			for cursor.Next() {
 				if filtered {
-					merged.filter.add(c.hash(cursor.Key))
+					c.addTo(merged.filter, cursor.Key)
 				}
 				if at := cursor.heap[0]; !yield(record{numbers[at.run].of(at.id), at.key, at.entry}) {
 					return
@@ -67,14 +72,16 @@ func (c *Cold) merge(runs []*run) bool {
 			}
 		}
 	}
-	merged.byKey, merged.paged = m.write(records(m.scan(runs, 1, func(r *run) (Pages, []byte) { return r.byKey, nil }), true))
-	if !c.queue && slices.ContainsFunc(runs, func(r *run) bool { return r.due.valid }) {
-		merged.byTime, _ = m.write(records(m.scan(runs, 1, notPassed), false))
+	var err error
+	merged.byKey, merged.paged, err = m.write(records(m.scan(runs, 1, func(r *run) (Pages, []byte) { return r.byKey, nil }), true), m.pageBytes())
+	if Must(err); !c.queue && slices.ContainsFunc(runs, func(r *run) bool { return r.due.valid }) {
+		merged.byTime, _, err = m.write(records(m.scan(runs, 1, notPassed), false), m.chunkBytes(mostRuns))
+		Must(err)
 	}
 	for _, r := range runs {
 		c.removeRun(r)
 	}
-	c.addRun(merged)
+	c.addRun(merged, record{})
 	return true
 }
 

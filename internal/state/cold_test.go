@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"hash/crc32"
 	"maps"
 	"math/rand/v2"
 	"slices"
@@ -37,10 +38,11 @@ func byDue(a, b coldEntry) int {
 }
 
 func put(cold *state.Cold, fresh map[string]coldEntry) {
-	entries := slices.SortedFunc(maps.Values(fresh), byKey)
+	entries := slices.SortedFunc(maps.Values(fresh), func(a, b coldEntry) int {
+		return cmp.Compare(crc32.ChecksumIEEE([]byte(a.text)), crc32.ChecksumIEEE([]byte(b.text)))
+	})
 	cold.Put(state.Leaving{
-		Count: len(entries),
-		Slot:  func(i int) state.Slot { return state.Slot(i) },
+		Slots: make([]state.Slot, len(entries)),
 		Key:   func(i int) []byte { return []byte(entries[i].key) },
 		Entry: func(dst []byte, i int) ([]byte, error) { return append(dst, entries[i].text...), nil },
 		Due:   func(i int) state.Due { return entries[i].due },
@@ -169,8 +171,8 @@ func TestListsKeepTheirOrderAndMarks(t *testing.T) {
 
 func TestAKeyTakesOneReadAndANewKeyNone(t *testing.T) {
 	const runs, each = 100, 200
-	uses := 0
-	spill, _ := newSpill(t, 1<<20, func() error { uses++; return nil })
+	var uses atomic.Int64
+	spill, _ := newSpill(t, 1<<20, func() error { uses.Add(1); return nil })
 	cold := spill.NewCold()
 	for run := range runs {
 		fresh := map[string]coldEntry{}
@@ -181,12 +183,40 @@ func TestAKeyTakesOneReadAndANewKeyNone(t *testing.T) {
 		put(cold, fresh)
 	}
 	for first, most := range map[int]float64{0: 1.1, runs * each: 0.1} {
-		uses = 0
+		uses.Store(0)
 		for key := range runs * each / 2 {
 			cold.Take(fmt.Append(nil, first+key))
 		}
-		if reads := float64(uses) / (runs * each / 2); reads > most {
+		if reads := float64(uses.Load()) / (runs * each / 2); reads > most {
 			t.Errorf("the keys from %d on took %.2f reads each", first, reads)
+		}
+	}
+}
+
+func TestKeysThatLeftTogetherComeBackInFewReads(t *testing.T) {
+	const runs, each = 10, 2000
+	for _, together := range []bool{true, false} {
+		var uses atomic.Int64
+		spill, _ := newSpill(t, 1<<20, func() error { uses.Add(1); return nil })
+		cold := spill.NewCold()
+		for run := range runs {
+			fresh := map[string]coldEntry{}
+			for i := range each {
+				key := fmt.Sprint(run*each + i)
+				fresh[key] = coldEntry{key, key, state.Never}
+			}
+			put(cold, fresh)
+		}
+		for i := range runs * each {
+			if !together {
+				i = i%runs*each + i/runs
+			}
+			if got := cold.Take(fmt.Append(nil, i)); string(got) != fmt.Sprint(i) {
+				t.Fatalf("took %q for %d", got, i)
+			}
+		}
+		if share := float64(uses.Load()) / (runs * each); together && share > 0.02 || share > 1.1 {
+			t.Errorf("together %t: %.2f uses of the disk for each key", together, share)
 		}
 	}
 }

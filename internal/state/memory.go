@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"sync"
 	"sync/atomic"
 
 	"github.com/weir/weir/internal/fault"
@@ -11,7 +12,7 @@ import (
 
 // Disk is scratch space. It is safe from many goroutines, and keeps no reference to what it is given.
 type Disk interface {
-	// Write stores pages under their keys, which rise. The iterator may itself write.
+	// Write stores pages under their keys, which rise.
 	Write(pages iter.Seq2[[]byte, []byte]) (Pages, error)
 	// Close throws everything away.
 	Close() error
@@ -32,14 +33,22 @@ type Scratch struct {
 // NewScratch returns a place that open turns into an empty disk, whose indexes take about so much memory.
 func NewScratch(open func(memory int64) (Disk, error)) Scratch { return Scratch{open} }
 
-// Memory divides one pipeline's limit: half for tables, three eighths for filters, and the rest for the disk's indexes.
+// Memory divides one pipeline's limit: half for tables, three eighths for filters and cached runs, and the rest for the disk's indexes.
 type Memory struct {
 	disk           Disk
 	limit          int64
 	tables, quotas atomic.Int64
-	// The filters have so many words for so many keys, and paged is the bytes of the pages that are searched by key.
-	filterWords, filtered, paged atomic.Int64
+	// The filters have so many bytes for so many keys, and paged is the bytes of the pages that are searched by key.
+	filterBytes, filtered, paged atomic.Int64
+	cached                       atomic.Int64
+	// writers is shared by the goroutines that write runs.
+	writers sync.RWMutex
 }
+
+const mostRunBytes = 1 << 30
+
+// runBytes is from what size on entries that leave memory together start another run, so that each fits a cache.
+func (m *Memory) runBytes() int { return int(min(max(m.limit/5, blockBytes), mostRunBytes/2)) }
 
 // pageBytes is small, as one entry takes a page's reading, but grows so that the indexes stay within their share.
 func (m *Memory) pageBytes() int {
@@ -64,6 +73,8 @@ func (m *Memory) Close() error {
 	if m == nil {
 		return nil
 	}
+	m.writers.Lock()
+	defer m.writers.Unlock()
 	return m.disk.Close()
 }
 

@@ -11,6 +11,7 @@ import (
 // run is entries that went to disk together. What is written never changes: an entry
 // that leaves is only flagged, and its room is freed when the run is merged or empty.
 type run struct {
+	set    *Cold
 	number uint64
 	// byTime has again those that are ever due, with the due time before the key. It may be nil, or byKey.
 	byKey, byTime Pages
@@ -27,36 +28,32 @@ type run struct {
 	due runCursor
 }
 
-// record is an entry as a page has it: its number, the two lengths, the key and the entry.
+// record is an entry as a page has it: its number in four bytes, the two lengths, the key and the entry.
 type record struct {
 	id         Slot
 	key, entry []byte
 }
 
 func (r record) append(page []byte) []byte {
-	for _, n := range [...]int{int(r.id), len(r.key), len(r.entry)} {
-		page = binary.AppendUvarint(page, uint64(n))
-	}
+	page = binary.LittleEndian.AppendUint32(page, uint32(r.id))
+	page = binary.AppendUvarint(binary.AppendUvarint(page, uint64(len(r.key))), uint64(len(r.entry)))
 	return append(append(page, r.key...), r.entry...)
 }
 
 // cut reads the first record of some pages, which the disk has checked.
 func (r *record) cut(pages []byte) (rest []byte) {
-	var numbers [3]uint64
-	for i := range numbers {
-		n, size := binary.Uvarint(pages)
-		numbers[i], pages = n, pages[size:]
-	}
-	keyEnd, end := numbers[1], numbers[1]+numbers[2]
-	r.id, r.key, r.entry = Slot(numbers[0]), pages[:keyEnd], pages[keyEnd:end:end]
+	keyLen, first := binary.Uvarint(pages[4:])
+	entryLen, second := binary.Uvarint(pages[4+first:])
+	r.id, pages = Slot(binary.LittleEndian.Uint32(pages)), pages[4+first+second:]
+	end := keyLen + entryLen
+	r.key, r.entry = pages[:keyLen], pages[keyLen:end:end]
 	return pages[end:]
 }
 
-// write stores records, whose keys rise, in pages. Each lies under its last key.
-func (m *Memory) write(records iter.Seq[record]) (_ Pages, size int64) {
-	pages, err := m.disk.Write(func(yield func(key, page []byte) bool) {
+// write stores records, whose keys rise, in pages of at least so many bytes. Each lies under its last key.
+func (m *Memory) write(records iter.Seq[record], least int) (pages Pages, size int64, err error) {
+	pages, err = m.disk.Write(func(yield func(key, page []byte) bool) {
 		var page, lastKey []byte
-		least := m.pageBytes()
 		for r := range records {
 			page = r.append(page)
 			end := len(page) - len(r.entry)
@@ -73,8 +70,7 @@ func (m *Memory) write(records iter.Seq[record]) (_ Pages, size int64) {
 			yield(lastKey, page)
 		}
 	})
-	Must(err)
-	return pages, size
+	return pages, size, err
 }
 
 // frozen returns the run as it is now, for another goroutine to read and release.
@@ -116,14 +112,14 @@ func (c *runCursor) start(r *run, pages Pages, from []byte, limit int) {
 // step moves to the next record, which may have gone.
 func (c *runCursor) step() (err error) {
 	if len(c.rest) > 0 {
-		c.rest = c.cut(c.rest)
+		c.rest, c.valid = c.cut(c.rest), true
 		return nil
 	}
 	if c.valid {
 		c.from, c.valid = append(append(c.from[:0], c.key...), 0), false
 	}
-	if c.run.live == 0 {
-		return nil // its pages may have been removed
+	if c.pages == nil || c.run.live == 0 {
+		return nil // rest was all there is, or the pages may have been removed
 	}
 	// Most searches need one page, so the chunks start small.
 	if c.chunk, err = c.pages.Read(c.chunk[:0], c.from, min(4*len(c.chunk), c.limit)); err != nil {

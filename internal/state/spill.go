@@ -26,7 +26,10 @@ type Spill struct {
 	journalled  []Pages
 	count, size int64
 	onDisk      *atomic.Int64
-	found       runCursor // scratch
+	// writing has the last two writes.
+	writing [2]*laterPages
+	cache   runCache
+	found   runCursor // scratch
 }
 
 // NewSpill returns nil if there is no limit. The log may be nil.
