@@ -48,6 +48,9 @@ func Errors[T any](op *Operator) Stream[Failure[T]] {
 	}
 	out := &Output[Failure[T]]{op, graph.NewErrorOutput(op.declared, errorsPort, newFailure[T])}
 	op.errors = out
+	if screen := op.declared.Screen; screen != nil {
+		out.port.Twin = &graph.NewErrorOutput(screen, errorsPort, newFailure[T]).Output
+	}
 	op.declared.Checks = append(op.declared.Checks, func() []*BuildError {
 		for _, in := range op.declared.Inputs {
 			if !in.GoType.AssignableTo(reflect.TypeFor[T]()) {

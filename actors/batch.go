@@ -216,7 +216,7 @@ func (n *Node) closeBatch(l *link, covered []mailbox.Mark, first, done int) {
 	l.mark += len(covered)
 	if watermark := lastWatermark(covered); watermark != punctuation.BeginningOfTime && l.merged >= 0 {
 		n.merger.Advance(l.merged, watermark)
-		n.notified = max(n.notified, n.merger.Watermark())
+		n.notified, n.furthest = max(n.notified, n.merger.Watermark()), max(n.furthest, watermark)
 	}
 	passed := upTo(n.batch.marks, done)
 	for _, out := range n.outlets {

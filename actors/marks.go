@@ -20,8 +20,8 @@ func (n *Node) takeMark(l *link) (err error) {
 		}
 		if mark.Kind == punctuation.Idle {
 			n.merger.Silence(l.merged, time.Duration(mark.Value))
-		} else {
-			n.merger.Advance(l.merged, mark.Value)
+		} else if err = n.advance(l, mark.Value); err != nil {
+			return err
 		}
 		if err = n.notifyWatermark(); err == nil {
 			n.passWatermark()
@@ -33,6 +33,22 @@ func (n *Node) takeMark(l *link) (err error) {
 		l.mark++
 	}
 	return err
+}
+
+// advance records a link's watermark. Before the last link ends, time goes as far as it
+// has on any, as it would have if that link had been the last. So the order in which they end does not matter.
+func (n *Node) advance(l *link, watermark int64) error {
+	if watermark != punctuation.EndOfTime {
+		n.furthest = max(n.furthest, watermark)
+	} else if n.Timed && n.notified < n.furthest && n.merger.Ceiling(l.merged) == punctuation.EndOfTime {
+		n.merger.Advance(l.merged, n.furthest)
+		if err := n.notifyWatermark(); err != nil {
+			return err
+		}
+		n.passWatermark()
+	}
+	n.merger.Advance(l.merged, watermark)
+	return nil
 }
 
 func (n *Node) handleMarker(in *Inlet) error {
@@ -50,7 +66,9 @@ func (n *Node) handleMarker(in *Inlet) error {
 
 func (n *Node) handleFinal(l *link) error {
 	if l.ended = true; l.merged >= 0 {
-		n.merger.Advance(l.merged, punctuation.EndOfTime)
+		if err := n.advance(l, punctuation.EndOfTime); err != nil {
+			return err
+		}
 	}
 	if err := n.notifyWatermark(); err != nil {
 		return err

@@ -71,9 +71,9 @@ type progress struct {
 	opened, ended, done bool
 	tasks               int
 
-	// submitted is the greatest finite watermark that the node has passed on.
-	submitted int64
-	batch     openBatch
+	// submitted is the greatest finite watermark that the node has passed on, and furthest the greatest of any input.
+	submitted, furthest int64
+	batch               openBatch
 	attempts
 	timing
 }
@@ -170,6 +170,7 @@ func (n *Node) rewind(ctx context.Context) {
 		notified:  punctuation.BeginningOfTime,
 		time:      punctuation.BeginningOfTime + 1,
 		submitted: punctuation.BeginningOfTime,
+		furthest:  punctuation.BeginningOfTime,
 		batch:     openBatch{watermark: punctuation.BeginningOfTime},
 		attempts:  attempts{call: n.call + 1},
 		timing:    timing{epoch: n.epoch + 1, armed: never},

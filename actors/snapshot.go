@@ -26,6 +26,8 @@ type savedNode struct {
 	Outputs                            map[string]savedOutput
 	Alarms                             []int64
 	Counters                           map[string]int64
+	// Furthest is nil in an older checkpoint.
+	Furthest *int64
 }
 
 type savedInput struct {
@@ -79,7 +81,7 @@ func (l *link) heldPart() Part {
 
 func (n *Node) saveRuntime() ([]byte, error) {
 	saved := savedNode{Stateful: n.Stateful, Ended: n.ended, Watermark: n.notified, Submitted: n.submitted, Time: n.time, Failed: n.Stats.Failed.Load(),
-		Inputs: map[string]savedInput{}, Outputs: map[string]savedOutput{}, Counters: map[string]int64{}}
+		Inputs: map[string]savedInput{}, Outputs: map[string]savedOutput{}, Counters: map[string]int64{}, Furthest: &n.furthest}
 	for _, in := range n.inlets {
 		saved.Inputs[in.Name] = savedInput{in.closed, in.pause, in.tuples, in.markers}
 	}
@@ -101,6 +103,9 @@ func (n *Node) restoreRuntime(saved savedNode) {
 	n.ended, n.notified, n.submitted, n.time = saved.Ended, saved.Watermark, saved.Submitted, saved.Time
 	n.Stats.Failed.Store(saved.Failed)
 	n.restoreTraces(saved.Counters)
+	if saved.Furthest != nil {
+		n.furthest = min(*saved.Furthest, n.WatermarkLimit())
+	}
 	for _, in := range n.inlets {
 		if s, found := saved.Inputs[in.Name]; found {
 			in.inletState = inletState{closed: s.Closed || in.closed, pause: s.Pause, tuples: s.Tuples, markers: s.Markers}

@@ -134,7 +134,7 @@ func (n *Node) fail(err error, message any) {
 			failure.Input, failure.Tuple = l.inlet.Name, l.inlet.typed.tupleAt(l)
 		}
 	}
-	failure.Operator = n.Name
+	failure.Operator, failure.Tuple = n.Name, fault.Unwrapped(failure.Tuple)
 	if fault.Retriable(err) && n.judge(&n.streak, failure, n.essential) {
 		if n.givenUp = !n.essential && n.offer(failure); !n.givenUp {
 			failure.Err = Fatal(failure.Err)
@@ -168,7 +168,7 @@ func (n *Node) Reject(failure *Failure) error {
 	if spent, ok := errors.AsType[*spentError](failure.Err); ok {
 		failure.Attempts, failure.Err = spent.attempts, spent.err
 	}
-	failure.Operator = n.Name
+	failure.Operator, failure.Tuple = n.Name, fault.Unwrapped(failure.Tuple)
 	if !fault.Retriable(failure.Err) {
 		return failure
 	}

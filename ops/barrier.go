@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/weir/weir"
+	"github.com/weir/weir/internal/fault"
 )
 
 // Barrier combines the k-th tuples of all its inputs, "in0", "in1" and so on,
@@ -31,6 +32,13 @@ func Barrier2[A, B, U any](first weir.Stream[A], second weir.Stream[B], combine 
 type oneOfTwo[A, B any] struct {
 	First  A
 	Second B
+}
+
+func (o oneOfTwo[A, B]) side(second bool) fault.Wrapped {
+	if second {
+		return fault.Wrapped{Tuple: o.Second}
+	}
+	return fault.Wrapped{Tuple: o.First}
 }
 
 // Barrier2By is [Barrier2] for each key on its own.

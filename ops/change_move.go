@@ -1,25 +1,32 @@
 package ops
 
 import (
-	"errors"
-
 	"github.com/weir/weir"
+	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/keyed"
 	"github.com/weir/weir/internal/keyedop"
-	"github.com/weir/weir/internal/panics"
 )
 
 // move puts a row in a group, or removes it. Unlike an [edit] it concerns one group, and so one shard.
 type move[K comparable, T any] struct {
 	Value T
 	ID    string
-	// Group is set if the move is Located.
+	// Group is set by the locator, if there is one.
 	Group K
-	// Version counts the edits of the row's input. Serial is the version with which the row came
-	// into its group, or zero if the row is to be refused.
+	// Version counts the edits of the row's input. Serial is the version with which the row came into its group.
 	Serial, Version, Time int64
 	// Second says that the row is of the second input.
-	Second, Removes, Located bool
+	Second, Removes bool
+}
+
+// Wrapped implements [fault.Wrapper].
+func (m move[K, T]) Wrapped() fault.Wrapped {
+	if sides, ok := any(m.Value).(interface {
+		side(second bool) fault.Wrapped
+	}); ok {
+		return sides.side(m.Second)
+	}
+	return fault.Wrapped{Tuple: m.Value}
 }
 
 // mover makes the stages before an operator that holds rows. They turn edits into moves, step by step.
@@ -29,15 +36,15 @@ type mover[K comparable, T any] struct {
 	orderer *orderer[move[K, T]]
 	// locator remembers each row's group. It is nil if no row is ever replaced or removed.
 	locator *weir.Operator
-	// try, if not nil, fails for a row that the operator would refuse. Any shard may call it.
-	try func(*move[K, T]) error
+	// try, if not nil, fails for a row that the operator could not take. Any shard may call it.
+	try func(move[K, T]) error
 }
 
 func newMover[K comparable, T any](c *changer, removable bool, key func(move[K, T]) K) *mover[K, T] {
 	m := &mover[K, T]{changer: c, key: key}
 	if removable || c.lifetime > 0 {
 		m.locator = weir.NewOperator(c.pipeline, "locate")
-		declared(m.locator).Main = declared(c.op)
+		declared(m.locator).Main, declared(c.op).Screen = declared(c.op), declared(m.locator)
 	}
 	m.orderer = newOrderer[move[K, T]](c.pipeline, c.grid)
 	return m
@@ -77,7 +84,7 @@ func (m *mover[K, T]) moves() weir.Stream[move[K, T]] {
 	out, rows := weir.NewOutput[move[K, T]](op, "out", weir.Free), keyedop.NewPart[rowID, location[K]](declared(op), "rows")
 	var shards *weir.Sharded[rowID, move[K, T]]
 	remove := func(id rowID, at location[K]) {
-		shards.Submit(id, move[K, T]{Group: at.Group, Serial: at.Serial, Second: id.Second, Removes: true, Located: true})
+		shards.Submit(id, move[K, T]{Group: at.Group, Serial: at.Serial, Second: id.Second, Removes: true})
 	}
 	shards = shardLightly(op, stageInput(op, m.orderer.out.Stream()), out, idOfMove, func(id rowID, next move[K, T]) error {
 		old, had := rows.Get(id)
@@ -87,15 +94,15 @@ func (m *mover[K, T]) moves() weir.Stream[move[K, T]] {
 			}
 			return nil
 		}
-		located := m.succeeds(m.locate, &next)
-		stays := had && keyed.Equal(old.Group, next.Group)
-		// A row that is refused must not leave its old group.
-		if !located || had && !stays && m.try != nil && !m.succeeds(m.try, &next) {
-			next.Serial = 0
-			shards.Submit(id, next) // to fail in the operator, which has the error output
-			return nil
+		// Whatever can fail comes before the row leaves its old group.
+		next.Group = m.key(next)
+		keyed.MustCompare(next.Group)
+		if m.try != nil {
+			if err := m.try(next); err != nil {
+				return err
+			}
 		}
-		if stays {
+		if had && keyed.Equal(old.Group, next.Group) {
 			next.Serial = old.Serial
 		} else if had {
 			remove(id, old)
@@ -121,35 +128,10 @@ func idOfMove[K comparable, T any](m move[K, T]) rowID {
 	return rowID{ID: m.ID, Second: m.Second}
 }
 
-// succeeds tries as often as the policy says.
-func (m *mover[K, T]) succeeds(attempt func(*move[K, T]) error, next *move[K, T]) bool {
-	for failures := 1; attempt(next) != nil; failures++ {
-		if declared(m.locator).Node.Policy.GivesUp(failures) {
-			return false
-		}
-	}
-	return true
-}
-
-func (m *mover[K, T]) locate(next *move[K, T]) (err error) {
-	defer panics.Into(&err)
-	group := m.key(*next)
-	keyed.MustCompare(group)
-	next.Group, next.Located = group, true
-	return nil
-}
-
-var errUnsteady = errors.New("a function failed for this row in all its attempts, and succeeded when it was called once more")
-
 // groupOf is the operator's key function.
 func (m *mover[K, T]) groupOf(next move[K, T]) K {
-	if next.Located {
+	if m.locates() {
 		return next.Group
 	}
-	group := m.key(next)
-	if m.locates() {
-		keyed.MustCompare(group)
-		panic(errUnsteady)
-	}
-	return group
+	return m.key(next)
 }

@@ -41,10 +41,13 @@ func regroup[K comparable, T, R, C any](
 	op.Refuse("", aggregate.Validate())
 	feedMover(m, "in", input.edits(), func(row *T, into *move[K, T]) { into.Value = *row })
 	trials := &sync.Pool{New: func() any { return aggregate.NewTable() }}
-	m.try = func(next *move[K, T]) error {
+	// A row that the aggregate cannot take would otherwise fail its group at every step.
+	m.try = func(next move[K, T]) error {
 		table := trials.Get().(*agg.Table[member[T], R]) // the pool has nothing else
 		defer trials.Put(table)
-		return tryRow(table, memberOf(next))
+		slot := table.New()
+		defer table.Free(slot)
+		return table.Add(slot, memberOf(&next), next.Time)
 	}
 	var (
 		rows    *groups[K, versioned[T]]
@@ -53,11 +56,9 @@ func regroup[K comparable, T, R, C any](
 	)
 	shardSteps(c, m.moves(), out, m.groupOf, func(group K, m move[K, T]) error {
 		shard := rows.heads.ShardOf(group)
-		err := shards[shard].apply(group, memberOf(&m), m.Removes)
-		if err == nil {
-			changed.of(shard, group)
-		}
-		return err
+		shards[shard].apply(group, memberOf(&m), m.Removes)
+		changed.of(shard, group)
+		return nil
 	})
 	rows = newGroups[K, versioned[T]](op, "rows", true)
 	shards = make([]regrouper[K, T, R], rows.heads.Shards())
@@ -91,14 +92,7 @@ func regroup[K comparable, T, R, C any](
 	})
 }
 
-func (r *regrouper[K, T, R]) apply(group K, row member[T], removes bool) error {
-	if !removes {
-		if err := tryRow(r.table, row); err != nil {
-			return err
-		} else if row.Serial == 0 {
-			return errUnsteady
-		}
-	}
+func (r *regrouper[K, T, R]) apply(group K, row member[T], removes bool) {
 	if _, at, others := r.rows.remove(group, row.Serial); at >= 0 {
 		r.outdate(group, at)
 		r.outdate(group, others)
@@ -106,19 +100,10 @@ func (r *regrouper[K, T, R]) apply(group K, row member[T], removes bool) error {
 	if !removes {
 		r.outdate(group, r.rows.add(group, &row))
 	}
-	return nil
 }
 
 func memberOf[K comparable, T any](m *move[K, T]) member[T] {
 	return member[T]{versioned[T]{m.Value, m.Version, m.Time}, m.Serial}
-}
-
-// tryRow finds a row that the aggregate cannot take, which would otherwise fail its group at every step.
-func tryRow[T, R any](table *agg.Table[member[T], R], row member[T]) (err error) {
-	slot := table.New()
-	defer table.Free(slot)
-	defer panics.Into(&err)
-	return table.Add(slot, row, row.Value.Time)
 }
 
 // outdate frees the accumulators that cover a place.

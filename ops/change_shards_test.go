@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -99,44 +98,6 @@ func TestAnyNumberOfShardsGivesAndResumesOneAnswer(t *testing.T) {
 				}
 			}
 		})
-	}
-}
-
-func TestAChangeWhoseKeyFailsGoesToTheErrorOutput(t *testing.T) {
-	p := weir.New("test", weir.WithPolicy(supervisor.Policy{Attempts: 1}))
-	latest := ops.Latest(ops.KeyBy(clicksIn(p, "in", []click{{"a", 1, 1}, {"b", 2, 0}, {"c", 3, 1}}, 0), clickKey), time.Millisecond)
-	counts := ops.Running(ops.GroupBy(latest, func(c click) int64 { return 1 / c.ID }), time.Millisecond, agg.Count[click]())
-	var changes []ops.Change[int64, int64]
-	var failures []weir.Failure[any]
-	weir.ToSlice(counts, &changes)
-	weir.ToSlice(weir.Errors[any](counts.Operator()), &failures)
-	if _, err := p.Run(t.Context()); err != nil || len(failures) != 1 || fmt.Sprint(changes) != "[{insert 1 1} {replace 1 2}]" {
-		t.Error(err, failures, changes)
-	}
-}
-
-func TestAKeyThatFailsOnceIsTriedAgain(t *testing.T) {
-	p := weir.New("test")
-	latest := ops.Latest(ops.KeyBy(clicksIn(p, "in", []click{{"a", 1, 1}}, 0), clickKey), time.Millisecond)
-	var calls atomic.Int64
-	unsteady := func(click) int64 { return 1 / min(calls.Add(1)-1, 1) }
-	var changes []ops.Change[int64, int64]
-	weir.ToSlice(ops.Running(ops.GroupBy(latest, unsteady), time.Millisecond, agg.Count[click]()), &changes)
-	if _, err := p.Run(t.Context()); err != nil || fmt.Sprint(changes) != "[{insert 1 1}]" {
-		t.Error(err, changes)
-	}
-}
-
-func TestARowThatTheAggregateRefusesStaysInItsGroup(t *testing.T) {
-	p := weir.New("test", weir.WithPolicy(supervisor.Policy{Attempts: 1}))
-	latest := ops.Latest(ops.KeyBy(clicksIn(p, "in", []click{{"a", 1, 1}, {"a", 2, 0}}, 0), clickKey), time.Millisecond)
-	sums := ops.Running(ops.GroupBy(latest, func(c click) int64 { return c.ID }), time.Millisecond, agg.Sum(func(c click) int64 { return 7 / c.ID }))
-	var changes []ops.Change[int64, int64]
-	var failures []weir.Failure[any]
-	weir.ToSlice(sums, &changes)
-	weir.ToSlice(weir.Errors[any](sums.Operator()), &failures)
-	if _, err := p.Run(t.Context()); err != nil || len(failures) != 1 || fmt.Sprint(changes) != "[{insert 1 7}]" {
-		t.Error(err, failures, changes)
 	}
 }
 

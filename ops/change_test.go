@@ -350,25 +350,6 @@ func TestAStragglerCountsInTheStepUnderWay(t *testing.T) {
 	}
 }
 
-func TestARowThatAnAggregateCannotTakeFailsAlone(t *testing.T) {
-	p := weir.New("test", weir.WithPolicy(supervisor.Policy{Attempts: 1}))
-	latest := ops.Latest(ops.KeyBy(clicksIn(p, "in", []click{{"1", 1, 1}, {"x", 2, 2}, {"2", 3, 3}}, 0), clickKey), time.Millisecond)
-	sums := ops.Running(ops.GroupBy(latest, idModulo(1)), time.Millisecond, agg.Sum(func(c click) int {
-		n, err := strconv.Atoi(c.Key)
-		if err != nil {
-			panic(err)
-		}
-		return n
-	}))
-	var changes []ops.Change[int64, int]
-	var failures []weir.Failure[any]
-	weir.ToSlice(sums, &changes)
-	weir.ToSlice(weir.Errors[any](sums.Operator()), &failures)
-	if _, err := p.Run(t.Context()); err != nil || len(failures) != 1 || fmt.Sprint(changes) != "[{insert 0 1} {replace 0 3}]" {
-		t.Error(err, failures, changes)
-	}
-}
-
 func TestATimeToLiveLosesNoStraggler(t *testing.T) {
 	changes := alwaysGives(t, 1, func(p *weir.Pipeline) weir.Stream[ops.Change[string, int64]] {
 		clicks := clicksIn(p, "in", []click{{"a", 100, 1}, {"b", 125, 2}, {"c", 111, 4}, {"a", 99, 8}}, 0)

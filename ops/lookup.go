@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/weir/weir"
+	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/keyedop"
 	"github.com/weir/weir/internal/windowop"
 )
@@ -72,6 +73,15 @@ type eitherOf[A, B any] struct {
 	oneOfTwo[A, B]
 	IsSecond bool
 }
+
+// Wrapped implements [fault.Wrapper].
+func (e eitherOf[A, B]) Wrapped() fault.Wrapped { return e.side(e.IsSecond) }
+
+// Wrapped implements [fault.Wrapper].
+func (v version[V]) Wrapped() fault.Wrapped { return fault.Wrapped{Tuple: v.Value} }
+
+// Wrapped implements [fault.Wrapper].
+func (d dated[T]) Wrapped() fault.Wrapped { return fault.Wrapped{Tuple: d.Tuple} }
 
 // LookupAsOf is [Lookup] in a table that changes. Each tuple gets its key's version with the greatest
 // event time that is not after its own, and so waits for the watermarks of both inputs. Results leave in

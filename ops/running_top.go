@@ -47,12 +47,12 @@ func topOfTuples[K comparable, T any](c *changer, input Keyed[K, T], n int, comp
 	shards := shardSteps(c, inCells(input.stream, c.grid), out, input.key, func(key K, tuple T) error {
 		top, _ := leaders.Get(key)
 		had := len(top)
-		if had == 0 {
-			compare(tuple, tuple) // so that a tuple that cannot be ranked fails as itself
-		}
 		at := had
 		if had > 0 && compare(tuple, top[had-1]) < 0 {
 			at = sort.Search(had-1, func(i int) bool { return compare(tuple, top[i]) < 0 })
+		}
+		if at < n {
+			compare(tuple, tuple) // a tie calls on all of compare, so a tuple that cannot be ranked fails as itself
 		}
 		if had == n {
 			outranked.Add(1)

@@ -110,6 +110,11 @@ func (g *Graph) resolveConnections() {
 			g.Connections = append(g.Connections, &Connection{From: from, To: to, conversion: w.Conversion})
 		}
 	}
+	for _, c := range g.Connections {
+		if c.From.Twin != nil {
+			g.Connections = append(g.Connections, &Connection{From: c.From.Twin, To: c.To, conversion: c.conversion})
+		}
+	}
 }
 
 func findPort[P any](g *Graph, ports map[string]*P, direction, address string) *P {

@@ -43,6 +43,8 @@ type Operator struct {
 	Continues *Operator
 	// Main, if not nil, is the operator that this one is a stage of. It takes its name, group and policy from that.
 	Main *Operator
+	// Screen, if not nil, is the stage that tries this operator's tuples first. Its failures go where this one's do.
+	Screen *Operator
 	// Endless, if not nil, reports whether a source reads on until it is stopped.
 	Endless func() bool
 	// Lag is the greatest lag of the watermarks that reach the operator or that it makes.

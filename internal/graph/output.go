@@ -19,6 +19,8 @@ type Output struct {
 	Preserves *Input
 	// Connected says, once the run has begun, that something reads the port.
 	Connected bool
+	// Twin, if not nil, is an output of another operator that gets the same connections.
+	Twin *Output
 	// canSave says whether tuples waiting behind the port can be saved.
 	canSave func() error
 	// reject submits a failure, on an error output.

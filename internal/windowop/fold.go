@@ -58,6 +58,8 @@ type folder[K comparable, T, V, R any] struct {
 	// owed is nil without Early.
 	owed  *owedKeys[K]
 	early []readyFiring[K, V]
+	// failed has the places of the batch's tuples that have been given up, whose keys owe no early result.
+	failed []int
 }
 
 // Fold puts event-time windows of an aggregate on an input, and returns what reads a key's results so far.
@@ -125,7 +127,7 @@ func (w *folder[K, T, V, R]) onBatch(batch *actors.Batch[T]) error {
 		return actors.Fatal(errors.New("a tuple came without an event time"))
 	}
 	n, keyErr := w.extractKeys(batch.Tuples)
-	w.watermarks = batch.Marks
+	w.watermarks, w.failed = batch.Marks, w.failed[:0]
 	missedBy(w.op).See(batch.Times, w.op.Lag)
 	for more := true; more; more = batch.Done < n {
 		end := w.firstAffected(batch.Times[:n])
@@ -138,7 +140,11 @@ func (w *folder[K, T, V, R]) onBatch(batch *actors.Batch[T]) error {
 		batch.Done = end
 	}
 	if w.owed != nil {
-		w.owed.note(w.keys[:n], batch.Times, w.op.Node.Watermark())
+		from := 0
+		for _, to := range append(w.failed, n) {
+			w.owed.note(w.keys[from:to], batch.Times[from:], w.op.Node.Watermark())
+			from = to + 1
+		}
 	}
 	return cmp.Or(w.op.ReportSize(), keyErr)
 }
@@ -262,6 +268,7 @@ func (w *folder[K, T, V, R]) divertOne(batch *actors.Batch[T], e foldException) 
 		}
 	}
 	if e.err != nil {
+		w.failed = append(w.failed, e.position)
 		return w.in.Reject(batch.Tuples[e.position], e.err)
 	}
 	return nil
