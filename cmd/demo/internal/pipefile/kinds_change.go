@@ -78,9 +78,13 @@ func buildRunningTop(s *step) {
 	in, rank := s.withoutOp("in"), s.get("rank").text
 	s.uses(s.get("rank"), in, rank)
 	rows, tie := changingRows(s, "in", s.keyOf(s.get("by"), in), sameRow), s.keyOf(s.get("ties"), in)
-	compare := ranking(s.newScope(), "rank", rank)
+	compare := s.newScope().Ranking(rank)
 	changes := ops.RunningTop(rows, s.duration("every"), s.int("n"), func(a, b row) int {
-		if order := compare(a.Get(rank), b.Get(rank)); order != 0 {
+		order, err := compare(a.Get(rank), b.Get(rank))
+		if err != nil {
+			panic(failOn(a, "rank", err)) // b has been ranked before, or is a itself
+		}
+		if order != 0 {
 			return order
 		}
 		return cmp.Compare(tie(a), tie(b))
