@@ -16,6 +16,8 @@ const (
 	ReservedPrefix = "@"
 	runtimePart    = ReservedPrefix + "runtime"
 	heldPrefix     = ReservedPrefix + "held "
+	// furthestInput is a counter that is saved only while an input's watermark is ahead of the node's.
+	furthestInput = ReservedPrefix + "furthest"
 )
 
 // savedNode is the stored form of what the runtime keeps for a node.
@@ -26,8 +28,6 @@ type savedNode struct {
 	Outputs                            map[string]savedOutput
 	Alarms                             []int64
 	Counters                           map[string]int64
-	// Furthest is nil in an older checkpoint.
-	Furthest *int64
 }
 
 type savedInput struct {
@@ -81,7 +81,7 @@ func (l *link) heldPart() Part {
 
 func (n *Node) saveRuntime() ([]byte, error) {
 	saved := savedNode{Stateful: n.Stateful, Ended: n.ended, Watermark: n.notified, Submitted: n.submitted, Time: n.time, Failed: n.Stats.Failed.Load(),
-		Inputs: map[string]savedInput{}, Outputs: map[string]savedOutput{}, Counters: map[string]int64{}, Furthest: &n.furthest}
+		Inputs: map[string]savedInput{}, Outputs: map[string]savedOutput{}, Counters: map[string]int64{}}
 	for _, in := range n.inlets {
 		saved.Inputs[in.Name] = savedInput{in.closed, in.pause, in.tuples, in.markers}
 	}
@@ -95,6 +95,9 @@ func (n *Node) saveRuntime() ([]byte, error) {
 		saved.Counters[name] = counter.Load()
 	}
 	n.saveTraces(saved.Counters)
+	if n.furthest > n.notified {
+		saved.Counters[furthestInput] = n.furthest
+	}
 	return codec.Marshal(saved)
 }
 
@@ -103,8 +106,8 @@ func (n *Node) restoreRuntime(saved savedNode) {
 	n.ended, n.notified, n.submitted, n.time = saved.Ended, saved.Watermark, saved.Submitted, saved.Time
 	n.Stats.Failed.Store(saved.Failed)
 	n.restoreTraces(saved.Counters)
-	if saved.Furthest != nil {
-		n.furthest = min(*saved.Furthest, n.WatermarkLimit())
+	if furthest, found := saved.Counters[furthestInput]; found {
+		n.furthest = min(furthest, n.WatermarkLimit())
 	}
 	for _, in := range n.inlets {
 		if s, found := saved.Inputs[in.Name]; found {
