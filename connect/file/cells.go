@@ -45,7 +45,7 @@ func getterFor(t reflect.Type) getter {
 		return orNull(func(_ *cells, v reflect.Value) (typesys.Value, error) {
 			return typesys.TextValue((*addressOf[*error](v)).Error()), nil
 		})
-	case implements[json.Marshaler](t), implements[encoding.TextMarshaler](t):
+	case marshals(t):
 		return getJSON
 	}
 	switch zero := reflect.Zero(t); {
@@ -72,6 +72,10 @@ func getterFor(t reflect.Type) getter {
 		return getAny
 	}
 	return getJSON
+}
+
+func marshals(t reflect.Type) bool {
+	return implements[json.Marshaler](t) || implements[encoding.TextMarshaler](t)
 }
 
 func orNull(get getter) getter {

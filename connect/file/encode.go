@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/weir/weir/internal/csvscan"
 	"github.com/weir/weir/internal/jsonscan"
-	"github.com/weir/weir/internal/prefetch"
 	"github.com/weir/weir/typesys"
 )
 
@@ -24,7 +24,6 @@ type encoder[T any] struct {
 	row     *typesys.Row
 	parts   []part
 	cells   cells
-	texts   prefetch.Strings[T]
 
 	// names is the latest row's list, and keys holds each of those as JSON, with its colon.
 	names, keys []string
@@ -35,6 +34,8 @@ type part struct {
 	name  string
 	value reflect.Value
 	get   getter
+	// direct is Int or String for a CSV cell of such a kind that needs no getter.
+	direct reflect.Kind
 	// keys holds the leaf's path as JSON, each name with its colon. It is empty if T is no struct.
 	keys []string
 	// omitIfZero holds the values whose being zero leaves the part out.
@@ -57,9 +58,12 @@ func newEncoder[T any](f format, options writeSettings) (*encoder[T], error) {
 	if err != nil {
 		return nil, err
 	}
-	e.columns, e.texts = nil, prefetch.StringsOf[T]()
+	e.columns = nil
 	for _, l := range leaves {
 		p := part{name: l.name(), value: fieldAt(whole, l.index), get: getterFor(l.typ)}
+		if f == formatCSV {
+			p.direct = directKind(l.typ, options.Delimiter)
+		}
 		for _, name := range l.path[:min(len(l.path), len(l.index))] {
 			p.keys = append(p.keys, jsonKey(name))
 		}
@@ -71,6 +75,18 @@ func newEncoder[T any](f format, options writeSettings) (*encoder[T], error) {
 	return e, nil
 }
 
+// directKind leaves types with a text of their own to their getters, and numbers that may hold the delimiter.
+func directKind(t reflect.Type, delimiter rune) reflect.Kind {
+	switch {
+	case marshals(t):
+	case t.Kind() == reflect.String:
+		return reflect.String
+	case reflect.Zero(t).CanInt() && !strings.ContainsRune("-0123456789", delimiter):
+		return reflect.Int
+	}
+	return reflect.Invalid
+}
+
 // append adds one record. After an error, dst is as long as before.
 func (e *encoder[T]) append(dst []byte, value T) ([]byte, error) {
 	*e.scratch = value
@@ -78,11 +94,17 @@ func (e *encoder[T]) append(dst []byte, value T) ([]byte, error) {
 	if e.row != nil {
 		return e.appendRow(dst, *e.row)
 	}
-	e.texts.Hint(e.scratch)
 	start := len(dst)
 	var previous []string
 	for i := range e.parts {
 		p := &e.parts[i]
+		if p.direct == reflect.Int {
+			dst = strconv.AppendInt(e.beginCell(dst, i), p.value.Int(), 10)
+			continue
+		} else if p.direct == reflect.String {
+			dst = e.appendText(e.beginCell(dst, i), p.value.String(), true)
+			continue
+		}
 		v, err := p.get(&e.cells, p.value)
 		switch {
 		case err != nil:
@@ -175,17 +197,24 @@ func (e *encoder[T]) appendHeader(dst []byte) []byte {
 }
 
 func (e *encoder[T]) appendCell(dst []byte, column int, v typesys.Value) []byte {
-	delimiter, text := byte(e.options.Delimiter), v.String()
-	if column > 0 {
-		dst = append(dst, delimiter)
+	return e.appendText(e.beginCell(dst, column), v.String(), v.Kind() == typesys.KindText)
+}
+
+func (e *encoder[T]) beginCell(dst []byte, column int) []byte {
+	if column == 0 {
+		return dst
 	}
+	return append(dst, byte(e.options.Delimiter))
+}
+
+func (e *encoder[T]) appendText(dst []byte, text string, guarded bool) []byte {
 	switch {
 	case text == "" && len(e.columns) == 1:
 		return append(dst, `""`...) // an empty line would be no record
-	case !e.options.RawText && v.Kind() == typesys.KindText && runsAsFormula(text):
+	case guarded && !e.options.RawText && runsAsFormula(text):
 		text = "'" + text
 	}
-	return csvscan.AppendCell(dst, text, delimiter)
+	return csvscan.AppendCell(dst, text, byte(e.options.Delimiter))
 }
 
 // runsAsFormula reports whether a spreadsheet would evaluate text. A signed number it would only read.

@@ -119,6 +119,22 @@ func TestCells(t *testing.T) {
 	same(t, empty.String(), "a,'=b\n")
 }
 
+type level int
+
+func (level) MarshalText() ([]byte, error) { return []byte("high"), nil }
+
+func TestAnIntegerKeepsItsOwnTextAndIsQuotedForItsDelimiter(t *testing.T) {
+	type cell struct {
+		N     int8
+		Level level
+	}
+	for delimiter, want := range map[rune]string{',': "N,Level\n-5,high\n", '-': "N-Level\n\"-5\"-high\n"} {
+		var csv strings.Builder
+		emit(t, CSVSink[cell]("out").Writer(&csv).With(SinkDelimiter(delimiter)), cell{-5, 1})
+		same(t, csv.String(), want)
+	}
+}
+
 func row(pairs ...string) (r typesys.Row) {
 	for i := 0; i < len(pairs); i += 2 {
 		r = r.With(pairs[i], typesys.TextValue(pairs[i+1]))

@@ -1,8 +1,9 @@
 package csvscan
 
 import (
-	"encoding/binary"
 	"strings"
+
+	"github.com/weir/weir/internal/jsonscan"
 )
 
 // special is 1 for the bytes that need quotes whatever the delimiter. Spreadsheets
@@ -24,21 +25,24 @@ func needsQuotes(cell string, delimiter byte) bool {
 		return false
 	}
 	var found uint8
-	rest := cell
-	for ; len(rest) >= 8; rest = rest[8:] {
-		if maySpecial(binary.LittleEndian.Uint64([]byte(rest[:8]))) {
-			found |= special[rest[0]] | special[rest[1]] | special[rest[2]] | special[rest[3]] | special[rest[4]] | special[rest[5]] | special[rest[6]] | special[rest[7]]
+	if len(cell) < 8 || maySpecial(cell) {
+		for i := range len(cell) {
+			found |= special[cell[i]]
 		}
-	}
-	for i := range len(rest) {
-		found |= special[rest[i]]
 	}
 	return found != 0 || cell[0] == ' ' || cell[len(cell)-1] == ' ' || special[delimiter] == 0 && strings.IndexByte(cell, delimiter) >= 0
 }
 
-// maySpecial reports whether one of eight bytes is a semicolon or is below '-', as all others that are special are.
-func maySpecial(word uint64) bool {
+// maySpecial reports whether text of at least eight bytes has a special one, or a rare control character.
+func maySpecial(text string) bool {
 	const ones = 0x0101010101010101
-	semicolons := word ^ ';'*ones
-	return ((word-'-'*ones)&^word|(semicolons-ones)&^semicolons)&(0x80*ones) != 0
+	// A byte's top bit is set by the borrow from a zero, or from anything up to a carriage return.
+	marks := func(w uint64) uint64 {
+		return ((w ^ '"'*ones - ones) | (w ^ ','*ones - ones) | (w ^ ';'*ones - ones) | (w - ('\r'+1)*ones)) &^ w
+	}
+	found := marks(jsonscan.Word(text[len(text)-8:]))
+	for ; len(text) > 8; text = text[8:] {
+		found |= marks(jsonscan.Word(text))
+	}
+	return found&(0x80*ones) != 0
 }
