@@ -2,6 +2,7 @@ package ops
 
 import (
 	"github.com/weir/weir"
+	"github.com/weir/weir/internal/footprint"
 	"github.com/weir/weir/internal/keyedop"
 )
 
@@ -26,11 +27,12 @@ type groups[K comparable, T any] struct {
 	pieces *keyedop.Part[keyedop.Within[K, int], []numbered[T]]
 	// places finds a row by its serial. It is nil if none is ever removed.
 	places *keyedop.Part[keyedop.Within[K, int64], int]
+	weigh  func(*T) int64
 }
 
 // newGroups is for an operator that has been sharded.
 func newGroups[K comparable, T any](op *weir.Operator, name string, removable bool) *groups[K, T] {
-	g := &groups[K, T]{heads: keyedop.NewPart[K, groupHead[T]](declared(op), name)}
+	g := &groups[K, T]{heads: keyedop.NewPart[K, groupHead[T]](declared(op), name), weigh: footprint.Weigher[T]()}
 	g.pieces = keyedop.NewPartWithin[int, []numbered[T]](g.heads, name+" pieces")
 	if removable {
 		g.places = keyedop.NewPartWithin[int64, int](g.heads, name+" places")
@@ -52,9 +54,28 @@ func longer[T any](list []T, most int) []T {
 
 // add returns the row's place, which is the number of the group's other rows.
 func (g *groups[K, T]) add(group K, row *numbered[T]) (at int) {
+	at = g.push(group, row)
+	if g.places != nil {
+		g.places.Put(within(group, row.Serial), at, keyedop.NoDeadline)
+	}
+	return at
+}
+
+func (g *groups[K, T]) push(group K, row *numbered[T]) (at int) {
 	head, _ := g.heads.Get(group)
 	at = head.Len
 	piece := g.piece(group, &head, at/pieceLen)
+	if len(piece)+1 < cap(piece) {
+		// A piece is weighed as a whole only when it grows, and when it is full.
+		piece = append(piece, *row)
+		if at < pieceLen {
+			*g.heads.Edit(group, g.weigh(&piece[len(piece)-1].Value)) = groupHead[T]{at + 1, piece}
+		} else {
+			*g.pieces.Edit(within(group, at/pieceLen), g.weigh(&piece[len(piece)-1].Value)) = piece
+			g.heads.Edit(group, 0).Len++
+		}
+		return at
+	}
 	if at > 0 && piece == nil {
 		piece = make([]numbered[T], 0, pieceLen)
 	}
@@ -63,9 +84,6 @@ func (g *groups[K, T]) add(group K, row *numbered[T]) (at int) {
 	g.setPiece(group, &head, at/pieceLen, piece)
 	head.Len++
 	g.heads.Put(group, head, keyedop.NoDeadline)
-	if g.places != nil {
-		g.places.Put(within(group, row.Serial), at, keyedop.NoDeadline)
-	}
 	return at
 }
 

@@ -204,6 +204,15 @@ func (p *Part[K, V]) Get(key K) (value V, found bool) {
 	return c.value, true
 }
 
+// Edit returns the value of a key that is there, for a change in place that makes it point to so many more bytes.
+// It is much cheaper than Get and Put, but a failing handler does not take the change back.
+func (p *Part[K, V]) Edit(key K, grown int64) *V {
+	s, c := p.locate(key)
+	s.log.Touch(s.last.slot)
+	c.weight, s.valueBytes, s.unreported = c.weight+grown, s.valueBytes+grown, s.unreported+grown
+	return &c.value
+}
+
 // Ask is [Part.Get] through the key's actor. It is for a query.
 func (p *Part[K, V]) Ask(key K) (value V, found bool, err error) {
 	s := p.shareOf(key)
