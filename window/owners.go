@@ -39,6 +39,20 @@ func (a aggregatorShard[K, T, R]) Locate(key K) (owner, slot int32) {
 	return owner, slot
 }
 
+// Foresee is a hint that the open windows of up to 256 keys are about to be read. Slots is scratch space, as long as keys.
+func (a aggregatorShard[K, T, R]) Foresee(keys []K, slots []int32) {
+	if !a.keys.Values().Large() {
+		return
+	}
+	a.keys.Warm(keys, slots)
+	if s, sliced := a.windows.(*sliceStore); sliced && len(s.inOrder()) > 0 {
+		for i, key := range slots {
+			slots[i] = s.sorted[len(s.sorted)-1].get(max(key, 0))
+		}
+		a.table.Warm(slots)
+	}
+}
+
 // Owners makes the aggregator call acquire for each accumulator that it opens for a key, and release,
 // with any result but zero, when that closes. Call it before adding or restoring anything.
 func (a *Aggregator[K, T, R]) Owners(acquire func(K) int32, release func(int32)) {

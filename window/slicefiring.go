@@ -280,7 +280,7 @@ func (s *sliceStore) closePanes() {
 
 // open merges as a firing would, but keeps nothing: tuples that are on time do not look for what they spoil.
 func (s *sliceStore) open(key keySlot, yield func(storedFiring, []agg.Slot) bool) {
-	var rest entryRun
+	rest := make(entryRun, 0, 4) // on the stack
 	for _, slice := range s.inOrder() {
 		if slot := slice.get(key); slot != absent {
 			rest = append(rest, sliceEntry{slice: slice, slot: slot})
@@ -288,19 +288,19 @@ func (s *sliceStore) open(key keySlot, yield func(storedFiring, []agg.Slot) bool
 	}
 	merges := mergeTree{table: s.pool.table}
 	defer merges.release()
-	var parts []agg.Slot
 	for pane := s.unclosed; len(rest) > 0; {
 		if rest[0].slice.last < pane {
 			rest = rest[1:]
 			continue
 		}
 		pane = max(pane, rest[0].slice.first)
-		parts = s.appendHead(parts[:0], key, pane)
+		parts := s.appendHead(s.openParts[:0], key, pane)
 		if run := rest[:gallop(len(rest), func(i int) bool { return rest[i].slice.first > pane })]; len(run) <= s.mergedInTurn {
 			parts = run.appendSlots(parts)
 		} else {
 			parts = merges.appendParts(parts, run, 0)
 		}
+		s.openParts = parts
 		if !yield(s.describe(pane), parts) {
 			return
 		}

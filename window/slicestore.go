@@ -38,6 +38,7 @@ type sliceStore struct {
 	room      int // for keys, summed over the slices and spares
 	fullest   int
 
+	openParts []agg.Slot   // scratch
 	histories keyHistories // empty unless panes overlap
 
 	// heads has, by pane, what its keys had folded when [aggregatorShard.ConvertBuffer] took it over.

@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/weir/weir/actors"
+	"github.com/weir/weir/internal/graph"
 	"github.com/weir/weir/internal/keyed"
 	"github.com/weir/weir/internal/prefetch"
 	"github.com/weir/weir/internal/state"
@@ -18,6 +19,13 @@ func (s *keyShard[K]) warmKeys(keys []K, slots []state.Slot) {
 	if s.table.Values().Large() {
 		s.table.Warm(keys, slots)
 		s.warmParts(slots[:len(keys)])
+	}
+}
+
+// Warm is [keyShard.warmKeys] for an operator whose keyed parts, if it has any, are not sharded.
+func Warm[K comparable](op *graph.Operator, keys []K, slots []state.Slot) {
+	if space := graph.Attached[keySpace[K]](op); space != nil {
+		space.shards[0].warmKeys(keys, slots)
 	}
 }
 

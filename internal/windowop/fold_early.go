@@ -8,6 +8,7 @@ import (
 	"github.com/weir/weir/internal/codec"
 	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/graph"
+	"github.com/weir/weir/internal/keyedop"
 	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/punctuation"
 	"github.com/weir/weir/window"
@@ -22,6 +23,9 @@ type Early struct {
 	AsOf int64
 }
 
+// readTogether is for how many keys results are read at a time.
+const readTogether = 128
+
 // owedKeys has, for each instant to come, the keys that report then.
 type owedKeys[K comparable] struct {
 	*Early
@@ -29,6 +33,7 @@ type owedKeys[K comparable] struct {
 	// spare is an empty table, whose room the next instant takes.
 	spare        *state.Table[K, struct{}]
 	slots, added []state.Slot // scratch
+	keys         []K          // scratch
 }
 
 type owedAt[K comparable] struct {
@@ -138,50 +143,67 @@ func (w *folder[K, T, V, R]) reportUpTo(watermark int64) error {
 }
 
 func (w *folder[K, T, V, R]) report(at owedAt[K], slots []state.Slot) error {
-	const together = 256
 	overlaps := w.spec.Overlaps()
 	w.leaving = Firing[K]{}
 	w.outgoing.begin(nil, 0)
-	for i, slot := range slots {
-		if err := w.readEarly(at.keys.Key(slot), at.instant); err != nil {
-			return err
+	var shard *foldShard[K, T, V]
+	visit := func(f window.Firing[K], value V) {
+		if w.Early.Grid.reportsAt(f.Start, at.instant) {
+			w.early = append(w.early, readyFiring[K, V]{Firing: f, value: value, partial: shard.windows.Partial()})
 		}
-		if i%together == together-1 {
-			w.Relieve()
-		}
-		// Results leave window by window, so those of overlapping windows must all be known first.
-		if i == len(slots)-1 || !overlaps && len(w.early) >= together {
-			if overlaps {
-				slices.SortStableFunc(w.early, func(a, b readyFiring[K, V]) int { return cmp.Compare(a.Start, b.Start) })
+	}
+	for block := range slices.Chunk(slots, readTogether) {
+		for _, key := range w.foresee(at, block) {
+			shard = w.shards[w.shardIndex(key)]
+			if err := w.readEarly(shard, key, at.instant, visit); err != nil {
+				return err
 			}
+		}
+		w.Relieve()
+		// Results leave window by window, so those of overlapping windows must all be known first.
+		if !overlaps {
 			w.submitEarly(at.instant)
 		}
 	}
+	slices.SortStableFunc(w.early, func(a, b readyFiring[K, V]) int { return cmp.Compare(a.Start, b.Start) })
+	w.submitEarly(at.instant)
 	return w.outgoing.finish()
 }
 
-// readEarly adds a key's results to w.early. Only a failure goes through the key's actor.
-func (w *folder[K, T, V, R]) readEarly(key K, instant int64) error {
-	s, before := w.shards[w.shardIndex(key)], len(w.early)
-	windows := *state.Held(s.windows)
-	owner, slot := windows.Locate(key)
-	read := func() error {
-		w.early = w.early[:before]
-		return windows.LiveAt(key, slot, func(f window.Firing[K], value V) {
-			if w.Early.Grid.reportsAt(f.Start, instant) {
-				w.early = append(w.early, readyFiring[K, V]{Firing: f, value: value, partial: s.windows.Partial()})
-			}
-		})
+// foresee returns the keys in some slots, and fetches their state together so that the cache misses overlap.
+func (w *folder[K, T, V, R]) foresee(at owedAt[K], block []state.Slot) []K {
+	o := w.owed
+	at.keys.WarmKeys(block)
+	o.keys, o.slots = withLength(o.keys, len(block)), withLength(o.slots, len(block))
+	for i, slot := range block {
+		o.keys[i] = at.keys.Key(slot)
 	}
-	err := fault.Guard(read)
+	if len(w.shards) == 1 {
+		state.Held(w.shards[0].windows).Foresee(o.keys, o.slots)
+	}
+	keyedop.Warm(w.op, o.keys, o.slots)
+	return o.keys
+}
+
+// readEarly has visit add a key's results to w.early. Only a failure goes through the key's actor.
+func (w *folder[K, T, V, R]) readEarly(s *foldShard[K, T, V], key K, instant int64, visit func(window.Firing[K], V)) error {
+	before := len(w.early)
+	owner, slot := state.Held(s.windows).Locate(key)
+	err := w.readOnce(s, key, slot, before, visit)
 	if err != nil {
-		err = s.partitions.Retry(owner, key, err, func() error { return fault.Guard(read) })
+		err = s.partitions.Retry(owner, key, err, func() error { return w.readOnce(s, key, slot, before, visit) })
 	}
 	if err != nil {
 		w.early = w.early[:before]
 		return w.reject(&readyFiring[K, V]{Firing: window.Firing[K]{Key: key, Start: instant, End: instant}, err: err})
 	}
 	return nil
+}
+
+func (w *folder[K, T, V, R]) readOnce(s *foldShard[K, T, V], key K, slot int32, before int, visit func(window.Firing[K], V)) (err error) {
+	defer fault.Into(&err)
+	w.early = w.early[:before]
+	return state.Held(s.windows).LiveAt(key, slot, visit)
 }
 
 func (w *folder[K, T, V, R]) submitEarly(instant int64) {
