@@ -83,7 +83,8 @@ type FoldConfig[K comparable, T, V, R any] struct {
 	Late *Output[T]
 	// Aggregate folds a key's tuples.
 	Aggregate agg.Aggregate[T, V]
-	// Results appends what is to be submitted for a key's window. It must not fail.
+	// Results appends what is to be submitted for a key's window. A panic
+	// in it, or a message that the port refuses, is not retried and ends the run.
 	Results func(firing *Firing[K], value V, results []R) []R
 
 	foldHolder //nolint:unused // package state calls its promoted method

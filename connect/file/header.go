@@ -72,9 +72,9 @@ func (l *layout) detectCSV(req *request, sample string, mustDecide bool) error {
 	var best candidate
 	triedAbsent := false
 	for _, delimiter := range []byte(delimiters) {
-		// All delimiters that the sample lacks give the same rows.
+		// All delimiters that the sample lacks give the same rows, whose one cell cannot beat a header with every wanted field.
 		absent := strings.IndexByte(sample, delimiter) < 0
-		if absent && triedAbsent {
+		if absent && (triedAbsent || req.Header == nil && best.used > 1 && best.matches == len(wanted)) {
 			continue
 		}
 		triedAbsent = triedAbsent || absent
@@ -168,6 +168,9 @@ func findHeader(rows []sampleRow, wanted []Field) (best candidate) {
 		heads := c.fits > 0 && c.fits >= c.misfits && titles <= max(5, c.fits) && row.holdsNames(i == 0)
 		if namesMore || heads {
 			best, tabular = c, heads
+		}
+		if tabular && best.matches == len(wanted) {
+			break
 		}
 	}
 	return best

@@ -139,8 +139,8 @@ func numericColumns(columns []string, rows []sampleRow) (numeric []string) {
 	clock, _ := timeparse.New("dmy", nil)
 	clock.SetYear(2000)
 	leads, seen := make([]int, len(columns)), 0
-	for _, row := range rows {
-		names := 0
+	for at, row := range rows {
+		names, left := 0, len(rows)-at
 		for _, cell := range row.cells {
 			if isName[strings.ToLower(strings.TrimSpace(cell))] {
 				names++
@@ -155,6 +155,7 @@ func numericColumns(columns []string, rows []sampleRow) (numeric []string) {
 		seen += len(row.cells)
 		for i, cell := range row.cells[:min(len(row.cells), len(columns))] {
 			switch {
+			case leads[i]+left <= 0, leads[i] > 2*left: // the rows that are left cannot change the verdict
 			case typesys.TextValue(cell).Missing():
 			case isNumberOrTime(cell, &clock):
 				leads[i]++

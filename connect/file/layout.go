@@ -140,6 +140,9 @@ func looksLikeJSON(body string) bool {
 	if rest := strings.TrimLeft(body, "[ \t\r\n"); rest == "" || rest[0] == ']' || opens(rest) {
 		return true
 	}
+	if !strings.Contains(body, "{") {
+		return false
+	}
 	// The first line may be a title, or the end of a row that was cut.
 	lines, objects := 0, 0
 	for line := range strings.Lines(body) {

@@ -40,7 +40,7 @@ var shapeClasses = func() (classes [256]uint8) {
 }()
 
 func (m *markSurvey) add(cell string) {
-	if strings.IndexByte(cell, '.') < 0 && strings.IndexByte(cell, ',') < 0 {
+	if !hasMark(cell) {
 		return
 	}
 	cell = withoutUnit(cell)
@@ -64,6 +64,16 @@ func (m *markSurvey) add(cell string) {
 		*slot = shape
 	}
 	m.markEvidence.add(cell)
+}
+
+// hasMark is a plain loop, as most cells are too short to repay a call.
+func hasMark(cell string) bool {
+	for i := range len(cell) {
+		if cell[i] == '.' || cell[i] == ',' {
+			return true
+		}
+	}
+	return false
 }
 
 // withoutUnit leaves out a currency before a number and a short unit after it, as amounts show the decimal mark too.

@@ -4,6 +4,7 @@ import (
 	"sort"
 	"time"
 
+	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/graph"
 	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/mailbox"
@@ -37,7 +38,8 @@ func (w *folder[K, T, V, R]) fireBefore(place int) error {
 
 // fireUpTo merges the shards' firings, a bounded number at a time. Each of the
 // watermarks on the way is passed on after the windows that it closes.
-func (w *folder[K, T, V, R]) fireUpTo(watermark int64, onTheWay []mailbox.Mark) error {
+func (w *folder[K, T, V, R]) fireUpTo(watermark int64, onTheWay []mailbox.Mark) (err error) {
+	defer endOnPanic(&err)
 	for _, s := range w.shards {
 		s.advance(watermark, fewFirings)
 	}
@@ -63,6 +65,14 @@ func (w *folder[K, T, V, R]) fireUpTo(watermark int64, onTheWay []mailbox.Mark) 
 		if err := w.emit(&s.firings[s.taken-1]); err != nil {
 			return err
 		}
+	}
+}
+
+// endOnPanic is deferred around the calls of Results. A retry would fold the batch again, and skip the firings that were taken.
+func endOnPanic(err *error) {
+	if recovered := recover(); recovered != nil {
+		fault.Set(err, recovered)
+		*err = fault.Fatal(*err)
 	}
 }
 
