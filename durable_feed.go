@@ -103,6 +103,9 @@ func (f *DurableFeed[T]) SendOnce(ctx context.Context, id string, tuples ...T) (
 	if op.pipeline.run.Load() == nil {
 		return false, ErrNotRunning
 	}
+	if ctx.Err() != nil {
+		return false, ctx.Err()
+	}
 	payload, err := f.encode(tuples, op.Now())
 	if err != nil {
 		return false, err

@@ -78,8 +78,8 @@ type feedQueue[T any] struct {
 	// overdrawn counts tuples that were pushed on for all that the pipeline was
 	// full. They count against the limit, or each checkpoint would let more in.
 	overdrawn int
-	// room, if not nil, is closed when senders should look again.
-	room   chan struct{}
+	// room is raised when senders should look again.
+	room   wait.Broadcast
 	sealed bool
 	// end is what Read returns after the last tuple. A suspended feed is sealed but has no end.
 	end error
@@ -90,10 +90,7 @@ func newFeedQueue[T any]() *feedQueue[T] { return &feedQueue[T]{filled: make(cha
 func (q *feedQueue[T]) send(ctx context.Context, tuple T) error {
 	q.mu.Lock()
 	for !q.sealed && len(q.tuples)+q.overdrawn >= q.limit {
-		if q.room == nil {
-			q.room = make(chan struct{})
-		}
-		room := q.room
+		room := q.room.Next()
 		q.mu.Unlock()
 		select {
 		case <-room:
@@ -119,14 +116,7 @@ func (q *feedQueue[T]) seal(end error) {
 		q.sealed, q.end = true, end
 	}
 	wait.Notify(q.filled)
-	q.wakeSenders()
-}
-
-func (q *feedQueue[T]) wakeSenders() {
-	if q.room != nil {
-		close(q.room)
-		q.room = nil
-	}
+	q.room.Raise()
 }
 
 func (q *feedQueue[T]) backlog(outOfCredit bool) int {
@@ -153,7 +143,7 @@ func (q *feedQueue[T]) Read(ctx context.Context, fetch *Fetch[T]) error {
 		fetch.Values = append(fetch.Values, q.tuples...)
 		clear(q.tuples)
 		q.tuples = q.tuples[:0]
-		q.wakeSenders()
+		q.room.Raise()
 		end := q.end
 		q.mu.Unlock()
 		if end != nil || len(fetch.Values) > 0 || interrupted != nil {

@@ -1,13 +1,12 @@
 package supervisor
 
 import (
-	"errors"
 	"io"
 	"os"
-	"runtime"
-	"syscall"
 
 	"github.com/gofrs/flock"
+
+	"github.com/weir/weir/internal/folders"
 )
 
 // fileSystem is all that the directory store asks of the disk, so that tests can fail each step.
@@ -55,30 +54,10 @@ func (osFiles) lock(path string) (io.Closer, error) {
 	return lock, nil
 }
 
-func (osFiles) names(dir string) ([]string, error) {
-	entries, err := os.ReadDir(dir)
-	names := make([]string, len(entries))
-	for i, entry := range entries {
-		names[i] = entry.Name()
-	}
-	return names, err
-}
+func (osFiles) names(dir string) ([]string, error) { return folders.Names(dir) }
 
 func (osFiles) create(path string) (syncedFile, error) {
 	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 }
 
-// syncDir does nothing where the system cannot sync a directory.
-func (osFiles) syncDir(path string) error {
-	if runtime.GOOS == "windows" {
-		return nil
-	}
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	if err = dir.Sync(); errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported) {
-		err = nil
-	}
-	return errors.Join(err, dir.Close())
-}
+func (osFiles) syncDir(path string) error { return folders.Sync(path) }

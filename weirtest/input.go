@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/weir/weir"
+	"github.com/weir/weir/internal/wait"
 )
 
 // Input is a source that a test scripts. It remembers its script, so it can
@@ -20,8 +21,8 @@ type Input[T any] struct {
 	mu    sync.Mutex
 	items []item[T]
 	ended bool
-	// changed, if not nil, is closed when the script grows or ends.
-	changed chan struct{}
+	// changed is raised when the script grows or ends.
+	changed wait.Broadcast
 }
 
 // item is one line of a script.
@@ -126,10 +127,7 @@ func (in *Input[T]) add(items []item[T], end bool) {
 		in.mu.Lock()
 		defer in.mu.Unlock()
 		in.items, in.ended = append(in.items, items...), end
-		if in.changed != nil {
-			close(in.changed)
-			in.changed = nil
-		}
+		in.changed.Raise()
 	})
 }
 
@@ -152,10 +150,7 @@ func (p *player[T]) Backlog() int {
 func (p *player[T]) Read(ctx context.Context, fetch *weir.Fetch[int]) error {
 	for in := p.in; ; {
 		in.mu.Lock()
-		if in.changed == nil {
-			in.changed = make(chan struct{})
-		}
-		length, ended, changed := len(in.items), in.ended, in.changed
+		length, ended, changed := len(in.items), in.ended, in.changed.Next()
 		in.mu.Unlock()
 		for ; p.next < length && len(fetch.Values) < cap(fetch.Values); p.next++ {
 			fetch.Values = append(fetch.Values, p.next)

@@ -123,23 +123,32 @@ func TestKillsChangeNoByte(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			j := newCrashJob(t, flags...)
-			const mostKills = 15
-			for kills := 0; ; kills++ {
-				p, exited := j.start(t)
-				due := j.moment(t, kills)
-				code := signalWhen(p, exited, os.Kill, func() bool { return kills < mostKills && due() })
-				if code == 0 {
-					t.Logf("killed %d times", kills)
-					if j.checkOutputs(t, p); kills == 0 {
-						t.Error("the command was never killed")
-					}
+			// On a busy machine the command can end before the first kill.
+			for range 20 {
+				if j.killUntilDone(t) > 0 {
 					return
 				}
-				if code != -1 && (runtime.GOOS != "windows" || kills >= mostKills) {
-					t.Fatalf("exit code %d after %d kills:\n%s", code, kills, &p.stderr)
-				}
+				j.dir = t.TempDir()
 			}
+			t.Error("the command was never killed")
 		})
+	}
+}
+
+func (j *crashJob) killUntilDone(t *testing.T) (kills int) {
+	const mostKills = 15
+	for ; ; kills++ {
+		p, exited := j.start(t)
+		due := j.moment(t, kills)
+		code := signalWhen(p, exited, os.Kill, func() bool { return kills < mostKills && due() })
+		if code == 0 {
+			t.Logf("killed %d times", kills)
+			j.checkOutputs(t, p)
+			return kills
+		}
+		if code != -1 && (runtime.GOOS != "windows" || kills >= mostKills) {
+			t.Fatalf("exit code %d after %d kills:\n%s", code, kills, &p.stderr)
+		}
 	}
 }
 

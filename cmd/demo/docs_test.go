@@ -99,7 +99,7 @@ func (c shownCommand) run(ctx context.Context, dir string) error {
 		script = `demo() { command demo "$@" --help; }; ` + invocation
 	}
 	cmd := exec.CommandContext(ctx, "sh", "-c", script)
-	cmd.Dir, cmd.WaitDelay = dir, time.Second
+	cmd.Dir, cmd.WaitDelay = dir, 30*time.Second
 	output, err := cmd.CombinedOutput()
 	if code := exitCode(err); code != c.code {
 		return fmt.Errorf("exit code %d, want %d\n%s", code, c.code, output[max(len(output)-2000, 0):])

@@ -33,7 +33,7 @@ connections: [in -> search -> out]`, strings.Repeat("a", 200))
 	slow := startPaged(t, dir, "run slow.yaml")
 	slow.openIn(tab)
 	tab.AwaitText("#alerts .cause", "search is the slowest operator")
-	wantOnPage(t, tab, `[...document.querySelectorAll(".culprit .name")].map(name => name.textContent)`, "search")
+	tab.Await(`[...document.querySelectorAll(".culprit .name")].map(name => name.textContent).join() === "search"`)
 }
 
 func TestThePageOfOneWindowForAllInput(t *testing.T) {

@@ -156,7 +156,7 @@ connections: [in -> slowly -> out]`)
 
 	unread.openIn(tab)
 	tab.AwaitText("#alerts .cause", "results is blocked", "standard output")
-	wantOnPage(t, tab, `document.querySelectorAll(".culprit").length`, "1")
+	tab.Await(`document.querySelectorAll(".culprit").length === 1`)
 
 	lagless.openIn(tab)
 	tab.AwaitText("#alerts .cause", "has no lag", "--lag")

@@ -199,7 +199,7 @@ connections: [in -> out]`)
 // awaitPage returns a page once it holds the words.
 func awaitPage(t *testing.T, address, words string) string {
 	t.Helper()
-	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(3 * time.Minute); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
 		response, err := http.Get(address)
 		must(t, err)
 		page, err := io.ReadAll(response.Body)

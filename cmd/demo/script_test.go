@@ -6,14 +6,20 @@ import (
 	"path/filepath"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/spf13/cobra"
+
+	"github.com/weir/weir/internal/pagelink"
 )
 
 // TestMain puts this binary on the PATH as "demo", so that tests run the real command in a process of its own.
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"demo": main})
+	testscript.Main(m, map[string]func(){"demo": func() {
+		pagelink.ViewerPatience = 30 * time.Second
+		main()
+	}})
 }
 
 // TestScripts runs testdata/script/*.txtar. Besides testscript's own commands a script has

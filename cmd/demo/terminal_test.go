@@ -31,7 +31,7 @@ func openTerminal(t *testing.T) *terminal {
 	if runtime.GOOS == "windows" {
 		t.Skip("the pages stop services with signals")
 	}
-	ctx, cancel := context.WithTimeout(t.Context(), 8*time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), 25*time.Minute) // a page may download and build a program
 	cmd := exec.CommandContext(ctx, "bash")
 	cmd.Dir, cmd.Env = t.TempDir(), append(os.Environ(), "no_proxy=localhost,"+os.Getenv("no_proxy"))
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) } // which lets the trap run

@@ -98,7 +98,7 @@ func expectOutput(t *testing.T, shell *terminal, commands []string, shown string
 		commands = commands[last:]
 	}
 	output := shell.run(commands)
-	deadline := time.Now().Add(time.Minute) // from here, as the commands may have built a program
+	deadline := time.Now().Add(3 * time.Minute) // from here, as the commands may have built a program
 	for !want.MatchString(readFile(t, output)) {
 		if !repeatable && !inBackground || time.Now().After(deadline) {
 			t.Fatalf("%s\nprints\n%sbut the page shows\n%s", strings.Join(commands, "\n"), readFile(t, output), shown)

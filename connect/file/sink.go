@@ -12,6 +12,7 @@ import (
 	"github.com/weir/weir"
 	"github.com/weir/weir/internal/codec"
 	blame "github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/folders"
 	"github.com/weir/weir/internal/option"
 	"github.com/weir/weir/internal/upgrade"
 )
@@ -214,13 +215,8 @@ func (s *Sink[T]) sync() error {
 	return errors.Join(f.Sync(), f.Close())
 }
 
-// syncDirectory makes a new file's name durable. Some systems cannot, and need not.
-func syncDirectory(path string) {
-	if dir, err := os.Open(path); err == nil {
-		_ = dir.Sync()
-		_ = dir.Close()
-	}
-}
+// syncDirectory makes a new file's name durable. A folder that may be written but not read cannot be synced.
+func syncDirectory(path string) { _ = folders.Sync(path) }
 
 // Restore returns [ErrChanged] unless the file starts with what had been
 // written at the snapshot. It leaves the file alone. An upgrade may name a new file instead.

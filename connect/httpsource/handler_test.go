@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/iotest"
+	"testing/synctest"
 	"time"
 
 	"github.com/weir/weir"
@@ -33,8 +34,8 @@ type service struct {
 	t        *testing.T
 	pipeline *weir.Pipeline
 	run      *weir.Run
-	// gate holds the sink up while it is locked.
-	gate  sync.Mutex
+	// gate, if not nil, holds the sink up until it is closed.
+	gate  chan struct{}
 	taken []int
 }
 
@@ -42,8 +43,9 @@ func newService(t *testing.T, options ...httpsource.Option) *service {
 	s := &service{t: t, pipeline: weir.New("test", weir.WithCheckpoints(supervisor.Memory(), 0), weir.WithCredits(1), weir.WithBatchSize(1))}
 	feed := weir.NewDurableFeed(s.pipeline, t.TempDir(), func(e event) time.Time { return cmp.Or(e.At, time.Unix(1, 0)) })
 	weir.ToFunc(feed.Stream().Named("in"), func(_ context.Context, e event) error {
-		s.gate.Lock()
-		defer s.gate.Unlock()
+		if s.gate != nil {
+			<-s.gate
+		}
 		s.taken = append(s.taken, e.N)
 		return nil
 	})
@@ -209,7 +211,9 @@ func TestConcurrentRetriesCountOnce(t *testing.T) {
 	s.wantTaken(1, 2)
 }
 
-func TestClientsAreToldToComeBack(t *testing.T) {
+func TestClientsAreToldToComeBack(t *testing.T) { synctest.Test(t, tellClientsToComeBack) }
+
+func tellClientsToComeBack(t *testing.T) {
 	s := newService(t, httpsource.MaxWait(200*time.Millisecond))
 	later := func(status int, words string) {
 		t.Helper()
@@ -218,14 +222,15 @@ func TestClientsAreToldToComeBack(t *testing.T) {
 		}
 	}
 	later(503, "has not started")
-	s.start().gate.Lock()
+	s.gate = make(chan struct{})
+	s.start()
 	var accepted []int
 	large := "\x82\xa4note\xdb\x00\x40\x00\x00" + strings.Repeat("x", 4<<20) + "\xa1n"
 	for n := 0; n < 20 && s.send(http.MethodPost, strings.NewReader(large+string(rune(n))), "Content-Type", msgpack).Code == 200; n++ {
 		accepted = append(accepted, n)
 	}
 	later(429, "behind")
-	s.gate.Unlock()
+	close(s.gate)
 	s.wantTaken(accepted...)
 	later(503, "stopped taking input")
 }

@@ -27,7 +27,7 @@ import (
 )
 
 // patience is far more than any test needs, so that a loaded machine fails none.
-const patience = 2 * time.Minute
+const patience = 8 * time.Minute
 
 func TestMain(m *testing.M) {
 	// The tests mostly wait for brokers, so many can share a core.

@@ -5,13 +5,14 @@ import (
 	"maps"
 	"sync"
 	"time"
+
+	"github.com/weir/weir/internal/pagelink"
+	"github.com/weir/weir/internal/wait"
 )
 
 const (
 	longestPoll = time.Second
-	// viewerPatience is how long a browser that has had an answer is expected to ask again.
-	viewerPatience = 3 * time.Second
-	maxViewers     = 64
+	maxViewers  = 64
 )
 
 // audience is the browsers that have the page open. It knows which have yet to hear how the run ended.
@@ -20,30 +21,13 @@ type audience struct {
 	// untold has the time of each viewer's last request or answer.
 	untold map[string]time.Time
 	// news is closed when there is a new view, and departure when a viewer leaves untold.
-	news, departure signal
-}
-
-// signal wakes all who wait for it. Its owner locks it.
-type signal struct{ next chan struct{} }
-
-func (s *signal) channel() <-chan struct{} {
-	if s.next == nil {
-		s.next = make(chan struct{})
-	}
-	return s.next
-}
-
-func (s *signal) raise() {
-	if s.next != nil {
-		close(s.next)
-		s.next = nil
-	}
+	news, departure wait.Broadcast
 }
 
 func (a *audience) announce() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.news.raise()
+	a.news.Raise()
 }
 
 // serve returns a view. A viewer that has had one before waits for the next, unless the run is over.
@@ -82,26 +66,26 @@ func (a *audience) expect(viewer string) (news <-chan struct{}, known bool) {
 	if known || !crowded {
 		a.untold[viewer] = time.Now()
 	}
-	return a.news.channel(), known || crowded
+	return a.news.Next(), known || crowded
 }
 
 func (a *audience) dropAbsent() {
-	maps.DeleteFunc(a.untold, func(_ string, seen time.Time) bool { return time.Since(seen) > viewerPatience })
+	maps.DeleteFunc(a.untold, func(_ string, seen time.Time) bool { return time.Since(seen) > pagelink.ViewerPatience })
 }
 
 func (a *audience) forget(viewer string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	delete(a.untold, viewer)
-	a.departure.raise()
+	a.departure.Raise()
 }
 
 // awaitTold returns once every viewer has had its last answer, or has been waited for long enough.
 func (a *audience) awaitTold() {
-	for deadline := time.After(viewerPatience); ; {
+	for deadline := time.After(pagelink.ViewerPatience); ; {
 		a.mu.Lock()
 		a.dropAbsent()
-		left, departure := len(a.untold), a.departure.channel()
+		left, departure := len(a.untold), a.departure.Next()
 		a.mu.Unlock()
 		if left == 0 {
 			return

@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/actors"
 	"github.com/weir/weir/connect/file"
 	"github.com/weir/weir/internal/codec"
+	"github.com/weir/weir/internal/folders"
 	"github.com/weir/weir/internal/upgrade"
 )
 
@@ -125,6 +127,7 @@ func (s *Sink[T]) replace(write func(io.Writer) error) error {
 	}
 	if err = write(f); err == nil && weir.HasCheckpoints(s.run) {
 		if err = f.Sync(); err == nil {
+			_ = folders.Sync(filepath.Dir(s.path)) // a folder that may be written but not read cannot be synced
 			s.size, err = f.Seek(0, io.SeekCurrent)
 		}
 	}

@@ -2,7 +2,13 @@
 // the terms in which its user wrote the pipeline, and how the command ended.
 package pagelink
 
-import "reflect"
+import (
+	"reflect"
+	"time"
+)
+
+// ViewerPatience is how long a browser that has had an answer is expected to ask again. Tests, whose browser may be starved, raise it.
+var ViewerPatience = 3 * time.Second
 
 // Link is held by a live.Page.
 type Link struct {

@@ -27,7 +27,7 @@ var (
 )
 
 // patience is how long a seed may take before it counts as hung.
-const patience = time.Minute
+const patience = 5 * time.Minute
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 

@@ -52,3 +52,22 @@ func Closed(signal <-chan struct{}) bool {
 		return false
 	}
 }
+
+// Broadcast wakes all who wait for it. The zero value is ready, and its owner locks it.
+type Broadcast struct{ next chan struct{} }
+
+// Next returns a channel that the next Raise closes.
+func (b *Broadcast) Next() <-chan struct{} {
+	if b.next == nil {
+		b.next = make(chan struct{})
+	}
+	return b.next
+}
+
+// Raise wakes those who have called Next.
+func (b *Broadcast) Raise() {
+	if b.next != nil {
+		close(b.next)
+		b.next = nil
+	}
+}

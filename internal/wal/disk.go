@@ -5,10 +5,10 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"runtime"
-	"syscall"
 
 	"github.com/gofrs/flock"
+
+	"github.com/weir/weir/internal/folders"
 )
 
 // folder is all that a log asks of the disk, so that tests can fail each step.
@@ -63,29 +63,9 @@ func (f osFolder) lock() (io.Closer, error) {
 	return lock, err
 }
 
-func (f osFolder) names() ([]string, error) {
-	entries, err := os.ReadDir(string(f))
-	names := make([]string, len(entries))
-	for i, entry := range entries {
-		names[i] = entry.Name()
-	}
-	return names, err
-}
+func (f osFolder) names() ([]string, error) { return folders.Names(string(f)) }
 
-// sync does nothing where the system cannot sync a folder.
-func (f osFolder) sync() error {
-	if runtime.GOOS == "windows" {
-		return nil
-	}
-	dir, err := os.Open(string(f))
-	if err != nil {
-		return err
-	}
-	if err = dir.Sync(); errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported) {
-		err = nil
-	}
-	return errors.Join(err, dir.Close())
-}
+func (f osFolder) sync() error { return folders.Sync(string(f)) }
 
 // writeSynced writes data at a place in a file.
 func writeSynced(f file, data []byte, at int64) error {

@@ -58,8 +58,8 @@ type Queue struct {
 	writing map[digest]*group
 	// settled is the end of the frames whose ids have been noted. The reader sees no further.
 	readTo, settled int64
-	// room, if not nil, is closed when those that wait to put should look again.
-	room   chan struct{}
+	// room is raised when those that wait to put should look again.
+	room   wait.Broadcast
 	sealed bool
 }
 
@@ -169,7 +169,7 @@ func (q *Queue) Put(ctx context.Context, id string, payload []byte) (repeated bo
 	if id != "" {
 		sent = &sentID{digestOf(id), q.now().UnixNano()}
 	}
-	for ctx.Err() == nil {
+	for {
 		var obstacle <-chan struct{}
 		q.mu.Lock()
 		switch {
@@ -180,10 +180,7 @@ func (q *Queue) Put(ctx context.Context, id string, payload []byte) (repeated bo
 		case q.sealed:
 			err = ErrSealed
 		case q.full():
-			if q.room == nil {
-				q.room = make(chan struct{})
-			}
-			obstacle = q.room
+			obstacle = q.room.Next()
 		default:
 			return false, q.join(sent, payload)
 		}
@@ -194,12 +191,12 @@ func (q *Queue) Put(ctx context.Context, id string, payload []byte) (repeated bo
 		select {
 		case <-obstacle:
 		case <-ctx.Done():
+			return false, ctx.Err()
 		}
 		if sent != nil {
 			sent.time = q.now().UnixNano()
 		}
 	}
-	return false, ctx.Err()
 }
 
 func (q *Queue) full() bool {
@@ -238,7 +235,7 @@ func (q *Queue) write(g, previous *group) {
 	}
 	q.mu.Lock()
 	q.gathering = nil
-	q.wakeSenders()
+	q.room.Raise()
 	q.mu.Unlock()
 
 	at := q.records.length()
@@ -259,13 +256,6 @@ func (q *Queue) write(g, previous *group) {
 	close(g.done)
 }
 
-func (q *Queue) wakeSenders() {
-	if q.room != nil {
-		close(q.room)
-		q.room = nil
-	}
-}
-
 // End returns the offset after the last frame that can be got.
 func (q *Queue) End() int64 {
 	q.mu.Lock()
@@ -283,7 +273,7 @@ func (q *Queue) Get(at int64) (payloads [][]byte, next int64, err error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.readTo = at + int64(frameHeaderLen+len(body))
-	q.wakeSenders()
+	q.room.Raise()
 	return payloads, q.readTo, err
 }
 
@@ -312,7 +302,7 @@ func (q *Queue) Seal() {
 	q.mu.Lock()
 	newest := q.newest
 	q.sealed = true
-	q.wakeSenders()
+	q.room.Raise()
 	q.mu.Unlock()
 	if newest != nil {
 		<-newest.done

@@ -156,7 +156,7 @@ func FuzzPlainDigits(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		want, err := NumberOf(typesys.TextValue(text))
+		want, err := plainNumberOf(typesys.TextValue(text))
 		if got := plainDigits(text); !got.Missing() && (err != nil || got != want) {
 			t.Fatalf("%q is %v, want %v, %v", text, got, want, err)
 		}

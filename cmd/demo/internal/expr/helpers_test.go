@@ -103,3 +103,12 @@ func expectFolds(t *testing.T, scope *Scope, cases []foldCase) {
 		}
 	}
 }
+
+// plainNumberOf reads a value as a number, and drops any unit. A missing value is no error.
+func plainNumberOf(v typesys.Value) (Number, error) {
+	n, _, err := amountOf(v)
+	if err != nil && (v.Missing() || standsForNoNumber(v)) {
+		return Number{}, nil
+	}
+	return n, quoting(v, err)
+}

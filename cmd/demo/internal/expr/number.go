@@ -68,15 +68,6 @@ func wholeOf(f float64) Number {
 	return floatOf(f)
 }
 
-// NumberOf reads a value as a number, and drops any unit. A missing value is no error.
-func NumberOf(v typesys.Value) (Number, error) {
-	n, _, err := amountOf(v)
-	if err != nil && (v.Missing() || standsForNoNumber(v)) {
-		return Number{}, nil
-	}
-	return n, quoting(v, err)
-}
-
 // plainDigits reads a few bare digits. For any other text it is missing.
 func plainDigits(s string) Number {
 	if s == "" || len(s) > safeDigits {

@@ -21,12 +21,12 @@ func TestAmounts(t *testing.T) {
 		"12abc": refused, "3rd": refused, "1.2M": refused, "5k": refused, "2B": refused, "12A": refused, "65+": refused, "(5": refused, "5)": refused,
 		"--5": refused, "-(5)": refused, "$": refused, "kg 5": refused, "$5 kg": refused, "5-10": refused, "<5": refused, "1h30m": refused, "1e999": refused,
 	} {
-		n, err := NumberOf(typesys.TextValue(text))
+		n, err := plainNumberOf(typesys.TextValue(text))
 		if got := outcome(n.Value(), err); !fits(got, want) {
 			t.Errorf("%q is %s, want %s", text, got, want)
 		}
 	}
-	if n, err := NumberOf(typesys.TextValue("1.200 €").WithDecimal(typesys.DecimalComma)); err != nil || n != intOf(1200) {
+	if n, err := plainNumberOf(typesys.TextValue("1.200 €").WithDecimal(typesys.DecimalComma)); err != nil || n != intOf(1200) {
 		t.Errorf("with a decimal comma: %v, %v", n.Value(), err)
 	}
 }

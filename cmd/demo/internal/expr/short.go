@@ -11,7 +11,7 @@ import (
 // safeDigits is how many digits always fit an int64.
 const safeDigits = 18
 
-// shortNumberOf is [NumberOf] for a few digits, with perhaps a minus and a decimal mark. For any other text it is missing.
+// shortNumberOf is [amountOf] for a few digits, with perhaps a minus and a decimal mark. For any other text it is missing.
 func shortNumberOf(v typesys.Value) Number {
 	text := v.String()
 	negative := text != "" && text[0] == '-'

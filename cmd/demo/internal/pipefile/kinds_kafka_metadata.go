@@ -106,12 +106,4 @@ type omitting struct {
 	columns []string
 }
 
-func (o omitting) Encode(r row) ([]byte, error) {
-	names, values := make([]string, 0, r.Len()), make([]typesys.Value, 0, r.Len())
-	for name, v := range r.All() {
-		if typesys.FindName(o.columns, name) < 0 {
-			names, values = append(names, name), append(values, v)
-		}
-	}
-	return o.Codec.Encode(typesys.NewRow(names, values))
-}
+func (o omitting) Encode(r row) ([]byte, error) { return o.Codec.Encode(omit(r, o.columns)) }
