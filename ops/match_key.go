@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"github.com/weir/weir"
+	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/keyedop"
 	"github.com/weir/weir/internal/panics"
 	"github.com/weir/weir/internal/pattern"
@@ -53,7 +55,10 @@ type matchProgress[T any] struct {
 	names   []string
 	related []func(T, []NamedTuple[T]) bool
 	gaps    bool
-	before  []NamedTuple[T] // scratch
+	// The latest question to a related name: its function, its row, and the tuples before that.
+	relate func(T, []NamedTuple[T]) bool
+	row    int
+	before []NamedTuple[T]
 }
 
 func (p *matchProgress[T]) Fits(row, name int, path *pattern.Step) bool {
@@ -61,8 +66,25 @@ func (p *matchProgress[T]) Fits(row, name int, path *pattern.Step) bool {
 	if relate == nil {
 		return p.tuples[row].Fits>>name&1 != 0
 	}
-	p.before = p.appendPath(p.before[:0], path)
+	p.relate, p.row, p.before = relate, row, p.appendPath(p.before[:0], path)
 	return relate(p.tuples[row].Tuple, p.before)
+}
+
+// advance is [pattern.Search.Advance] with a panic as its error.
+func (p *matchProgress[T]) advance(program *pattern.Program, count int, related bool) (open bool, err error) {
+	defer panics.Into(&err)
+	return p.Advance(program, p, count, related)
+}
+
+// newestIsAtFault follows a failed question. It is so if that was about the newest tuple, and can be answered for the one before.
+func (p *matchProgress[T]) newestIsAtFault() bool {
+	if p.row != len(p.tuples)-1 {
+		return false
+	}
+	return p.row == 0 || fault.Guard(func() error {
+		p.relate(p.tuples[p.row-1].Tuple, p.before)
+		return nil
+	}) == nil
 }
 
 func (p *matchProgress[T]) Ignores(row int, path *pattern.Step) bool {
@@ -95,7 +117,7 @@ func (m *matcher[K, T]) onTuple(key K, tuple T) error {
 		return nil
 	}
 	open.Tuples = append(open.Tuples, c)
-	return m.decide(key, open, c.Time)
+	return m.decide(key, open, c.Time, true)
 }
 
 // onDeadline cannot be given up, as the key's tuples have left the state.
@@ -109,11 +131,11 @@ func (m *matcher[K, T]) onDeadline(key K, open openMatch[T], due int64) (err err
 	if m.op.Watermark() == punctuation.EndOfTime {
 		due = punctuation.EndOfTime
 	}
-	return m.decide(key, open, due)
+	return m.decide(key, open, due, false)
 }
 
-// decide gives all that is certain at a time, and keeps the rest.
-func (m *matcher[K, T]) decide(key K, open openMatch[T], now int64) error {
+// decide gives all that is certain at a time, and keeps the rest. Arrived says that the newest tuple can still be refused.
+func (m *matcher[K, T]) decide(key K, open openMatch[T], now int64, arrived bool) error {
 	p := open.Progress
 	if p == nil || p.torn {
 		p = &matchProgress[T]{names: m.program.Names, related: m.related, gaps: m.Gaps}
@@ -123,9 +145,18 @@ func (m *matcher[K, T]) decide(key K, open openMatch[T], now int64) error {
 	for len(p.tuples) > 0 {
 		deadline := min(p.tuples[0].Time, math.MaxInt64-1-int64(m.Within)) + int64(m.Within)
 		inTime := sort.Search(len(p.tuples), func(i int) bool { return p.tuples[i].Time >= deadline })
-		undecided, err := p.Advance(m.program, p, inTime, related)
-		if err != nil {
+		undecided, err := p.advance(m.program, inTime, related)
+		switch {
+		case err == nil:
+		case errors.Is(err, pattern.ErrTooMany):
 			return weir.Fatal(fmt.Errorf("key %v in the pattern %q: %w; define its names more narrowly, or shorten its time", key, m.Text, err))
+		case !errors.Is(err, weir.ErrBadTuple), !fault.Retriable(err), arrived && p.newestIsAtFault():
+			return err
+		default: // the attempt would fail every later tuple
+			keyedop.GiveUp(m.open, key, p.tuples[0].Tuple, err)
+			p.Drop(1)
+			p.tuples = p.tuples[1:]
+			continue
 		}
 		if undecided && now < deadline {
 			m.open.Put(key, openMatch[T]{p.tuples, p}, deadline)

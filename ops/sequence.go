@@ -19,6 +19,7 @@ func inKeyOrder[K comparable, T any](input Keyed[K, T], kind string) (_ *weir.Op
 // or as many as there are. The tuple itself is the last of them.
 //
 // Compute runs on several goroutines at once. It must not change the slice, and may keep it.
+// A tuple on which it panics is not kept, so it should not panic over an earlier one, which would then stay for ever.
 func Recent[K comparable, T, U any](input Keyed[K, T], n int, compute func(recent []T) U) (results weir.Stream[U], late weir.Stream[T]) {
 	op, in, late := inKeyOrder(input, "recent")
 	op.Require(n > 0 && compute != nil, "it needs a function, and n above zero")

@@ -108,6 +108,8 @@ type worker[K comparable] interface {
 	attempt(handler func() error) error
 	// fired notes a timer, and its error if it was given up.
 	fired(key K, due int64, part int, err error) error
+	// giveUp notes a failure that is not that of the handler in progress.
+	giveUp(failure *actors.Failure)
 }
 
 type keyRow struct {

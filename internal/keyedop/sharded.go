@@ -182,6 +182,11 @@ func (s *Sharded[K, T, R]) merge(passMarks bool) error {
 		for ; w.submitted < int(e.results); w.submitted++ {
 			s.send(w.results[w.submitted], e.time)
 		}
+		for ; w.rejected < int(e.givenUp); w.rejected++ {
+			if err := node.Reject(w.givenUp[w.rejected]); err != nil {
+				return err
+			}
+		}
 		if err := s.reject(e); err != nil {
 			return err
 		}
@@ -222,4 +227,10 @@ func (s *Sharded[K, T, R]) before(a, b *event[K]) bool {
 	default:
 		return s.compare(a.key, b.key) < 0
 	}
+}
+
+// GiveUp sends a tuple that a key has held to the error output, while its handler goes on.
+// The operator must be sharded, and not light.
+func GiveUp[K comparable, V, T any](p *Part[K, V], key K, tuple T, reason error) {
+	p.shareOf(key).worker.giveUp(&actors.Failure{Tuple: tuple, Err: reason})
 }

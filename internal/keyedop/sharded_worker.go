@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/weir/weir/actors"
 	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/keyed"
 	"github.com/weir/weir/internal/prefetch"
@@ -26,8 +27,9 @@ type shardWorker[K comparable, T, R any] struct {
 
 	log     []event[K]
 	results []R
-	// merged and submitted count what the operator has taken of those.
-	merged, submitted int
+	givenUp []*actors.Failure
+	// merged, submitted and rejected count what the operator has taken of those.
+	merged, submitted, rejected int
 
 	ahead [state.Step]K // scratch
 	_     prefetch.Apart
@@ -35,11 +37,11 @@ type shardWorker[K comparable, T, R any] struct {
 
 // event is a handler's call. Calls are ordered by marks, place, due, part and key.
 type event[K comparable] struct {
-	// marks counts those of the batch that precede it, and results the shard's up to its last.
-	marks, place, part, results int32
-	due, time                   int64
-	key                         K
-	err                         error
+	// marks counts those of the batch that precede it, and results and givenUp the shard's up to its last.
+	marks, place, part, results, givenUp int32
+	due, time                            int64
+	key                                  K
+	err                                  error
 }
 
 // timerPlace puts the timers that a watermark fires after the tuples before it.
@@ -59,6 +61,7 @@ func (w *shardWorker[K, T, R]) PassedWatermark() int64 { return w.passed }
 func (w *shardWorker[K, T, R]) empty() {
 	clear(w.log)
 	clear(w.results)
+	w.givenUp, w.rejected = nil, 0
 	w.places, w.log, w.results, w.reached, w.merged, w.submitted = w.places[:0], w.log[:0], w.results[:0], 0, 0, 0
 }
 
@@ -105,7 +108,7 @@ func (w *shardWorker[K, T, R]) reach(place int) error {
 }
 
 func (w *shardWorker[K, T, R]) handleTuple() error {
-	s, before := w.shard, len(w.results)
+	s, before := w.shard, len(w.results)+len(w.givenUp)
 	s.current = w.keys[w.next]
 	if w.times != nil {
 		w.time = w.times[w.next]
@@ -120,7 +123,7 @@ func (w *shardWorker[K, T, R]) handleTuple() error {
 		s.firing = nil
 		s.release(slot)
 	}
-	if err == nil && len(w.results) == before {
+	if err == nil && len(w.results)+len(w.givenUp) == before {
 		return nil
 	}
 	return w.record(w.next, err)
@@ -128,7 +131,7 @@ func (w *shardWorker[K, T, R]) handleTuple() error {
 
 func (w *shardWorker[K, T, R]) attempt(handler func() error) (err error) {
 	w.Commit()
-	before := len(w.results)
+	results, givenUp := len(w.results), len(w.givenUp)
 	w.shard.handling = true
 	defer func() {
 		if w.shard.handling { // recover is slow even without a panic
@@ -137,7 +140,7 @@ func (w *shardWorker[K, T, R]) attempt(handler func() error) (err error) {
 		w.shard.handling = false
 		if err != nil {
 			w.shard.takeBack(w.Call())
-			w.results = slices.Delete(w.results, before, len(w.results))
+			w.results, w.givenUp = slices.Delete(w.results, results, len(w.results)), w.givenUp[:givenUp]
 		}
 	}()
 	err = handler()
@@ -152,10 +155,16 @@ func (w *shardWorker[K, T, R]) fired(key K, due int64, part int, err error) erro
 	return stop
 }
 
+func (w *shardWorker[K, T, R]) giveUp(failure *actors.Failure) {
+	failure.Input = w.in.Name
+	w.givenUp = append(w.givenUp, failure)
+}
+
 func (w *shardWorker[K, T, R]) record(place int32, err error) error {
 	w.log = append(w.log, event[K]{})
 	e := &w.log[len(w.log)-1]
 	e.marks, e.place, e.results, e.time, e.err = w.reached, place, int32(len(w.results)), w.time, err
+	e.givenUp = int32(len(w.givenUp))
 	if err != nil && !fault.Retriable(err) {
 		return errStopped
 	}

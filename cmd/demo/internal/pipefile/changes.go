@@ -64,7 +64,7 @@ func (p *plan) checkChanges() {
 		}
 		var fault string
 		switch kind := s.kind.name; {
-		case kind == "discard", kind == "jetstream-sink", kind == "kafka-sink", kind == "format":
+		case kind == "discard", kind == "jetstream-sink", kind == "kafka-sink", kind == "mqtt-sink", kind == "format":
 		case kind == "file-sink":
 			if s.has("columns") && slices.ContainsFunc(needed, func(name string) bool { return !among(s.strings("columns"))(name) }) {
 				fault = fmt.Sprintf("its columns must include %q, or the file could not express a removal", needed)

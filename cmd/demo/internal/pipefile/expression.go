@@ -10,6 +10,7 @@ import (
 	"github.com/weir/weir/cmd/demo/internal/expr"
 	"github.com/weir/weir/cmd/demo/internal/rowkey"
 	"github.com/weir/weir/internal/timeparse"
+	"github.com/weir/weir/ops"
 	"github.com/weir/weir/typesys"
 )
 
@@ -129,13 +130,28 @@ func shaping() []setting {
 	}
 }
 
+// column is [step.expression] for a row that may be a change. A removal must not fail, or its row would stay for good.
+func (s *step) column(v value, in columns) func(row) typesys.Value {
+	if _, changes := s.changeKey("in"); !changes {
+		return s.expression(v, in)
+	}
+	compiled := s.compile(v, in, (*expr.Scope).Compile)
+	return checked(v, func(r row) (typesys.Value, error) {
+		result, err := compiled.Eval(r)
+		if op, _ := opOf(r); err != nil && op == ops.Remove {
+			return typesys.NullValue(), nil
+		}
+		return result, err
+	})
+}
+
 // reshape returns the function that a section's select, set and drop describe, and the columns of its rows.
 func (s *step) reshape(v value, in columns) (func(row) row, columns) {
 	s.require(!v.has("select") || !v.has("set") && !v.has("drop"), v.get("select"), "select lists all the columns, so it goes with neither set nor drop")
 	var names []string
 	var compute []func(row) typesys.Value
 	for _, entry := range slices.Concat(v.get("select").parts, v.get("set").parts) {
-		names, compute = append(names, entry.name), append(compute, s.expression(entry, in))
+		names, compute = append(names, entry.name), append(compute, s.column(entry, in))
 	}
 	if v.has("select") {
 		return s.plan.detaching(func(r row) row {

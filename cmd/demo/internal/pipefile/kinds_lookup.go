@@ -85,17 +85,24 @@ func (w *widener) describe(rows, table *columnSet) *columnSet {
 	}
 	w.taken, w.known = rows.names, table.names
 	return &columnSet{names: w.added(nil, table.names), header: table.header, others: func(name string) bool {
-		rest, prefixed := strings.CutPrefix(name, cli.LookupPrefix)
-		return table.has(name) || prefixed && table.has(rest) && rows.has(rest)
+		for !table.has(name) {
+			rest, prefixed := strings.CutPrefix(name, cli.LookupPrefix)
+			if !prefixed || !rows.has(rest) {
+				return false
+			}
+			name = rest
+		}
+		return true
 	}}
 }
 
 func (w *widener) added(own, table []string) []string {
 	names := slices.Clone(table)
 	for i, name := range names {
-		if typesys.FindName(own, name) >= 0 || typesys.FindName(w.taken, name) >= 0 {
-			names[i] = cli.LookupPrefix + name
+		for typesys.FindName(own, name) >= 0 || typesys.FindName(w.taken, name) >= 0 || name != table[i] && typesys.FindName(names, name) >= 0 {
+			name = cli.LookupPrefix + name
 		}
+		names[i] = name
 	}
 	return names
 }

@@ -1,12 +1,14 @@
 package pipefile
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/cmd/demo/internal/expr"
 	"github.com/weir/weir/cmd/demo/internal/rowkey"
+	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/pattern"
 	"github.com/weir/weir/ops"
 	"github.com/weir/weir/typesys"
@@ -55,7 +57,7 @@ func (s *step) sequence(v value, names []string, self string) *expr.Sequence {
 func evaluated[V any](name string, evaluate func(recent, matchedRows) (V, error), rows recent, matched matchedRows) V {
 	result, err := evaluate(rows, matched)
 	if err != nil {
-		panic(failOn(rows[len(rows)-1], name, err))
+		panic(fault.BadTuple(failOn(rows[len(rows)-1], name, err)))
 	}
 	return result
 }
@@ -70,6 +72,23 @@ func (s *step) sendLate(late weir.Stream[row]) {
 	s.yields("late", s.from("in"))
 }
 
+// computedRow has a failure if its row is sound by itself. Such a row must still be kept, or an earlier
+// one that is at fault would never be pushed out. So it fails only at the next stage.
+type computedRow struct {
+	Row     row
+	Failure string
+}
+
+func (c computedRow) orFail() row {
+	if c.Failure != "" {
+		panic(failureOf(c.Row, errors.New(c.Failure)))
+	}
+	return c.Row
+}
+
+// Wrapped implements [fault.Wrapper].
+func (c computedRow) Wrapped() fault.Wrapped { return fault.Wrapped{Tuple: c.Row} }
+
 func buildOrdered(s *step) {
 	settings, last, kept := s.get("set").parts, s.int("last"), 1
 	var names []string
@@ -79,18 +98,34 @@ func buildOrdered(s *step) {
 		s.require(!column.ReadsRun || s.has("last"), v, "an aggregate needs last, the number of rows that it covers")
 		names, columns, kept = append(names, v.name), append(columns, column), max(kept, last, column.Lag+1)
 	}
-	rows, late := ops.Recent(s.keyedRows(), kept, func(rows recent) row {
+	compute := func(rows recent) (result row, err error) {
 		covered := make(matchedRows, min(last, len(rows)))
 		for i := range covered {
 			covered[i].Tuple = rows[:len(rows)-len(covered)+i+1]
 		}
-		result := rows[len(rows)-1]
+		result = rows[len(rows)-1]
 		for i, column := range columns {
-			result = result.With(names[i], evaluated(names[i], column.Eval, rows, covered))
+			v, err := column.Eval(rows, covered)
+			if err != nil {
+				return result, failOn(result, names[i], err)
+			}
+			result = result.With(names[i], v)
 		}
-		return result
+		return result, nil
+	}
+	rows, late := ops.Recent(s.keyedRows(), kept, func(rows recent) computedRow {
+		result, err := compute(rows)
+		if err == nil {
+			return computedRow{Row: result}
+		}
+		newest := rows[len(rows)-1:]
+		if _, alone := compute(newest); alone != nil || !fault.Retriable(err) {
+			panic(err)
+		}
+		return computedRow{newest[0], errors.Unwrap(err).Error()}
 	})
 	s.main(rows.Operator())
+	s.after("out", "rows", ops.Map(rows, computedRow.orFail).Operator())
 	s.sendLate(late)
 	s.yields("out", together(s.from("in"), exactly(names...)))
 }
