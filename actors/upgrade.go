@@ -141,6 +141,11 @@ func (r *restorer) checkHeld() error {
 			return fmt.Errorf("tuples were waiting on the connection %s, beside an operator that has changed; run the old pipeline until they have gone", l)
 		}
 	}
+	for _, n := range r.nodes {
+		if refusal := n.rules().IfWaiting; refusal != nil && slices.ContainsFunc(n.links, func(l *link) bool { return l.outlet.node.rules().Waiting }) {
+			return fmt.Errorf("operator %q: %w", n.Name, refusal)
+		}
+	}
 	return nil
 }
 

@@ -204,6 +204,7 @@ func (r *waitingRoom[T]) Load(header []byte) (func(*codec.Input), error) {
 			r.cold.Take(r.key)
 		}
 		r.putBack(e)
+		upgrade.Of(r.op).Waiting = true
 		r.loaded[e.place.Rank], r.arrivals = true, max(r.arrivals, e.place.Rank&(1<<arrivalBits-1))
 	}, err
 }

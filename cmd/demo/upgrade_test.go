@@ -138,6 +138,37 @@ func TestAQueryChangesItsWindowOnlyByDroppingIt(t *testing.T) {
 	j.wrote("three.csv", "start,end,city,count,partial\n30,01:00,Oslo,1,true\n01:00,01:30,Oslo,1,false\n")
 }
 
+func TestRowsThatWaitForTheirStepKeepTheirArguments(t *testing.T) {
+	t.Parallel()
+	const job = `
+operators:
+  rows: {kind: file-source, path: in.csv, follow: true}
+  bad: {kind: file-sink, path: rejects.jsonl}
+  time: {kind: event-time, column: ts, time-format: s, lag: 15s}
+  latest: {kind: latest, by: ts, every: 10s}
+  early: {kind: aggregate, window: {size: 1m}, emit-every: 10s, compute: {%s}}
+  running: {kind: running, every: 10s, compute: {%s}}
+  changing: {kind: running, every: 10s, compute: {%s}}
+  out1: {kind: file-sink, path: early.csv, columns: [p, t]}
+  out2: {kind: file-sink, path: running.csv, columns: [op, p, t]}
+  out3: {kind: file-sink, path: changing.csv, columns: [op, p, t]}
+connections: [rows -> time, rows.errors -> bad, time -> early -> out1, time -> running -> out2, time -> latest -> changing -> out3]`
+	const first, swapped, more = "p: sum(price), t: sum(tip)", "t: sum(tip), p: sum(price)", "p: sum(price), t: sum(tip), a: sum(price*tip)"
+	j, run := newGrowingJob(t), []string{"run", "job.yaml", "--state", "state"}
+	writePipeline(t, j.dir, "job.yaml", job, first, first, first)
+	j.follow(run, 1, 21, 31)
+	for name, computed := range map[string][]any{"early": {more, first, first}, "running": {first, more, first}, "changing": {first, first, more}} {
+		writePipeline(t, j.dir, "job.yaml", job, computed...)
+		expectSaid(t, runDemo(t, j.dir, 1, append(slices.Clip(run), "--upgrade")...), name, "only the former")
+	}
+	writePipeline(t, j.dir, "job.yaml", job, swapped, swapped, swapped)
+	j.follow(run, 56)
+	j.wrote("early.csv", "p,t\n1,100\n2,200\n3,300\n")
+	for _, name := range []string{"running.csv", "changing.csv"} {
+		j.wrote(name, "op,p,t\ninsert,1,100\nreplace,2,200\nreplace,3,300\n")
+	}
+}
+
 func TestASlidingQueryGainsAnAggregate(t *testing.T) {
 	t.Parallel()
 	j := newGrowingJob(t)

@@ -56,6 +56,9 @@ type Rules struct {
 	// Reshaped says that it found other aggregates or settings.
 	Reshaped bool
 	Missed   Missed
+	// Waiting says that it gave the operator tuples that wait for the next one. IfWaiting is that one's reason to refuse them.
+	Waiting   bool
+	IfWaiting error
 
 	operator string
 	guards   []func() error
@@ -67,7 +70,7 @@ type Rules struct {
 // Begin comes before each loading of a checkpoint into the operator.
 func (r *Rules) Begin(operator string) {
 	r.operator, r.Missed, r.changes = operator, Missed{}, nil
-	r.Empty, r.Replaced, r.Reshaped = false, false, false
+	r.Empty, r.Replaced, r.Reshaped, r.Waiting, r.IfWaiting = false, false, false, false, nil
 }
 
 // StartEmpty notes that the operator gets no state, and returns why it must not start so, if anything.

@@ -108,7 +108,8 @@ func (id identity) torn(segment []byte, start int64, offset int) bool {
 	// Without a header, it is the header that must have a blank part.
 	for from := offset; from < offset+max(length, frameHeaderLen); {
 		to := min(from-from%sectorLen+sectorLen, len(segment))
-		if !slices.ContainsFunc(segment[from:to], func(b byte) bool { return b != 0 }) {
+		ofSoundHeader := length > 0 && to <= offset+frameHeaderLen // whose first bytes are mostly zero anyway
+		if !ofSoundHeader && !slices.ContainsFunc(segment[from:to], func(b byte) bool { return b != 0 }) {
 			return true
 		}
 		from = to

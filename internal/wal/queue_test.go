@@ -176,6 +176,22 @@ func TestABlankSectorIsTornOnlyInTheLastFrame(t *testing.T) {
 	}
 }
 
+func TestTheZerosOfALengthAreNoBlankSector(t *testing.T) {
+	for size := sectorLen - 100; size < sectorLen; size++ {
+		disk := newMemFolder()
+		q, at := mustOpen(t, disk, Position{}, still)
+		for _, length := range []int{size, 200} {
+			_, err := q.Put(t.Context(), "", bytes.Repeat([]byte("x"), length))
+			noError(t, err)
+		}
+		data := disk.files[q.records.segmentName(0)].data
+		data[bytes.LastIndexByte(data, 'x')] = 'y'
+		if _, err := newQueue(disk, smallSegment, time.Hour, still).Open(at, acceptAll); !errors.Is(err, ErrDamaged) {
+			t.Errorf("after a first tuple of %d bytes: %v", size, err)
+		}
+	}
+}
+
 func TestDamageWhileOpenIsAnError(t *testing.T) {
 	disk := newMemFolder()
 	q, _ := mustOpen(t, disk, Position{}, still)

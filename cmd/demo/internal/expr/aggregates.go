@@ -82,6 +82,36 @@ func (s *slots[E]) add(spelling string, item E) int {
 	return len(s.items) - 1
 }
 
+// sort orders the items by spelling, and returns the new slot of each.
+func (s *slots[E]) sort() (moved []int) {
+	sorted, items := slices.Sorted(slices.Values(s.spellings)), make([]E, len(s.items))
+	for i, spelling := range s.spellings {
+		moved = append(moved, slices.Index(sorted, spelling))
+		items[moved[i]] = s.items[i]
+	}
+	s.spellings, s.items = sorted, items
+	return moved
+}
+
+// SortOperands makes what a tuple holds in each slot independent of the order of the columns. Call it once all are added.
+func (a *Aggregates) SortOperands() {
+	// A call has slot 0 for a kind of argument that it lacks.
+	numbers, values := append(a.numbers.sort(), 0), append(a.values.sort(), 0)
+	for i := range a.calls.items {
+		c := &a.calls.items[i]
+		c.number, c.value = numbers[c.number], values[c.value]
+	}
+}
+
+// Operands says what a tuple holds, slot by slot: numbers, and then values as they were written.
+func (a *Aggregates) Operands() []string {
+	operands := slices.Clone(a.numbers.spellings)
+	for _, spelling := range a.values.spellings {
+		operands = append(operands, "text "+spelling)
+	}
+	return operands
+}
+
 // NewAggregates returns an empty list whose arguments are fields of the scope.
 func NewAggregates(scope *Scope) *Aggregates { return &Aggregates{scope: scope} }
 

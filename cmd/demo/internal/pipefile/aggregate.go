@@ -118,6 +118,7 @@ func (f flow[H]) aggregate(q *query) {
 	if q.has("emit-every") {
 		results, late := ops.AggregateEarly(f.keyed(q), q.spec, q.duration("emit-every"), fold)
 		f.adopt(q, results.Operator(), late)
+		guardOperands(results.Operator(), q.aggregates, false)
 		sendResults(q, results, func(r ops.Early[key, []typesys.Value]) (heading, []typesys.Value) {
 			return heading{start: r.Start, end: r.End, asOf: r.AsOf, key: r.Key, partial: r.Partial}, r.Value
 		})

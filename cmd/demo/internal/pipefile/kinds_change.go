@@ -64,6 +64,7 @@ func buildLatest(s *step) {
 func buildRunning(s *step) {
 	scope := s.newScope()
 	aggregates, keyOf := s.aggregates(scope), s.keyOf(s.get("by"), s.from("in"))
+	aggregates.SortOperands()
 	extractor, rowOf := expr.NewExtractor[head](aggregates), s.keyedRow(s.computedNames()...)
 	tuples := changingRows(s, "in", func(t tuple) key { return t.Head.Key }, func(r row) (tuple, error) {
 		t := tuple{Head: head{Key: keyOf(r), Row: row{}.WithOrigin(r.Input(), r.Line())}}
@@ -72,6 +73,8 @@ func buildRunning(s *step) {
 	})
 	changes := ops.Running(tuples, s.duration("every"), expr.Fold[head](aggregates), s.changeOptions()...)
 	sendChanges(s, changes, s.yielded[""], func(k key, values []typesys.Value) row { return rowOf(k, values...) })
+	_, keepsAll := s.changeKey("in")
+	guardOperands(changes.Operator(), aggregates, keepsAll)
 }
 
 func buildRunningTop(s *step) {

@@ -80,6 +80,9 @@ func (s *step) compileQuery(scope *expr.Scope, bind deltaMaker) *query {
 	q.compileKeys()
 	q.where = s.compileIn(scope, s.get("where"), in, (*expr.Scope).CompileCondition)
 	q.aggregates = s.aggregates(scope)
+	if s.has("emit-every") { // elsewhere, released checkpoints may hold tuples with the operands as they come
+		q.aggregates.SortOperands()
+	}
 	q.spec = s.window(s.get("window"), s.has("by"), func(name string, size float64) (window.Policy, error) {
 		s.uses(s.get("window"), in, name)
 		return bind(name, size, func() (int, error) { return q.aggregates.Measure(name) })

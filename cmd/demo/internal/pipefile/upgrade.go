@@ -24,7 +24,7 @@ func (p *plan) upgradeOption() weir.Option {
 	// An operator that stays is dropped again only when the settings of those that are dropped change again.
 	var tables string
 	var loadTables []string
-	for _, name := range upgrade.Dropped {
+	for _, name := range slices.Sorted(slices.Values(upgrade.Dropped)) {
 		upgrade.Version += p.get("operators").get(name).String()
 		tables, loadTables = tables+outline.step(name).tableSum(), append(loadTables, outline.step(name).tablePath()...)
 	}
