@@ -88,13 +88,14 @@ func (d dated[T]) Wrapped() fault.Wrapped { return fault.Wrapped{Tuple: d.Tuple}
 // the order of their times. A table of changes must be grouped by the key of its changes.
 //
 // Only each key's current version is kept. A tuple that is behind the watermark of its own input
-// leaves on "late" if its key has had a new version between the two times.
+// leaves on "late" if its key has had a new version between the two times. A version that is behind its
+// watermark is counted as late, as tuples that needed it may have left. It applies to later ones, unless its key has a newer.
 func LookupAsOf[K comparable, T, V any](input Keyed[K, T], table Rows[K, V]) (found weir.Stream[Joined[T, V]], late weir.Stream[T]) {
 	op, source := weir.NewOperator(input.stream.Pipeline(), "lookupAsOf"), sourceOf(table)
 	op.Require(input.key != nil && source.key != nil, "a key function is nil")
 	caveat(op, weir.NoteUnbounded, "it holds the current version of every key of its table")
 	out, lateOut := weir.NewOutput[Joined[T, V]](op, "out", weir.Free), weir.NewOutput[T](op, "late", weir.Free)
-	versions, lateCount, outdated := keyedop.NewPart[K, version[V]](declared(op), "table"), op.LateCounter(), op.DropCounter("older than the latest")
+	versions, lateCount := keyedop.NewPart[K, version[V]](declared(op), "table"), op.LateCounter()
 	divert(op, func(result Joined[T, V], time int64) bool {
 		if !result.HasLeft {
 			lateOut.SubmitAt(result.Left, time)
@@ -105,8 +106,8 @@ func LookupAsOf[K comparable, T, V any](input Keyed[K, T], table Rows[K, V]) (fo
 	type either = eitherOf[version[V], dated[T]]
 	o := newOrderer[either](input.stream.Pipeline(), windowop.Steps(0))
 	o.byTime = true
-	feedOrderer(o, "in0", source.edits(), func(e *edit[V], into *either) { into.First = version[V]{e.Value, e.Time, e.Removes} })
-	feedOrderer(o, "in1", caughtUp(input.stream, func(tuple T, time int64) dated[T] { return dated[T]{tuple, time} }), func(row *dated[T], into *either) {
+	feedOrderer(o, "in0", source.edits(), ownTimes, func(e *edit[V], into *either) { into.First = version[V]{e.Value, e.Time, e.Removes} })
+	feedOrderer(o, "in1", caughtUp(input.stream, func(tuple T, time int64) dated[T] { return dated[T]{tuple, time} }), ownTimes, func(row *dated[T], into *either) {
 		into.Second, into.IsSecond = *row, true
 	})
 	keyOf := func(e either) K {
@@ -118,6 +119,9 @@ func LookupAsOf[K comparable, T, V any](input Keyed[K, T], table Rows[K, V]) (fo
 	var shards *weir.Sharded[K, Joined[T, V]]
 	shards = shardLightly(op, stageInput(op, o.out.Stream()), out, keyOf, func(key K, e either) error {
 		row, next := &e.Second, &e.First
+		if !e.IsSecond && next.Time < shards.EventTime(key) {
+			countLate(op, lateCount, next.Value, next.Time, shards.EventTime(key))
+		}
 		switch current, known := versions.Get(key); {
 		case e.IsSecond:
 			result := Joined[T, V]{row.Tuple, current.Value, !known || row.Time >= current.Time, known && !current.Removed}
@@ -126,8 +130,7 @@ func LookupAsOf[K comparable, T, V any](input Keyed[K, T], table Rows[K, V]) (fo
 			}
 			versions.SetTime(key, row.Time)
 			shards.Submit(key, result)
-		case known && next.Time < current.Time:
-			outdated.Add(1)
+		case known && next.Time < current.Time: // it has been counted as late
 		case next.Removed:
 			versions.Put(key, version[V]{Time: next.Time, Removed: true}, keyedop.NoDeadline)
 		default:

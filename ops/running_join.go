@@ -34,6 +34,8 @@ type runningJoiner[K comparable, L, R any] struct {
 type pairChange[K comparable, L, R any] struct {
 	rowChange[Joined[L, R]]
 	Group K
+	// Was is, in a replacement, the pair from before the step. A removal that follows has that, as no other was ever sent.
+	Was *Joined[L, R]
 }
 
 func runningJoin[K comparable, L, R any](left rowSource[K, L], right rowSource[K, R], outer bool, step time.Duration, options []ChangeOption) weir.Stream[Change[PairKey, Joined[L, R]]] {
@@ -55,8 +57,8 @@ func runningJoin[K comparable, L, R any](left rowSource[K, L], right rowSource[K
 	// While pairs are only added, a step has the same changes however the inputs interleave within it.
 	onlyAdds := !outer && !m.locates()
 	m.orderer.byTime = !onlyAdds
-	feedMover(m, "in0", left.edits(), func(row *L, into *move[K, either]) { into.Value.First = *row })
-	feedMover(m, "in1", right.edits(), func(row *R, into *move[K, either]) { into.Value.Second, into.Second = *row, true })
+	feedMover(m, "in0", left, func(row *L, into *move[K, either]) { into.Value.First = *row })
+	feedMover(m, "in1", right, func(row *R, into *move[K, either]) { into.Value.Second, into.Second = *row, true })
 
 	j := &runningJoiner[K, L, R]{outer: outer}
 	shardSteps(c, m.moves(), out, m.groupOf, j.apply)
@@ -113,7 +115,13 @@ func (j *runningJoiner[K, L, R]) note(group K, l *numbered[L], r *numbered[R], p
 		key.Right, pair.Right, pair.HasRight = r.Serial, r.Value, true
 	}
 	change, _ := j.changed.of(j.left.heads.ShardOf(group), key)
-	if change.Value, change.Group = pair, group; present {
+	if present && change.Op == Remove {
+		change.Was = new(change.Value)
+	} else if !present && change.Was != nil {
+		pair, change.Was = *change.Was, nil
+	}
+	change.Value, change.Group = pair, group
+	if present {
 		change.set(false)
 	} else {
 		change.remove()

@@ -1,0 +1,63 @@
+package ops_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/weir/weir"
+	"github.com/weir/weir/ops"
+	"github.com/weir/weir/window/agg"
+)
+
+// edited is a change to a number, at a millisecond.
+type edited struct {
+	ops.Change[string, int64]
+	At int64
+}
+
+func edit(at int64, op ops.Op, key string, value int64) edited {
+	return edited{ops.Change[string, int64]{Op: op, Key: key, Value: value}, at}
+}
+
+func editsIn(p *weir.Pipeline, name string, edits ...edited) ops.Rows[string, int64] {
+	timed := weir.EventTimeUnix(weir.FromSlice(p, edits).Named(name), func(e edited) int64 { return e.At }, time.Millisecond, weir.Lag(time.Second))
+	changes := ops.Map(timed.Named(name+" time"), func(e edited) ops.Change[string, int64] { return e.Change })
+	return ops.GroupBy(changes, func(int64) string { return "all" })
+}
+
+func TestChangesApplyInTheOrderInWhichTheyCome(t *testing.T) {
+	got := alwaysGives(t, 1, func(p *weir.Pipeline) weir.Stream[ops.Change[string, int64]] {
+		rows := editsIn(p, "edits", edit(25, ops.Insert, "a", 1), edit(5, ops.Replace, "a", 2), edit(45, ops.Insert, "b", 10), edit(35, ops.Remove, "b", 10))
+		return ops.Running(rows, 10*time.Millisecond, agg.Sum(func(v int64) int64 { return v })).Named("sum")
+	})
+	if want := "[{{insert all 2} 30} {{replace all 2} 50}]"; fmt.Sprint(got) != want {
+		t.Errorf("got %v, want %s", got, want)
+	}
+}
+
+func TestARemovedPairHasTheValuesThatWereSent(t *testing.T) {
+	got := alwaysGives(t, 1, func(p *weir.Pipeline) weir.Stream[string] {
+		left := editsIn(p, "left", edit(1, ops.Insert, "l", 1), edit(11, ops.Replace, "l", 2), edit(12, ops.Replace, "l", 3), edit(13, ops.Remove, "l", 3))
+		pairs := ops.RunningJoin(left, editsIn(p, "right", edit(1, ops.Insert, "r", 7)), 10*time.Millisecond).Named("join")
+		return ops.Map(pairs, func(c ops.Change[ops.PairKey, ops.Joined[int64, int64]]) string {
+			return fmt.Sprint(c.Op, c.Value.Left)
+		})
+	})
+	if want := "[{insert 1 10} {remove 1 20}]"; fmt.Sprint(got) != want {
+		t.Errorf("got %v, want %s", got, want)
+	}
+}
+
+func TestAVersionBehindItsWatermarkIsCountedAsLate(t *testing.T) {
+	p := weir.New("test")
+	rows := clicksIn(p, "rows", []click{{"b", 15, 1}, {"b", 35, 2}}, 0)
+	table := clicksIn(p, "table", []click{{"a", 10, 3}, {"a", 30, 4}, {"b", 20, 5}, {"b", 10, 6}}, 0)
+	found, _ := ops.LookupAsOf(ops.KeyBy(rows, clickKey), ops.KeyBy(table, clickKey))
+	var versions []int64
+	weir.ToSlice(ops.Map(found.Named("lookup"), func(j ops.Joined[click, click]) int64 { return j.Right.At }), &versions)
+	report, err := p.Run(t.Context())
+	if late := report.Operator("lookup").Late; err != nil || late != 2 || fmt.Sprint(versions) != "[0 20]" {
+		t.Errorf("got the versions %v, %d late, and the error %v", versions, late, err)
+	}
+}
