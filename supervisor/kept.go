@@ -13,7 +13,7 @@ import (
 	"github.com/vmihailenco/msgpack/v5/msgpcode"
 )
 
-func keptName(id uint64) string { return keptPrefix + strconv.FormatUint(id, 10) }
+func keptName(id uint64) string { return "kept-" + strconv.FormatUint(id, 10) }
 
 func segmentsOf(store Store) (SegmentStore, error) {
 	segments, ok := store.(SegmentStore)
@@ -54,7 +54,7 @@ func Kept(ctx context.Context, store Store) (ids []uint64, err error) {
 	}
 	names, err := segments.ListSegments(ctx)
 	for _, name := range names {
-		if id, err := strconv.ParseUint(strings.TrimPrefix(name, keptPrefix), 10, 64); err == nil && name == keptName(id) {
+		if id, err := strconv.ParseUint(strings.TrimPrefix(name, "kept-"), 10, 64); err == nil && name == keptName(id) {
 			ids = append(ids, id)
 		}
 	}

@@ -20,7 +20,6 @@ const (
 	tempFileName     = "checkpoint.tmp"
 	checkpointPrefix = "checkpoint-"
 	segmentPrefix    = "segment-"
-	keptPrefix       = "kept-"
 	checkpointSuffix = ".weir"
 )
 
@@ -43,8 +42,6 @@ type dirStore struct {
 	lock io.Closer  // nil unless open
 	// unsynced says that the directory may not hold the newest segments after a power cut.
 	unsynced bool
-	// pending has the segments whose own bytes have not been synced.
-	pending []syncedFile
 }
 
 func (s *dirStore) Open(ctx context.Context) error {
@@ -153,7 +150,7 @@ func (s *dirStore) save(ctx context.Context, id uint64, data []byte) error {
 		return err
 	}
 	if s.unsynced {
-		if err := cmp.Or(s.syncPending(), s.files.syncDir(s.path)); err != nil {
+		if err := s.files.syncDir(s.path); err != nil {
 			return err
 		}
 		s.unsynced = false
@@ -194,7 +191,6 @@ func (s *dirStore) Close() error {
 	}
 	lock := s.lock
 	s.lock = nil
-	_ = s.syncPending() // no checkpoint names them
 	return lock.Close()
 }
 

@@ -22,36 +22,11 @@ func (s *dirStore) SaveSegment(ctx context.Context, name string, data []byte) er
 		return err
 	}
 	s.unsynced = true
-	if err := s.writeSegment(name, data); err != nil {
+	if err := s.writeSynced(s.segmentPath(name), data); err != nil {
 		_ = s.files.remove(s.segmentPath(name)) // frees a full disk; the next run removes it anyway
 		return fmt.Errorf("save segment %s in %q: %w", name, s.path, err)
 	}
 	return nil
-}
-
-// writeSegment leaves the sync for later, as many in a row cost less than one after each write. Not so for
-// a kept manifest, which a later run takes as it finds it.
-func (s *dirStore) writeSegment(name string, data []byte) error {
-	const mostPending = 32
-	f, err := s.files.create(s.segmentPath(name))
-	if err != nil {
-		return err
-	}
-	if _, err := f.Write(data); err != nil {
-		return errors.Join(err, f.Close())
-	}
-	if s.pending = append(s.pending, f); len(s.pending) < mostPending && !strings.HasPrefix(name, keptPrefix) {
-		return nil
-	}
-	return s.syncPending()
-}
-
-func (s *dirStore) syncPending() (err error) {
-	for _, f := range s.pending {
-		err = cmp.Or(err, f.Sync(), f.Close())
-	}
-	s.pending = nil
-	return err
 }
 
 func (s *dirStore) mayChange(ctx context.Context, name string) error {
@@ -93,9 +68,6 @@ func (s *dirStore) DeleteSegment(ctx context.Context, name string) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err := s.mayChange(ctx, name); err != nil {
-		return err
-	}
-	if err := s.syncPending(); err != nil { // some systems cannot remove an open file
 		return err
 	}
 	if err := s.files.remove(s.segmentPath(name)); !errors.Is(err, fs.ErrNotExist) {
