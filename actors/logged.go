@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"iter"
-	"slices"
 	"time"
 
 	"github.com/weir/weir/internal/codec"
@@ -37,24 +36,10 @@ func (n *Node) cut(index int) (part cutPart, err error) {
 
 // saveEntries completes a part of the manifest, while the stream runs.
 func (l *launch) saveEntries(manifest *supervisor.Manifest, operator int, part cutPart) error {
-	chains := make([]*chain, len(part.logs))
-	for i, log := range part.logs {
-		chains[i] = l.segments.chainOf(log, part.cuts[i].First)
-		for block, err := range part.cuts[i].Blocks {
-			if err == nil {
-				err = l.segments.add(l.ctx, chains[i], block)
-			}
-			if err != nil {
-				return err
-			}
-		}
-	}
-	if err := l.saveLogs(part, chains); err != nil {
-		return err
-	}
 	var newest []byte
-	for _, c := range chains {
-		if err := l.segments.finish(l.ctx, c); err != nil {
+	for i, log := range part.logs {
+		c := l.segments.chainOf(log, part.cuts[i].First)
+		if err := l.saveLog(part, i, c); err != nil {
 			return err
 		}
 		for _, s := range c.segments {
@@ -63,7 +48,7 @@ func (l *launch) saveEntries(manifest *supervisor.Manifest, operator int, part c
 		}
 		newest = c.appendTail(newest)
 		if l.segments.store == nil {
-			*c = chain{log: c.log} // the next checkpoint needs none of it
+			*c = chain{log: log} // the next checkpoint needs none of it
 		}
 	}
 	data, err := codec.AppendBytes([]byte(logMark), part.header, newest)
@@ -71,10 +56,19 @@ func (l *launch) saveEntries(manifest *supervisor.Manifest, operator int, part c
 	return err
 }
 
-func (l *launch) saveLogs(part cutPart, chains []*chain) error {
-	for step := (saveStep{ended: time.Now()}); !step.done; {
+func (l *launch) saveLog(part cutPart, i int, c *chain) error {
+	for block, err := range part.cuts[i].Blocks {
+		if err == nil {
+			err = l.segments.add(l.ctx, c, block)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for done := false; !done; {
+		var step saveStep
 		select {
-		case step = <-part.node.saveSome(part.logs, step.ended):
+		case step = <-part.node.saveSome(part.logs[i]):
 		case <-l.ctx.Done():
 			return context.Cause(l.ctx)
 		}
@@ -82,46 +76,36 @@ func (l *launch) saveLogs(part cutPart, chains []*chain) error {
 			l.end(part.node.cannotSave(fmt.Errorf("%s: %w", part.node.Parts[part.index].Name, step.err)))
 			return step.err
 		}
-		for i, blocks := range step.blocks {
-			for _, block := range blocks {
-				if err := l.segments.add(l.ctx, chains[i], block); err != nil {
-					return err
-				}
+		for _, block := range step.blocks {
+			if err := l.segments.add(l.ctx, c, block); err != nil {
+				return err
 			}
 		}
+		done = step.done
 	}
-	return nil
+	return l.segments.finish(l.ctx, c)
 }
 
 type saveStep struct {
-	blocks [][]state.Block // by log
+	blocks []state.Block
 	done   bool
-	ended  time.Time
 	err    error
 }
 
-// saveSome works for as long as it has had to wait, so that slow handlers do not draw a checkpoint out. But while
-// tuples have entries saved at a good rate, it only collects those: they are in the cache then, and on the shards' own cores.
-func (n *Node) saveSome(logs []*state.Log, last time.Time) <-chan saveStep {
-	const mostSteps, goodRatePerByte = 128, 16 * time.Nanosecond
+// saveSome works for as long as it has had to wait, so that slow handlers do not draw a checkpoint out.
+func (n *Node) saveSome(log *state.Log) <-chan saveStep {
+	const mostBlocks = 256
 	outcome, asked := make(chan saveStep, 1), time.Now()
 	state.Held(n.box).RunSoon(func() {
-		step := saveStep{blocks: make([][]state.Block, len(logs))}
+		var step saveStep
 		defer func() { outcome <- step }()
 		defer fault.Into(&step.err)
-		until, filled := 2*time.Since(asked), 0
-		for _, log := range logs {
-			filled += log.Filled()
+		for until, more := 2*time.Since(asked), true; more; {
+			var blocks []state.Block
+			blocks, step.done, step.err = log.Save()
+			step.blocks = append(step.blocks, blocks...)
+			more = !step.done && step.err == nil && len(step.blocks) < mostBlocks && time.Since(asked) < until
 		}
-		more := time.Duration(filled)*goodRatePerByte <= time.Since(last)
-		for steps := 1; more; steps++ {
-			step.done = !slices.ContainsFunc(logs, func(log *state.Log) bool { return !log.Save() })
-			more = !step.done && steps < mostSteps && time.Since(asked) < until
-		}
-		for i := 0; i < len(logs) && step.err == nil; i++ {
-			step.blocks[i], step.err = logs[i].Take()
-		}
-		step.ended = time.Now()
 	})
 	return outcome
 }

@@ -35,7 +35,6 @@ type Log struct {
 	blocks []blockUse
 	open   []byte
 	closed []Block
-	filled int
 	// spare has the memory of blocks that have been stored. The runtime holds on to a pool, so it must not be part of the log.
 	spare *sync.Pool
 	// The bytes of the saved entries that have not changed, of those that have, and of all that have changed or gone since the cut.

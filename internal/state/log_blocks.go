@@ -2,7 +2,7 @@ package state
 
 import "github.com/weir/weir/internal/fault"
 
-// append keeps a failure for [Log.Take] to report: it is not the fault of the tuple at hand.
+// append keeps a failure for [Log.Save] to report: it is not the fault of the tuple at hand.
 func (l *Log) append(encode Encode, dst []byte, slot Slot) (longer []byte) {
 	if l.err != nil {
 		return dst
@@ -32,7 +32,7 @@ func (l *Log) save(slots []Slot) {
 		size, last := int64(len(l.open)-before), len(l.blocks)-1
 		*l.marks.At(slots[i]) = mark{l.first + uint32(last), uint32(size)}
 		l.blocks[last].live += size
-		l.unchanged, l.filled = l.unchanged+size, l.filled+int(size)
+		l.unchanged += size
 		if len(l.open) >= l.blockBytes {
 			l.closeBlock()
 			l.open = l.emptyBlock()

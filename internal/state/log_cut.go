@@ -53,12 +53,12 @@ func (l *Log) dropBlocks() {
 }
 
 // Save encodes some of the entries that the last cut covers, in well under a millisecond
-// unless they are large. It reports whether none is left.
-func (l *Log) Save() (done bool) {
+// unless they are large. It returns the blocks that have filled, which become the caller's.
+func (l *Log) Save() (blocks []Block, done bool, err error) {
 	const mostSlots, mostBlocks = 1 << 16, 2
 	together := 1 + l.blockBytes/1024
 	end := Slot(min(int(l.cursor)+mostSlots, l.marks.capacity))
-	for closed := len(l.closed); l.cursor < end && len(l.closed) < closed+mostBlocks; {
+	for filled := len(l.closed); l.cursor < end && len(l.closed) < filled+mostBlocks; {
 		owed := l.owed[:0]
 		for ; l.cursor < end && len(owed) < together; l.cursor++ {
 			if l.owes(l.marks.At(l.cursor).place) {
@@ -72,16 +72,8 @@ func (l *Log) Save() (done bool) {
 	if done {
 		l.closeBlock()
 	}
-	return done
-}
-
-// Filled returns the bytes that have been encoded since the last [Log.Take].
-func (l *Log) Filled() int { return l.filled }
-
-// Take returns the blocks that are full, which become the caller's.
-func (l *Log) Take() (blocks []Block, err error) {
-	blocks, l.closed, l.filled = l.closed, nil, 0
-	return blocks, l.err
+	blocks, l.closed = l.closed, nil
+	return blocks, done, l.err
 }
 
 // departures holds, for the next cut, the entries and tombstones of slots that have been freed.

@@ -52,8 +52,7 @@ func (l *loggedTable) checkpoint(meanwhile func()) {
 		l.blocks = append(l.blocks, block)
 	}
 	for done := false; !done; meanwhile() {
-		finished := l.log.Save()
-		blocks, err := l.log.Take()
+		blocks, finished, err := l.log.Save()
 		if err != nil {
 			l.Fatal(err)
 		}
@@ -145,7 +144,7 @@ func TestLogReportsAnEntryThatCannotBeEncoded(t *testing.T) {
 	log.Touch(0)
 	log.Cut()
 	log.Touch(0) // the tuple that changes it is not to blame
-	if _, err := log.Take(); !errors.Is(err, failure) {
+	if _, _, err := log.Save(); !errors.Is(err, failure) {
 		t.Errorf("got %v", err)
 	}
 }
