@@ -2,10 +2,9 @@ package bench
 
 import (
 	"encoding/binary"
-	"fmt"
 	"sync"
 
-	"github.com/weir/weir/bench/internal/splitmix"
+	"github.com/weir/weir/internal/splitmix"
 )
 
 // keyedEvent is an [Event] with any type of key.
@@ -83,12 +82,7 @@ func withKeys[K comparable](t traffic, count uint32, keyOf func(id uint64) K, wo
 }
 
 func (t traffic) withText(count uint32) input[string] {
-	return withKeys(t, count, func(id uint64) string { return uuid(id, count) }, firstEightBytes)
-}
-
-func uuid(id uint64, count uint32) string {
-	high, low := splitmix.Hash(id), splitmix.Hash(id+uint64(count))
-	return fmt.Sprintf("%08x-%04x-%04x-%04x-%012x", high>>32, high>>16&0xFFFF, high&0xFFFF, low>>48, low&(1<<48-1))
+	return withKeys(t, count, func(id uint64) string { return splitmix.UUID(id, uint64(count)) }, firstEightBytes)
 }
 
 func firstEightBytes(key string) int64 { return int64(binary.LittleEndian.Uint64([]byte(key[:8]))) }

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/weir/weir"
-	"github.com/weir/weir/bench/internal/splitmix"
+	"github.com/weir/weir/internal/splitmix"
 	"github.com/weir/weir/ops"
 	"github.com/weir/weir/supervisor"
 	"github.com/weir/weir/window"
@@ -181,7 +181,7 @@ func fewChanging(ctx context.Context, h holder, keys uint64, rounds int, dir str
 	change := func(count int, keyOf func(i int) uint64) (err error) {
 		for i := 0; i < count && err == nil; i++ {
 			counts[keyOf(i)]++
-			err = f.feed.Send(ctx, textEvent{uuid(keyOf(i), million), int64(i % 1000), firstMillisecond})
+			err = f.feed.Send(ctx, textEvent{splitmix.UUID(keyOf(i), million), int64(i % 1000), firstMillisecond})
 		}
 		return cmp.Or(err, f.Checkpoint(ctx))
 	}
@@ -207,7 +207,7 @@ func fewChanging(ctx context.Context, h holder, keys uint64, rounds int, dir str
 	}
 	var want Digest
 	for key, count := range counts {
-		want.Add(firstEightBytes(uuid(uint64(key), million)), count)
+		want.Add(firstEightBytes(splitmix.UUID(uint64(key), million)), count)
 	}
 	if _, err = f.Drain(ctx); err == nil && f.digest != want {
 		err = fmt.Errorf("%w: %v came back, not %v", ErrWrongAnswer, f.digest, want)

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/weir/weir/bench/internal/splitmix"
+	"github.com/weir/weir/internal/splitmix"
 )
 
 // againstLoops says how many times as fast as its loop each pipeline is.
@@ -47,7 +47,7 @@ func otherKeys(name string, count uint32, size, events int64) []Workload {
 	skewed.skewed = true
 	return []Workload{
 		intervals(withKeys(ordinary, count,
-			func(id uint64) textAndNumber { return textAndNumber{uuid(id/4, count), int64(id % 4)} },
+			func(id uint64) textAndNumber { return textAndNumber{splitmix.UUID(id/4, uint64(count)), int64(id % 4)} },
 			func(key textAndNumber) int64 { return firstEightBytes(key.Text) + key.Number },
 		), size, size, named("keys of a string and an int")),
 		intervals(withKeys(ordinary, count,

@@ -3,12 +3,15 @@ package bench
 import (
 	"context"
 	"fmt"
+	"math/rand/v2"
+	"reflect"
 	"runtime"
 	"slices"
 	"time"
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/connect/pebble"
+	"github.com/weir/weir/internal/splitmix"
 	"github.com/weir/weir/ops"
 )
 
@@ -25,21 +28,23 @@ func joining(interval time.Duration, right func(textEvent) bool) holder {
 	}}
 }
 
-// measureSpilling gives each of many keys one event, or two in turn, with no limit, a generous one and a tight one.
+// measureSpilling gives each of many keys one event, or two, with no limit, a generous one and a tight one.
 func measureSpilling(ctx context.Context) (figures []Figure, _ error) {
 	const keys, tight, generous = million / 2, 16_000_000, 1 << 40
 	texts := make([]string, keys)
 	for id := range texts {
-		texts[id] = uuid(uint64(id), keys)
+		texts[id] = splitmix.UUID(uint64(id), keys)
 	}
-	fill := func(events []textEvent, first int64) {
-		for i := range events {
-			n := first + int64(i)
-			events[i] = textEvent{texts[n%keys], n % 1000, firstMillisecond + n}
-		}
-	}
+	inTurn, shuffled := slices.Concat(texts, texts), slices.Concat(texts, texts)
+	rand.New(rand.NewPCG(1, 1)).Shuffle(keys, reflect.Swapper(shuffled[keys:]))
 	for _, h := range append(holders(), joining(time.Hour, func(e textEvent) bool { return e.Time >= firstMillisecond+keys })) {
-		limited := func(limit int64) runFunc {
+		limited := func(limit int64, keyOf []string) runFunc {
+			fill := func(events []textEvent, first int64) {
+				for i := range events {
+					n := first + int64(i)
+					events[i] = textEvent{keyOf[n], n % 1000, firstMillisecond + n}
+				}
+			}
 			return func(ctx context.Context, job Job) (Digest, error) {
 				if limit == 0 {
 					return runGenerated(ctx, job, fill, h.build)
@@ -48,11 +53,15 @@ func measureSpilling(ctx context.Context) (figures []Figure, _ error) {
 			}
 		}
 		for _, c := range []struct {
-			name          string
-			limit, events int64
-			repeats       int
-		}{{"while it fits", generous, 2 * keys, 7}, {"in 16 MB, one event a key", tight, keys, 1}, {"in 16 MB, two events a key", tight, 2 * keys, 1}} {
-			share, err := relativeSpeed(ctx, Job{Events: c.events}, c.repeats, limited(0), limited(c.limit))
+			name    string
+			limit   int64
+			keyOf   []string
+			repeats int
+		}{
+			{"while it fits", generous, inTurn, 7}, {"in 16 MB, one event a key", tight, texts, 1},
+			{"in 16 MB, keys that return in turn", tight, inTurn, 1}, {"in 16 MB, keys that return in no order", tight, shuffled, 1},
+		} {
+			share, err := relativeSpeed(ctx, Job{Events: int64(len(c.keyOf))}, c.repeats, limited(0, c.keyOf), limited(c.limit, c.keyOf))
 			if err != nil {
 				return nil, fmt.Errorf("%s %s: %w", h.name, c.name, err)
 			}

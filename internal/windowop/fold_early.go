@@ -142,7 +142,8 @@ func (w *folder[K, T, V, R]) reportUpTo(watermark int64) error {
 	return w.onWatermark(watermark)
 }
 
-func (w *folder[K, T, V, R]) report(at owedAt[K], slots []state.Slot) error {
+func (w *folder[K, T, V, R]) report(at owedAt[K], slots []state.Slot) (err error) {
+	defer endOnPanic(&err)
 	overlaps := w.spec.Overlaps()
 	w.leaving = Firing[K]{}
 	w.outgoing.begin(nil, 0)
