@@ -8,11 +8,12 @@ import (
 )
 
 // These have the methods that only Weir's own operators use; see [state.Holder].
+// The generic ones embed nothing, as each promoted method would be compiled again for every type.
 type (
 	innerNode                     struct{ *Node }
 	innerInlet                    struct{ *Inlet }
-	innerOutlet[T any]            struct{ *TypedOutlet[T] }
-	innerPartitions[K comparable] struct{ *Partitions[K] }
+	innerOutlet[T any]            struct{ outlet *TypedOutlet[T] }
+	innerPartitions[K comparable] struct{ set *Partitions[K] }
 )
 
 //nolint:unused // package state calls their promoted method

@@ -91,14 +91,14 @@ func (o *TypedOutlet[T]) Fill(count int) {
 // Relay puts the tuples that the input's batch has done in the reserved room. If
 // they are all of a batch that nothing else reads, it takes their memory instead of copying them.
 func (o innerOutlet[T]) Relay(in *TypedInlet[T]) {
-	tuples, b := in.batch.Tuples[:in.batch.Done], o.batch
+	tuples, b := in.batch.Tuples[:in.batch.Done], o.outlet.batch
 	if len(tuples) == 0 {
 		return
 	}
-	if whole := o.node.culprit.batch.(*mailbox.Batch[T]); o.count == 0 && len(tuples) == len(whole.Values) && !whole.Shared() {
+	if whole := o.outlet.node.culprit.batch.(*mailbox.Batch[T]); o.outlet.count == 0 && len(tuples) == len(whole.Values) && !whole.Shared() {
 		b.Values, whole.Values = whole.Values[:0], b.Values
 	} else {
-		copy(b.Values[o.count:o.count+len(tuples)], tuples)
+		copy(b.Values[o.outlet.count:o.outlet.count+len(tuples)], tuples)
 	}
 }
 
@@ -118,10 +118,10 @@ func (o *TypedOutlet[T]) FillFor(before []int32) {
 // FillAmong is [TypedOutlet.Fill] with watermarks and window markers among the
 // tuples, in place of those of the node's batch.
 func (o innerOutlet[T]) FillAmong(count int, marks []mailbox.Mark) {
-	first := o.count
-	o.Fill(count)
-	o.place(marks, first, nil, true, o.markersRead)
-	o.node.noteSubmitted(o.watermark)
+	first := o.outlet.count
+	o.outlet.Fill(count)
+	o.outlet.place(marks, first, nil, true, o.outlet.markersRead)
+	o.outlet.node.noteSubmitted(o.outlet.watermark)
 }
 
 func (o *TypedOutlet[T]) truncate(tuples int) { o.batch.Truncate(tuples, 0) }

@@ -79,19 +79,19 @@ func (p *Partitions[K]) init(fresh *partition[K]) {
 
 // Behave is for an owner that keeps the handles in its own table of keys, and so uses Bind. It sets the [behavior].
 func (p innerPartitions[K]) Behave(fire func(item int) error, target func(item int) (K, int32), locate func(K) (handle, state int32)) {
-	p.behavior = behavior[K]{fire, target, locate}
+	p.set.behavior = behavior[K]{fire, target, locate}
 }
 
 // Bind gives a key that has none an actor of its own, until Unbind. At the cap it returns 0.
 func (p innerPartitions[K]) Bind(key K, state int32) (handle int32) {
-	index := p.vacancy()
+	index := p.set.vacancy()
 	if index == 0 {
 		return 0
 	}
-	resident := p.residents[index-1]
-	p.adopt(resident, key, state)
+	resident := p.set.residents[index-1]
+	p.set.adopt(resident, key, state)
 	// A key that is restored before its shard has started gets its actor with its first message.
-	if resident.box == nil && p.shard.ctx != nil {
+	if resident.box == nil && p.set.shard.ctx != nil {
 		resident.spawn()
 	}
 	return int32(resident.generation)<<indexBits | index
@@ -113,20 +113,20 @@ func (p *Partitions[K]) vacancy() (index int32) {
 
 // Unbind takes a key's actor away. The key's restarts are kept.
 func (p innerPartitions[K]) Unbind(handle int32) {
-	resident := p.actor(handle)
+	resident := p.set.actor(handle)
 	if handle == 0 || resident.generation != generationOf(handle) {
 		return
 	}
-	p.leave(resident)
+	p.set.leave(resident)
 	if resident.exposed {
-		p.shard.node.tree.config.System.Root.Stop(resident.pid)
+		p.set.shard.node.tree.config.System.Root.Stop(resident.pid)
 		resident.box, resident.ctx, resident.pid, resident.exposed = nil, nil, nil, false
 	}
-	resident.generation, p.vacant = (resident.generation+1)%generations, append(p.vacant, handle&(1<<indexBits-1))
+	resident.generation, p.set.vacant = (resident.generation+1)%generations, append(p.set.vacant, handle&(1<<indexBits-1))
 }
 
 // Rebind tells a key's actor that its state has moved.
-func (p innerPartitions[K]) Rebind(handle, state int32) { p.actor(handle).state = state }
+func (p innerPartitions[K]) Rebind(handle, state int32) { p.set.actor(handle).state = state }
 
 func (p *Partitions[K]) adopt(actor *partition[K], key K, handle int32) {
 	actor.key, actor.state = key, handle

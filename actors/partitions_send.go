@@ -11,23 +11,23 @@ import (
 // message, so only an item that is alone may submit or set state.
 func (p innerPartitions[K]) Fire(handles []int32) (done int, err error) {
 	const cachedActors = 1 << 8
-	warming := len(handles) > 1 && len(p.residents) > cachedActors
+	warming := len(handles) > 1 && len(p.set.residents) > cachedActors
 	for warmed := 0; done < len(handles); {
 		for ; warming && warmed <= done; warmed += prefetch.Stride {
-			p.prefetch(handles, warmed)
+			p.set.prefetch(handles, warmed)
 		}
 		handle, end := handles[done], done+1
 		for end < len(handles) && handles[end] == handle {
 			end++
 		}
-		to := p.send(handle, int32(done), int32(end), nil)
+		to := p.set.send(handle, int32(done), int32(end), nil)
 		if to.err == nil {
 			done = end
 			continue
 		}
-		done, p.mail.end = int(p.mail.next), p.mail.next+1
-		key, slot := p.behavior.Target(done)
-		if err := p.persist(to, key, slot); err != nil {
+		done, p.set.mail.end = int(p.set.mail.next), p.set.mail.next+1
+		key, slot := p.set.behavior.Target(done)
+		if err := p.set.persist(to, key, slot); err != nil {
 			return done, err
 		}
 		done++
@@ -97,13 +97,13 @@ func (p *Partitions[K]) Retry(handle int32, key K, cause error, task func() erro
 
 // Query has a key's actor call read, and returns the key's latest restarts. It is for [Tree.Query].
 func (p innerPartitions[K]) Query(key K, read func(key K, state int32) error) ([]Restart, error) {
-	handle, slot := p.behavior.Locate(key)
-	to, q := p.actor(handle), &query[K]{work: work{generation: generationOf(handle)}, read: read}
+	handle, slot := p.set.behavior.Locate(key)
+	to, q := p.set.actor(handle), &query[K]{work: work{generation: generationOf(handle)}, read: read}
 	if handle == 0 {
-		p.adopt(to, key, slot)
-		defer p.leave(to)
+		p.set.adopt(to, key, slot)
+		defer p.set.leave(to)
 	}
-	p.shard.start()
+	p.set.shard.start()
 	to.deliver(q)
 	return q.restarts, q.err
 }

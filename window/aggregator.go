@@ -209,12 +209,12 @@ func (w *openWindows[K]) peek(key K, t int64) (agg.Slot, Placement, error) {
 // AddEmpty is [Aggregator.Add] without a value: the key's windows open and fire as if it had a tuple at t.
 // It does nothing to sessions, which only tuples shape, or where Add would refuse any value.
 func (a aggregatorShard[K, T, R]) AddEmpty(key K, t int64) Placement {
-	_, sliced := a.windows.(*sliceStore)
-	if !sliced || a.firingsWait() || reservedTime(t) {
+	_, sliced := a.aggregator.windows.(*sliceStore)
+	if !sliced || a.aggregator.firingsWait() || reservedTime(t) {
 		return Placed
 	}
-	_, placement, _ := a.peek(key, t)
-	a.placeOne(key, t)
+	_, placement, _ := a.aggregator.peek(key, t)
+	a.aggregator.placeOne(key, t)
 	return placement
 }
 
@@ -303,14 +303,14 @@ func (a *Aggregator[K, T, R]) Next() (firing Firing[K], ok bool) {
 // TakeListed is [Aggregator.Next] for a firing that [Aggregator.NextOwners] has listed.
 // It writes in place, as copying a struct that has just been filled in stalls the processor.
 func (a aggregatorShard[K, T, R]) TakeListed(firing *Firing[K]) {
-	b := &a.block
+	b := &a.aggregator.block
 	f := &b.firings[b.taken]
 	// Each result asks for the accumulators of a later one.
 	if ahead := min(b.taken+prefetch.Stride/2, len(b.firings)-1); b.warmed < b.firings[ahead].partsEnd && b.taken%2 == 0 {
-		a.table.Warm(b.parts[b.warmed:b.firings[ahead].partsEnd])
+		a.aggregator.table.Warm(b.parts[b.warmed:b.firings[ahead].partsEnd])
 		b.warmed = b.firings[ahead].partsEnd
 	}
-	firing.Key, firing.Start, firing.End, firing.Index, firing.pane = a.spelling(b.keys[b.taken], f.first), f.start, f.end, f.index, f.pane
+	firing.Key, firing.Start, firing.End, firing.Index, firing.pane = a.aggregator.spelling(b.keys[b.taken], f.first), f.start, f.end, f.index, f.pane
 	b.taken++
 }
 
@@ -386,15 +386,15 @@ func (a *Aggregator[K, T, R]) Live(key K, visit func(Firing[K], R)) error {
 
 // LiveAt is [Aggregator.Live] for a key whose slot is known; see [aggregatorShard.Locate].
 func (a aggregatorShard[K, T, R]) LiveAt(key K, slot int32, visit func(Firing[K], R)) (err error) {
-	if a.firingsWait() {
+	if a.aggregator.firingsWait() {
 		return errFiringsWait
 	}
 	if slot == absent {
 		return nil
 	}
-	a.windows.open(slot, func(f storedFiring, parts []agg.Slot) bool {
+	a.aggregator.windows.open(slot, func(f storedFiring, parts []agg.Slot) bool {
 		var result R
-		if result, err = a.table.Result(parts...); err == nil {
+		if result, err = a.aggregator.table.Result(parts...); err == nil {
 			visit(Firing[K]{Key: key, Start: f.start, End: f.end, Index: f.index, pane: f.pane}, result)
 		}
 		return err == nil

@@ -212,7 +212,7 @@ func (b *Buffer[K, T, S]) Losses() Losses { return b.losses }
 
 // Size returns the size of the state, in constant time.
 func (b *Buffer[K, T, S]) Size() BufferSize {
-	size := BufferSize{Partitions: b.partitions.Len(), Tuples: b.held, Bytes: b.partitions.Room() + b.expiries.Bytes()}
+	size := BufferSize{Partitions: b.partitions.table.Len(), Tuples: b.held, Bytes: b.partitions.table.Room() + b.expiries.Bytes()}
 	if b.panes != nil {
 		size.Partitions, size.Panes = b.panes.partitions, len(b.panes.byNumber)
 		size.Bytes += b.panes.bytes()
@@ -223,7 +223,7 @@ func (b *Buffer[K, T, S]) Size() BufferSize {
 	if b.evictMeasure != nil && b.spec.kind == KindSliding {
 		size.Bytes += footprint.Each[deltaQueue](size.Partitions)
 	}
-	size.Bytes += footprint.Each[Partition[K, T, S]](size.Partitions) + b.partitions.KeyBytes(size.Partitions) + b.queues.Bytes() + b.sample.Pointed(b.held)
+	size.Bytes += footprint.Each[Partition[K, T, S]](size.Partitions) + b.partitions.table.KeyBytes(size.Partitions) + b.queues.Bytes() + b.sample.Pointed(b.held)
 	return size
 }
 

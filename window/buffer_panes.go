@@ -174,12 +174,12 @@ func (b *Buffer[K, T, S]) closePane(pane *bufferPane[K, T, S]) error {
 			return err
 		}
 		b.release(p)
-		set.tables -= pane.partitions.Room()
+		set.tables -= pane.partitions.table.Room()
 		pane.partitions.remove(p)
-		set.tables, set.partitions = set.tables+pane.partitions.Room(), set.partitions-1
+		set.tables, set.partitions = set.tables+pane.partitions.table.Room(), set.partitions-1
 		b.queues.Resize(p.bytes, 0)
 	}
-	set.tables -= pane.partitions.Room()
+	set.tables -= pane.partitions.table.Room()
 	b.held -= pane.Owned
 	delete(set.byNumber, pane.Number)
 	set.open.Pop()
@@ -195,7 +195,7 @@ func (s *paneSet[K, T, S]) first(queue *state.Queue) *bufferPane[K, T, S] {
 }
 
 func (s *paneSet[K, T, S]) addPane(shared paneState) *bufferPane[K, T, S] {
-	pane := &bufferPane[K, T, S]{paneState: shared, partitions: partitionTable[K, T, S]{s.model.Sibling()}}
+	pane := &bufferPane[K, T, S]{paneState: shared, partitions: partitionTable[K, T, S]{s.model.table.Sibling()}}
 	s.byNumber[pane.Number] = pane
 	s.open.Add(pane.Number, 0)
 	return pane
@@ -203,9 +203,9 @@ func (s *paneSet[K, T, S]) addPane(shared paneState) *bufferPane[K, T, S] {
 
 func (s *paneSet[K, T, S]) addPartition(pane *bufferPane[K, T, S], p *Partition[K, T, S]) {
 	p.active, p.pane = true, &pane.paneState
-	s.tables -= pane.partitions.Room()
+	s.tables -= pane.partitions.table.Room()
 	pane.partitions.add(p)
-	s.tables, s.partitions = s.tables+pane.partitions.Room(), s.partitions+1
+	s.tables, s.partitions = s.tables+pane.partitions.table.Room(), s.partitions+1
 }
 
 // bytes leaves out the partitions themselves, but not the lists that firing makes of them.
@@ -232,9 +232,9 @@ func (s *paneSet[K, T, S]) sort(partitions []*Partition[K, T, S]) {
 }
 
 func (s *paneSet[K, T, S]) sorted(pane *bufferPane[K, T, S]) []*Partition[K, T, S] {
-	partitions := make([]*Partition[K, T, S], 0, pane.partitions.Len())
-	for slot := range pane.partitions.Slots() {
-		partitions = append(partitions, *pane.partitions.At(slot))
+	partitions := make([]*Partition[K, T, S], 0, pane.partitions.table.Len())
+	for slot := range pane.partitions.table.Slots() {
+		partitions = append(partitions, *pane.partitions.table.At(slot))
 	}
 	s.sort(partitions)
 	return partitions

@@ -13,7 +13,7 @@ type shardHolder[K comparable, T, R any] = state.Holder[aggregatorShard[K, T, R]
 
 // aggregatorShard has the methods that only Weir's own operators use; see [state.Holder].
 // Those in this file save the windows entry by entry, and move them to disk.
-type aggregatorShard[K comparable, T, R any] struct{ *Aggregator[K, T, R] }
+type aggregatorShard[K comparable, T, R any] struct{ aggregator *Aggregator[K, T, R] }
 
 // savedHeader is what an Aggregator saves besides its entries.
 type savedHeader struct {
@@ -23,17 +23,17 @@ type savedHeader struct {
 }
 
 func (a aggregatorShard[K, T, R]) Open(env state.Env) {
-	a.env, a.quota = env, env.NewQuota()
-	a.openEntries(*state.Held(a.table))
+	a.aggregator.env, a.aggregator.quota = env, env.NewQuota()
+	a.aggregator.openEntries(*state.Held(a.aggregator.table))
 }
 
 func (a aggregatorShard[K, T, R]) Cut() ([]byte, *state.Log, error) {
-	windows, err := a.snapshot(false)
+	windows, err := a.aggregator.snapshot(false)
 	if err != nil {
 		return nil, nil, err
 	}
-	header, err := codec.Marshal(savedHeader{windows, a.entries.encoder.Shape(), a.entries.rows.Header()})
-	return header, a.entries.log, err
+	header, err := codec.Marshal(savedHeader{windows, a.aggregator.entries.encoder.Shape(), a.aggregator.entries.rows.Header()})
+	return header, a.aggregator.entries.log, err
 }
 
 // Load takes the headers of all shards that were saved, and returns what reads the rest of a key's entry.
@@ -46,10 +46,10 @@ func (a aggregatorShard[K, T, R]) Load(keep func(K) bool, headers [][]byte) (fun
 		}
 		snapshots = append(snapshots, header.Windows)
 	}
-	if err := a.Restore(keep, snapshots...); err != nil {
+	if err := a.aggregator.Restore(keep, snapshots...); err != nil {
 		return nil, err
 	}
-	e := a.entries
+	e := a.aggregator.entries
 	reader, err := e.newReader(header.Key, header.Rows)
 	if e.sessions != nil {
 		return func(key K, in *codec.Input) { e.restoreSessions(key, in, reader) }, err
@@ -58,8 +58,8 @@ func (a aggregatorShard[K, T, R]) Load(keep func(K) bool, headers [][]byte) (fun
 }
 
 func (a aggregatorShard[K, T, R]) Relieve() {
-	if a.quota != nil && !a.firingsWait() {
-		a.entries.relieve()
+	if a.aggregator.quota != nil && !a.aggregator.firingsWait() {
+		a.aggregator.entries.relieve()
 	}
 }
 

@@ -9,11 +9,11 @@ import "github.com/weir/weir/punctuation"
 // So a caller may add a long run of such tuples, and then advance once. Firings
 // come by window end, which tells the watermark that each belongs to.
 func (a aggregatorShard[K, T, R]) Unaffected(watermark int64) int64 {
-	store, sliced := a.windows.(*sliceStore)
+	store, sliced := a.aggregator.windows.(*sliceStore)
 	switch {
 	case !sliced || watermark >= store.nextChange:
 		return watermark
-	case a.spec.FiresLate():
+	case a.aggregator.spec.FiresLate():
 		// A tuple in a complete pane fires at the very next watermark.
 		return max(min(store.geometry.end(store.incomplete-1), watermark), a.earliestAt(watermark))
 	default:
@@ -23,11 +23,11 @@ func (a aggregatorShard[K, T, R]) Unaffected(watermark int64) int64 {
 
 // earliestAt returns the time before which a tuple is too late at a watermark, whatever its panes.
 func (a aggregatorShard[K, T, R]) earliestAt(watermark int64) int64 {
-	if a.spec.dropBehind {
+	if a.aggregator.spec.dropBehind {
 		return addClamped(watermark, -a.ResultDelay())
 	}
 	return punctuation.BeginningOfTime
 }
 
 // ResultDelay returns how far [Aggregator.ResultWatermark] trails the watermark, in nanoseconds.
-func (a aggregatorShard[K, T, R]) ResultDelay() int64 { return int64(a.spec.discardAge) }
+func (a aggregatorShard[K, T, R]) ResultDelay() int64 { return int64(a.aggregator.spec.discardAge) }

@@ -25,31 +25,31 @@ type accumulatorTag[K comparable] struct {
 // and release, with any result but zero, when its last closes. The slot is a small
 // number that no other key has meanwhile. Call it before adding or restoring anything.
 func (a aggregatorShard[K, T, R]) OwnKeys(acquire func(key K, slot int32) int32, release func(int32)) {
-	a.acquireKey, a.releaseKey = acquire, release
+	a.aggregator.acquireKey, a.aggregator.releaseKey = acquire, release
 }
 
 // Locate returns what OwnKeys acquired for a key, and its slot: 0 and -1 if it has no open window.
 func (a aggregatorShard[K, T, R]) Locate(key K) (owner, slot int32) {
-	if a.onDisk() && !a.firingsWait() {
-		a.entries.recallAll(key)
+	if a.aggregator.onDisk() && !a.aggregator.firingsWait() {
+		a.aggregator.entries.recallAll(key)
 	}
-	if slot = a.keys.Find(key); slot != absent {
-		owner = a.keys.At(slot).owner
+	if slot = a.aggregator.keys.Find(key); slot != absent {
+		owner = a.aggregator.keys.At(slot).owner
 	}
 	return owner, slot
 }
 
 // Foresee is a hint that the open windows of up to 256 keys are about to be read. Slots is scratch space, as long as keys.
 func (a aggregatorShard[K, T, R]) Foresee(keys []K, slots []int32) {
-	if !a.keys.Values().Large() {
+	if !a.aggregator.keys.Values().Large() {
 		return
 	}
-	a.keys.Warm(keys, slots)
-	if s, sliced := a.windows.(*sliceStore); sliced && len(s.inOrder()) > 0 {
+	a.aggregator.keys.Warm(keys, slots)
+	if s, sliced := a.aggregator.windows.(*sliceStore); sliced && len(s.inOrder()) > 0 {
 		for i, key := range slots {
 			slots[i] = s.sorted[len(s.sorted)-1].get(max(key, 0))
 		}
-		a.table.Warm(slots)
+		a.aggregator.table.Warm(slots)
 	}
 }
 

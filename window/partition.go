@@ -85,23 +85,23 @@ type Partition[K comparable, T, S any] struct {
 
 // partitionTable finds partitions by key. They do not move, as lists and handlers point to them.
 type partitionTable[K comparable, T, S any] struct {
-	*state.Table[K, *Partition[K, T, S]]
+	table *state.Table[K, *Partition[K, T, S]]
 }
 
 // get returns a key's partition, or nil.
 func (t partitionTable[K, T, S]) get(key K) *Partition[K, T, S] {
-	if held := t.Get(key); held != nil {
+	if held := t.table.Get(key); held != nil {
 		return *held
 	}
 	return nil
 }
 
 func (t partitionTable[K, T, S]) add(p *Partition[K, T, S]) {
-	p.slot, _ = t.Insert(p.key)
-	*t.At(p.slot) = p
+	p.slot, _ = t.table.Insert(p.key)
+	*t.table.At(p.slot) = p
 }
 
-func (t partitionTable[K, T, S]) remove(p *Partition[K, T, S]) { t.Remove(p.slot) }
+func (t partitionTable[K, T, S]) remove(p *Partition[K, T, S]) { t.table.Remove(p.slot) }
 
 // The two orders in which a partition is listed.
 const (

@@ -20,7 +20,7 @@ func (a aggregatorShard[K, T, R]) ConvertBuffer(snapshot []byte, accumulator fun
 	if err := codec.Unmarshal(snapshot, &buffer); err != nil {
 		return nil, fmt.Errorf("reading the saved window: %w", err)
 	}
-	saved := savedWindows[K]{Window: a.spec.describeEventTime(), Watermark: buffer.Watermark, Firings: map[int64]int{}}
+	saved := savedWindows[K]{Window: a.aggregator.spec.describeEventTime(), Watermark: buffer.Watermark, Firings: map[int64]int{}}
 	if was := strings.TrimSuffix(strings.TrimSuffix(buffer.Window, "; summarized"), ", partitioned"); was != saved.Window {
 		return nil, fmt.Errorf("the window has changed: it was saved as %q and is now %q", was, saved.Window)
 	}
@@ -29,7 +29,7 @@ func (a aggregatorShard[K, T, R]) ConvertBuffer(snapshot []byte, accumulator fun
 			saved.Firings[pane.Number] = pane.Firings
 		}
 	}
-	store, table := newSliceStore(a.spec, nil, buffer.Watermark, false), a.aggregate.NewTable()
+	store, table := newSliceStore(a.aggregator.spec, nil, buffer.Watermark, false), a.aggregator.aggregate.NewTable()
 	var slots []agg.Slot
 	for _, p := range buffer.Partitions {
 		slot, err := restoreSlot(table, accumulator, p.State)

@@ -68,17 +68,18 @@ type keyActors[K comparable] interface {
 	Rebind(handle, slot int32)
 	Unbind(handle int32)
 	Fire(handles []int32) (done int, err error)
-	Retry(handle int32, key K, cause error, task func() error) error
 	Query(key K, read func(K, int32) error) ([]actors.Restart, error)
 }
 
 type keyShard[K comparable] struct {
-	space  *keySpace[K]
-	index  int
-	step   step
-	actors keyActors[K]
-	handle [1]int32 // scratch
-	table  *state.Table[K, keyRow]
+	space *keySpace[K]
+	index int
+	step  step
+	// actors has the further methods of partitions.
+	partitions *actors.Partitions[K]
+	actors     keyActors[K]
+	handle     [1]int32 // scratch
+	table      *state.Table[K, keyRow]
 	// quota and diskKey are nil without a limit on memory.
 	quota   *state.Quota
 	diskKey func(K) []byte
@@ -140,9 +141,9 @@ func keysOf[K comparable](op *graph.Operator) *keySpace[K] {
 func (space *keySpace[K]) divide(parents []*actors.Shard) {
 	space.shards, space.parents = nil, parents
 	for i, parent := range parents {
-		partitions := *state.Held(graph.NewPartitions[K](space.op, parent))
-		s := &keyShard[K]{space: space, index: i, step: space.op.Node, actors: partitions}
-		partitions.Behave(s.serve, s.target, s.locate)
+		partitions := graph.NewPartitions[K](space.op, parent)
+		s := &keyShard[K]{space: space, index: i, step: space.op.Node, partitions: partitions, actors: *state.Held(partitions)}
+		state.Held(partitions).Behave(s.serve, s.target, s.locate)
 		space.shards = append(space.shards, s)
 	}
 	space.empty()

@@ -54,7 +54,7 @@ type Expiry[K comparable, V any] struct {
 
 // share is what a part holds in one shard.
 type share[K comparable, V any] struct {
-	*keyShard[K]
+	shard  *keyShard[K]
 	part   *Part[K, V]
 	cells  state.Column[cell[V]]
 	timers *state.Timers[keySlot[K]]
@@ -123,7 +123,7 @@ func (p *Part[K, V]) empty() {
 	compare := keyed.Compare[K]()
 	p.shares = nil
 	for _, shard := range p.space.shards {
-		s := &share[K, V]{keyShard: shard, part: p, timers: state.NewTimers(func(a, b *keySlot[K]) int { return compare(a.key, b.key) })}
+		s := &share[K, V]{shard: shard, part: p, timers: state.NewTimers(func(a, b *keySlot[K]) int { return compare(a.key, b.key) })}
 		s.timers.Near = s.warmTimers
 		s.undo = make([]entry[K, V], 0, 32) // too large to share a cache line with another shard's
 		s.handleDue = func() error { return p.expiry.Handler(s.due.key, s.due.value, s.due.due) }
@@ -133,7 +133,7 @@ func (p *Part[K, V]) empty() {
 
 func (p *Part[K, V]) size() (total state.Size) {
 	for _, s := range p.shares {
-		total = total.Plus(state.Size{Keys: s.count + s.cold.Len(), Bytes: p.bytes(s.index)})
+		total = total.Plus(state.Size{Keys: s.count + s.cold.Len(), Bytes: p.bytes(s.shard.index)})
 	}
 	return total
 }
@@ -157,7 +157,7 @@ func (p *Part[K, V]) locate(key K) (*share[K, V], *cell[V]) {
 	if p.space.sharded {
 		s = p.shareOf(key)
 	}
-	if slot := s.find(key); s.cells.Has(slot) {
+	if slot := s.shard.find(key); s.cells.Has(slot) {
 		if c := s.cells.At(slot); c.held {
 			return s, c
 		}
@@ -178,7 +178,7 @@ func (s *share[K, V]) cellAt(slot state.Slot) *cell[V] {
 
 // lookup returns a key's cell, or nil, and leaves its slot as the latest lookup.
 func (s *share[K, V]) lookup(key K) *cell[V] {
-	c := s.cellAt(s.find(key))
+	c := s.cellAt(s.shard.find(key))
 	if c == nil && s.cold.Len() > 0 {
 		return s.recall(key)
 	}
@@ -199,7 +199,7 @@ func (p *Part[K, V]) Get(key K) (value V, found bool) {
 		return value, false
 	}
 	if p.mutable {
-		s.log.Touch(s.last.slot)
+		s.log.Touch(s.shard.last.slot)
 	}
 	return c.value, true
 }
@@ -208,7 +208,7 @@ func (p *Part[K, V]) Get(key K) (value V, found bool) {
 // It is much cheaper than Get and Put, but a failing handler does not take the change back.
 func (p *Part[K, V]) Edit(key K, grown int64) *V {
 	s, c := p.locate(key)
-	s.log.Touch(s.last.slot)
+	s.log.Touch(s.shard.last.slot)
 	c.weight, s.valueBytes, s.unreported = c.weight+grown, s.valueBytes+grown, s.unreported+grown
 	return &c.value
 }
@@ -216,7 +216,7 @@ func (p *Part[K, V]) Edit(key K, grown int64) *V {
 // Ask is [Part.Get] through the key's actor. It is for a query.
 func (p *Part[K, V]) Ask(key K) (value V, found bool, err error) {
 	s := p.shareOf(key)
-	_, err = s.actors.Query(key, func(K, int32) error {
+	_, err = s.shard.actors.Query(key, func(K, int32) error {
 		value, found = p.Get(key)
 		return nil
 	})
@@ -242,7 +242,7 @@ func (p *Part[K, V]) After(key K, delay time.Duration) int64 {
 	if p.schedule.domain == InWallClock {
 		return Nanos(p.Op.Node.Now().Add(delay))
 	}
-	now := p.shareOf(key).step.Time()
+	now := p.shareOf(key).shard.step.Time()
 	if sum := now + int64(delay); (sum > now) == (delay > 0) {
 		return min(sum, NoDeadline-1)
 	}
@@ -259,7 +259,7 @@ func (p *Part[K, V]) Firing(key K) (due int64, firing bool) {
 func (p *Part[K, V]) Put(key K, value V, due int64) {
 	s, old := p.locate(key)
 	if p.schedule != nil {
-		due = p.schedule.admit(s.step, due, old != nil && old.timed, p.Horizon)
+		due = p.schedule.admit(s.shard.step, due, old != nil && old.timed, p.Horizon)
 	}
 	s.remember(key, old)
 	p.put(s, old, value, due)
@@ -276,11 +276,11 @@ func (p *Part[K, V]) Put(key K, value V, due int64) {
 func (p *Part[K, V]) put(s *share[K, V], c *cell[V], value V, due int64) {
 	const keyBookkeeping = 64
 	if c == nil {
-		c = s.cells.Cover(s.hold())
+		c = s.cells.Cover(s.shard.hold())
 		c.held, s.count = true, s.count+1
-		s.unreported += int64(unsafe.Sizeof(*c)) + keyBookkeeping + s.table.KeyBytes(1)
+		s.unreported += int64(unsafe.Sizeof(*c)) + keyBookkeeping + s.shard.table.KeyBytes(1)
 	}
-	s.log.Touch(s.last.slot)
+	s.log.Touch(s.shard.last.slot)
 	c.value = value
 	if p.weigh != nil {
 		grown := p.weigh(&c.value) - c.weight
@@ -290,7 +290,7 @@ func (p *Part[K, V]) put(s *share[K, V], c *cell[V], value V, due int64) {
 	case due != NoDeadline && c.timed:
 		c.timer = s.timers.Move(c.timer, due)
 	case due != NoDeadline:
-		c.timer = s.timers.Add(due, keySlot[K]{s.last.key, s.last.slot})
+		c.timer = s.timers.Add(due, keySlot[K]{s.shard.last.key, s.shard.last.slot})
 	case c.timed:
 		s.timers.Cancel(c.timer)
 	}
@@ -301,7 +301,7 @@ func (p *Part[K, V]) put(s *share[K, V], c *cell[V], value V, due int64) {
 func (p *Part[K, V]) Remove(key K) {
 	if s, old := p.locate(key); old != nil {
 		s.remember(key, old)
-		s.remove(s.last.slot)
+		s.remove(s.shard.last.slot)
 	}
 }
 
@@ -312,7 +312,7 @@ func (s *share[K, V]) remove(slot state.Slot) {
 		s.timers.Cancel(c.timer)
 	}
 	s.vacate(c)
-	s.release(slot)
+	s.shard.release(slot)
 }
 
 func (s *share[K, V]) vacate(c *cell[V]) {
@@ -327,13 +327,13 @@ func (p *Part[K, V]) Clear() {
 		s.log.DeleteAll()
 		s.cold.Drop()
 		for _, key := range s.appendKeys(nil) {
-			s.remove(s.find(key))
+			s.remove(s.shard.find(key))
 		}
 	}
 }
 
 func (s *share[K, V]) remember(key K, old *cell[V]) {
-	if call := s.step.Call(); s.changedIn != call {
+	if call := s.shard.step.Call(); s.changedIn != call {
 		if len(s.undo) > 1 {
 			s.forgetChanges()
 		}
@@ -363,7 +363,7 @@ func (p *Part[K, V]) takeBack(shard int, call uint64) {
 		if c := s.lookup(was.key); was.held {
 			p.put(s, c, was.value, was.due)
 		} else if c != nil {
-			s.remove(s.last.slot)
+			s.remove(s.shard.last.slot)
 		}
 	}
 	s.forgetChanges()

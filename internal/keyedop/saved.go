@@ -37,7 +37,7 @@ func (p *Part[K, V]) Open(env state.Env) {
 	for _, s := range p.shares {
 		s.log, s.tombstone = env.NewLog(s.appendEntry), s.appendTombstone
 		if s.log != nil {
-			s.log.Warm = func(slots []state.Slot) { s.table.WarmKeys(slots) }
+			s.log.Warm = func(slots []state.Slot) { s.shard.table.WarmKeys(slots) }
 		}
 		if env.Memory != nil {
 			s.openDisk(env)
@@ -55,7 +55,7 @@ func (p *Part[K, V]) Cut() (header []byte, logs []*state.Log, err error) {
 }
 
 func (s *share[K, V]) appendKey(dst []byte, slot state.Slot, kind int64) ([]byte, error) {
-	s.key = s.table.Key(slot)
+	s.key = s.shard.table.Key(slot)
 	dst, err := s.part.keys.Append(dst, &s.key)
 	return codec.AppendInt(dst, kind), err
 }
@@ -120,7 +120,7 @@ func (p *Part[K, V]) Load(header []byte) (func(*codec.Input), error) {
 		if c := s.lookup(e.key); e.held {
 			p.put(s, c, e.value, e.due)
 		} else if c != nil {
-			s.remove(s.last.slot)
+			s.remove(s.shard.last.slot)
 		}
 	}, errors.Join(p.checkDomain(saved.Domain), err)
 }

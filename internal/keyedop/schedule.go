@@ -207,7 +207,7 @@ func (p *Part[K, V]) fireFirst(shard int, timer state.Slot) (err error) {
 	key, slot, due := s.timers.At(timer).key, s.timers.At(timer).slot, s.timers.Time(timer)
 	c := s.cells.At(slot)
 	s.due.key, s.due.value, s.due.due, s.due.held = key, c.value, due, true
-	s.step.Commit()
+	s.shard.step.Commit()
 	s.log.Delete(slot, s.tombstone)
 	s.timers.Pop(timer)
 	s.vacate(c)
@@ -215,17 +215,17 @@ func (p *Part[K, V]) fireFirst(shard int, timer state.Slot) (err error) {
 		p.expiry.Count.Add(1)
 	}
 	if p.expiry.Handler == nil {
-		s.release(slot)
+		s.shard.release(slot)
 	} else {
-		err = s.fire(key, slot, s.handleDue)
+		err = s.shard.fire(key, slot, s.handleDue)
 	}
 	s.due = entry[K, V]{}
-	if s.worker != nil {
-		err = s.worker.fired(key, due, p.rank, err)
+	if s.shard.worker != nil {
+		err = s.shard.worker.fired(key, due, p.rank, err)
 	} else if err != nil {
 		err = rejectTimer(p.Op, key, due, err)
 	}
-	if err == nil && s.quota != nil {
+	if err == nil && s.shard.quota != nil {
 		p.relieve(shard)
 	}
 	return err

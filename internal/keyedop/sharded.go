@@ -59,7 +59,7 @@ func ShardByKey[K comparable, T, R any](in *graph.TypedInput[T], out *graph.Type
 	in.OnBatch(s.onBatch)
 	s.space.sharded = true
 	for _, shard := range s.space.shards {
-		w := &shardWorker[K, T, R]{Sharded: s, shard: shard}
+		w := &shardWorker[K, T, R]{owner: s, shard: shard}
 		w.handleNext = func() error { return handler(shard.current, s.tuples[w.next]) }
 		shard.worker, s.workers = w, append(s.workers, w)
 	}
@@ -232,5 +232,5 @@ func (s *Sharded[K, T, R]) before(a, b *event[K]) bool {
 // GiveUp sends a tuple that a key has held to the error output, while its handler goes on.
 // The operator must be sharded, and not light.
 func GiveUp[K comparable, V, T any](p *Part[K, V], key K, tuple T, reason error) {
-	p.shareOf(key).worker.giveUp(&actors.Failure{Tuple: tuple, Err: reason})
+	p.shareOf(key).shard.worker.giveUp(&actors.Failure{Tuple: tuple, Err: reason})
 }

@@ -15,7 +15,7 @@ import (
 
 // shardWorker takes one shard through its tuples of a batch, and through all the batch's watermarks.
 type shardWorker[K comparable, T, R any] struct {
-	*Sharded[K, T, R]
+	owner  *Sharded[K, T, R]
 	shard  *keyShard[K]
 	places []int32
 	// next is the place of the tuple in progress, and reached counts the marks that are done.
@@ -66,7 +66,7 @@ func (w *shardWorker[K, T, R]) empty() {
 }
 
 func (w *shardWorker[K, T, R]) run() {
-	w.watermark, w.places = w.passed, keyed.Pick(w.places, w.hashes, w.shard.index, len(w.workers))
+	w.watermark, w.places = w.passed, keyed.Pick(w.places, w.owner.hashes, w.shard.index, len(w.owner.workers))
 	for i, place := range w.places {
 		if i%state.Step == 0 && i+state.Sight < len(w.places) {
 			w.foresee(w.places[i+state.Sight:])
@@ -80,21 +80,21 @@ func (w *shardWorker[K, T, R]) run() {
 			return // the log or the run's context has the cause
 		}
 	}
-	_ = w.reach(len(w.tuples))
+	_ = w.reach(len(w.owner.tuples))
 }
 
 func (w *shardWorker[K, T, R]) foresee(places []int32) {
 	keys := w.ahead[:min(len(places), state.Step)]
 	for i := range keys {
-		keys[i] = w.keys[places[i]]
+		keys[i] = w.owner.keys[places[i]]
 	}
 	w.shard.foresee(keys)
 }
 
 // reach fires the timers of the watermarks before the tuple at a place.
 func (w *shardWorker[K, T, R]) reach(place int) error {
-	for schedule := w.timers[InEventTime]; int(w.reached) < len(w.marks) && w.marks[w.reached].At <= place; w.reached++ {
-		mark := &w.marks[w.reached]
+	for schedule := w.owner.timers[InEventTime]; int(w.reached) < len(w.owner.marks) && w.owner.marks[w.reached].At <= place; w.reached++ {
+		mark := &w.owner.marks[w.reached]
 		if mark.Kind != punctuation.Watermark || schedule == nil {
 			continue
 		}
@@ -109,9 +109,9 @@ func (w *shardWorker[K, T, R]) reach(place int) error {
 
 func (w *shardWorker[K, T, R]) handleTuple() error {
 	s, before := w.shard, len(w.results)+len(w.givenUp)
-	s.current = w.keys[w.next]
-	if w.times != nil {
-		w.time = w.times[w.next]
+	s.current = w.owner.keys[w.next]
+	if w.owner.times != nil {
+		w.time = w.owner.times[w.next]
 	}
 	err := w.attempt(w.handleNext)
 	if err != nil {
@@ -119,7 +119,7 @@ func (w *shardWorker[K, T, R]) handleTuple() error {
 		s.find(s.current)
 		slot := s.hold()
 		s.firing = w.handleNext
-		err = s.actors.Retry(s.actorOf(slot), s.current, err, func() error { return w.attempt(w.handleNext) })
+		err = s.partitions.Retry(s.actorOf(slot), s.current, err, func() error { return w.attempt(w.handleNext) })
 		s.firing = nil
 		s.release(slot)
 	}
@@ -156,7 +156,7 @@ func (w *shardWorker[K, T, R]) fired(key K, due int64, part int, err error) erro
 }
 
 func (w *shardWorker[K, T, R]) giveUp(failure *actors.Failure) {
-	failure.Input = w.in.Name
+	failure.Input = w.owner.in.Name
 	w.givenUp = append(w.givenUp, failure)
 }
 

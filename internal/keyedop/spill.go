@@ -11,8 +11,8 @@ import (
 
 func (s *share[K, V]) openDisk(env state.Env) {
 	p := s.part
-	if s.quota == nil {
-		s.quota, s.diskKey = env.NewQuota(), state.DiskKeys[K]()
+	if s.shard.quota == nil {
+		s.shard.quota, s.shard.diskKey = env.NewQuota(), state.DiskKeys[K]()
 	}
 	s.cold = env.NewSpill(s.log).NewCold()
 	// Types that cannot be saved are refused when the pipeline is built.
@@ -28,9 +28,9 @@ func (s *share[K, V]) openDisk(env state.Env) {
 
 func (s *share[K, V]) recalled(data []byte) {
 	e := s.readCold(data)
-	s.find(e.key)
+	s.shard.find(e.key)
 	s.part.put(s, nil, e.value, e.due)
-	s.log.Recalled(s.last.slot, data)
+	s.log.Recalled(s.shard.last.slot, data)
 }
 
 // recall is lookup for a key that is not in memory.
@@ -38,19 +38,19 @@ func (s *share[K, V]) recall(key K) *cell[V] {
 	if s.missed && s.missing == key {
 		return nil // a handler mostly names its key several times
 	}
-	data := s.cold.Take(s.diskKey(key))
+	data := s.cold.Take(s.shard.diskKey(key))
 	if s.missing, s.missed = key, true; data == nil {
 		return nil
 	}
 	s.recalled(data)
-	return s.cellAt(s.find(key))
+	return s.cellAt(s.shard.find(key))
 }
 
 // recallDue brings entries back until the first that is due by the limit is in memory.
 func (s *share[K, V]) recallDue(limit int64) {
 	for due, found := s.cold.FirstDue(); found && due <= limit; due, found = s.cold.FirstDue() {
 		if first := s.timers.First(due); first != state.Absent {
-			if !s.cold.MayPrecede(state.Due{Time: s.timers.Time(first)}, s.diskKey(s.timers.At(first).key)) {
+			if !s.cold.MayPrecede(state.Due{Time: s.timers.Time(first)}, s.shard.diskKey(s.timers.At(first).key)) {
 				return
 			}
 		}
@@ -98,9 +98,9 @@ func (p *Part[K, V]) moveToDisk(shard int, slots []state.Slot) {
 	}
 	s.cold.Put(state.Leaving{
 		Slots: held,
-		Key:   func(i int) []byte { return s.diskKey(s.table.Key(held[i])) },
+		Key:   func(i int) []byte { return s.shard.diskKey(s.shard.table.Key(held[i])) },
 		Entry: func(dst []byte, i int) ([]byte, error) { return s.appendEntry(dst, held[i]) },
-		Warm:  func(from, to int) { s.table.WarmKeys(held[from:to]) },
+		Warm:  func(from, to int) { s.shard.table.WarmKeys(held[from:to]) },
 		Due: func(i int) state.Due {
 			if c := s.cells.At(held[i]); c.timed {
 				return state.Due{Time: s.deadline(c)}
@@ -114,9 +114,9 @@ func (p *Part[K, V]) moveToDisk(shard int, slots []state.Slot) {
 
 // appendKeys appends the keys that are in memory.
 func (s *share[K, V]) appendKeys(keys []K) []K {
-	for slot := range s.table.Slots() {
+	for slot := range s.shard.table.Slots() {
 		if s.cellAt(slot) != nil {
-			keys = append(keys, s.table.Key(slot))
+			keys = append(keys, s.shard.table.Key(slot))
 		}
 	}
 	return keys

@@ -50,17 +50,17 @@ func (p *Part[K, V]) warm(shard int, slots []state.Slot) {
 
 // warmTimers is for timers that will soon fire. The rows of the previous ones have come by now, and lead to their buckets.
 func (s *share[K, V]) warmTimers(timers []state.Slot) {
-	gone := func(slot state.Slot) bool { return slot >= s.table.Made() }
-	s.table.WarmRemoval(slices.DeleteFunc(s.nearing, gone))
-	s.nearing = s.nearing[:0]
+	gone := func(slot state.Slot) bool { return slot >= s.shard.table.Made() }
+	s.shard.table.WarmRemoval(slices.DeleteFunc(s.shard.nearing, gone))
+	s.shard.nearing = s.shard.nearing[:0]
 	for _, timer := range timers {
 		if owner := s.timers.At(timer); !gone(owner.slot) {
 			s.part.texts.Hint(&owner.key) // for a tie
-			s.nearing = append(s.nearing, owner.slot)
+			s.shard.nearing = append(s.shard.nearing, owner.slot)
 		}
 	}
-	s.table.Values().Warm(s.nearing)
-	s.warmParts(s.nearing)
+	s.shard.table.Values().Warm(s.shard.nearing)
+	s.shard.warmParts(s.shard.nearing)
 }
 
 // lookAhead fetches the state for a handler of single tuples, which names its key only as it runs.

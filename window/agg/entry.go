@@ -14,27 +14,27 @@ type rowsHolder = state.Holder[state.Rows] //nolint:unused // package state call
 
 // tableRows has a header of the layout and each leaf's shape. A row is its cells in that order, and then its gaps.
 type tableRows[T, R any] struct {
-	*Table[T, R]
+	table *Table[T, R]
 	// record writes all the cells at once. It is nil if one needs more than an encoder.
 	record *codec.Record
 }
 
-func (t tableRows[T, R]) KeepsValues() bool { return t.keepsValues }
+func (t tableRows[T, R]) KeepsValues() bool { return t.table.keepsValues }
 
 func (t tableRows[T, R]) Header() []byte {
-	w := newWriter(rowsFormat, t.layout)
-	for _, c := range t.leaves {
+	w := newWriter(rowsFormat, t.table.layout)
+	for _, c := range t.table.leaves {
 		c.describe(w)
 	}
 	return w.finish()
 }
 
 func (t tableRows[T, R]) Append(dst []byte, slot Slot) ([]byte, error) {
-	dst, err := t.appendCells(dst, t.rows.at(slot))
-	if t.gaps == nil {
+	dst, err := t.appendCells(dst, t.table.rows.at(slot))
+	if t.table.gaps == nil {
 		return append(dst, 0), err
 	}
-	missed := t.gaps[slot]
+	missed := t.table.gaps[slot]
 	return append(codec.AppendInt(dst, int64(len(missed))), missed...), err // 0 and 1 are their own encoding
 }
 
@@ -45,8 +45,8 @@ func (t tableRows[T, R]) appendCells(dst []byte, r row) (_ []byte, err error) {
 			return longer, nil
 		}
 	}
-	for i := 0; i < len(t.leaves) && err == nil; i++ {
-		dst, err = t.leaves[i].appendCell(dst, r)
+	for i := 0; i < len(t.table.leaves) && err == nil; i++ {
+		dst, err = t.table.leaves[i].appendCell(dst, r)
 	}
 	return dst, err
 }
@@ -70,14 +70,14 @@ func readGaps(in *codec.Input) gaps {
 }
 
 func (t tableRows[T, R]) Reader(header []byte) (func(*codec.Input, Slot), error) {
-	r, err := newReader(header, rowsFormat, &t.traits)
+	r, err := newReader(header, rowsFormat, &t.table.traits)
 	if err != nil {
 		return nil, err
 	}
 	cells := make([]cellReader, len(r.leaves))
 	for i, p := range r.leaves {
 		if p.now != nil {
-			cells[i], err = t.leaves[p.now.leaf].cellReader(r)
+			cells[i], err = t.table.leaves[p.now.leaf].cellReader(r)
 		} else {
 			cells[i], err = p.skipCell, r.skip(p.blocks(1))
 		}
@@ -86,14 +86,14 @@ func (t tableRows[T, R]) Reader(header []byte) (func(*codec.Input, Slot), error)
 		}
 	}
 	return func(in *codec.Input, slot Slot) {
-		row := t.rows.at(slot)
+		row := t.table.rows.at(slot)
 		for _, read := range cells {
 			read(in, row)
 		}
-		if t.gaps != nil {
-			t.closeGaps(slot)
+		if t.table.gaps != nil {
+			t.table.closeGaps(slot)
 		}
-		t.addGaps(slot, r.gapsNow(readGaps(in)))
+		t.table.addGaps(slot, r.gapsNow(readGaps(in)))
 	}, nil
 }
 
