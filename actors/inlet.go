@@ -73,7 +73,8 @@ type link struct {
 
 type linkState struct {
 	merged int // the link's index in the node's merger, or -1
-	ended  bool
+	// timeEnded says that its watermark is infinite, as it may be before it has ended.
+	ended, timeEnded bool
 	head
 }
 

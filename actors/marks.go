@@ -1,6 +1,7 @@
 package actors
 
 import (
+	"slices"
 	"time"
 
 	"github.com/weir/weir/punctuation"
@@ -40,7 +41,7 @@ func (n *Node) takeMark(l *link) (err error) {
 func (n *Node) advance(l *link, watermark int64) error {
 	if watermark != punctuation.EndOfTime {
 		n.furthest = max(n.furthest, watermark)
-	} else if n.Timed && n.notified < n.furthest && n.merger.Ceiling(l.merged) == punctuation.EndOfTime {
+	} else if n.Timed && n.notified < n.furthest && n.isLast(l) {
 		n.merger.Advance(l.merged, n.furthest)
 		if err := n.notifyWatermark(); err != nil {
 			return err
@@ -48,7 +49,13 @@ func (n *Node) advance(l *link, watermark int64) error {
 		n.passWatermark()
 	}
 	n.merger.Advance(l.merged, watermark)
+	l.timeEnded = l.timeEnded || watermark == punctuation.EndOfTime
 	return nil
+}
+
+// isLast reports whether time has ended on all other links. One that is only silent may yet send tuples.
+func (n *Node) isLast(l *link) bool {
+	return !slices.ContainsFunc(n.links, func(other *link) bool { return other != l && other.merged >= 0 && !other.ended && !other.timeEnded })
 }
 
 func (n *Node) handleMarker(in *Inlet) error {

@@ -92,7 +92,7 @@ func (k Keyed[K, T]) rows() rowSource[K, T]     { return rowSource[K, T]{Keyed: 
 func (s rowSource[K, T]) rows() rowSource[K, T] { return s }
 
 // GroupBy is [KeyBy] for a stream of changes. A row that is replaced may move to another group.
-// Changes apply in the order in which they come, so one with an earlier time than another before it counts in that one's step.
+// Changes apply in the order of their event times, so a key's times must not fall. With a lag of zero, one input keeps its own order.
 func GroupBy[J, K comparable, T any](changes weir.Stream[Change[J, T]], key func(T) K) Rows[K, T] {
 	encoder, id, text := codec.NewEncoder[J](), new(J), []byte(nil)
 	edits := caughtUp(changes, func(c Change[J, T], time int64) edit[T] {

@@ -53,12 +53,9 @@ func newMover[K comparable, T any](c *changer, removable bool, key func(move[K, 
 func (m *mover[K, T]) locates() bool { return m.locator != nil }
 
 // feedMover adds an input, whose rows fill puts in their moves.
-func feedMover[K comparable, T, A any](m *mover[K, T], port string, input rowSource[K, A], fill func(row *A, into *move[K, T])) {
-	count, times := weir.NewState[int64](m.orderer.op, port+" count", 0), ownTimes
-	if input.removable {
-		times = neverFalling(m.orderer.op, port) // changes give their table only in the order in which they came
-	}
-	feedOrderer(m.orderer, port, input.edits(), times, func(e *edit[A], into *move[K, T]) {
+func feedMover[K comparable, T, A any](m *mover[K, T], port string, edits weir.Stream[edit[A]], fill func(row *A, into *move[K, T])) {
+	count := weir.NewState[int64](m.orderer.op, port+" count", 0)
+	feedOrderer(m.orderer, port, edits, func(e *edit[A], into *move[K, T]) {
 		version := count.Get() + 1
 		count.Set(version)
 		into.ID, into.Serial, into.Version, into.Time, into.Removes = e.ID, version, version, e.Time, e.Removes

@@ -20,15 +20,15 @@ func edit(at int64, op ops.Op, key string, value int64) edited {
 	return edited{ops.Change[string, int64]{Op: op, Key: key, Value: value}, at}
 }
 
-func editsIn(p *weir.Pipeline, name string, edits ...edited) ops.Rows[string, int64] {
-	timed := weir.EventTimeUnix(weir.FromSlice(p, edits).Named(name), func(e edited) int64 { return e.At }, time.Millisecond, weir.Lag(time.Second))
+func editsIn(p *weir.Pipeline, name string, lag time.Duration, edits ...edited) ops.Rows[string, int64] {
+	timed := weir.EventTimeUnix(weir.FromSlice(p, edits).Named(name), func(e edited) int64 { return e.At }, time.Millisecond, weir.Lag(lag))
 	changes := ops.Map(timed.Named(name+" time"), func(e edited) ops.Change[string, int64] { return e.Change })
 	return ops.GroupBy(changes, func(int64) string { return "all" })
 }
 
-func TestChangesApplyInTheOrderInWhichTheyCome(t *testing.T) {
+func TestWithNoLagChangesApplyInTheOrderInWhichTheyCome(t *testing.T) {
 	got := alwaysGives(t, 1, func(p *weir.Pipeline) weir.Stream[ops.Change[string, int64]] {
-		rows := editsIn(p, "edits", edit(25, ops.Insert, "a", 1), edit(5, ops.Replace, "a", 2), edit(45, ops.Insert, "b", 10), edit(35, ops.Remove, "b", 10))
+		rows := editsIn(p, "edits", 0, edit(25, ops.Insert, "a", 1), edit(5, ops.Replace, "a", 2), edit(45, ops.Insert, "b", 10), edit(35, ops.Remove, "b", 10))
 		return ops.Running(rows, 10*time.Millisecond, agg.Sum(func(v int64) int64 { return v })).Named("sum")
 	})
 	if want := "[{{insert all 2} 30} {{replace all 2} 50}]"; fmt.Sprint(got) != want {
@@ -38,8 +38,8 @@ func TestChangesApplyInTheOrderInWhichTheyCome(t *testing.T) {
 
 func TestARemovedPairHasTheValuesThatWereSent(t *testing.T) {
 	got := alwaysGives(t, 1, func(p *weir.Pipeline) weir.Stream[string] {
-		left := editsIn(p, "left", edit(1, ops.Insert, "l", 1), edit(11, ops.Replace, "l", 2), edit(12, ops.Replace, "l", 3), edit(13, ops.Remove, "l", 3))
-		pairs := ops.RunningJoin(left, editsIn(p, "right", edit(1, ops.Insert, "r", 7)), 10*time.Millisecond).Named("join")
+		left := editsIn(p, "left", time.Second, edit(1, ops.Insert, "l", 1), edit(11, ops.Replace, "l", 2), edit(12, ops.Replace, "l", 3), edit(13, ops.Remove, "l", 3))
+		pairs := ops.RunningJoin(left, editsIn(p, "right", time.Second, edit(1, ops.Insert, "r", 7)), 10*time.Millisecond).Named("join")
 		return ops.Map(pairs, func(c ops.Change[ops.PairKey, ops.Joined[int64, int64]]) string {
 			return fmt.Sprint(c.Op, c.Value.Left)
 		})

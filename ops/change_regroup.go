@@ -39,7 +39,7 @@ func regroup[K comparable, T, R, C any](
 ) {
 	op, m := c.op, newMover(c, true, func(m move[K, T]) K { return input.key(m.Value) })
 	op.Refuse("", aggregate.Validate())
-	feedMover(m, "in", input, func(row *T, into *move[K, T]) { into.Value = *row })
+	feedMover(m, "in", input.edits(), func(row *T, into *move[K, T]) { into.Value = *row })
 	trials := &sync.Pool{New: func() any { return aggregate.NewTable() }}
 	// A row that the aggregate cannot take would otherwise fail its group at every step.
 	m.try = func(next move[K, T]) error {

@@ -106,8 +106,8 @@ func LookupAsOf[K comparable, T, V any](input Keyed[K, T], table Rows[K, V]) (fo
 	type either = eitherOf[version[V], dated[T]]
 	o := newOrderer[either](input.stream.Pipeline(), windowop.Steps(0))
 	o.byTime = true
-	feedOrderer(o, "in0", source.edits(), ownTimes, func(e *edit[V], into *either) { into.First = version[V]{e.Value, e.Time, e.Removes} })
-	feedOrderer(o, "in1", caughtUp(input.stream, func(tuple T, time int64) dated[T] { return dated[T]{tuple, time} }), ownTimes, func(row *dated[T], into *either) {
+	feedOrderer(o, "in0", source.edits(), func(e *edit[V], into *either) { into.First = version[V]{e.Value, e.Time, e.Removes} })
+	feedOrderer(o, "in1", caughtUp(input.stream, func(tuple T, time int64) dated[T] { return dated[T]{tuple, time} }), func(row *dated[T], into *either) {
 		into.Second, into.IsSecond = *row, true
 	})
 	keyOf := func(e either) K {
@@ -119,10 +119,12 @@ func LookupAsOf[K comparable, T, V any](input Keyed[K, T], table Rows[K, V]) (fo
 	var shards *weir.Sharded[K, Joined[T, V]]
 	shards = shardLightly(op, stageInput(op, o.out.Stream()), out, keyOf, func(key K, e either) error {
 		row, next := &e.Second, &e.First
-		if !e.IsSecond && next.Time < shards.EventTime(key) {
+		current, known := versions.Get(key)
+		outdated := !e.IsSecond && known && next.Time < current.Time
+		if outdated || !e.IsSecond && next.Time < shards.EventTime(key) {
 			countLate(op, lateCount, next.Value, next.Time, shards.EventTime(key))
 		}
-		switch current, known := versions.Get(key); {
+		switch {
 		case e.IsSecond:
 			result := Joined[T, V]{row.Tuple, current.Value, !known || row.Time >= current.Time, known && !current.Removed}
 			if !result.HasLeft {
@@ -130,7 +132,7 @@ func LookupAsOf[K comparable, T, V any](input Keyed[K, T], table Rows[K, V]) (fo
 			}
 			versions.SetTime(key, row.Time)
 			shards.Submit(key, result)
-		case known && next.Time < current.Time: // it has been counted as late
+		case outdated:
 		case next.Removed:
 			versions.Put(key, version[V]{Time: next.Time, Removed: true}, keyedop.NoDeadline)
 		default:

@@ -23,7 +23,7 @@ type Pattern[T any] struct {
 	Define map[string]func(T) bool
 	// Relate is Define for a name that depends on the tuples matched so far, which are valid during the call.
 	// With it the work is no longer linear, and a key with more than 10,000 partial matches fails the run.
-	// If it panics with [weir.ErrBadTuple] over a tuple that was taken earlier, the first of that partial match goes to the error output.
+	// A panic fails the newest tuple. With [weir.ErrBadTuple], one in the test of an older tuple fails the first of that partial match instead.
 	Relate map[string]func(tuple T, before []NamedTuple[T]) bool
 	// Gaps ignores the tuples that fit no name. Otherwise such a tuple ends every partial match.
 	Gaps bool

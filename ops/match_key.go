@@ -55,10 +55,9 @@ type matchProgress[T any] struct {
 	names   []string
 	related []func(T, []NamedTuple[T]) bool
 	gaps    bool
-	// The latest question to a related name: its function, its row, and the tuples before that.
-	relate func(T, []NamedTuple[T]) bool
-	row    int
-	before []NamedTuple[T]
+	// tested is the row that a related name was last asked about.
+	tested int
+	before []NamedTuple[T] // scratch
 }
 
 func (p *matchProgress[T]) Fits(row, name int, path *pattern.Step) bool {
@@ -66,7 +65,7 @@ func (p *matchProgress[T]) Fits(row, name int, path *pattern.Step) bool {
 	if relate == nil {
 		return p.tuples[row].Fits>>name&1 != 0
 	}
-	p.relate, p.row, p.before = relate, row, p.appendPath(p.before[:0], path)
+	p.tested, p.before = row, p.appendPath(p.before[:0], path)
 	return relate(p.tuples[row].Tuple, p.before)
 }
 
@@ -74,17 +73,6 @@ func (p *matchProgress[T]) Fits(row, name int, path *pattern.Step) bool {
 func (p *matchProgress[T]) advance(program *pattern.Program, count int, related bool) (open bool, err error) {
 	defer panics.Into(&err)
 	return p.Advance(program, p, count, related)
-}
-
-// newestIsAtFault follows a failed question. It is so if that was about the newest tuple, and can be answered for the one before.
-func (p *matchProgress[T]) newestIsAtFault() bool {
-	if p.row != len(p.tuples)-1 {
-		return false
-	}
-	return p.row == 0 || fault.Guard(func() error {
-		p.relate(p.tuples[p.row-1].Tuple, p.before)
-		return nil
-	}) == nil
 }
 
 func (p *matchProgress[T]) Ignores(row int, path *pattern.Step) bool {
@@ -150,7 +138,7 @@ func (m *matcher[K, T]) decide(key K, open openMatch[T], now int64, arrived bool
 		case err == nil:
 		case errors.Is(err, pattern.ErrTooMany):
 			return weir.Fatal(fmt.Errorf("key %v in the pattern %q: %w; define its names more narrowly, or shorten its time", key, m.Text, err))
-		case !errors.Is(err, weir.ErrBadTuple), !fault.Retriable(err), arrived && p.newestIsAtFault():
+		case !errors.Is(err, weir.ErrBadTuple), !fault.Retriable(err), arrived && p.tested == len(p.tuples)-1 && !errors.As(err, new(pattern.EarlierRowError)):
 			return err
 		default: // the attempt would fail every later tuple
 			keyedop.GiveUp(m.open, key, p.tuples[0].Tuple, err)

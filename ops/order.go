@@ -93,33 +93,14 @@ func newOrderer[T any](p *weir.Pipeline, grid windowop.Grid) *orderer[T] {
 }
 
 func (o *orderer[T]) take(port string, stream weir.Stream[T]) {
-	feedOrderer(o, port, stream, ownTimes, func(tuple, into *T) { *into = *tuple })
+	feedOrderer(o, port, stream, func(tuple, into *T) { *into = *tuple })
 }
 
-func ownTimes(times []int64) []int64 { return times }
-
-// neverFalling returns what raises each time of an input to the greatest before it, so that its tuples keep their order.
-func neverFalling(op *weir.Operator, port string) func([]int64) []int64 {
-	greatest := weir.NewState(op, port+" time", punctuation.BeginningOfTime)
-	var raised []int64
-	return func(times []int64) []int64 {
-		reached := greatest.Get()
-		raised = raised[:0]
-		for _, time := range times {
-			reached = max(reached, time)
-			raised = append(raised, reached)
-		}
-		greatest.Set(reached)
-		return raised
-	}
-}
-
-// feedOrderer adds an input. TimesOf gives the times by which a batch's tuples are ordered.
-func feedOrderer[A, T any](o *orderer[T], port string, stream weir.Stream[A], timesOf func([]int64) []int64, convert func(tuple *A, into *T)) {
+func feedOrderer[A, T any](o *orderer[T], port string, stream weir.Stream[A], convert func(tuple *A, into *T)) {
 	input := o.inputs
 	o.inputs++
 	weir.NewInput(o.op, port, stream).NeedsEventTime().OnBatch(func(batch *weir.Batch[A]) error {
-		marks, watermark, order := batch.Marks, o.op.Watermark(), timesOf(batch.Times)
+		marks, watermark := batch.Marks, o.op.Watermark()
 		if o.byTime && len(marks) > 0 {
 			// No tuple is behind a watermark, so all can be sorted at once, which is much faster.
 			marks = []mailbox.Mark{marks[len(marks)-1]}
@@ -134,7 +115,7 @@ func feedOrderer[A, T any](o *orderer[T], port string, stream weir.Stream[A], ti
 				batch.Done = i
 				return o.report()
 			}
-			time, end := order[i], i+1
+			time, end := batch.Times[i], i+1
 			switch {
 			case time >= o.ready:
 				o.waiting.add(o.due(time), input, time, func(into *T) { convert(&batch.Tuples[i], into) })
@@ -145,14 +126,14 @@ func feedOrderer[A, T any](o *orderer[T], port string, stream weir.Stream[A], ti
 				countLate(o.op, o.lateCount, tuple, time, watermark)
 			default:
 				if o.late == nil {
-					end, marks = o.runEnd(order, i, marks)
+					end, marks = o.runEnd(batch.Times, i, marks)
 				}
 				tuples, times := o.out.Reserve(end - i)
 				clear(tuples)
 				for j := range tuples {
 					convert(&batch.Tuples[i+j], &tuples[j])
 				}
-				copy(times, order[i:end])
+				copy(times, batch.Times[i:end])
 				o.out.Fill(end - i)
 			}
 			i = end

@@ -57,8 +57,8 @@ func runningJoin[K comparable, L, R any](left rowSource[K, L], right rowSource[K
 	// While pairs are only added, a step has the same changes however the inputs interleave within it.
 	onlyAdds := !outer && !m.locates()
 	m.orderer.byTime = !onlyAdds
-	feedMover(m, "in0", left, func(row *L, into *move[K, either]) { into.Value.First = *row })
-	feedMover(m, "in1", right, func(row *R, into *move[K, either]) { into.Value.Second, into.Second = *row, true })
+	feedMover(m, "in0", left.edits(), func(row *L, into *move[K, either]) { into.Value.First = *row })
+	feedMover(m, "in1", right.edits(), func(row *R, into *move[K, either]) { into.Value.Second, into.Second = *row, true })
 
 	j := &runningJoiner[K, L, R]{outer: outer}
 	shardSteps(c, m.moves(), out, m.groupOf, j.apply)

@@ -93,30 +93,34 @@ func (s *fileSet) end(t *table) error {
 func (s *fileSet) release(t *table) error {
 	s.tidying.Lock()
 	defer s.tidying.Unlock()
-	s.mu.Lock()
-	delete(t.file.tables, t)
-	t.file.used -= t.size
-	s.mu.Unlock()
+	s.forget(t)
 	return s.tidy(t.file)
 }
 
-// tidy needs the lock for that. After an error, the tables that were left cannot be read.
-func (s *fileSet) tidy(f *file) (err error) {
+func (s *fileSet) forget(t *table) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(t.file.tables, t)
+	t.file.used -= t.size
+}
+
+// tidy needs the lock for that. A file whose tables cannot all be moved stays, as other shards may read them.
+func (s *fileSet) tidy(f *file) error {
 	s.mu.Lock()
 	sparse := f.full && f.used < f.size/4 && s.all[f]
-	if sparse {
-		delete(s.all, f)
-	}
 	s.mu.Unlock()
 	if !sparse {
 		return nil
 	}
 	for t := range f.tables {
-		if err == nil {
-			err = s.move(t)
+		if err := s.move(t); err != nil {
+			return err
 		}
 	}
-	return errors.Join(err, f.Close(), s.fs.Remove(f.name))
+	s.mu.Lock()
+	delete(s.all, f)
+	s.mu.Unlock()
+	return errors.Join(f.Close(), s.fs.Remove(f.name))
 }
 
 func (s *fileSet) move(t *table) error {
@@ -132,6 +136,7 @@ func (s *fileSet) move(t *table) error {
 	if err = cmp.Or(err, to.Finish()); err != nil {
 		return err
 	}
+	s.forget(t)
 	for i := range t.readers {
 		t.readers[i].mu.Lock()
 	}

@@ -12,6 +12,12 @@ const MostPartial = 10_000
 // ErrTooMany says that a search has passed [MostPartial].
 var ErrTooMany = fmt.Errorf("it has more than %d partial matches", MostPartial)
 
+// EarlierRowError is the failure of a test that is the fault of a row on the path, and not of the row that was tested.
+type EarlierRowError struct{ Err error }
+
+func (e EarlierRowError) Error() string { return e.Err.Error() }
+func (e EarlierRowError) Unwrap() error { return e.Err }
+
 // Rows is what a [Search] reads: a key's rows, from the first that a match can still begin with.
 type Rows interface {
 	// Fits reports whether a row fits a name, after the rows of a path.

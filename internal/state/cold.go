@@ -40,6 +40,9 @@ func (c *Cold) account(count, size int64) {
 
 func (c *Cold) newRun(count int) *run {
 	s := c.spill
+	if m := s.memory; m.cached.Load()+m.filterBytes.Load()+2*int64(count) > m.limit/8*3 {
+		s.unload() // filters come first
+	}
 	s.numbered++
 	r := &run{set: c, number: s.numbered, users: new(atomic.Int32), mark: c.mark, count: count, live: count, filter: s.memory.newFilter(count)}
 	r.users.Add(1)

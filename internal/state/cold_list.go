@@ -9,6 +9,9 @@ func (s *Spill) NewLists(mark byte) *Cold { return &Cold{spill: s, suffix: dueLe
 // List points a cursor at the entries of one list.
 func (c *Cold) List(key []byte, cursor *Cursor) {
 	cursor.empty()
+	for i := range cursor.owned {
+		cursor.owned[i].letGo()
+	}
 	cursor.owned = slices.Grow(cursor.owned[:0], len(c.runs))[:len(c.runs)]
 	cursor.list = append(cursor.list[:0], key...)
 	hash, used := hashOf(key), 0

@@ -142,7 +142,7 @@ func (p *laterPages) Remove() error {
 	return p.pages.Remove()
 }
 
-// writeLater waits for the write before the last, so that drafts do not pile up.
+// writeLater waits for the write before the last, and for its own if all shards have too many, so that drafts do not pile up.
 func (s *Spill) writeLater(d *draft, timed bool) (byKey, byTime Pages) {
 	if s.writing[0] != nil {
 		Must(s.writing[0].wait())
@@ -153,9 +153,12 @@ func (s *Spill) writeLater(d *draft, timed bool) (byKey, byTime Pages) {
 		byTime = last
 	}
 	s.writing = [2]*laterPages{s.writing[1], last}
+	size := d.bytes()
+	crowded := m.drafted.Add(size) > m.limit/2
 	m.writers.RLock()
 	go func() {
 		defer m.writers.RUnlock()
+		defer m.drafted.Add(-size)
 		defer drafts.Put(d)
 		order := d.keyOrder()
 		keyed.pages, _, keyed.err = m.write(d.inOrder(order), m.pageBytes())
@@ -167,7 +170,16 @@ func (s *Spill) writeLater(d *draft, timed bool) (byKey, byTime Pages) {
 		}
 		close(last.written)
 	}()
+	if crowded {
+		Must(last.wait())
+	}
 	return keyed, byTime
+}
+
+// bytes includes what sorting takes.
+func (d *draft) bytes() int64 {
+	const perRecord = 90
+	return int64(len(d.records) + perRecord*len(d.starts))
 }
 
 func (d *draft) keyOrder() []int32 {

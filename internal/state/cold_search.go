@@ -42,6 +42,7 @@ func (c *Cold) holder(hash *keyHash, before int) int {
 // It seldom reads the disk for a key that the set does not hold.
 func (c *Cold) Take(key []byte) []byte {
 	at, hash := &c.spill.found, hashOf(key)
+	defer at.letGo()
 	if !c.findCached(key, hash, at) {
 		found, err := c.find(key, hash, at)
 		if Must(err); !found {
@@ -103,6 +104,8 @@ func (s *Search) Take(load func(tag int, entry []byte)) {
 	}
 	s.read(&s.own)
 	helping.Wait()
+	s.own.letGo()
+	s.helper.letGo()
 	wanted := s.wanted
 	s.wanted, s.unread = wanted[:0], 0
 	for i := range wanted {

@@ -20,7 +20,7 @@ func (m *Memory) newFilter(keys int) filter {
 	const leastBytes = 1 << 20
 	budget := max(m.limit/8*3, leastBytes)
 	fairShare := float64(budget) / 2 * float64(keys) / float64(m.filtered.Add(int64(keys)))
-	blocks := 1 + max(min(2*int64(keys), int64(fairShare), budget-m.filterBytes.Load()), 0)/filterBlockBytes
+	blocks := 1 + max(min(2*int64(keys), int64(fairShare), budget-m.filterBytes.Load()-m.cached.Load()), 0)/filterBlockBytes
 	m.filterBytes.Add(blocks * filterBlockBytes)
 	return hugepage.Make[filterBlock](int(blocks))
 }

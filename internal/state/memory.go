@@ -40,9 +40,11 @@ type Memory struct {
 	tables, quotas atomic.Int64
 	// The filters have so many bytes for so many keys, and paged is the bytes of the pages that are searched by key.
 	filterBytes, filtered, paged atomic.Int64
-	cached                       atomic.Int64
-	// writers is shared by the goroutines that write runs.
+	// cached is the bytes of the cached runs, and drafted those of the runs that wait to be written.
+	cached, drafted atomic.Int64
+	// writers is shared by the goroutines that write runs, and closing makes them give up.
 	writers sync.RWMutex
+	closing atomic.Bool
 }
 
 const mostRunBytes = 1 << 30
@@ -73,6 +75,7 @@ func (m *Memory) Close() error {
 	if m == nil {
 		return nil
 	}
+	m.closing.Store(true)
 	m.writers.Lock()
 	defer m.writers.Unlock()
 	return m.disk.Close()

@@ -3,6 +3,7 @@ package state
 import (
 	"bytes"
 	"encoding/binary"
+	"io/fs"
 	"iter"
 	"slices"
 	"sync/atomic"
@@ -61,7 +62,7 @@ func (m *Memory) write(records iter.Seq[record], least int) (pages Pages, size i
 			if lastKey = page[end-len(r.key) : end]; len(page) < max(least, 8*len(r.key)) {
 				continue
 			}
-			if size += int64(len(page)); !yield(lastKey, page) {
+			if size += int64(len(page)); m.closing.Load() || !yield(lastKey, page) {
 				return
 			}
 			page = page[:0]
@@ -70,6 +71,9 @@ func (m *Memory) write(records iter.Seq[record], least int) (pages Pages, size i
 			yield(lastKey, page)
 		}
 	})
+	if m.closing.Load() {
+		err = fs.ErrClosed
+	}
 	return pages, size, err
 }
 
@@ -108,6 +112,9 @@ func (c *runCursor) start(r *run, pages Pages, from []byte, limit int) {
 	c.run, c.pages, c.limit, c.valid = r, pages, limit, false
 	c.from, c.prefix, c.chunk, c.rest = append(c.from[:0], from...), nil, c.chunk[:0], nil
 }
+
+// letGo forgets the cursor's record, which would keep a cached run in memory after it is unloaded.
+func (c *runCursor) letGo() { c.record, c.rest, c.valid = record{}, nil, false }
 
 // step moves to the next record, which may have gone.
 func (c *runCursor) step() (err error) {

@@ -117,10 +117,16 @@ func isAccountingZero(text string) bool {
 // quoting adds the text to a bare error from [amountOf].
 func quoting(v typesys.Value, err error) error {
 	if errors.Is(err, typesys.ErrNotNumber) {
-		return fmt.Errorf("%.60q %w", v, typesys.ErrNotNumber)
+		return &NotNumberError{strings.Clone(v.String())}
 	}
 	return err
 }
+
+// NotNumberError has the text that was to be a number.
+type NotNumberError struct{ Text string }
+
+func (e *NotNumberError) Error() string { return fmt.Sprintf("%.60q %v", e.Text, e.Unwrap()) }
+func (e *NotNumberError) Unwrap() error { return typesys.ErrNotNumber }
 
 // readAffixes reads what stands before and after a number's digits: a unit, and one sign or a pair of parentheses.
 func readAffixes(before, after string) (unit string, negative, ok bool) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -146,6 +147,10 @@ func (p *plan) printNotes(load weir.Load) error {
 		if s.isLookupByJoin() {
 			lines = append(lines, located(p.path, s.keyAt, "warning: "+s.name+": a side that keeps no rows meets only what the other has read so far, "+
 				"so the stream may overtake the table and find nothing; to look rows up, use the kind lookup"))
+		}
+		if s.is("changes") && slices.ContainsFunc(s.clocks, func(clock value) bool { return !clock.has("lag") || clock.duration("lag") > 0 }) {
+			lines = append(lines, located(p.path, s.keyAt, "warning: "+s.name+": changes apply in the order of their event times; "+
+				"unless those say when each change was made, give the event-time lag: 0s, which keeps the input's order"))
 		}
 	}
 	for _, note := range explanation.Notes {

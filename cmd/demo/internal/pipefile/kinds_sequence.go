@@ -56,10 +56,23 @@ func (s *step) sequence(v value, names []string, self string) *expr.Sequence {
 // evaluated fails the newest row where an expression gives an error.
 func evaluated[V any](name string, evaluate func(recent, matchedRows) (V, error), rows recent, matched matchedRows) V {
 	result, err := evaluate(rows, matched)
-	if err != nil {
-		panic(fault.BadTuple(failOn(rows[len(rows)-1], name, err)))
+	if err == nil {
+		return result
 	}
-	return result
+	newest := rows[len(rows)-1]
+	if cell, known := errors.AsType[*expr.NotNumberError](err); known && !holds(newest, cell.Text) {
+		err = pattern.EarlierRowError{Err: err}
+	}
+	panic(fault.BadTuple(failOn(newest, name, err)))
+}
+
+func holds(r row, text string) bool {
+	for _, v := range r.All() {
+		if v.String() == text {
+			return true
+		}
+	}
+	return false
 }
 
 // keyedRows is [step.keyed] for an operator whose first stage the file cannot name.
