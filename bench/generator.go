@@ -3,7 +3,7 @@ package bench
 import (
 	"fmt"
 
-	"github.com/weir/weir/internal/splitmix"
+	"github.com/weir/weir/bench/internal/splitmix"
 )
 
 // Event is one input of a workload.

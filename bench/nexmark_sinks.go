@@ -22,7 +22,7 @@ import (
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/bench/internal/nexmark"
-	"github.com/weir/weir/internal/splitmix"
+	"github.com/weir/weir/bench/internal/splitmix"
 	"github.com/weir/weir/ops"
 )
 

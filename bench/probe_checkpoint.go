@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/weir/weir"
-	"github.com/weir/weir/internal/splitmix"
+	"github.com/weir/weir/bench/internal/splitmix"
 	"github.com/weir/weir/ops"
 	"github.com/weir/weir/supervisor"
 	"github.com/weir/weir/window"

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/weir/weir"
-	"github.com/weir/weir/internal/splitmix"
+	"github.com/weir/weir/bench/internal/splitmix"
 	"github.com/weir/weir/ops"
 )
 

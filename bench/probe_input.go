@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/weir/weir/internal/splitmix"
+	"github.com/weir/weir/bench/internal/splitmix"
 )
 
 // againstLoops says how many times as fast as its loop each pipeline is.

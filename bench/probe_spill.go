@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/weir/weir"
+	"github.com/weir/weir/bench/internal/splitmix"
 	"github.com/weir/weir/connect/pebble"
-	"github.com/weir/weir/internal/splitmix"
 	"github.com/weir/weir/ops"
 )
 

@@ -4,7 +4,7 @@ import (
 	"math/bits"
 	"time"
 
-	"github.com/weir/weir/internal/splitmix"
+	"github.com/weir/weir/bench/internal/splitmix"
 )
 
 const (

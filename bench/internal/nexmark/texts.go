@@ -5,7 +5,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/weir/weir/internal/splitmix"
+	"github.com/weir/weir/bench/internal/splitmix"
 )
 
 const (

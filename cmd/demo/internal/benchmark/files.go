@@ -23,7 +23,6 @@ import (
 	"github.com/weir/weir/cmd/demo/internal/aggregate"
 	"github.com/weir/weir/cmd/demo/internal/pipefile"
 	"github.com/weir/weir/internal/duckdb"
-	"github.com/weir/weir/internal/splitmix"
 )
 
 // fileJob is a question with the rows to ask it of. Wide rows have W5's short keys, and the others UUIDs.
@@ -75,10 +74,18 @@ func (j *fileJob) arguments() []string {
 	return append(args, j.more...)
 }
 
+// mix is SplitMix64, from which package bench draws its events.
+func mix(z uint64) uint64 {
+	z += 0x9E3779B97F4A7C15
+	z = (z ^ z>>30) * 0xBF58476D1CE4E5B9
+	z = (z ^ z>>27) * 0x94D049BB133111EB
+	return z ^ z>>31
+}
+
 // ordinaryEvent is that of O1 to O6: one a millisecond, each up to 20 ms out of order.
 func ordinaryEvent(i, keys int64) bench.Event {
 	e := bench.Generate(i, keys)
-	e.Time = 1_700_000_000_000 + i - int64(splitmix.Hash(uint64(i))>>16&0xFFFF%21)
+	e.Time = 1_700_000_000_000 + i - int64(mix(uint64(i))>>16&0xFFFF%21)
 	return e
 }
 
@@ -87,6 +94,11 @@ func eventInTurn(i, keys int64) bench.Event {
 	e := ordinaryEvent(i, keys)
 	e.Key = i % keys
 	return e
+}
+
+func uuid(id, keys int64) string {
+	high, low := mix(uint64(id)), mix(uint64(id+keys))
+	return fmt.Sprintf("%08x-%04x-%04x-%04x-%012x", high>>32, high>>16&0xFFFF, high&0xFFFF, low>>48, low&(1<<48-1))
 }
 
 func isCSV(path string) bool { return filepath.Ext(path) == ".csv" }
@@ -107,7 +119,7 @@ func (j *fileJob) writeInput(to io.Writer, events int64) error {
 		if j.Wide {
 			_, err = fmt.Fprintf(out, line, ts, e.Key, e.Value, i, i%8, i%10 != 0)
 		} else {
-			_, err = fmt.Fprintf(out, line, ts, splitmix.UUID(uint64(e.Key), uint64(j.keys)), e.Value)
+			_, err = fmt.Fprintf(out, line, ts, uuid(e.Key, j.keys), e.Value)
 		}
 	}
 	if err != nil {

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/weir/weir/bench"
-	"github.com/weir/weir/internal/splitmix"
 )
 
 // digestByLoop answers a job without files or a pipeline.
@@ -22,7 +21,7 @@ func digestByLoop(t *testing.T, j *fileJob, events int64) (digest bench.Digest) 
 		rows[group] = resultRow{Count: row.Count + 1, Sum: row.Sum + e.Value, Max: max(row.Max, e.Value)}
 	}
 	for group, row := range rows {
-		row.Key, row.Start, row.End = splitmix.UUID(uint64(group[0]), uint64(j.keys)), time.UnixMilli(group[1]), time.UnixMilli(group[1]).Add(j.Window)
+		row.Key, row.Start, row.End = uuid(group[0], j.keys), time.UnixMilli(group[1]), time.UnixMilli(group[1]).Add(j.Window)
 		if j.Wide {
 			row.Key = fmt.Sprint("k", group[0])
 		}
