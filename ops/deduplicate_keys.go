@@ -2,7 +2,6 @@ package ops
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/internal/codec"
@@ -126,9 +125,10 @@ func (d *sightings[K]) Relieve() {
 	if d.quota == nil || !d.quota.Exceeded(d.bytes()) {
 		return
 	}
-	slots := slices.Collect(d.seen.Slots())
+	slots := d.seen.Sorted()
 	d.cold.Put(state.Leaving{
-		Slots: slots,
+		Count: len(slots),
+		Slot:  func(i int) state.Slot { return slots[i] },
 		Key:   func(i int) []byte { return d.diskKey(d.seen.Key(slots[i])) },
 		Entry: func(dst []byte, i int) ([]byte, error) { return d.appendEntry(dst, slots[i]) },
 		Due:   func(i int) state.Due { return state.Due{Time: d.place(slots[i])} },

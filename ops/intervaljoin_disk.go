@@ -28,8 +28,8 @@ func (s *intervalSide[K, T]) openDisk(env state.Env) {
 	s.disk = &intervalDisk[K, T]{pending: spill.NewQueue(), stored: spill.NewLists(entryMatched), keyOf: state.DiskKeys[K](), read: readBack(read)}
 }
 
-// moveToDisk leaves the side with nothing in memory but its keys.
-func (s *intervalSide[K, T]) moveToDisk() {
+// moveToDisk leaves the side with nothing in memory but its keys. It is given their slots in order.
+func (s *intervalSide[K, T]) moveToDisk(keys []state.Slot) {
 	d := s.disk
 	slots := make([]state.Slot, 0, max(s.pending.Len(), s.stored.Len()))
 	for s.pending.Len() > 0 {
@@ -37,23 +37,40 @@ func (s *intervalSide[K, T]) moveToDisk() {
 	}
 	s.put(d.pending, slots)
 	slots = slots[:0]
-	for i := range s.stored.Len() {
-		slots = append(slots, *s.stored.At(i))
+	for i, key := range keys {
+		if i%state.WarmedTogether == 0 {
+			s.warmStored(keys[i:min(i+state.WarmedTogether, len(keys))])
+		}
+		for slot := s.firstOf(key); slot != state.Absent; slot = s.tuples.At(slot).next {
+			slots = append(slots, slot)
+		}
 	}
 	s.put(d.stored, slots)
 	s.clear()
 }
 
+// warmStored fetches the oldest stored tuple of each key.
+func (s *intervalSide[K, T]) warmStored(keys []state.Slot) {
+	s.keys.Values().Warm(keys)
+	first := s.disk.slots[:0]
+	for _, key := range keys {
+		first = append(first, s.firstOf(key))
+	}
+	s.tuples.Warm(first)
+	s.disk.slots = first
+}
+
 func (s *intervalSide[K, T]) put(to *state.Cold, slots []state.Slot) {
 	to.Put(state.Leaving{
-		Slots: slots,
+		Count: len(slots),
+		Slot:  func(i int) state.Slot { return slots[i] },
 		Entry: func(dst []byte, i int) ([]byte, error) { return s.appendEntry(dst, slots[i]) },
 		Due:   func(i int) state.Due { return s.tuples.At(slots[i]).place() },
-		Warm: func(from, to int) {
-			s.tuples.Warm(slots[from:to])
-			next := s.disk.slots[:0]
-			for _, slot := range slots[from:to] {
-				next = append(next, s.tuples.At(slot).key)
+		Warm: func(places []int32) {
+			next := state.Pick(s.disk.slots[:0], slots, places)
+			s.tuples.Warm(next)
+			for i, slot := range next {
+				next[i] = s.tuples.At(slot).key
 			}
 			s.keys.WarmKeys(next)
 			s.disk.slots = next
@@ -153,8 +170,9 @@ func (j *intervalJoin[K, L, R, U]) relieve() {
 	if j.quota == nil || !j.quota.Exceeded(j.bytes()) {
 		return
 	}
-	j.left.moveToDisk()
-	j.right.moveToDisk()
+	keys := j.keys.Sorted()
+	j.left.moveToDisk(keys)
+	j.right.moveToDisk(keys)
 	j.keys.Clear()
 	j.quota.Exceeded(j.bytes())
 }

@@ -143,7 +143,8 @@ func (r *waitingRoom[T]) Relieve() {
 		slots[i] = timer.Slot
 	}
 	r.cold.Put(state.Leaving{
-		Slots: slots,
+		Count: len(slots),
+		Slot:  func(i int) state.Slot { return slots[i] },
 		Entry: func(dst []byte, i int) ([]byte, error) { return r.appendEntry(dst, slots[i]) },
 		Due:   func(i int) state.Due { return r.tuples.At(slots[i]).place },
 	})

@@ -2,7 +2,6 @@ package window
 
 import (
 	"math"
-	"slices"
 
 	"github.com/weir/weir/internal/codec"
 	"github.com/weir/weir/internal/state"
@@ -11,7 +10,7 @@ import (
 )
 
 // spilling is the part of [entries] that keeps windows on disk. When memory is full they all
-// move there at once, which is far cheaper than one by one. A tuple brings its own back.
+// move there at once, in order, which is far cheaper than one by one. A tuple brings its own back.
 type spilling[K comparable] struct {
 	spill   *state.Spill
 	diskKey func(K) []byte
@@ -21,6 +20,7 @@ type spilling[K comparable] struct {
 	search  state.Search
 	// Scratch.
 	warmed []keySlot
+	picked [state.WarmedTogether]int32
 	// emptied is the memory that was left after the last move, and mostPanes how many panes it has held.
 	emptied   int64
 	mostPanes int
@@ -142,15 +142,19 @@ func (e *entries[K]) moveSlices() {
 		if slice.cold == nil {
 			slice.cold, s.coldSlices = e.spill.NewCold(), s.coldSlices+1
 		}
+		order := e.keys.Order(slice.keys)
 		slice.cold.Put(state.Leaving{
-			Slots: slice.slots,
-			Key:   func(i int) []byte { return e.diskKey(e.keys.Key(slice.keys[i])) },
+			Count: len(order),
+			Slot:  func(i int) state.Slot { return slice.slots[order[i]] },
+			Key:   func(i int) []byte { return e.diskKey(e.keys.Key(slice.keys[order[i]])) },
 			Entry: func(dst []byte, i int) ([]byte, error) {
-				return e.appendSlice(dst, slice.keys[i], slice.from, slice.slots[i])
+				return e.appendSlice(dst, slice.keys[order[i]], slice.from, slice.slots[order[i]])
 			},
-			Warm: func(from, to int) {
-				e.pool.table.Warm(slice.slots[from:to])
-				e.keys.WarmKeys(slice.keys[from:to])
+			Warm: func(places []int32) {
+				positions := state.Pick(e.picked[:0], order, places)
+				e.warmed = state.Pick(e.warmed[:0], slice.slots, positions)
+				e.pool.table.Warm(e.warmed)
+				e.keys.WarmKeys(state.Pick(e.warmed[:0], slice.keys, positions))
 			},
 		})
 		e.pool.free(slice.keys, slice.slots)
@@ -191,15 +195,16 @@ func (e *entries[K]) takeSessions(entry []byte) {
 }
 
 func (e *entries[K]) moveSessions() {
-	s, keys := e.sessions, slices.AppendSeq(make([]keySlot, 0, e.keys.Len()), e.keys.Slots())
+	s, keys := e.sessions, e.keys.Sorted()
 	if len(keys) == 0 {
 		return
 	}
 	s.cold.Put(state.Leaving{
-		Slots: keys,
+		Count: len(keys),
+		Slot:  func(i int) state.Slot { return keys[i] },
 		Key:   func(i int) []byte { return e.diskKey(e.keys.Key(keys[i])) },
 		Entry: func(dst []byte, i int) ([]byte, error) { return e.appendSessions(dst, keys[i]) },
-		Warm:  func(from, to int) { e.warmSessions(keys[from:to]) },
+		Warm:  func(places []int32) { e.warmSessions(state.Pick(e.picked[:0], keys, places)) },
 		Due: func(i int) (due state.Due) {
 			s.forest.walk(s.root(keys[i]), func(first *session) bool {
 				due = state.Due{Time: first.end, Rank: first.start}

@@ -154,7 +154,8 @@ func TestManySmallSetsKeepFewTablesEach(t *testing.T) {
 		set := &sets[i%len(sets)]
 		*set = cmp.Or(*set, spill.NewCold())
 		(*set).Put(state.Leaving{
-			Slots: []state.Slot{0},
+			Count: 1,
+			Slot:  func(int) state.Slot { return 0 },
 			Key:   func(int) []byte { return pageKey(i) },
 			Entry: func(dst []byte, _ int) ([]byte, error) { return append(dst, 1), nil },
 		})

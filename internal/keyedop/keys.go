@@ -48,8 +48,8 @@ type dividedPart interface {
 	warm(shard int, slots []state.Slot)
 	bytes(shard int) int64
 	isMutable() bool
-	// moveToDisk empties a shard's share. It is given the slots in use.
-	moveToDisk(shard int, slots []state.Slot)
+	// moveToDisk empties a shard's share. It is given the slots in the order of their keys.
+	moveToDisk(shard int, sorted []state.Slot)
 }
 
 // step is what keyed parts know of the handler's call in progress: a node's, or a shard's.

@@ -72,9 +72,6 @@ type share[K comparable, V any] struct {
 	// log is nil without a store, and cold without a limit on memory.
 	log  *state.Log
 	cold *state.Cold
-	// missing is not on disk, if missed.
-	missing K
-	missed  bool
 	// tombstone encodes the removal of a key, and readCold decodes an entry from disk.
 	tombstone state.Encode
 	readCold  func([]byte) *entry[K, V]

@@ -35,14 +35,9 @@ func (s *share[K, V]) recalled(data []byte) {
 
 // recall is lookup for a key that is not in memory.
 func (s *share[K, V]) recall(key K) *cell[V] {
-	if s.missed && s.missing == key {
-		return nil // a handler mostly names its key several times
+	if data := s.cold.Take(s.shard.diskKey(key)); data != nil {
+		s.recalled(data)
 	}
-	data := s.cold.Take(s.shard.diskKey(key))
-	if s.missing, s.missed = key, true; data == nil {
-		return nil
-	}
-	s.recalled(data)
 	return s.cellAt(s.shard.find(key))
 }
 
@@ -71,11 +66,11 @@ func (p *Part[K, V]) relieve(shard int) {
 	if s.quota == nil || s.firing != nil || !s.quota.Exceeded(s.bytes()) {
 		return
 	}
-	slots := slices.AppendSeq(make([]state.Slot, 0, s.table.Len()), s.table.Slots())
+	sorted := s.table.Sorted()
 	for _, part := range p.space.parts {
-		part.moveToDisk(shard, slots)
+		part.moveToDisk(shard, sorted)
 	}
-	for _, slot := range slots {
+	for _, slot := range sorted {
 		s.actors.Unbind(s.table.At(slot).actor)
 	}
 	s.table, s.last.known = s.table.Sibling(), false
@@ -90,17 +85,23 @@ func (s *keyShard[K]) bytes() int64 {
 	return total
 }
 
-func (p *Part[K, V]) moveToDisk(shard int, slots []state.Slot) {
+func (p *Part[K, V]) moveToDisk(shard int, sorted []state.Slot) {
 	s := p.shares[shard]
-	held := slices.DeleteFunc(slices.Clone(slots), func(slot state.Slot) bool { return s.cellAt(slot) == nil })
+	held := slices.DeleteFunc(slices.Clone(sorted), func(slot state.Slot) bool { return s.cellAt(slot) == nil })
 	if len(held) == 0 {
 		return
 	}
+	var warmed [state.WarmedTogether]state.Slot
 	s.cold.Put(state.Leaving{
-		Slots: held,
+		Count: len(held),
+		Slot:  func(i int) state.Slot { return held[i] },
 		Key:   func(i int) []byte { return s.shard.diskKey(s.shard.table.Key(held[i])) },
 		Entry: func(dst []byte, i int) ([]byte, error) { return s.appendEntry(dst, held[i]) },
-		Warm:  func(from, to int) { s.shard.table.WarmKeys(held[from:to]) },
+		Warm: func(places []int32) {
+			next := state.Pick(warmed[:0], held, places)
+			s.cells.Warm(next)
+			s.shard.table.WarmKeys(next)
+		},
 		Due: func(i int) state.Due {
 			if c := s.cells.At(held[i]); c.timed {
 				return state.Due{Time: s.deadline(c)}
@@ -109,7 +110,7 @@ func (p *Part[K, V]) moveToDisk(shard int, slots []state.Slot) {
 		},
 	})
 	s.timers.Clear()
-	s.cells, s.count, s.valueBytes, s.missed = state.Column[cell[V]]{}, 0, 0, false
+	s.cells, s.count, s.valueBytes = state.Column[cell[V]]{}, 0, 0
 }
 
 // appendKeys appends the keys that are in memory.

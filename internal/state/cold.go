@@ -38,42 +38,116 @@ func (c *Cold) account(count, size int64) {
 	s.onDisk.Add(size)
 }
 
+// Leaving describes entries that are about to leave memory, in the order of their keys.
+type Leaving struct {
+	Count int
+	// Each of these describes the entry at a place in that order. Due is nil if none is ever due, and Key in a queue.
+	Slot  func(i int) Slot
+	Key   func(i int) []byte
+	Entry func(dst []byte, i int) ([]byte, error)
+	Due   func(i int) Due
+	// Warm, if not nil, is told of places that are about to be asked for.
+	Warm func(places []int32)
+}
+
+// WarmedTogether is the most places that [Leaving.Warm] is told of at once.
+const WarmedTogether = 64
+
+// Pick appends the slots at some places.
+func Pick(dst, slots []Slot, places []int32) []Slot {
+	for _, place := range places {
+		dst = append(dst, slots[place])
+	}
+	return dst
+}
+
+// Put writes entries and tells the log. The caller then frees their slots.
+func (c *Cold) Put(entries Leaving) {
+	if entries.Count == 0 {
+		return
+	}
+	s, r := c.spill, c.newRun(entries.Count)
+	var dues [][2]int64
+	if entries.Due != nil && !c.queue {
+		dues = make([][2]int64, entries.Count)
+	}
+	places := make([]int32, entries.Count)
+	for i := range places {
+		places[i] = int32(i)
+	}
+	r.byKey, r.paged = s.memory.write(func(yield func(record) bool) {
+		for next := range c.records(entries, places, nil) {
+			if !yield(next) {
+				return
+			}
+			r.filter.add(c.hash(next.key))
+			if dues != nil {
+				due := entries.Due(int(next.id))
+				dues[next.id] = [2]int64{due.Time, due.Rank}
+			}
+			c.account(1, int64(len(next.entry)))
+			s.log.evict(entries.Slot(int(next.id)), next.entry)
+		}
+	})
+	if places = byDueTime(dues); len(places) > 0 {
+		r.byTime, _ = s.memory.write(c.records(entries, places, dues))
+	}
+	c.addRun(r)
+	c.compact()
+}
+
+// records yields the entries at some places. With dues, a key starts with its due time.
+func (c *Cold) records(entries Leaving, places []int32, dues [][2]int64) func(yield func(record) bool) {
+	return func(yield func(record) bool) {
+		var next record
+		for n, place := range places {
+			if entries.Warm != nil && n%WarmedTogether == 0 {
+				entries.Warm(places[n:min(n+WarmedTogether, len(places))])
+			}
+			var err error
+			next.entry, err = entries.Entry(next.entry[:0], int(place))
+			Must(err)
+			switch next.id = place; {
+			case c.queue:
+				next.key = entries.Due(int(place)).After(next.key[:0])
+			case dues != nil:
+				next.key = append(Due{dues[place][0], dues[place][1]}.After(next.key[:0]), entries.Key(int(place))...)
+			default:
+				next.key = entries.Key(int(place))
+			}
+			if !yield(next) {
+				return
+			}
+		}
+	}
+}
+
 func (c *Cold) newRun(count int) *run {
 	s := c.spill
-	if m := s.memory; m.cached.Load()+m.filterBytes.Load()+2*int64(count) > m.limit/8*3 {
-		s.unload() // filters come first
-	}
 	s.numbered++
-	r := &run{set: c, number: s.numbered, users: new(atomic.Int32), mark: c.mark, count: count, live: count, filter: s.memory.newFilter(count)}
+	r := &run{number: s.numbered, users: new(atomic.Int32), mark: c.mark, count: count, live: count, filter: s.memory.newFilter(count)}
 	r.users.Add(1)
 	return r
 }
 
-// addRun takes the run's first record by time, if that is known, as the pages may not have been written yet.
-func (c *Cold) addRun(r *run, first record) {
+func (c *Cold) addRun(r *run) {
 	s := c.spill
 	if c.queue {
 		r.byTime = r.byKey
 	}
 	c.runs, s.runs[r.number] = append(c.runs, r), r
 	s.memory.paged.Add(r.paged)
-	if r.byTime == nil {
-		return
-	}
-	r.due.start(r, r.byTime, nil, s.memory.chunkBytes(mostRuns))
-	if r.due.record, r.due.valid = first, first.key != nil; !r.due.valid {
+	if r.byTime != nil {
+		r.due.start(r, r.byTime, nil, s.memory.chunkBytes(mostRuns))
 		Must(r.due.next())
+		c.due.add(&r.due)
 	}
-	c.due.add(&r.due)
 }
 
 func (c *Cold) removeRun(r *run) {
 	s := c.spill
 	c.runs, r.live = slices.DeleteFunc(c.runs, func(other *run) bool { return other == r }), 0
 	delete(s.runs, r.number)
-	if s.cache.run == r {
-		s.unload()
-	}
 	s.memory.paged.Add(-r.paged)
 	s.memory.freeFilter(r.filter, r.count)
 	c.due.empty()

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math"
+
+	"github.com/weir/weir/internal/keyed"
 )
 
 // Due orders entries: by time, then by rank, then by key.
@@ -20,6 +22,18 @@ func (d Due) After(key []byte) []byte {
 }
 
 func dueTimeIn(key []byte) int64 { return int64(binary.BigEndian.Uint64(key) ^ 1<<63) }
+
+// byDueTime returns in order the places of those that are ever due.
+func byDueTime(dues [][2]int64) []int32 {
+	if len(dues) == 0 {
+		return nil
+	}
+	order := keyed.NewSorter[[2]int64]().Order(dues)
+	for len(order) > 0 && dues[order[len(order)-1]] == [2]int64{Never.Time, Never.Rank} {
+		order = order[:len(order)-1]
+	}
+	return order
+}
 
 // NewQueue returns an empty set in which the due times differ, and stand for the keys. [Cold.Take] takes one from [Due.After].
 func (s *Spill) NewQueue() *Cold { return &Cold{spill: s, queue: true} }

@@ -9,9 +9,6 @@ func (s *Spill) NewLists(mark byte) *Cold { return &Cold{spill: s, suffix: dueLe
 // List points a cursor at the entries of one list.
 func (c *Cold) List(key []byte, cursor *Cursor) {
 	cursor.empty()
-	for i := range cursor.owned {
-		cursor.owned[i].letGo()
-	}
 	cursor.owned = slices.Grow(cursor.owned[:0], len(c.runs))[:len(c.runs)]
 	cursor.list = append(cursor.list[:0], key...)
 	hash, used := hashOf(key), 0
@@ -20,13 +17,10 @@ func (c *Cold) List(key []byte, cursor *Cursor) {
 			continue
 		}
 		at := &cursor.owned[used]
-		c.seek(at, r, key, hash, c.spill.memory.chunkBytes(len(c.runs)))
+		at.start(r, r.byKey, key, c.spill.memory.chunkBytes(len(c.runs)))
 		at.prefix, used = cursor.list, used+1
 		Must(at.next())
 		cursor.add(at)
-	}
-	if len(cursor.heap) > 0 {
-		c.noteRead(cursor.heap[0].run)
 	}
 }
 

@@ -64,7 +64,7 @@ func (c *Cold) merge(runs []*run) bool {
 		return func(yield func(record) bool) {
 			for cursor.Next() {
 				if filtered {
-					c.addTo(merged.filter, cursor.Key)
+					merged.filter.add(c.hash(cursor.Key))
 				}
 				if at := cursor.heap[0]; !yield(record{numbers[at.run].of(at.id), at.key, at.entry}) {
 					return
@@ -72,16 +72,14 @@ func (c *Cold) merge(runs []*run) bool {
 			}
 		}
 	}
-	var err error
-	merged.byKey, merged.paged, err = m.write(records(m.scan(runs, 1, func(r *run) (Pages, []byte) { return r.byKey, nil }), true), m.pageBytes())
-	if Must(err); !c.queue && slices.ContainsFunc(runs, func(r *run) bool { return r.due.valid }) {
-		merged.byTime, _, err = m.write(records(m.scan(runs, 1, notPassed), false), m.chunkBytes(mostRuns))
-		Must(err)
+	merged.byKey, merged.paged = m.write(records(m.scan(runs, 1, func(r *run) (Pages, []byte) { return r.byKey, nil }), true))
+	if !c.queue && slices.ContainsFunc(runs, func(r *run) bool { return r.due.valid }) {
+		merged.byTime, _ = m.write(records(m.scan(runs, 1, notPassed), false))
 	}
 	for _, r := range runs {
 		c.removeRun(r)
 	}
-	c.addRun(merged, record{})
+	c.addRun(merged)
 	return true
 }
 

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"hash/crc32"
 	"maps"
 	"math/rand/v2"
 	"slices"
@@ -38,11 +37,10 @@ func byDue(a, b coldEntry) int {
 }
 
 func put(cold *state.Cold, fresh map[string]coldEntry) {
-	entries := slices.SortedFunc(maps.Values(fresh), func(a, b coldEntry) int {
-		return cmp.Compare(crc32.ChecksumIEEE([]byte(a.text)), crc32.ChecksumIEEE([]byte(b.text)))
-	})
+	entries := slices.SortedFunc(maps.Values(fresh), byKey)
 	cold.Put(state.Leaving{
-		Slots: make([]state.Slot, len(entries)),
+		Count: len(entries),
+		Slot:  func(i int) state.Slot { return state.Slot(i) },
 		Key:   func(i int) []byte { return []byte(entries[i].key) },
 		Entry: func(dst []byte, i int) ([]byte, error) { return append(dst, entries[i].text...), nil },
 		Due:   func(i int) state.Due { return entries[i].due },
@@ -171,8 +169,8 @@ func TestListsKeepTheirOrderAndMarks(t *testing.T) {
 
 func TestAKeyTakesOneReadAndANewKeyNone(t *testing.T) {
 	const runs, each = 100, 200
-	var uses atomic.Int64
-	spill, _ := newSpill(t, 1<<20, func() error { uses.Add(1); return nil })
+	uses := 0
+	spill, _ := newSpill(t, 1<<20, func() error { uses++; return nil })
 	cold := spill.NewCold()
 	for run := range runs {
 		fresh := map[string]coldEntry{}
@@ -183,40 +181,12 @@ func TestAKeyTakesOneReadAndANewKeyNone(t *testing.T) {
 		put(cold, fresh)
 	}
 	for first, most := range map[int]float64{0: 1.1, runs * each: 0.1} {
-		uses.Store(0)
+		uses = 0
 		for key := range runs * each / 2 {
 			cold.Take(fmt.Append(nil, first+key))
 		}
-		if reads := float64(uses.Load()) / (runs * each / 2); reads > most {
+		if reads := float64(uses) / (runs * each / 2); reads > most {
 			t.Errorf("the keys from %d on took %.2f reads each", first, reads)
-		}
-	}
-}
-
-func TestKeysThatLeftTogetherComeBackInFewReads(t *testing.T) {
-	const runs, each = 10, 2000
-	for _, together := range []bool{true, false} {
-		var uses atomic.Int64
-		spill, _ := newSpill(t, 1<<20, func() error { uses.Add(1); return nil })
-		cold := spill.NewCold()
-		for run := range runs {
-			fresh := map[string]coldEntry{}
-			for i := range each {
-				key := fmt.Sprint(run*each + i)
-				fresh[key] = coldEntry{key, key, state.Never}
-			}
-			put(cold, fresh)
-		}
-		for i := range runs * each {
-			if !together {
-				i = i%runs*each + i/runs
-			}
-			if got := cold.Take(fmt.Append(nil, i)); string(got) != fmt.Sprint(i) {
-				t.Fatalf("took %q for %d", got, i)
-			}
-		}
-		if share := float64(uses.Load()) / (runs * each); together && share > 0.02 || share > 1.1 {
-			t.Errorf("together %t: %.2f uses of the disk for each key", together, share)
 		}
 	}
 }

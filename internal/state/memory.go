@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"sync"
 	"sync/atomic"
 
 	"github.com/weir/weir/internal/fault"
@@ -12,7 +11,7 @@ import (
 
 // Disk is scratch space. It is safe from many goroutines, and keeps no reference to what it is given.
 type Disk interface {
-	// Write stores pages under their keys, which rise.
+	// Write stores pages under their keys, which rise. The iterator may itself write.
 	Write(pages iter.Seq2[[]byte, []byte]) (Pages, error)
 	// Close throws everything away.
 	Close() error
@@ -33,24 +32,14 @@ type Scratch struct {
 // NewScratch returns a place that open turns into an empty disk, whose indexes take about so much memory.
 func NewScratch(open func(memory int64) (Disk, error)) Scratch { return Scratch{open} }
 
-// Memory divides one pipeline's limit: half for tables, three eighths for filters and cached runs, and the rest for the disk's indexes.
+// Memory divides one pipeline's limit: half for tables, three eighths for filters, and the rest for the disk's indexes.
 type Memory struct {
 	disk           Disk
 	limit          int64
 	tables, quotas atomic.Int64
-	// The filters have so many bytes for so many keys, and paged is the bytes of the pages that are searched by key.
-	filterBytes, filtered, paged atomic.Int64
-	// cached is the bytes of the cached runs, and drafted those of the runs that wait to be written.
-	cached, drafted atomic.Int64
-	// writers is shared by the goroutines that write runs, and closing makes them give up.
-	writers sync.RWMutex
-	closing atomic.Bool
+	// The filters have so many words for so many keys, and paged is the bytes of the pages that are searched by key.
+	filterWords, filtered, paged atomic.Int64
 }
-
-const mostRunBytes = 1 << 30
-
-// runBytes is from what size on entries that leave memory together start another run, so that each fits a cache.
-func (m *Memory) runBytes() int { return int(min(max(m.limit/5, blockBytes), mostRunBytes/2)) }
 
 // pageBytes is small, as one entry takes a page's reading, but grows so that the indexes stay within their share.
 func (m *Memory) pageBytes() int {
@@ -75,9 +64,6 @@ func (m *Memory) Close() error {
 	if m == nil {
 		return nil
 	}
-	m.closing.Store(true)
-	m.writers.Lock()
-	defer m.writers.Unlock()
 	return m.disk.Close()
 }
 

@@ -3,7 +3,6 @@ package state
 import (
 	"bytes"
 	"encoding/binary"
-	"io/fs"
 	"iter"
 	"slices"
 	"sync/atomic"
@@ -12,7 +11,6 @@ import (
 // run is entries that went to disk together. What is written never changes: an entry
 // that leaves is only flagged, and its room is freed when the run is merged or empty.
 type run struct {
-	set    *Cold
 	number uint64
 	// byTime has again those that are ever due, with the due time before the key. It may be nil, or byKey.
 	byKey, byTime Pages
@@ -29,32 +27,36 @@ type run struct {
 	due runCursor
 }
 
-// record is an entry as a page has it: its number in four bytes, the two lengths, the key and the entry.
+// record is an entry as a page has it: its number, the two lengths, the key and the entry.
 type record struct {
 	id         Slot
 	key, entry []byte
 }
 
 func (r record) append(page []byte) []byte {
-	page = binary.LittleEndian.AppendUint32(page, uint32(r.id))
-	page = binary.AppendUvarint(binary.AppendUvarint(page, uint64(len(r.key))), uint64(len(r.entry)))
+	for _, n := range [...]int{int(r.id), len(r.key), len(r.entry)} {
+		page = binary.AppendUvarint(page, uint64(n))
+	}
 	return append(append(page, r.key...), r.entry...)
 }
 
 // cut reads the first record of some pages, which the disk has checked.
 func (r *record) cut(pages []byte) (rest []byte) {
-	keyLen, first := binary.Uvarint(pages[4:])
-	entryLen, second := binary.Uvarint(pages[4+first:])
-	r.id, pages = Slot(binary.LittleEndian.Uint32(pages)), pages[4+first+second:]
-	end := keyLen + entryLen
-	r.key, r.entry = pages[:keyLen], pages[keyLen:end:end]
+	var numbers [3]uint64
+	for i := range numbers {
+		n, size := binary.Uvarint(pages)
+		numbers[i], pages = n, pages[size:]
+	}
+	keyEnd, end := numbers[1], numbers[1]+numbers[2]
+	r.id, r.key, r.entry = Slot(numbers[0]), pages[:keyEnd], pages[keyEnd:end:end]
 	return pages[end:]
 }
 
-// write stores records, whose keys rise, in pages of at least so many bytes. Each lies under its last key.
-func (m *Memory) write(records iter.Seq[record], least int) (pages Pages, size int64, err error) {
-	pages, err = m.disk.Write(func(yield func(key, page []byte) bool) {
+// write stores records, whose keys rise, in pages. Each lies under its last key.
+func (m *Memory) write(records iter.Seq[record]) (_ Pages, size int64) {
+	pages, err := m.disk.Write(func(yield func(key, page []byte) bool) {
 		var page, lastKey []byte
+		least := m.pageBytes()
 		for r := range records {
 			page = r.append(page)
 			end := len(page) - len(r.entry)
@@ -62,7 +64,7 @@ func (m *Memory) write(records iter.Seq[record], least int) (pages Pages, size i
 			if lastKey = page[end-len(r.key) : end]; len(page) < max(least, 8*len(r.key)) {
 				continue
 			}
-			if size += int64(len(page)); m.closing.Load() || !yield(lastKey, page) {
+			if size += int64(len(page)); !yield(lastKey, page) {
 				return
 			}
 			page = page[:0]
@@ -71,10 +73,8 @@ func (m *Memory) write(records iter.Seq[record], least int) (pages Pages, size i
 			yield(lastKey, page)
 		}
 	})
-	if m.closing.Load() {
-		err = fs.ErrClosed
-	}
-	return pages, size, err
+	Must(err)
+	return pages, size
 }
 
 // frozen returns the run as it is now, for another goroutine to read and release.
@@ -113,20 +113,17 @@ func (c *runCursor) start(r *run, pages Pages, from []byte, limit int) {
 	c.from, c.prefix, c.chunk, c.rest = append(c.from[:0], from...), nil, c.chunk[:0], nil
 }
 
-// letGo forgets the cursor's record, which would keep a cached run in memory after it is unloaded.
-func (c *runCursor) letGo() { c.record, c.rest, c.valid = record{}, nil, false }
-
 // step moves to the next record, which may have gone.
 func (c *runCursor) step() (err error) {
 	if len(c.rest) > 0 {
-		c.rest, c.valid = c.cut(c.rest), true
+		c.rest = c.cut(c.rest)
 		return nil
 	}
 	if c.valid {
 		c.from, c.valid = append(append(c.from[:0], c.key...), 0), false
 	}
-	if c.pages == nil || c.run.live == 0 {
-		return nil // rest was all there is, or the pages may have been removed
+	if c.run.live == 0 {
+		return nil // its pages may have been removed
 	}
 	// Most searches need one page, so the chunks start small.
 	if c.chunk, err = c.pages.Read(c.chunk[:0], c.from, min(4*len(c.chunk), c.limit)); err != nil {

@@ -26,10 +26,7 @@ type Spill struct {
 	journalled  []Pages
 	count, size int64
 	onDisk      *atomic.Int64
-	// writing has the last two writes.
-	writing [2]*laterPages
-	cache   runCache
-	found   runCursor // scratch
+	found       runCursor // scratch
 }
 
 // NewSpill returns nil if there is no limit. The log may be nil.
