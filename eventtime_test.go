@@ -122,6 +122,27 @@ func TestASilentInputStopsHoldingTheOtherBack(t *testing.T) {
 	out.ExpectTuples()
 }
 
+// When the last input ends, time catches up with the furthest. A silent input has not ended.
+func TestTimeDoesNotRunAheadOfASilentInputWhenTheOthersEnd(t *testing.T) {
+	h := newHarness(t)
+	ahead, behind, quiet := wt.NewInput[int](h, "ahead"), wt.NewInput[int](h, "behind"), wt.NewInput[int](h, "quiet")
+	out := wt.NewRecorder[string](h, "out")
+	h.Start(func(p *weir.Pipeline) {
+		mayIdle := inSeconds(quiet.Stream(p), weir.IdleTimeout(5*time.Second))
+		out.Record(countTens(ops.Union(inSeconds(ahead.Stream(p)), inSeconds(behind.Stream(p)), mayIdle)))
+	})
+	ahead.Send(1000)
+	behind.Send(2)
+	quiet.Send(1)
+	h.Advance(5 * time.Second)
+	ahead.Final()
+	behind.Final()
+	out.ExpectTuples()
+	quiet.Send(3)
+	quiet.Final()
+	out.ExpectTuples("0s=3", "16m40s=1")
+}
+
 func TestBackpressureAndOutagesAreNotSilence(t *testing.T) {
 	for _, cause := range []string{"backpressure", "outage"} {
 		inBubble(t, func(t *testing.T) {

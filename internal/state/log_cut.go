@@ -33,7 +33,7 @@ func (l *Log) Cut() Cut {
 
 func (l *Log) liveBytes() int64 { return l.unchanged + l.changing + l.departed.spill.bytes() }
 
-// dropBlocks gives up the oldest blocks until at most a quarter of the log is dead. To spread that
+// dropBlocks gives up the oldest blocks until at most a sixth of the log is dead. To spread that
 // work, it saves no more entries again than three times those that have died since the last cut.
 func (l *Log) dropBlocks() {
 	live, onDisk := l.liveBytes(), l.departed.spill.bytes()
@@ -45,7 +45,7 @@ func (l *Log) dropBlocks() {
 	l.rewrite = l.rewrite || onDisk > 0 && dead > live || l.departed.size > live
 	for allowance := 3 * l.outdated; len(l.blocks) > 1; l.first, l.blocks = l.first+1, l.blocks[1:] {
 		oldest := l.blocks[0]
-		if !l.rewrite && (onDisk > 0 || oldest.live > 0 && (3*dead <= live || allowance <= 0)) {
+		if !l.rewrite && (onDisk > 0 || oldest.live > 0 && (5*dead <= live || allowance <= 0)) {
 			break
 		}
 		dead, allowance, l.unchanged = dead-(oldest.size-oldest.live), allowance-oldest.live, l.unchanged-oldest.live
