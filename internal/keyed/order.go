@@ -148,8 +148,12 @@ func (e *encoder) address(p uintptr) {
 	e.identity = binary.BigEndian.AppendUint64(e.identity, uint64(p))
 }
 
+// text escapes in place: the command line's keys all hold zeros, and strings.ReplaceAll would allocate for each.
 func (e *encoder) text(s string) {
-	e.content = append(append(e.content, strings.ReplaceAll(s, "\x00", "\x00\xff")...), 0, 0)
+	for zero := strings.IndexByte(s, 0); zero >= 0; zero = strings.IndexByte(s, 0) {
+		e.content, s = append(append(e.content, s[:zero]...), 0, 0xff), s[zero+1:]
+	}
+	e.content = append(append(e.content, s...), 0, 0)
 }
 
 // value encodes v, which must be addressable. Pointers are followed one level.

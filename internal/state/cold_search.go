@@ -7,10 +7,10 @@ import (
 	"sync/atomic"
 )
 
-// find moves a cursor to a key's entry, and reports whether there is one. It changes nothing else.
-func (c *Cold) find(key []byte, at *runCursor) (found bool, _ error) {
+// find moves a cursor to a key's entry in the runs before a place, and reports whether there is one. It changes nothing else.
+func (c *Cold) find(key []byte, before int, at *runCursor) (found bool, _ error) {
 	hash := c.hash(key)
-	for i := c.holder(hash, len(c.runs)); i >= 0; i = c.holder(hash, i) {
+	for i := c.holder(hash, before); i >= 0; i = c.holder(hash, i) {
 		at.start(c.runs[i], c.runs[i].byKey, key, 0)
 		if err := at.step(); err != nil {
 			return false, err
@@ -33,7 +33,7 @@ func (c *Cold) holder(hash keyHash, before int) int {
 // It seldom reads the disk for a key that the set does not hold.
 func (c *Cold) Take(key []byte) []byte {
 	at := &c.spill.found
-	found, err := c.find(key, at)
+	found, err := c.find(key, len(c.runs), at)
 	if Must(err); !found {
 		return nil
 	}
@@ -52,20 +52,23 @@ type Search struct {
 type wantedKey struct {
 	cold *Cold
 	tag  int
+	// No run from this place on has the key.
+	before int
 	// found is nil unless it has the key. The record then is complete.
 	found *run
 	record
 	err error
 }
 
-// Add adds a key of a set, with a number that is the caller's.
+// Add adds a key of a set, with a number that is the caller's. The set must not change before [Search.Take].
 func (s *Search) Add(c *Cold, key []byte, tag int) {
-	if c.holder(c.hash(key), len(c.runs)) < 0 {
+	last := c.holder(c.hash(key), len(c.runs))
+	if last < 0 {
 		return
 	}
 	s.wanted = slices.Grow(s.wanted, 1)[:len(s.wanted)+1]
 	w := &s.wanted[len(s.wanted)-1]
-	*w = wantedKey{cold: c, tag: tag, record: record{key: append(w.key[:0], key...), entry: w.entry}}
+	*w = wantedKey{cold: c, tag: tag, before: last + 1, record: record{key: append(w.key[:0], key...), entry: w.entry}}
 }
 
 // Take takes the entries that there are, each once and in the order of adding, and empties the search. Load must not use the sets.
@@ -94,7 +97,7 @@ func (s *Search) Take(load func(tag int, entry []byte)) {
 func (s *Search) read(at *runCursor) {
 	for next := int(s.claimed.Add(1)); next <= len(s.wanted); next = int(s.claimed.Add(1)) {
 		w, found := &s.wanted[next-1], false
-		if found, w.err = w.cold.find(w.key, at); found {
+		if found, w.err = w.cold.find(w.key, w.before, at); found {
 			w.found, w.id, w.entry = at.run, at.id, append(w.entry[:0], at.entry...)
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"math/bits"
 
 	"github.com/cespare/xxhash/v2"
+
+	"github.com/weir/weir/internal/hugepage"
 )
 
 // filter is a Bloom filter. A key sets six bits of one word, so a test costs one cache miss.
@@ -16,7 +18,7 @@ func (m *Memory) newFilter(keys int) filter {
 	fairShare := float64(budget) / 2 * float64(keys) / float64(m.filtered.Add(int64(keys)))
 	words := 1 + max(min(int64(keys/keysPerWord), int64(fairShare), budget-m.filterWords.Load()), 0)
 	m.filterWords.Add(words)
-	return make(filter, words)
+	return hugepage.Make[uint64](int(words))
 }
 
 func (m *Memory) freeFilter(f filter, keys int) {
