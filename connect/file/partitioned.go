@@ -47,7 +47,7 @@ type partFile[T any] struct {
 
 // Partitioned writes each record under dir, into the nested folders that the function names, such as
 // "day=2025-03-03". Each has one file, part.csv, part.tsv or part.jsonl, which newSink writes: pass [CSVSink],
-// [JSONLinesSink] or a function that adds options. Characters that a name cannot hold are percent-encoded.
+// [JSONLinesSink] or a function that adds options. Characters that a name cannot hold, and any "=" after its first, are percent-encoded.
 //
 // The sink lists its files in dir/.weir-parts. A run that does not resume removes those of the last one, and no others.
 func Partitioned[T any](dir string, newSink func(path string) *Sink[T], folders func(T) []string) *PartitionedSink[T] {

@@ -29,7 +29,9 @@ func partName(folders []string) (string, error) {
 			r, size := utf8.DecodeRuneInString(folder[i:])
 			// Windows drops a period or a space at the end of a name.
 			inner := i > 0 && i+size < len(folder)
-			if unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("-_=+@,", r) || inner && (r == '.' || r == ' ') {
+			// Readers of name=value folders refuse one with a second equals sign.
+			separates := r == '=' && !strings.Contains(folder[:i], "=")
+			if unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("-_+@,", r) || separates || inner && (r == '.' || r == ' ') {
 				name.WriteRune(r)
 			} else {
 				for _, b := range []byte(folder[i : i+size]) {

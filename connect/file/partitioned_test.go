@@ -80,7 +80,7 @@ func TestAPartitionStaysOneFolder(t *testing.T) {
 	dir := t.TempDir()
 	s := byShelf(dir)
 	must(t, s.Open(t.Context()))
-	folders := map[string]string{"..": "%2E%2E", "a/b": "a%2Fb", "": "%", "%": "%25", "Évora 1.5": "Évora 1.5", "a\nb\xff": "a%0Ab%FF"}
+	folders := map[string]string{"..": "%2E%2E", "a/b": "a%2Fb", "": "%", "%": "%25", "k=x=y": "k=x%3Dy", "Évora 1.5": "Évora 1.5", "a\nb\xff": "a%0Ab%FF"}
 	for shelf := range folders {
 		must(t, s.Write(t.Context(), shelved{Shelf: shelf}))
 	}

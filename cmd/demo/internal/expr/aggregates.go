@@ -95,7 +95,7 @@ func (s *slots[E]) sort() (moved []int) {
 
 // SortOperands makes what a tuple holds in each slot independent of the order of the columns. Call it once all are added.
 func (a *Aggregates) SortOperands() {
-	// A call has slot 0 for a kind of argument that it lacks.
+	// A call that lacks a kind of argument has a slot for it all the same, which means nothing.
 	numbers, values := append(a.numbers.sort(), 0), append(a.values.sort(), 0)
 	for i := range a.calls.items {
 		c := &a.calls.items[i]

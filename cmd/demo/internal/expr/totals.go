@@ -54,8 +54,10 @@ func (n Number) isSmall() bool { return n.kind == intNumber && n.bits+1<<32 < 1<
 func foldTotals[H any](a *Aggregates, slot int) agg.Aggregate[Tuple[H], totals] {
 	spelling := a.numbers.spellings[slot]
 	nameOf := func(function string) string {
-		if c := (call{function: function, number: slot}); slices.Contains(a.calls.items, c) {
-			return a.nameOf(c)
+		for _, c := range a.calls.items {
+			if c.function == function && c.number == slot {
+				return a.nameOf(c)
+			}
 		}
 		return ""
 	}
