@@ -27,11 +27,12 @@ func inCells[T any](stream weir.Stream[T], grid windowop.Grid) weir.Stream[T] {
 }
 
 // caughtUp converts tuples, and gives each that is behind the watermark the watermark's time. Convert gets its own time.
+// The operator that it feeds must need event time, so that a lack of that is reported under a name that the user knows.
 //
 // An orderer of several streams that have caught up gives an order that does not depend on how they interleave, unless one was idle.
 func caughtUp[A, B any](stream weir.Stream[A], convert func(tuple A, time int64) B) weir.Stream[B] {
 	op, in, out := stateless[A, B](stream, "catchUp")
-	in.NeedsEventTime().OnBatch(func(batch *weir.Batch[A]) error {
+	in.OnBatch(func(batch *weir.Batch[A]) error {
 		results, times := out.Reserve(len(batch.Tuples))
 		defer out.FillFor(nil)
 		marks, watermark := batch.Marks, op.Watermark()

@@ -64,6 +64,27 @@ const (
 	showsRates = `/\d\/s/.test(document.body.innerText)`
 )
 
+func TestThePageCountsAllRowsThatAreRead(t *testing.T) {
+	t.Parallel()
+	tab, dir := browsertest.New(t), t.TempDir()
+	writePipeline(t, dir, "p.yaml", `
+operators:
+  in: {kind: stdin}
+  blobs: {kind: read-blobs}
+  rows: {kind: parse, format: csv, columns: [t, n]}
+  out: {kind: discard}
+connections: [in -> blobs -> rows -> out]`)
+	for command, header := range map[string]string{"run p.yaml": "", "aggregate --time t --window 1h --lag 1s --agg sum(n) --rejects rejects.csv": "t,n\n"} {
+		r := startPaged(t, dir, command)
+		send(t, r.in, header+"2025-03-03T09:00:00Z,1\n2025-03-03T09:00:01Z,many\n2025-03-03T09:00:02Z,3\n")
+		r.openIn(tab)
+		tab.AwaitText("#tiles", "3 rows read")
+		must(t, r.in.Close())
+		tab.AwaitText("#alerts .ending", "finished", "3 rows read")
+		wantOnPage(t, tab, `document.body.innerText.includes("No window can close")`, "false")
+	}
+}
+
 func TestThePageSaysHowTheCommandEnded(t *testing.T) {
 	t.Parallel()
 	tab, dir := browsertest.New(t), t.TempDir()

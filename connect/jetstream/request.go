@@ -39,11 +39,17 @@ func (o *outages) watch(ctx context.Context) (done func()) {
 	return o.WatchFor(ctx, policy, outage.Notice, errSlow)
 }
 
-var errUndelivered = errors.New("does not deliver it")
+var (
+	errUndelivered  = errors.New("does not deliver it")
+	errDisconnected = errors.New("the connection to the server is down")
+)
 
 // explain adds to a request that got no answer what the server last refused,
 // which it tells only the connection. To a lack of storage it adds the remedy.
 func (c *Client) explain(err error) error {
+	if errors.Is(err, nats.ErrReconnectBufExceeded) { // it speaks of a buffer, which [Connect] turns off
+		return errDisconnected
+	}
 	if !isAny(err, nats.ErrConnectionClosed, context.DeadlineExceeded, errUndelivered) {
 		return explainFull(err)
 	}

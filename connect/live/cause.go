@@ -238,7 +238,7 @@ func (m *meter) describeQuiet(op *graph.Operator, input, consequence string) *ca
 func (m *meter) furthestBehind() (behind *activity) {
 	for _, op := range m.Operators {
 		sends := slices.ContainsFunc(op.Outputs, func(out *graph.Output) bool { return !out.Outlet.Errors })
-		if a := m.activities[op]; sends && (a.WaitingFor != "" || !a.Watermark.IsZero()) && (behind == nil || !a.Watermark.After(behind.Watermark)) {
+		if a := m.activities[op]; sends && !a.EndOfTime && (a.WaitingFor != "" || !a.Watermark.IsZero()) && (behind == nil || !a.Watermark.After(behind.Watermark)) {
 			behind = a
 		}
 	}

@@ -3,6 +3,7 @@ package live
 import (
 	"context"
 	"errors"
+	"io"
 	"math"
 	"strings"
 	"testing"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"github.com/weir/weir"
+	"github.com/weir/weir/connect/stream"
 	"github.com/weir/weir/internal/wait"
 	"github.com/weir/weir/ops"
 	"github.com/weir/weir/supervisor"
@@ -70,12 +72,32 @@ func every(p *weir.Pipeline, interval time.Duration, splits ...string) weir.Stre
 	return weir.From(p, &ticker{interval: interval, splits: splits}).Named("in")
 }
 
+// slowLines is a reader of one line for each interval, until its operator stops.
+type slowLines struct {
+	op       *weir.Operator
+	interval time.Duration
+}
+
+func (r *slowLines) Read(into []byte) (int, error) {
+	if !wait.Sleep(r.op.Context(), r.interval) {
+		return 0, io.EOF
+	}
+	return copy(into, "a line\n"), nil
+}
+
+func linesEvery(p *weir.Pipeline, interval time.Duration) weir.Stream[string] {
+	r := &slowLines{interval: interval}
+	readers := stream.From(p, r).Named("in")
+	r.op = readers.Operator()
+	return stream.Lines(readers)
+}
+
 func rows(p *weir.Pipeline, count int) weir.Stream[int] {
 	return weir.FromSlice(p, make([]int, count)).Named("in")
 }
 
-func sinkTaking(stream weir.Stream[int], each time.Duration) {
-	weir.ToFunc(stream, func(ctx context.Context, _ int) error {
+func sinkTaking[T any](stream weir.Stream[T], each time.Duration) {
+	weir.ToFunc(stream, func(ctx context.Context, _ T) error {
 		wait.Sleep(ctx, each)
 		return nil
 	}).Named("out")
@@ -132,6 +154,10 @@ func TestTheOneCauseIsNamed(t *testing.T) {
 		"a quiet input that holds nothing up": {build: func(p *weir.Pipeline) {
 			sinkTaking(ops.Union(every(p, tick), weir.NewFeed[int](p).Stream()), 0)
 		}},
+		"a busy stream of bytes": {build: func(p *weir.Pipeline) { sinkTaking(linesEvery(p, tick), 0) }, input: 100},
+		"a quiet stream of bytes": {func(p *weir.Pipeline) {
+			sinkTaking(linesEvery(p, time.Hour), 0)
+		}, "in", "quiet", "from in for 1", 0},
 		"no lag": {func(p *weir.Pipeline) { countPerMinute(every(p, tick), weir.UntilEnd()) }, "time", "no lag", "weir.Lag", 100},
 		"a restart": {func(p *weir.Pipeline) {
 			failing := ops.Map(every(p, tick), func(int) int { panic("not ready") }).Named("parse")

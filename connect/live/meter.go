@@ -107,6 +107,7 @@ func (m *meter) observe(now time.Time, report weir.Report) {
 			m.read(&out.Port, r.Outputs[j].Tuples, a.held)
 		}
 	}
+	m.followByteStreams()
 	for _, op := range m.Operators {
 		switch a := m.activities[op]; {
 		case a.held || !m.hasWork(op):

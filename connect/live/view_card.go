@@ -10,9 +10,10 @@ type cardView struct {
 	Kind   string `json:"kind"`
 	Source bool   `json:"source"`
 	Sink   bool   `json:"sink"`
-	// In and Out count the rows that pass through, and Rate those that come in, or for a source go out.
+	// In and Out count the rows that pass through, and Read those of a source, readable or not. Rate is that of In, or of Read.
 	In   int64   `json:"in"`
 	Out  int64   `json:"out"`
+	Read int64   `json:"read"`
 	Rate float64 `json:"rate"`
 	// Paced says that the rate is the one at which the rows are taken from a queue further on.
 	Paced    bool `json:"paced"`
@@ -45,11 +46,10 @@ type portView struct {
 func (m *meter) describeCard(c *card, restarts restartList) cardView {
 	v := cardView{Name: c.name, Kind: c.kind, Source: len(c.inputs) == 0, Sink: m.isSink(c), Finished: true, Dropped: map[string]int64{}, HasKeys: c.hasKeys()}
 	in, out := m.rowPorts(c)
-	var outRate float64
 	v.In, v.Rate = m.total(in)
-	v.Out, outRate = m.total(out)
+	v.Out, _ = m.total(out)
 	if v.Source {
-		v.Rate = outRate
+		v.Read, v.Rate = m.total(m.readPorts(c, isByteStream))
 	}
 	for _, op := range c.operators {
 		a := m.activities[op]

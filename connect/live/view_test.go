@@ -83,6 +83,9 @@ func TestLateRowsComeWithTheLagThatLetsThemIn(t *testing.T) {
 			if len(v.LeftOut) != 1 || len(v.Cards) != 4 {
 				t.Fatalf("got %+v on %d cards", v.LeftOut, len(v.Cards))
 			}
+			if v.Watermark != nil {
+				t.Errorf("time has ended, but the watermark is shown as %+v", v.Watermark)
+			}
 			got := v.LeftOut[0]
 			if got.Count != int64(len(late)) || len(got.Rows) != maxRowsShown || !slices.Equal(got.KeptIn, []string{"stragglers"}) || got.Lag != spelledLength(slices.Max(needed)) {
 				t.Fatalf("got %+v for %d late rows", got, len(late))

@@ -1,6 +1,9 @@
 package graph
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // carriesTime reports whether the connection counts toward its consumer's watermark.
 func (c *Connection) carriesTime() bool {
@@ -37,7 +40,7 @@ func (g *Graph) spreadEventTime() {
 				continue
 			}
 			if c := g.findUntimed(in, map[*Input]bool{}); c != nil {
-				g.fault(op, in.Name, "no-event-time", "it needs event time, which the tuples from %s do not have; %s", c.From.address(), timeAdvice(c))
+				g.fault(op, in.Name, "no-event-time", "it needs event time, which the tuples from %s do not have; %s", g.usersOutput(c).address(), timeAdvice(c))
 			}
 		}
 	}
@@ -61,10 +64,21 @@ func (g *Graph) findUntimed(in *Input, seen map[*Input]bool) *Connection {
 	return nil
 }
 
+// usersOutput returns where a connection starts, or what is before that if it is a stage that the library has put in.
+func (g *Graph) usersOutput(c *Connection) *Output {
+	if op := c.From.Op; op.Node.Kind == "catchUp" && len(g.Into(op.Inputs[0])) > 0 {
+		return g.Into(op.Inputs[0])[0].From
+	}
+	return c.From
+}
+
 // timeAdvice tells a stream that lacks its times from what may be a table: the one side of a join that has none.
 func timeAdvice(untimed *Connection) string {
 	join := untimed.To.Op
-	if (join.Node.Kind == "join" || join.Node.Kind == "intervalJoin") && join.Node.Timed {
+	for join.Main != nil {
+		join = join.Main
+	}
+	if slices.Contains([]string{"join", "intervalJoin", "runningJoin", "runningLeftJoin"}, join.Node.Kind) && untimed.To.Op.Node.Timed {
 		return fmt.Sprintf("if they are a table, use a Lookup in place of the join %q, and otherwise add EventTime after it", join.Node.Name)
 	}
 	return "add EventTime after it"

@@ -40,7 +40,7 @@ byId("zoom-fit").onclick = () => setZoom(1);
 
 // A rate is below zero while an operator, or one that it waits for, is in the middle of a long batch.
 function cardFigure(card, live) {
-  if (!live || card.finished && !card.paced) return `${short(card.source ? card.out : card.in)} in all`;
+  if (!live || card.finished && !card.paced) return `${short(card.source ? card.read : card.in)} in all`;
   if (card.rate >= 0) return perSecond(card.rate);
   return card.paced ? "waiting" : "in a long batch";
 }

@@ -9,7 +9,7 @@ let state = {status: "connecting"}; // the last answer
 let heardAt, lost = false;
 let shownRun; // when the run began that the graph and the plots were built for
 
-const rowsRead = cards => sum(cards.filter(card => card.source), card => card.out);
+const rowsRead = cards => sum(cards.filter(card => card.source), card => card.read);
 
 function tile(label, value, detail) {
   return html("div", "tile", html("div", "label", label), html("div", "value", value), html("div", "detail", detail));

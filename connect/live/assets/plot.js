@@ -18,7 +18,7 @@ function multiples(step, from, to) {
 
 function timeLabel(time, step) {
   if (step >= day || (step >= hour && time % day === 0)) return dateOf(time);
-  if (step < second) return new Date(time).toISOString().slice(-10, -1);
+  if (step < second) return new Date(time).toISOString().slice(-13, -1);
   return timeOfDay(time).slice(0, step >= minute ? 5 : 8);
 }
 
@@ -50,7 +50,7 @@ function drawPlot(panel) {
     return;
   }
   const times = samples.map(s => s.t), values = samples.map(s => s.v);
-  const last = Math.max(...times), first = Math.min(...times), [start, end] = first < last ? [first, last] : [first - second, last + second];
+  const last = Math.max(...times), first = Math.min(...times), [start, end] = first < last ? [first, last] : [first - minute, last + minute];
   const least = Math.min(0, ...values), most = Math.max(0, ...values);
   const valueStep = roundStep(most / 4 - least / 4 || 0.25);
   const low = Math.floor(least / valueStep) * valueStep, high = Math.max(Math.ceil(most / valueStep) * valueStep, low + valueStep);

@@ -49,6 +49,22 @@ func TestEveryKindReportsWrongSettings(t *testing.T) {
 	}
 }
 
+func TestAJoinWithAnUntimedSideIsOneFaultThatAdvisesALookup(t *testing.T) {
+	for _, join := range []string{"running-join", "running-join, outer: true", "interval-join, to: 1m"} {
+		err := checkText(t, `version: 1
+operators:
+  orders: {kind: beacon, set: {n: iteration, time: iteration}}
+  cities: {kind: beacon, set: {n: iteration, time: iteration}}
+  time: {kind: event-time, column: time, lag: 1m}
+  j: {kind: `+join+`, key: n}
+  out: {kind: discard}
+connections: [orders -> time -> j.left, cities -> j.right, j -> out]`)
+		if text := fmt.Sprint(err); strings.Count(text, "p.yaml:") != 1 || !strings.Contains(text, "use the kind lookup") {
+			t.Errorf("%s: %v", join, err)
+		}
+	}
+}
+
 func TestEveryKindIsRunByAScript(t *testing.T) {
 	var scripts string
 	for _, pattern := range []string{"examples/*.yaml", "cmd/demo/testdata/script/run_*.txtar", "cmd/demo/run_test.go"} {
