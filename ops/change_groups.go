@@ -1,6 +1,8 @@
 package ops
 
 import (
+	"slices"
+
 	"github.com/weir/weir"
 	"github.com/weir/weir/internal/footprint"
 	"github.com/weir/weir/internal/keyedop"
@@ -18,14 +20,20 @@ type numbered[T any] struct {
 type groupHead[T any] struct {
 	Len   int
 	First []numbered[T]
+	// Gaps counts the room that removed rows have left in pieces other than the last.
+	Gaps int
 }
 
-// groups holds the rows of an input by key. The last row of a group takes the place of one that is removed.
+// pieces counts the empty ones too.
+func (h *groupHead[T]) pieces() int { return (h.Len + h.Gaps + pieceLen - 1) / pieceLen }
+
+// groups holds the rows of an input by key, in the order in which they were added, as aggregates break ties by that.
 // Rows change in place, which a failing handler does not take back, so it calls the user's functions first.
 type groups[K comparable, T any] struct {
 	heads  *keyedop.Part[K, groupHead[T]]
 	pieces *keyedop.Part[keyedop.Within[K, int], []numbered[T]]
-	// places finds a row by its serial. It is nil if none is ever removed.
+	// places has, by serial, where a row was put. It may have moved up since, but only within its piece.
+	// It is nil if none is ever removed.
 	places *keyedop.Part[keyedop.Within[K, int64], int]
 	weigh  func(*T) int64
 }
@@ -52,69 +60,84 @@ func longer[T any](list []T, most int) []T {
 	return list[:len(list)+1]
 }
 
-// add returns the row's place, which is the number of the group's other rows.
-func (g *groups[K, T]) add(group K, row *numbered[T]) (at int) {
-	at = g.push(group, row)
-	if g.places != nil {
-		g.places.Put(within(group, row.Serial), at, keyedop.NoDeadline)
-	}
-	return at
-}
-
-func (g *groups[K, T]) push(group K, row *numbered[T]) (at int) {
+// add returns the row's piece, and the number of the group's other rows.
+func (g *groups[K, T]) add(group K, row *numbered[T]) (index, others int) {
 	head, _ := g.heads.Get(group)
-	at = head.Len
-	piece := g.piece(group, &head, at/pieceLen)
+	index, others = (head.Len+head.Gaps)/pieceLen, head.Len
+	if g.places != nil {
+		g.places.Put(within(group, row.Serial), head.Len+head.Gaps, keyedop.NoDeadline)
+	}
+	piece := g.piece(group, &head, index)
+	head.Len++
 	if len(piece)+1 < cap(piece) {
 		// A piece is weighed as a whole only when it grows, and when it is full.
 		piece = append(piece, *row)
-		if at < pieceLen {
-			*g.heads.Edit(group, g.weigh(&piece[len(piece)-1].Value)) = groupHead[T]{at + 1, piece}
+		if weight := g.weigh(&piece[len(piece)-1].Value); index == 0 {
+			head.First = piece
+			*g.heads.Edit(group, weight) = head
 		} else {
-			*g.pieces.Edit(within(group, at/pieceLen), g.weigh(&piece[len(piece)-1].Value)) = piece
+			*g.pieces.Edit(within(group, index), weight) = piece
 			g.heads.Edit(group, 0).Len++
 		}
-		return at
+		return index, others
 	}
-	if at > 0 && piece == nil {
+	if index > 0 && piece == nil {
 		piece = make([]numbered[T], 0, pieceLen)
 	}
 	piece = longer(piece, pieceLen)
 	piece[len(piece)-1] = *row
-	g.setPiece(group, &head, at/pieceLen, piece)
-	head.Len++
+	g.setPiece(group, &head, index, piece)
 	g.heads.Put(group, head, keyedop.NoDeadline)
-	return at
+	return index, others
 }
 
-// remove returns the row with a serial, the place that it had and the number of rows that are left. The place is -1 if there is no such row.
-func (g *groups[K, T]) remove(group K, serial int64) (gone numbered[T], at, others int) {
-	found := false
-	if g.places != nil {
-		at, found = g.places.Get(within(group, serial))
+// removal is a row that has left a group, which has others left.
+type removal[T any] struct {
+	row           numbered[T]
+	piece, others int
+	// packed says that the others have moved to close the gaps.
+	packed bool
+}
+
+// remove takes out the row with a serial, if there is one.
+func (g *groups[K, T]) remove(group K, serial int64) (gone removal[T], found bool) {
+	if g.places == nil {
+		return gone, false
 	}
+	place, found := g.places.Get(within(group, serial))
 	if !found {
-		return gone, -1, 0
+		return gone, false
 	}
+	gone.piece = place / pieceLen
 	g.places.Remove(within(group, serial))
 	head, _ := g.heads.Get(group)
-	head.Len--
-	tail := g.piece(group, &head, head.Len/pieceLen)
-	gone = tail[len(tail)-1]
-	clear(tail[len(tail)-1:])
-	g.setPiece(group, &head, head.Len/pieceLen, tail[:len(tail)-1])
-	if at < head.Len {
-		g.places.Put(within(group, gone.Serial), at, keyedop.NoDeadline)
-		piece := g.piece(group, &head, at/pieceLen)
-		gone, piece[at%pieceLen] = piece[at%pieceLen], gone
-		g.setPiece(group, &head, at/pieceLen, piece)
+	piece := g.piece(group, &head, gone.piece)
+	at := slices.IndexFunc(piece, func(row numbered[T]) bool { return row.Serial == serial })
+	if gone.piece < head.pieces()-1 {
+		head.Gaps++
 	}
-	if head.Len == 0 {
-		g.heads.Remove(group)
+	head.Len--
+	gone.row, gone.others, gone.packed = piece[at], head.Len, head.Gaps > head.Len
+	g.setPiece(group, &head, gone.piece, slices.Delete(piece, at, at+1))
+	if gone.packed || head.Len == 0 {
+		g.pack(group, &head)
 	} else {
 		g.heads.Put(group, head, keyedop.NoDeadline)
 	}
-	return gone, at, head.Len
+	return gone, true
+}
+
+// pack takes a group's rows out, and adds them again.
+func (g *groups[K, T]) pack(group K, head *groupHead[T]) {
+	rows := make([]numbered[T], 0, head.Len)
+	for index := range head.pieces() {
+		rows = append(rows, g.piece(group, head, index)...)
+		g.setPiece(group, head, index, nil)
+	}
+	g.heads.Remove(group)
+	for i := range rows {
+		g.add(group, &rows[i])
+	}
 }
 
 func (g *groups[K, T]) piece(group K, head *groupHead[T], index int) []numbered[T] {
@@ -139,7 +162,7 @@ func (g *groups[K, T]) setPiece(group K, head *groupHead[T], index int, piece []
 // each visits a group's rows, and returns their number.
 func (g *groups[K, T]) each(group K, visit func(*numbered[T])) int {
 	head, _ := g.heads.Get(group)
-	for index := 0; index*pieceLen < head.Len; index++ {
+	for index := range head.pieces() {
 		piece := g.piece(group, &head, index)
 		for i := range piece {
 			visit(&piece[i])

@@ -2,6 +2,8 @@ package ops_test
 
 import (
 	"fmt"
+	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -34,6 +36,42 @@ func TestWithNoLagChangesApplyInTheOrderInWhichTheyCome(t *testing.T) {
 	if want := "[{{insert all 2} 30} {{replace all 2} 50}]"; fmt.Sprint(got) != want {
 		t.Errorf("got %v, want %s", got, want)
 	}
+}
+
+func TestRowsOfOneTimeKeepTheirOrderWhenOthersAreRemoved(t *testing.T) {
+	eachSeed(t, 6, func(seed uint64, dice *rand.Rand) {
+		// The group grows to several pieces, and then shrinks until it is packed.
+		const perStep, steps = 50, 16
+		var edits, rows []edited
+		var want []string
+		keys := 5 + dice.IntN(400)
+		for i := range int64(perStep * steps) {
+			next := edit(i/perStep, ops.Insert, fmt.Sprint(dice.IntN(keys)), i)
+			if i > perStep*steps/2 && len(rows) > 1 && dice.IntN(4) > 0 {
+				next.Op, next.Key = ops.Remove, rows[dice.IntN(len(rows))].Key
+			}
+			edits, rows = append(edits, next), slices.DeleteFunc(rows, func(row edited) bool { return row.Key == next.Key })
+			if next.Op != ops.Remove {
+				rows = append(rows, next)
+			}
+			if i%perStep == perStep-1 {
+				var values []int64
+				for _, row := range rows {
+					values = append(values, row.Value)
+				}
+				want = append(want, fmt.Sprint(values))
+			}
+		}
+		var got []string
+		for _, change := range alwaysGives(t, seed, func(p *weir.Pipeline) weir.Stream[ops.Change[string, []int64]] {
+			return ops.Running(editsIn(p, "edits", 0, edits...), time.Millisecond, agg.Collect(func(v int64) int64 { return v })).Named("all")
+		}) {
+			got = append(got, fmt.Sprint(change.Value.Value))
+		}
+		if !slices.Equal(got, want) {
+			t.Fatalf("seed %d: got\n%v, want\n%v", seed, got, want)
+		}
+	})
 }
 
 func TestARemovedPairHasTheValuesThatWereSent(t *testing.T) {

@@ -76,7 +76,7 @@ func regroup[K comparable, T, R, C any](
 	changed = newStepNotes(c, len(shards), func(group K, _ *struct{}) int { return rows.heads.ShardOf(group) }, func(group K, _ *struct{}, at int64) error {
 		defer declared(op).Node.Commit()
 		head, found := rows.heads.Get(group)
-		if head.Len <= pieceLen {
+		if head.pieces() <= 1 {
 			shards[rows.heads.ShardOf(group)].forget(group)
 		}
 		if !found {
@@ -93,12 +93,14 @@ func regroup[K comparable, T, R, C any](
 }
 
 func (r *regrouper[K, T, R]) apply(group K, row member[T], removes bool) {
-	if _, at, others := r.rows.remove(group, row.Serial); at >= 0 {
-		r.outdate(group, at)
-		r.outdate(group, others)
+	if gone, found := r.rows.remove(group, row.Serial); gone.packed {
+		r.forget(group)
+	} else if found {
+		r.outdate(group, gone.piece)
 	}
 	if !removes {
-		r.outdate(group, r.rows.add(group, &row))
+		piece, _ := r.rows.add(group, &row)
+		r.outdate(group, piece)
 	}
 }
 
@@ -106,10 +108,9 @@ func memberOf[K comparable, T any](m *move[K, T]) member[T] {
 	return member[T]{versioned[T]{m.Value, m.Version, m.Time}, m.Serial}
 }
 
-// outdate frees the accumulators that cover a place.
-func (r *regrouper[K, T, R]) outdate(group K, at int) {
+// outdate frees the accumulators that cover a piece.
+func (r *regrouper[K, T, R]) outdate(group K, index int) {
 	if levels := r.trees[group]; levels != nil {
-		index := at / pieceLen
 		for _, level := range *levels {
 			if index < len(level) && level[index] != state.Absent {
 				r.table.Free(level[index])
@@ -135,7 +136,7 @@ func (r *regrouper[K, T, R]) forget(group K) {
 
 func (r *regrouper[K, T, R]) result(group K) (result R, err error) {
 	head, _ := r.rows.heads.Get(group)
-	pieces := (head.Len + pieceLen - 1) / pieceLen
+	pieces := head.pieces()
 	if pieces == 1 {
 		slot := r.table.New()
 		defer r.table.Free(slot)

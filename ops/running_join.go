@@ -76,16 +76,17 @@ func runningJoin[K comparable, L, R any](left rowSource[K, L], right rowSource[K
 
 func (j *runningJoiner[K, L, R]) apply(group K, m move[K, oneOfTwo[L, R]]) error {
 	if m.Second {
-		if gone, at, others := j.right.remove(group, m.Serial); at >= 0 {
-			j.rightChanged(group, &gone, others, false)
+		if gone, found := j.right.remove(group, m.Serial); found {
+			j.rightChanged(group, &gone.row, gone.others, false)
 		}
 		if row := (numbered[R]{m.Value.Second, m.Serial}); !m.Removes {
-			j.rightChanged(group, &row, j.right.add(group, &row), true)
+			_, others := j.right.add(group, &row)
+			j.rightChanged(group, &row, others, true)
 		}
 		return nil
 	}
-	if gone, at, _ := j.left.remove(group, m.Serial); at >= 0 {
-		j.leftChanged(group, &gone, false)
+	if gone, found := j.left.remove(group, m.Serial); found {
+		j.leftChanged(group, &gone.row, false)
 	}
 	if row := (numbered[L]{m.Value.First, m.Serial}); !m.Removes {
 		j.left.add(group, &row)

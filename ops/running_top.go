@@ -19,7 +19,7 @@ type Place[K comparable] struct {
 }
 
 // RunningTop keeps the best n rows of each key. Compare is negative where a ranks before b,
-// and ties go to the row that came first. [Change] describes the step.
+// and ties go to the row that came first, even if it has been replaced since. [Change] describes the step.
 //
 // Over plain tuples it holds only the best. Over changes it holds all rows, so that another moves up when one is removed.
 func RunningTop[K comparable, T any](input Rows[K, T], step time.Duration, n int, compare func(a, b T) int, options ...ChangeOption) weir.Stream[Change[Place[K], T]] {

@@ -24,7 +24,7 @@ func changeKinds() []kind {
 		{name: "running-top", help: "Keeps each key's best rows, as changes with the column `rank`.",
 			ports: "in → out", pinned: []string{"by", "where", "rank", "ties"}, build: buildRunningTop, settings: []setting{
 				by, where, required("n", atLeast(1), "How many."), required("rank", column(), "The column whose greatest values win."),
-				optional("ties", listOf(column()), "Ties go to the smaller value in these columns, and then to the earlier row."),
+				optional("ties", listOf(column()), "Ties go to the smaller value in these columns, and then to the row that came first, even if it has been replaced since."),
 			}},
 		{name: "running-join", help: "Pairs rows however far apart in time. Columns are named `left.x` and `right.x`. " +
 			"If a pair can be removed, it sends changes with the key `left_row`, `right_row`.",
