@@ -86,6 +86,16 @@ func changingQuery(flags string) []string {
 	return strings.Fields("aggregate in.csv --time ts --time-format s --lag 0 --by city --state state --rejects rejects.jsonl " + flags)
 }
 
+func TestNoColumnIsComputedFromAnAggregateThatWasAddedTooLate(t *testing.T) {
+	t.Parallel()
+	j := newGrowingJob(t)
+	j.follow(changingQuery("--window 10s --agg p=sum(price) --out one.csv --follow"), 1)
+	j.add(2, 11)
+	runDemo(t, j.dir, 0, changingQuery("--window 10s --agg p=sum(price) --agg m=max(tip) --agg high=m>15 --agg n=count()??0 --agg c=count(price)??0 "+
+		"--agg a=coalesce(avg(tip),0) --agg s=coalesce(sum(tip),0) --agg least=min(price)??0 --agg kept=p>1 --out two.csv --upgrade")...)
+	j.wrote("two.csv", "start,end,city,p,m,high,n,c,a,s,least,kept\n00,10,Oslo,2,,,,,,,,true\n10,20,Oslo,1,100,true,1,1,100,100,1,false\n")
+}
+
 func TestAQueryGainsAndLosesAggregates(t *testing.T) {
 	t.Parallel()
 	j := newGrowingJob(t)

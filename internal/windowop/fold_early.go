@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/weir/weir/internal/codec"
 	"github.com/weir/weir/internal/fault"
@@ -114,7 +115,7 @@ func (o *owedKeys[K]) Restore(snapshot []byte) error {
 		return err
 	}
 	if saved.Step != o.Grid.step {
-		return fmt.Errorf("its results left every %d ns, and now leave every %d ns", saved.Step, o.Grid.step)
+		return fmt.Errorf("its results left every %v, and now leave every %v", time.Duration(saved.Step), time.Duration(o.Grid.step))
 	}
 	for i := range min(len(saved.Instants), len(saved.Keys)) {
 		o.add(saved.Instants[i], saved.Keys[i])

@@ -20,6 +20,9 @@ type Aggregates struct {
 	calls   slots[call]
 	names   []string
 	columns []node
+	// reads has the calls that each column is computed from, and reading those of the one that is being added.
+	reads   [][]int
+	reading []int
 }
 
 // argument is a number that a tuple carries.
@@ -117,11 +120,12 @@ func NewAggregates(scope *Scope) *Aggregates { return &Aggregates{scope: scope} 
 
 // Add appends a column. Outside its aggregates, source may name earlier columns.
 func (a *Aggregates) Add(name, source string) error {
+	a.reading = nil
 	column, err := (&compiler{scope: a.scope, outer: a}).compileSource(source)
 	if err != nil {
 		return err
 	}
-	a.names, a.columns = append(a.names, name), append(a.columns, column)
+	a.names, a.columns, a.reads = append(a.names, name), append(a.columns, column), append(a.reads, slices.Compact(slices.Sorted(slices.Values(a.reading))))
 	return nil
 }
 
@@ -175,6 +179,7 @@ func (a *Aggregates) earlierColumn(name string) (node, error) {
 	if column < 0 {
 		return node{}, fmt.Errorf("%q must be inside an aggregate, such as sum(%[2]s) or first(%[2]s), or be an earlier output column", Shorten(name), Shorten(name))
 	}
+	a.reading = append(a.reading, a.reads[column]...)
 	// Columns follow the results of all calls, of which more may yet be added.
 	return a.resultNode(func(in fields) typesys.Value { return in[len(a.calls.items)+column] }), nil
 }
@@ -202,6 +207,7 @@ func (a *Aggregates) call(function string, trees []ast.Node) (node, error) {
 		}
 	}
 	index := a.calls.add(fmt.Sprint(c), c)
+	a.reading = append(a.reading, index)
 	n := a.resultNode(func(in fields) typesys.Value { return in[index] })
 	n.name, n.index, n.reader.field, n.reader.subject = function+"(...)", index, function+"(...)", "the result of "+Shorten(a.nameOf(c))
 	return n, nil

@@ -18,7 +18,7 @@ func Fold[H any](a *Aggregates) agg.Aggregate[Tuple[H], []typesys.Value] {
 	)
 	for _, c := range a.calls.items {
 		if !c.readsTotals() {
-			places, others = append(places, len(others)), append(others, agg.Fallback(agg.Named(a.nameOf(c), foldCall[H](a, c)), typesys.NullValue()))
+			places, others = append(places, len(others)), append(others, agg.Fallback(agg.Named(a.nameOf(c), foldCall[H](a, c)), lostValue()))
 			continue
 		}
 		places = append(places, slices.Index(totalled, c.number))
@@ -42,14 +42,17 @@ func Fold[H any](a *Aggregates) agg.Aggregate[Tuple[H], []typesys.Value] {
 		}
 		folded := make([]typesys.Value, len(places), room)
 		for i, place := range places {
-			if c := &a.calls.items[i]; c.readsTotals() {
+			switch c := &a.calls.items[i]; {
+			case !c.readsTotals():
+				folded[i] = *p.Others.at(place)
+			case p.Totals.at(place).lost(c):
+				folded[i] = lostValue()
+			default:
 				n, err := p.Totals.at(place).result(a, c)
 				if err != nil {
 					return nil, err
 				}
 				folded[i] = a.resultOf(n)
-			} else {
-				folded[i] = *p.Others.at(place)
 			}
 		}
 		if columnsAreCalls {

@@ -2,6 +2,7 @@ package expr
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -16,7 +17,11 @@ const (
 	approximateKind typesys.ValueKind = 0x80 + iota
 	// timedKind is a time in nanoseconds, a space, and the text to show for it.
 	timedKind
+	// lostKind is no value, because an upgrade added the aggregate to a window that had rows. No column is computed from it.
+	lostKind
 )
+
+func lostValue() typesys.Value { return typesys.RawValue(lostKind, "") }
 
 func approximate(f float64) typesys.Value {
 	if n := floatOf(f); !n.Missing() {
@@ -67,6 +72,8 @@ func shown(result typesys.Value) typesys.Value {
 	case timedKind:
 		_, text, _ := strings.Cut(result.String(), " ")
 		return typesys.TextValue(text)
+	case lostKind:
+		return typesys.NullValue()
 	default:
 		return result
 	}
@@ -97,7 +104,12 @@ func (a *Aggregates) resultNode(result func(fields) typesys.Value) node {
 // columnValues computes the output columns from the results of the calls, in the room behind those.
 func (a *Aggregates) columnValues(folded []typesys.Value) ([]typesys.Value, error) {
 	in := folded
+	isLost := func(call int) bool { return folded[call].Kind() == lostKind }
 	for i := range a.columns {
+		if slices.ContainsFunc(a.reads[i], isLost) {
+			in = append(in, typesys.NullValue())
+			continue
+		}
 		v, err := a.columnResult(&a.columns[i], in)
 		if err != nil {
 			return nil, fmt.Errorf("column %q: %w", Shorten(a.names[i]), err)

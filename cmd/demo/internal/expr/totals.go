@@ -147,6 +147,20 @@ func countOf(count int64) Number {
 	return intOf(count)
 }
 
+// lost reports whether an upgrade added what the call needs too late.
+func (t *totals) lost(c *call) bool {
+	count, ofFloats := t.Ints.Count+t.Floats.Count, 0.0
+	switch c.function {
+	case "sum":
+		return count != 0 && math.IsNaN(t.Floats.Sum)
+	case "min":
+		ofFloats = t.Floats.Min
+	case "max":
+		ofFloats = t.Floats.Max
+	}
+	return count < 0 || count > 0 && math.IsNaN(ofFloats)
+}
+
 func (t *totals) result(a *Aggregates, c *call) (Number, error) {
 	ofInts, ofFloats, n, op := t.Ints.Sum, t.Floats.Sum, t.Floats.ExactSum, operation(add)
 	count := t.Ints.Count + t.Floats.Count

@@ -65,6 +65,28 @@ connections: [orders -> time -> j.left, cities -> j.right, j -> out]`)
 	}
 }
 
+func TestWhatHoldsChangesIsDroppedWithTheirSender(t *testing.T) {
+	for dropped, want := range map[string]string{
+		"newest": "newest would never remove the rows that total holds", "newest, total": "total would never remove the rows that best holds",
+		"newest, total, best": "<nil>", "best": "<nil>",
+	} {
+		err := checkText(t, `version: 1
+dropped: [`+dropped+`]
+operators:
+  in: {kind: beacon}
+  time: {kind: event-time, column: iteration, lag: 0s}
+  newest: {kind: latest, by: iteration}
+  double: {kind: map, set: {twice: 2 * iteration}}
+  total: {kind: running, compute: {n: sum(twice)}}
+  best: {kind: latest, by: n}
+  out: {kind: discard}
+connections: [in -> time -> newest -> double -> total -> best -> out]`)
+		if !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%s: %v", dropped, err)
+		}
+	}
+}
+
 func TestEveryKindIsRunByAScript(t *testing.T) {
 	var scripts string
 	for _, pattern := range []string{"examples/*.yaml", "cmd/demo/testdata/script/run_*.txtar", "cmd/demo/run_test.go"} {

@@ -107,6 +107,7 @@ func check(ctx context.Context, d *document, h host) (*plan, error) {
 	p.checkGroups()
 	p.placeBuildErrors()
 	p.checkChanges()
+	p.checkDrops()
 	p.checkDeadEnds()
 	p.checkLoops()
 	switch {
