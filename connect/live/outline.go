@@ -63,10 +63,7 @@ func newOutline(g *graph.Graph, dialect pagelink.Dialect) *outline {
 }
 
 func (o *outline) place(op *graph.Operator) {
-	main := op
-	for main.Main != nil {
-		main = main.Main
-	}
+	main := op.Outermost()
 	name, kind := o.dialect.Card(main.Node.Name, main.Node.Kind)
 	if name == "" || graph.Attached[plot](op) != nil {
 		return

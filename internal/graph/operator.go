@@ -203,3 +203,11 @@ func (op *Operator) Refuse(port, code string, err error) {
 func (op *Operator) isSink() bool {
 	return !slices.ContainsFunc(op.Outputs, func(out *Output) bool { return !out.Outlet.Errors })
 }
+
+// Outermost returns the operator that the user declared: this one, or the last on its chain of Main.
+func (op *Operator) Outermost() *Operator {
+	for op.Main != nil {
+		op = op.Main
+	}
+	return op
+}

@@ -74,10 +74,7 @@ func (g *Graph) usersOutput(c *Connection) *Output {
 
 // timeAdvice tells a stream that lacks its times from what may be a table: the one side of a join that has none.
 func timeAdvice(untimed *Connection) string {
-	join := untimed.To.Op
-	for join.Main != nil {
-		join = join.Main
-	}
+	join := untimed.To.Op.Outermost()
 	if slices.Contains([]string{"join", "intervalJoin", "runningJoin", "runningLeftJoin"}, join.Node.Kind) && untimed.To.Op.Node.Timed {
 		return fmt.Sprintf("if they are a table, use a Lookup in place of the join %q, and otherwise add EventTime after it", join.Node.Name)
 	}

@@ -65,7 +65,7 @@ func FoldColumns[H any](a *Aggregates) agg.Aggregate[Tuple[H], Columns] {
 		for i, place := range places {
 			n := countOf(p.Rows)
 			if place >= 0 {
-				if n, err = p.Totals[place].result(a, &calls[i]); err != nil {
+				if n, _, err = p.Totals[place].result(a, &calls[i]); err != nil {
 					return c, err
 				}
 			}

@@ -42,16 +42,17 @@ func Fold[H any](a *Aggregates) agg.Aggregate[Tuple[H], []typesys.Value] {
 		}
 		folded := make([]typesys.Value, len(places), room)
 		for i, place := range places {
-			switch c := &a.calls.items[i]; {
-			case !c.readsTotals():
+			c := &a.calls.items[i]
+			if !c.readsTotals() {
 				folded[i] = *p.Others.at(place)
-			case p.Totals.at(place).lost(c):
+				continue
+			}
+			switch n, lost, err := p.Totals.at(place).result(a, c); {
+			case err != nil:
+				return nil, err
+			case lost:
 				folded[i] = lostValue()
 			default:
-				n, err := p.Totals.at(place).result(a, c)
-				if err != nil {
-					return nil, err
-				}
 				folded[i] = a.resultOf(n)
 			}
 		}

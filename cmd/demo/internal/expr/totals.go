@@ -147,35 +147,25 @@ func countOf(count int64) Number {
 	return intOf(count)
 }
 
-// lost reports whether an upgrade added what the call needs too late.
-func (t *totals) lost(c *call) bool {
-	count, ofFloats := t.Ints.Count+t.Floats.Count, 0.0
-	switch c.function {
-	case "sum":
-		return count != 0 && math.IsNaN(t.Floats.Sum)
-	case "min":
-		ofFloats = t.Floats.Min
-	case "max":
-		ofFloats = t.Floats.Max
-	}
-	return count < 0 || count > 0 && math.IsNaN(ofFloats)
-}
-
-func (t *totals) result(a *Aggregates, c *call) (Number, error) {
+// result is missing, and lost, if an upgrade added what the call needs too late.
+func (t *totals) result(a *Aggregates, c *call) (_ Number, lost bool, _ error) {
 	ofInts, ofFloats, n, op := t.Ints.Sum, t.Floats.Sum, t.Floats.ExactSum, operation(add)
 	count := t.Ints.Count + t.Floats.Count
 	switch c.function {
 	case "count":
-		return countOf(count), nil
+		return countOf(count), count < 0, nil
 	case "min":
 		ofInts, ofFloats, n, op = t.Ints.Min, t.Floats.Min, t.Floats.ExactMin, least
 	case "max":
 		ofInts, ofFloats, n, op = t.Ints.Max, t.Floats.Max, t.Floats.ExactMax, greatest
 	}
 	isSum := c.function == "sum"
+	if count == 0 || isSum && math.IsInf(ofFloats, 0) {
+		return Number{}, false, nil
+	}
 	// Without the counts, an extreme of nothing would pass for 0.
-	if count == 0 || math.IsNaN(ofFloats) || isSum && math.IsInf(ofFloats, 0) || !isSum && count < 0 {
-		return Number{}, nil
+	if math.IsNaN(ofFloats) || !isSum && count < 0 {
+		return Number{}, true, nil
 	}
 	if t.Ints.Count != 0 || isSum {
 		n = op.ofPresent(n, intOf(ofInts))
@@ -184,9 +174,9 @@ func (t *totals) result(a *Aggregates, c *call) (Number, error) {
 		n = op.ofPresent(n, floatOf(ofFloats))
 	}
 	if n.kind == mixedNumber {
-		return Number{}, fmt.Errorf("%s: %w", Shorten(a.nameOf(*c)), errMixed)
+		return Number{}, false, fmt.Errorf("%s: %w", Shorten(a.nameOf(*c)), errMixed)
 	}
-	return n, nil
+	return n, false, nil
 }
 
 // foldMean divides the exact sum, unless some of the numbers are floats.

@@ -51,7 +51,7 @@ func (p *plan) changeKeyOf(from end) (columns []string, changes bool) {
 	return columns, columns != nil
 }
 
-// checkChanges refuses to take changes for plain rows, which would lose their removals.
+// checkChanges refuses to take changes for plain rows, or to drop their sender alone. Either would lose their removals.
 func (p *plan) checkChanges() {
 	for _, l := range p.links {
 		ids, changes := p.changeKeyOf(l.from)
@@ -89,6 +89,7 @@ func (p *plan) checkChanges() {
 		if fault != "" {
 			p.add(l.to.at, "%s: %s sends changes, and %s", s.name, l.from.step, fault)
 		}
+		p.checkDrop(l)
 	}
 }
 

@@ -107,7 +107,6 @@ func check(ctx context.Context, d *document, h host) (*plan, error) {
 	p.checkGroups()
 	p.placeBuildErrors()
 	p.checkChanges()
-	p.checkDrops()
 	p.checkDeadEnds()
 	p.checkLoops()
 	switch {

@@ -6,21 +6,15 @@ import (
 	"github.com/weir/weir"
 )
 
-// checkDrops refuses to drop the state of a step that sends changes, while one that holds its rows keeps them.
-func (p *plan) checkDrops() {
-	dropped := p.strings("dropped")
-	for _, l := range p.links {
-		if _, changes := p.changeKeyOf(l.from); !changes || !l.wired {
-			continue
-		}
-		sender, holder := p.step(l.from.step), p.step(l.to.step)
-		for sender.is("map") {
-			sender = p.step(sender.feeds("in")[0].from.step) // it has a feed, as it sends changes
-		}
-		holdsRows := holder.is("lookup") || holder.kind.takesChanges && !holder.is("postgres-sink")
-		if holdsRows && !sender.is("changes") && slices.Contains(dropped, sender.name) && !slices.Contains(dropped, holder.name) {
-			p.add(p.get("dropped").at, "dropped: %s would never remove the rows that %s holds of it; list %[2]s too, or take %[1]s off the list", sender.name, holder.name)
-		}
+// checkDrop refuses to drop the state of what sends changes over a link, while the step that holds its rows keeps them.
+func (p *plan) checkDrop(l *link) {
+	sender, holder, dropped := p.step(l.from.step), p.step(l.to.step), p.strings("dropped")
+	for sender.is("map") {
+		sender = p.step(sender.feeds("in")[0].from.step) // it has a feed, as it sends changes
+	}
+	holdsRows := holder.is("lookup") || holder.kind.takesChanges && !holder.is("postgres-sink")
+	if holdsRows && !sender.is("changes") && slices.Contains(dropped, sender.name) && !slices.Contains(dropped, holder.name) {
+		p.add(p.get("dropped").at, "dropped: %s would never remove the rows that %s holds of it; list %[2]s too, or take %[1]s off the list", sender.name, holder.name)
 	}
 }
 
