@@ -54,3 +54,23 @@ func TestColumnsWithSortedOperandsGiveWhatEachDoesAlone(t *testing.T) {
 		}
 	}
 }
+
+func TestASumThatOverflowsBothWaysIsAnOrdinaryMissingValue(t *testing.T) {
+	a := NewAggregates(new(Scope))
+	if err := errors.Join(a.Add("sum", "sum(x)"), a.Add("orZero", "sum(x) ?? 0")); err != nil {
+		t.Fatal(err)
+	}
+	table, extractor := Fold[struct{}](a).NewTable(), NewExtractor[struct{}](a)
+	var slots []int32
+	for _, row := range []string{`{"x":1e308}`, `{"x":-1e308}`} {
+		var tuple testTuple
+		slot := table.New()
+		if err := errors.Join(extractor.Extract(a.scope.Values(rowOf(t, row)), &tuple), table.Add(slot, tuple, 0), table.Add(slot, tuple, 1)); err != nil {
+			t.Fatal(err)
+		}
+		slots = append(slots, slot)
+	}
+	if got, err := table.Result(slots...); err != nil || !slices.Equal(got, []typesys.Value{typesys.NullValue(), intOf(0).Value()}) {
+		t.Fatalf("got %v, %v", got, err)
+	}
+}

@@ -45,8 +45,12 @@ type otherTotals struct {
 // Unlisted ends the name of an accumulator that no one asked for by name.
 const Unlisted = " (tally)"
 
-// noCount stands for a count that an upgrade added too late, as NaN does for a sum or an extreme of floats.
-const noCount = -1
+// These stand for what an upgrade added too late.
+const (
+	noCount = -1
+	// noFloatBits is a NaN that no arithmetic makes. A sum that overflows both ways is another NaN, and is only missing.
+	noFloatBits = 0x7ff8_0000_0000_1057
+)
 
 // isSmall reports whether n is an integer so small that two billion such cannot overflow a sum.
 func (n Number) isSmall() bool { return n.kind == intNumber && n.bits+1<<32 < 1<<33 }
@@ -96,7 +100,7 @@ func foldOthers(tally string, nameOf func(function string) string) agg.Aggregate
 	parts := []agg.Binding[Number, others]{agg.Field(func(s *others) *int64 { return &s.Count }, agg.Fallback(agg.Named(tally, agg.Count[Number]()), noCount))}
 	include := func(name string, ofFloats func(*others) *float64, floats agg.Aggregate[Number, float64], ofExact func(*others) *Number, op operation) {
 		if name != "" {
-			parts = append(parts, agg.Field(ofFloats, agg.Fallback(agg.Named(name, floats), math.NaN())), agg.Field(ofExact, foldExact(name, op)))
+			parts = append(parts, agg.Field(ofFloats, agg.Fallback(agg.Named(name, floats), math.Float64frombits(noFloatBits))), agg.Field(ofExact, foldExact(name, op)))
 		}
 	}
 	include(nameOf("sum"), func(s *others) *float64 { return &s.Sum }, agg.Sum(floatOr(0)), func(s *others) *Number { return &s.ExactSum }, add)
@@ -160,12 +164,10 @@ func (t *totals) result(a *Aggregates, c *call) (_ Number, lost bool, _ error) {
 		ofInts, ofFloats, n, op = t.Ints.Max, t.Floats.Max, t.Floats.ExactMax, greatest
 	}
 	isSum := c.function == "sum"
-	if count == 0 || isSum && math.IsInf(ofFloats, 0) {
-		return Number{}, false, nil
-	}
 	// Without the counts, an extreme of nothing would pass for 0.
-	if math.IsNaN(ofFloats) || !isSum && count < 0 {
-		return Number{}, true, nil
+	lost = count != 0 && math.Float64bits(ofFloats) == noFloatBits || !isSum && count < 0
+	if lost || count == 0 || math.IsNaN(ofFloats) || isSum && math.IsInf(ofFloats, 0) {
+		return Number{}, lost, nil
 	}
 	if t.Ints.Count != 0 || isSum {
 		n = op.ofPresent(n, intOf(ofInts))
