@@ -17,8 +17,8 @@ type keyState struct {
 	accumulators int32
 	// owner is from [aggregatorShard.OwnKeys].
 	owner int32
-	// sessions is one more than the root of the key's sessions, so that zero means none.
-	sessions int32
+	// link is one more than the root of the key's sessions, or than its accumulator in the current slice. Zero means none.
+	link int32
 }
 
 // accumulatorTable is the part of an [agg.Table] that the stores use.

@@ -55,10 +55,10 @@ func (s *sessionStore) root(key keySlot) int32 {
 	if key == absent {
 		return absent
 	}
-	return s.pool.keys.At(key).sessions - 1
+	return s.pool.keys.At(key).link - 1
 }
 
-func (s *sessionStore) setRoot(key keySlot, root int32) { s.pool.keys.At(key).sessions = root + 1 }
+func (s *sessionStore) setRoot(key keySlot, root int32) { s.pool.keys.At(key).link = root + 1 }
 
 // neighbours returns the sessions that a tuple's own window overlaps. There are
 // at most two, as none is shorter than the gap; if one, it is later.
@@ -121,7 +121,7 @@ func (s *sessionStore) place(keys []keySlot, times []int64, slots []agg.Slot, pl
 	for i, key := range keys {
 		if large && i%prefetch.Stride == 0 {
 			for _, next := range prefetch.Ahead(keys, i, 1) {
-				s.forest.Prefetch(max(s.pool.keys.At(next).sessions-1, 0))
+				s.forest.Prefetch(max(s.pool.keys.At(next).link-1, 0))
 			}
 			s.pool.table.Warm(slots[max(i-prefetch.Stride, 0):i])
 		}

@@ -26,7 +26,9 @@ func (s *timeSlice) contains(t int64) bool { return s.from <= t && t < s.to }
 type slotsByKey struct {
 	keys  []keySlot // in order of arrival, beside their slots
 	slots []agg.Slot
-	// index is open addressing. Its length is a power of two, and twice the capacity of the lists.
+	// rows, if not nil, have each key's slot as their link. Finding a key has just fetched its row, so that saves a cache miss.
+	rows *state.Values[keyState]
+	// Otherwise index has them, by open addressing, at most half full. It is empty until a search needs it.
 	index []indexEntry
 	shift uint8
 }
@@ -40,32 +42,53 @@ const cachedKeys = 1 << 12
 // keySpread spreads keys, which are mostly consecutive, almost without collisions.
 const keySpread = 0x9E3779B9
 
-func (m *slotsByKey) home(key keySlot) int { return int(uint32(key) * keySpread >> (m.shift & 31)) }
-
 func (m *slotsByKey) entry(key keySlot) *indexEntry {
-	at := m.home(key)
+	at := int(uint32(key) * keySpread >> (m.shift & 31))
 	for m.index[at].key != ^key && m.index[at].key != 0 {
 		at = (at + 1) & (len(m.index) - 1)
 	}
 	return &m.index[at]
 }
 
+// needIndex comes before a search of the index.
+func (m *slotsByKey) needIndex() {
+	if len(m.index) > 0 {
+		return
+	}
+	if size := 2 << bits.Len(uint(len(m.keys))); size > cap(m.index) {
+		m.index = hugepage.Make[indexEntry](size)
+	} else {
+		m.index = m.index[:cap(m.index)]
+		clear(m.index)
+	}
+	m.shift = uint8(32 - bits.TrailingZeros(uint(len(m.index))))
+	for i, key := range m.keys {
+		*m.entry(key) = indexEntry{^key, ^m.slots[i]}
+	}
+}
+
 // get returns a key's slot, or absent.
 func (m *slotsByKey) get(key keySlot) agg.Slot {
-	if len(m.index) == 0 {
-		return absent
+	if m.rows != nil {
+		return m.rows.At(key).link - 1
 	}
+	m.needIndex()
 	return ^m.entry(key).slot
 }
 
 // getAll does get for many keys.
 func (m *slotsByKey) getAll(keys []keySlot, slots []agg.Slot) {
-	index, shift := m.index, m.shift&31
-	if len(index) == 0 {
-		index, shift = noIndex, 31
-	}
-	// A pass without branches lets the cache misses overlap. Few keys are away from home.
 	slots = slots[:len(keys)]
+	if m.rows != nil {
+		rows := *m.rows
+		for i, key := range keys {
+			slots[i] = rows.At(key).link - 1
+		}
+		return
+	}
+	m.needIndex()
+	// A pass without branches lets the cache misses overlap. Few keys are away from home.
+	index, shift := m.index, m.shift&31
 	var away int32
 	for i, key := range keys {
 		e := index[uint32(key)*keySpread>>shift]
@@ -77,31 +100,42 @@ func (m *slotsByKey) getAll(keys []keySlot, slots []agg.Slot) {
 	}
 	for i, key := range keys {
 		if e := index[uint32(key)*keySpread>>shift]; e.key != ^key {
-			slots[i] = m.get(key)
+			slots[i] = ^m.entry(key).slot
 		}
 	}
 }
-
-var noIndex = make([]indexEntry, 2)
 
 // add takes a key that is not there.
 func (m *slotsByKey) add(key keySlot, slot agg.Slot) {
 	if len(m.keys) == cap(m.keys) {
-		m.grow()
+		room := max(2*cap(m.keys), 1)
+		m.keys, m.slots = append(hugepage.Make[keySlot](room)[:0], m.keys...), append(hugepage.Make[agg.Slot](room)[:0], m.slots...)
 	}
-	*m.entry(key) = indexEntry{^key, ^slot}
 	m.keys, m.slots = append(m.keys, key), append(m.slots, slot)
+	switch {
+	case m.rows != nil:
+		m.rows.At(key).link = slot + 1
+	case 2*len(m.keys) <= len(m.index):
+		*m.entry(key) = indexEntry{^key, ^slot}
+	default:
+		m.index = m.index[:0]
+	}
 }
 
-func (m *slotsByKey) grow() {
-	room, old := max(2*cap(m.keys), 1), m.index
-	m.keys, m.slots = append(hugepage.Make[keySlot](room)[:0], m.keys...), append(hugepage.Make[agg.Slot](room)[:0], m.slots...)
-	m.index, m.shift = hugepage.Make[indexEntry](2*room), uint8(32-bits.Len(uint(room)))
-	for _, e := range old {
-		if e.key != 0 {
-			*m.entry(^e.key) = e
-		}
+// takeRows puts the slots in the keys' rows, which must have no links.
+func (m *slotsByKey) takeRows(rows *state.Values[keyState]) {
+	for i, key := range m.keys {
+		rows.At(key).link = m.slots[i] + 1
 	}
+	m.rows, m.index = rows, m.index[:0]
+}
+
+// leaveRows undoes takeRows.
+func (m *slotsByKey) leaveRows() {
+	for _, key := range m.keys {
+		m.rows.At(key).link = 0
+	}
+	m.rows = nil
 }
 
 // room measures the memory in keys, and counts the slice itself as a few.
@@ -109,6 +143,5 @@ func (s *timeSlice) room() int { return cap(s.keys) + 8 }
 
 // empty keeps the memory.
 func (s *timeSlice) empty() {
-	clear(s.index)
-	s.keys, s.slots, s.listed = s.keys[:0], s.slots[:0], 0
+	s.keys, s.slots, s.index, s.listed = s.keys[:0], s.slots[:0], s.index[:0], 0
 }

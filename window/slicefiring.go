@@ -38,6 +38,9 @@ func (s *sliceStore) advance(watermark int64) {
 	r := &s.round
 	r.cursor, r.wasUnclosed = s.incomplete, s.unclosed
 	s.setWatermark(watermark)
+	if s.current != nil && s.current.to <= watermark {
+		s.passRows()
+	}
 	if len(s.lateKeys) > 0 {
 		r.latePanes = slices.Sorted(maps.Keys(s.lateKeys))
 	}

@@ -32,6 +32,7 @@ type sliceStore struct {
 	unsorted  []*timeSlice  // made since the last sort, as input may run backwards
 	recent    [2]*timeSlice // the last to be found or made, or noSlice
 	noSlice   *timeSlice    // contains no time
+	current   *timeSlice    // has the keys' rows, or is nil
 	spares    []*timeSlice
 	spareRoom int // the keys that they have room for
 	entries   int // keys, summed over the slices
@@ -152,7 +153,24 @@ func (s *sliceStore) newSlice(first, last int64) (slice *timeSlice) {
 	s.byID[sliceID(first, last)] = slice
 	s.unsorted = append(s.unsorted, slice)
 	s.remember(slice)
+	s.offerRows(slice)
 	return slice
+}
+
+// offerRows gives the keys' rows to a slice that is still to get tuples, unless another has them.
+func (s *sliceStore) offerRows(slice *timeSlice) {
+	if s.current == nil && slice.to > s.watermark {
+		s.current = slice
+		slice.takeRows(s.pool.keys)
+	}
+}
+
+// passRows takes the keys' rows from the current slice, and offers them to the newest.
+func (s *sliceStore) passRows() {
+	s.current.leaveRows()
+	s.current = nil
+	all := s.inOrder()
+	s.offerRows(all[len(all)-1])
 }
 
 // spareLimit is for how many keys dropped slices may keep room, if there are several.
@@ -180,7 +198,7 @@ func (s *sliceStore) drop(slice *timeSlice) {
 			s.recent[i] = s.noSlice
 		}
 	}
-	if slice.index != nil && len(slice.keys) >= cap(slice.keys)/8 && (len(s.spares) == 0 || s.spareRoom+slice.room() <= spareLimit) {
+	if len(slice.keys) > 0 && len(slice.keys) >= cap(slice.keys)/8 && (len(s.spares) == 0 || s.spareRoom+slice.room() <= spareLimit) {
 		slice.empty()
 		s.spares, s.spareRoom = append(s.spares, slice), s.spareRoom+slice.room()
 	} else {
@@ -205,9 +223,13 @@ func (s *sliceStore) logEntry(slice *timeSlice, key keySlot, slot agg.Slot) {
 
 // size includes what firing will take, or a window that fits the budget would pass it as it fires.
 func (s *sliceStore) size(keys int) AggregatorSize {
-	const perRoom, perSlice = 24, 128 // the index and the lists; a slice's places in the maps and lists
+	const perRoom, indexPerRoom, perSlice = 24, 16, 128 // the index and the lists; the index alone; a slice's places in the maps and lists
 	slices := len(s.byID) + len(s.spares)
-	bytes := footprint.Heap(perRoom*int64(s.room)) + footprint.Each[timeSlice](slices) + perSlice*int64(slices) + s.places.Bytes()
+	room := perRoom * s.room
+	if s.current != nil && s.current.index == nil {
+		room -= indexPerRoom * cap(s.current.keys)
+	}
+	bytes := footprint.Heap(int64(room)) + footprint.Each[timeSlice](slices) + perSlice*int64(slices) + s.places.Bytes()
 	if g := &s.geometry; g.overlaps() {
 		bytes += s.histories.bytes(keys, int(min(int64(s.entries), int64(keys)*2*(g.size/g.step+1))))
 	}

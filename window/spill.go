@@ -135,6 +135,10 @@ func (e *entries[K]) takeSlice(slice *timeSlice, entry []byte) {
 func (e *entries[K]) moveSlices() {
 	s := e.slices
 	s.histories.release()
+	if s.current != nil {
+		s.current.leaveRows()
+		defer s.current.takeRows(s.pool.keys)
+	}
 	for _, slice := range s.inOrder() {
 		if len(slice.keys) == 0 {
 			continue

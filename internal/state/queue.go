@@ -27,6 +27,8 @@ type Queue struct {
 
 	wheel *wheel
 	len   int
+	// latest is the time of the timer that was added last.
+	latest int64
 	// The timers up to the wheel's present: sorted from next on, and a heap of those added since.
 	// Ties are put in order only as they come first, when Near has fetched what Tie compares.
 	sorted, heap         []Timer
@@ -36,6 +38,9 @@ type Queue struct {
 	times  []int64 // scratch
 	slots  []Slot
 }
+
+// fewTimers is up to how many timers a heap is the cheapest way to order them.
+const fewTimers = 16
 
 // Len returns the number of timers.
 func (q *Queue) Len() int { return q.len }
@@ -68,7 +73,7 @@ func (q *Queue) Add(time int64, slot Slot) {
 	if q.wheel == nil {
 		q.wheel, q.sorter = &wheel{}, keyed.NewSorter[int64]()
 	}
-	q.len++
+	q.len, q.latest = q.len+1, time
 	if time > q.wheel.now() {
 		q.wheel.add(time, slot)
 		return
@@ -78,7 +83,7 @@ func (q *Queue) Add(time int64, slot Slot) {
 		q.heap[at] = q.heap[(at-1)/2]
 	}
 	q.heap[at] = added
-	if len(q.heap) > max(stepTimers, q.len/2) {
+	if len(q.heap) > max(4*fewTimers, q.len/2) {
 		q.rewind()
 	}
 }
@@ -141,6 +146,10 @@ func (q *Queue) First(limit int64) (first Timer, due bool) {
 		start, stop := q.wheel.firstBucket()
 		if start > limit {
 			break
+		}
+		// Running ahead of where timers are being added would leave all those to the heap.
+		if q.latest <= stop && q.len > fewTimers {
+			stop = start
 		}
 		q.times, q.slots = q.wheel.advance(stop, q.times[:0], q.slots[:0])
 		q.sort()

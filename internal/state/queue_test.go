@@ -129,3 +129,22 @@ func TestCancelledTimersDoNotPileUp(t *testing.T) {
 		t.Errorf("%d slots were made for timers that were cancelled at once", made)
 	}
 }
+
+func TestShortTimersStayOutOfTheHeap(t *testing.T) {
+	const millisecond, open, total = int64(1e6), 600, 20_000
+	var queue Queue
+	inHeap := 0
+	for i := range int64(total) {
+		now, before := 1_700_000_000_000*millisecond+i*millisecond, len(queue.heap)
+		queue.Add(now+open*millisecond, Slot(i))
+		inHeap += max(len(queue.heap)-before, 0)
+		if first, due := queue.First(now); due != (i >= open) || due && first.Slot != Slot(i-open) {
+			t.Fatalf("after timer %d the first is %v, and due is %v", i, first, due)
+		} else if due {
+			queue.Pop()
+		}
+	}
+	if inHeap > total/20 {
+		t.Errorf("%d of %d timers went through the heap", inHeap, total)
+	}
+}
