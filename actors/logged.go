@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/weir/weir/internal/codec"
@@ -36,19 +38,34 @@ func (n *Node) cut(index int) (part cutPart, err error) {
 
 // saveEntries completes a part of the manifest, while the stream runs.
 func (l *launch) saveEntries(manifest *supervisor.Manifest, operator int, part cutPart) error {
-	var newest []byte
+	chains := make([]*chain, len(part.logs))
 	for i, log := range part.logs {
-		c := l.segments.chainOf(log, part.cuts[i].First)
-		if err := l.saveLog(part, i, c); err != nil {
+		chains[i] = l.segments.chainOf(log, part.cuts[i].First)
+		for block, err := range part.cuts[i].Blocks {
+			if err == nil {
+				err = l.segments.add(l.ctx, chains[i], block)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	// Each of these holds up to a segment in memory.
+	const savedTogether = 4
+	for together := range slices.Chunk(chains, savedTogether) {
+		if err := l.saveLogs(part, slices.Clone(together)); err != nil {
 			return err
 		}
+	}
+	var newest []byte
+	for _, c := range chains {
 		for _, s := range c.segments {
 			s.Operator, s.Part = operator, part.index
 			manifest.Extents = append(manifest.Extents, s.Extent)
 		}
 		newest = c.appendTail(newest)
 		if l.segments.store == nil {
-			*c = chain{log: log} // the next checkpoint needs none of it
+			*c = chain{log: c.log} // the next checkpoint needs none of it
 		}
 	}
 	data, err := codec.AppendBytes([]byte(logMark), part.header, newest)
@@ -56,58 +73,68 @@ func (l *launch) saveEntries(manifest *supervisor.Manifest, operator int, part c
 	return err
 }
 
-func (l *launch) saveLog(part cutPart, i int, c *chain) error {
-	for block, err := range part.cuts[i].Blocks {
-		if err == nil {
-			err = l.segments.add(l.ctx, c, block)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	for done := false; !done; {
-		var step saveStep
+func (l *launch) saveLogs(part cutPart, chains []*chain) error {
+	for len(chains) > 0 {
+		var steps []saveStep
 		select {
-		case step = <-part.node.saveSome(part.logs[i]):
+		case steps = <-part.node.saveSome(chains):
 		case <-l.ctx.Done():
 			return context.Cause(l.ctx)
 		}
-		if step.err != nil {
-			l.end(part.node.cannotSave(fmt.Errorf("%s: %w", part.node.Parts[part.index].Name, step.err)))
-			return step.err
-		}
-		for _, block := range step.blocks {
-			if err := l.segments.add(l.ctx, c, block); err != nil {
+		chains = chains[:0]
+		for _, step := range steps {
+			if step.err != nil {
+				l.end(part.node.cannotSave(fmt.Errorf("%s: %w", part.node.Parts[part.index].Name, step.err)))
+				return step.err
+			}
+			if err := l.segments.add(l.ctx, step.chain, step.blocks...); err != nil {
+				return err
+			}
+			if !step.done {
+				chains = append(chains, step.chain)
+			} else if err := l.segments.finish(l.ctx, step.chain); err != nil {
 				return err
 			}
 		}
-		done = step.done
 	}
-	return l.segments.finish(l.ctx, c)
+	return nil
 }
 
 type saveStep struct {
+	chain  *chain
 	blocks []state.Block
 	done   bool
 	err    error
 }
 
 // saveSome works for as long as it has had to wait, so that slow handlers do not draw a checkpoint out.
-func (n *Node) saveSome(log *state.Log) <-chan saveStep {
-	const mostBlocks = 256
-	outcome, asked := make(chan saveStep, 1), time.Now()
+// The logs are those of different shards, which are idle meanwhile, so each gets a goroutine.
+func (n *Node) saveSome(chains []*chain) <-chan []saveStep {
+	outcome, asked := make(chan []saveStep, 1), time.Now()
 	state.Held(n.box).RunSoon(func() {
-		var step saveStep
-		defer func() { outcome <- step }()
-		defer fault.Into(&step.err)
-		for until, more := 2*time.Since(asked), true; more; {
-			var blocks []state.Block
-			blocks, step.done, step.err = log.Save()
-			step.blocks = append(step.blocks, blocks...)
-			more = !step.done && step.err == nil && len(step.blocks) < mostBlocks && time.Since(asked) < until
+		steps, until := make([]saveStep, len(chains)), time.Now().Add(time.Since(asked))
+		var others sync.WaitGroup
+		for i := 1; i < len(chains); i++ {
+			others.Go(func() { steps[i] = saveUntil(chains[i], until) })
 		}
+		steps[0] = saveUntil(chains[0], until)
+		others.Wait()
+		outcome <- steps
 	})
 	return outcome
+}
+
+func saveUntil(c *chain, until time.Time) (step saveStep) {
+	const mostBlocks = 256
+	defer fault.Into(&step.err)
+	step.chain = c
+	for more := true; more; {
+		var blocks []state.Block
+		blocks, step.done, step.err = c.log.Save()
+		step.blocks = append(step.blocks, blocks...)
+		more = !step.done && step.err == nil && len(step.blocks) < mostBlocks && time.Now().Before(until)
+	}
+	return step
 }
 
 // load gives a part its saved data, and the rest of that from segments.

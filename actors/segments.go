@@ -94,9 +94,14 @@ func (w *segmentWriter) chainOf(log *state.Log, first uint32) *chain {
 	return c
 }
 
-func (w *segmentWriter) add(ctx context.Context, c *chain, block state.Block) error {
-	c.tail, c.tailBytes = append(c.tail, block), c.tailBytes+len(block.Data)
-	return w.seal(ctx, c, w.sizes.Segment)
+func (w *segmentWriter) add(ctx context.Context, c *chain, blocks ...state.Block) error {
+	for _, block := range blocks {
+		c.tail, c.tailBytes = append(c.tail, block), c.tailBytes+len(block.Data)
+		if err := w.seal(ctx, c, w.sizes.Segment); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // finish lets the tail grow with the list of segments, since the manifest repeats both.
