@@ -31,13 +31,18 @@ func (o *TypedOutlet[T]) saveHeld(l *link) ([]byte, error) {
 	firstValue, firstMark := l.value, l.mark
 	for _, parcel := range l.lane.Parcels() {
 		b := parcel.(*mailbox.Batch[T]) // the port's lanes carry nothing else
-		saved := heldBatch[T]{Values: b.Values[min(firstValue, len(b.Values)):], Times: b.Times[min(firstValue, len(b.Times)):]}
-		for _, mark := range b.Marks[firstMark:] {
-			saved.Marks = append(saved.Marks, heldMark{mark.At - firstValue, mark.Kind, mark.Split, mark.Value})
-		}
-		held, firstValue, firstMark = append(held, saved), 0, 0
+		values, times := b.Values[min(firstValue, len(b.Values)):], b.Times[min(firstValue, len(b.Times)):]
+		held = append(held, heldBatch[T]{values, times, heldMarks(b.Marks[firstMark:], firstValue)})
+		firstValue, firstMark = 0, 0
 	}
 	return codec.Marshal(held)
+}
+
+func heldMarks(marks []mailbox.Mark, firstValue int) (held []heldMark) {
+	for _, mark := range marks {
+		held = append(held, heldMark{mark.At - firstValue, mark.Kind, mark.Split, mark.Value})
+	}
+	return held
 }
 
 func (o *TypedOutlet[T]) restoreHeld(l *link, data []byte) error {
@@ -46,23 +51,34 @@ func (o *TypedOutlet[T]) restoreHeld(l *link, data []byte) error {
 		return err
 	}
 	for _, saved := range held {
-		if o.Timed && len(saved.Times) != len(saved.Values) || !o.Timed && len(saved.Times) > 0 {
-			return errors.New("the connection has gained or lost event time")
+		marks, err := restoredMarks(&o.Outlet, saved.Marks, len(saved.Values), len(saved.Times))
+		if err != nil {
+			return err
 		}
-		b, at := o.pool.Get(), 0
-		b.Values, b.Times = saved.Values, saved.Times
-		for _, mark := range saved.Marks {
-			if mark.At < at || mark.At > len(saved.Values) {
-				return errors.New("a saved mark is out of place")
-			}
-			if at = mark.At; mark.Kind == punctuation.Watermark {
-				mark.Value = setBack(mark.Value, o.node.WatermarkLimit())
-			}
-			b.Marks = append(b.Marks, mailbox.Mark{At: at, Mark: punctuation.Mark{Kind: mark.Kind, Split: mark.Split, Value: mark.Value}})
-		}
+		b := o.pool.Get()
+		b.Values, b.Times, b.Marks = saved.Values, saved.Times, marks
 		b.Send([]*mailbox.Lane{l.lane})
 	}
 	return nil
+}
+
+// restoredMarks checks a saved batch of so many values and times, and returns its marks.
+func restoredMarks(o *Outlet, held []heldMark, values, times int) (marks []mailbox.Mark, _ error) {
+	if o.Timed && times != values || !o.Timed && times > 0 {
+		return nil, errors.New("the connection has gained or lost event time")
+	}
+	at := 0
+	for _, mark := range held {
+		if mark.At < at || mark.At > values {
+			return nil, errors.New("a saved mark is out of place")
+		}
+		at = mark.At
+		if mark.Kind == punctuation.Watermark {
+			mark.Value = setBack(mark.Value, o.node.WatermarkLimit())
+		}
+		marks = append(marks, mailbox.Mark{At: at, Mark: punctuation.Mark{Kind: mark.Kind, Split: mark.Split, Value: mark.Value}})
+	}
+	return marks, nil
 }
 
 // holdsOnlyProgress reports whether a part is of a connection on which neither a tuple nor

@@ -69,7 +69,7 @@ func TimeToLive(lifetime time.Duration) ChangeOption {
 }
 
 // Rows is the keyed input of an operator that takes either plain tuples, from [KeyBy], or changes, from [GroupBy].
-type Rows[K comparable, T any] interface{ rows() rowSource[K, T] }
+type Rows[K comparable, T any] interface{ keyed() Keyed[K, T] }
 
 type rowSource[K comparable, T any] struct {
 	// Keyed has no stream if there are changes.
@@ -88,8 +88,8 @@ type edit[T any] struct {
 	Removes bool
 }
 
-func (k Keyed[K, T]) rows() rowSource[K, T]     { return rowSource[K, T]{Keyed: k} }
-func (s rowSource[K, T]) rows() rowSource[K, T] { return s }
+// keyed does not give a rowSource, or every program with a KeyBy would compile the ports for its edits.
+func (k Keyed[K, T]) keyed() Keyed[K, T] { return k }
 
 // GroupBy is [KeyBy] for a stream of changes. A row that is replaced may move to another group.
 // Changes apply in the order of their event times, so a key's times must not fall. With a lag of zero, one input keeps its own order.
@@ -109,10 +109,11 @@ func GroupBy[J, K comparable, T any](changes weir.Stream[Change[J, T]], key func
 
 // sourceOf returns an input that the build refuses in place of a nil one.
 func sourceOf[K comparable, T any](input Rows[K, T]) rowSource[K, T] {
-	if input == nil {
-		return rowSource[K, T]{}
+	source, ofChanges := input.(rowSource[K, T])
+	if !ofChanges && input != nil {
+		source.Keyed = input.keyed()
 	}
-	return input.rows()
+	return source
 }
 
 func (s rowSource[K, T]) pipeline() *weir.Pipeline {

@@ -94,11 +94,15 @@ func (s *sliceStore) firstTime(pane int64) int64 {
 // head: those whose open panes all have the key. The slices of its tuples are among them.
 func slicesUnder[K comparable](s *sliceStore, heads []savedKeys[K]) (found []savedKeys[K]) {
 	type paneRun struct{ first, last int64 }
-	runs := state.NewTable[K, []paneRun]()
+	seen := state.NewTable[K, struct{}]()
+	var runs [][]paneRun // by the key's slot
 	for _, pane := range heads {
 		for _, key := range pane.Keys {
-			slot, _ := runs.Insert(key)
-			if own := runs.At(slot); len(*own) > 0 && (*own)[len(*own)-1].last == pane.At-1 {
+			slot, added := seen.Insert(key)
+			if added {
+				runs = append(runs, nil)
+			}
+			if own := &runs[slot]; len(*own) > 0 && (*own)[len(*own)-1].last == pane.At-1 {
 				(*own)[len(*own)-1].last = pane.At
 			} else {
 				*own = append(*own, paneRun{pane.At, pane.At})
@@ -106,12 +110,12 @@ func slicesUnder[K comparable](s *sliceStore, heads []savedKeys[K]) (found []sav
 		}
 	}
 	keys := map[int64][]K{} // by the start of a slice
-	for slot := range runs.Slots() {
-		for _, run := range *runs.At(slot) {
+	for slot := range seen.Slots() {
+		for _, run := range runs[slot] {
 			for t, end := s.firstTime(run.first), s.geometry.end(run.last); t < end; {
 				first, last := s.geometry.panes(t)
 				if max(first, s.unclosed) >= run.first && last <= run.last {
-					keys[t] = append(keys[t], runs.Key(slot))
+					keys[t] = append(keys[t], seen.Key(slot))
 				}
 				_, next := s.geometry.between(first, last)
 				t = max(next, t+1)

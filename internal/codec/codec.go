@@ -33,13 +33,16 @@ func Check[T any]() error {
 
 // Marshal encodes v after a description of T's shape. Equal values give equal bytes.
 func Marshal[T any](v T) ([]byte, error) {
-	c := compiledFor(reflect.TypeFor[T]())
+	return compiledFor(reflect.TypeFor[T]()).marshal(unsafe.Pointer(&v))
+}
+
+func (c *compiled) marshal(at unsafe.Pointer) ([]byte, error) {
 	if c.err != nil {
 		return nil, c.err
 	}
 	dst := make([]byte, 0, 1+len(c.shape)+64)
 	dst = append(append(dst, envelope), c.shape...)
-	data, err := encode(dst, c.root, unsafe.Pointer(&v), 1) // the envelope is the first level
+	data, err := encode(dst, c.root, at, 1) // the envelope is the first level
 	if err != nil {
 		return nil, fmt.Errorf("cannot save %s: %w", c.root.typ, err)
 	}
@@ -53,15 +56,21 @@ func Unmarshal[T any](data []byte, v *T) error { return Upgrade(data, v, nil) }
 
 // Upgrade is [Unmarshal] that also drops fields and converts values, if the rules allow it.
 func Upgrade[T any](data []byte, v *T, rules *upgrade.Rules) error {
-	c := compiledFor(reflect.TypeFor[T]())
+	var fresh T
+	err := compiledFor(reflect.TypeFor[T]()).unmarshal(data, unsafe.Pointer(&fresh), rules)
+	if err == nil {
+		*v = fresh
+	}
+	return err
+}
+
+func (c *compiled) unmarshal(data []byte, at unsafe.Pointer, rules *upgrade.Rules) error {
 	if c.err != nil {
 		return c.err
 	}
-	var fresh T
-	if err := c.decode(data, unsafe.Pointer(&fresh), rules); err != nil {
+	if err := c.decode(data, at, rules); err != nil {
 		return fmt.Errorf("cannot restore %s: %w", c.root.typ, err)
 	}
-	*v = fresh
 	return nil
 }
 

@@ -2,9 +2,11 @@ package graph
 
 import (
 	"errors"
+	"reflect"
 
 	"github.com/weir/weir/actors"
 	"github.com/weir/weir/punctuation"
+	"github.com/weir/weir/typesys"
 )
 
 // Input is the part of an input port that does not depend on its tuple type.
@@ -30,7 +32,8 @@ type TypedInput[T any] struct {
 
 // NewInput adds an input port to the operator.
 func NewInput[T any](op *Operator, name string) *TypedInput[T] {
-	in := &TypedInput[T]{Input: Input{Port: newPort[T](op, name)}, Typed: actors.NewInlet[T](op.Node, name)}
+	port := newPort(op, name, reflect.TypeFor[T](), typesys.For[T]())
+	in := &TypedInput[T]{Input: Input{Port: port}, Typed: actors.NewInlet[T](op.Node, name)}
 	in.Inlet, op.Inputs = &in.Typed.Inlet, append(op.Inputs, &in.Input)
 	return in
 }

@@ -2,6 +2,7 @@ package graph
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/weir/weir/actors"
@@ -35,7 +36,8 @@ type TypedOutput[T any] struct {
 
 // NewOutput adds an output port to the operator.
 func NewOutput[T any](op *Operator, name string, mode punctuation.OutputMode) *TypedOutput[T] {
-	out := &TypedOutput[T]{Output{Port: newPort[T](op, name), Mode: mode, canSave: codec.Check[T]}, actors.NewOutlet[T](op.Node, name)}
+	port := newPort(op, name, reflect.TypeFor[T](), typesys.For[T]())
+	out := &TypedOutput[T]{Output{Port: port, Mode: mode, canSave: codec.Check[T]}, actors.NewOutlet[T](op.Node, name)}
 	out.Outlet, op.Outputs = &out.Typed.Outlet, append(op.Outputs, &out.Output)
 	out.Typed.Check, _ = any(typesys.Message.Check).(func(T) error)
 	return out

@@ -17,14 +17,14 @@ type Port struct {
 	Type   typesys.Type
 }
 
-func newPort[T any](op *Operator, name string) Port {
+func newPort(op *Operator, name string, goType reflect.Type, portType typesys.Type) Port {
 	if err := typesys.CheckName(name); err != nil {
 		op.Refuse(name, "invalid-port-name", err)
 	}
 	if op.port(name) != nil {
 		op.Refuse(name, "invalid-port-name", errors.New("the operator has two ports of this name"))
 	}
-	return Port{Op: op, Name: name, GoType: reflect.TypeFor[T](), Type: typesys.For[T]()}
+	return Port{Op: op, Name: name, GoType: goType, Type: portType}
 }
 
 func (op *Operator) port(name string) *Port {

@@ -51,7 +51,7 @@ func Summarize[K comparable, T, R any](in *graph.TypedInput[T], out *graph.Typed
 	op := in.Op
 	s := &summarizer[K, T, R]{config: config, out: out, sliding: spec.Kind() == window.KindSliding}
 	s.task, config.FlushAtEnd = s.play, config.FlushAtEnd && !s.sliding
-	s.port = windowPort[K, T, *summarySlot[K, T, R]]{
+	s.port = windowPort[K, T, anySlot]{
 		in: in, spec: spec, Options: config.Options,
 		afterStep: s.deliver, beforeLate: s.deliver, extraBytes: s.heldBytes, save: s.save, load: s.load,
 		watermark: func() int64 { return watermarkAt(op, s.marks, s.current) },
@@ -62,10 +62,10 @@ func Summarize[K comparable, T, R any](in *graph.TypedInput[T], out *graph.Typed
 	if s.sliding {
 		s.unfired = op.DropCounter(droppedUnfired)
 	}
-	buffer := window.BufferConfig[K, T, *summarySlot[K, T, R]]{Summarized: true}
+	buffer := window.BufferConfig[K, T, anySlot]{Summarized: true}
 	buffer.AfterInsert, buffer.BeforeEvict, buffer.EvictPartition, buffer.Release = s.inserted, s.evicting, s.evictingPartition, s.released
 	buffer.BeforeFlush, buffer.Trigger = s.fired, s.triggered
-	buffer.EmptyMarker = func() error { return s.fired(&window.Partition[K, T, *summarySlot[K, T, R]]{}) }
+	buffer.EmptyMarker = func() error { return s.fired(&window.Partition[K, T, anySlot]{}) }
 	valid := s.port.attach(buffer)
 	if !valid {
 		return nil
@@ -85,10 +85,10 @@ func Summarize[K comparable, T, R any](in *graph.TypedInput[T], out *graph.Typed
 func (s *summarizer[K, T, R]) peek(key K) (results []R, err error) {
 	_, err = state.Held(s.port.actors).Query(key, func(K, int32) (err error) {
 		for p := range s.port.buffer.PartitionsOf(key) {
-			if p.State != nil && p.State.added > 0 && err == nil {
+			if slot := s.slotIn(p); slot != nil && slot.added > 0 && err == nil {
 				firing := Firing[K]{Key: key, Index: p.Index(), Partial: true}
 				firing.Start, firing.End = p.Bounds()
-				results, err = p.State.summary.Fire(&firing, results)
+				results, err = slot.summary.Fire(&firing, results)
 			}
 		}
 		return err
@@ -98,7 +98,7 @@ func (s *summarizer[K, T, R]) peek(key K) (results []R, err error) {
 
 // summarizer runs the window over a span first, and only logs what the summaries must do.
 type summarizer[K comparable, T, R any] struct {
-	port             windowPort[K, T, *summarySlot[K, T, R]]
+	port             windowPort[K, T, anySlot]
 	config           SummaryConfig[K, T, R]
 	out              *graph.TypedOutput[R]
 	sliding          bool
@@ -132,6 +132,15 @@ type summarySlot[K comparable, T, R any] struct {
 	key     K
 	actor   keyActor
 	ended   bool
+}
+
+// anySlot is how the buffer holds a summarySlot. With the slot's own type, the compiler would make the whole buffer three times.
+type anySlot interface{ remove(index int) error }
+
+// slotIn returns nil if the partition has no slot yet.
+func (*summarizer[K, T, R]) slotIn(p *window.Partition[K, T, anySlot]) *summarySlot[K, T, R] {
+	slot, _ := p.State.(*summarySlot[K, T, R])
+	return slot
 }
 
 func (s *summarizer[K, T, R]) onBatch(batch *actors.Batch[T]) error {
@@ -191,11 +200,11 @@ func (s *summarizer[K, T, R]) passMarks(count int) {
 	}
 }
 
-func (s *summarizer[K, T, R]) slotOf(p *window.Partition[K, T, *summarySlot[K, T, R]]) *summarySlot[K, T, R] {
+func (s *summarizer[K, T, R]) slotOf(p *window.Partition[K, T, anySlot]) *summarySlot[K, T, R] {
 	if p.State == nil {
 		p.State = &summarySlot[K, T, R]{key: p.Key()}
 	}
-	return p.State
+	return s.slotIn(p)
 }
 
 // timeOf returns the event time of a firing that the span's tuple at place causes.
@@ -206,32 +215,34 @@ func (s *summarizer[K, T, R]) timeOf(place int) int64 {
 	return s.port.in.Op.Node.Time()
 }
 
-func (s *summarizer[K, T, R]) inserted(p *window.Partition[K, T, *summarySlot[K, T, R]], _ T) error {
-	s.slotOf(p).unfired++
-	s.record(p.State, addEvent, s.current)
+func (s *summarizer[K, T, R]) inserted(p *window.Partition[K, T, anySlot], _ T) error {
+	slot := s.slotOf(p)
+	slot.unfired++
+	s.record(slot, addEvent, s.current)
 	return s.deliverIfLong()
 }
 
-func (s *summarizer[K, T, R]) evicting(p *window.Partition[K, T, *summarySlot[K, T, R]], index int, _ T) error {
-	if slot := p.State; index >= p.Len()-slot.unfired {
+func (s *summarizer[K, T, R]) evicting(p *window.Partition[K, T, anySlot], index int, _ T) error {
+	slot := s.slotIn(p)
+	if index >= p.Len()-slot.unfired {
 		slot.unfired--
 		s.unfired.Add(1)
 	}
-	s.record(p.State, removeEvent, index)
+	s.record(slot, removeEvent, index)
 	return s.deliverIfLong()
 }
 
-func (s *summarizer[K, T, R]) triggered(p *window.Partition[K, T, *summarySlot[K, T, R]]) error {
+func (s *summarizer[K, T, R]) triggered(p *window.Partition[K, T, anySlot]) error {
 	if s.sliding && !p.Full() && !s.config.FireIncomplete {
 		return nil
 	}
 	return s.fired(p)
 }
 
-func (s *summarizer[K, T, R]) fired(p *window.Partition[K, T, *summarySlot[K, T, R]]) error {
-	if p.State != nil {
-		p.State.unfired = 0
-		s.record(p.State, fireEvent, len(s.firings))
+func (s *summarizer[K, T, R]) fired(p *window.Partition[K, T, anySlot]) error {
+	if slot := s.slotIn(p); slot != nil {
+		slot.unfired = 0
+		s.record(slot, fireEvent, len(s.firings))
 	}
 	s.firings = append(s.firings, loggedFiring[K]{})
 	firing := &s.firings[len(s.firings)-1]
@@ -247,16 +258,16 @@ func (s *summarizer[K, T, R]) fired(p *window.Partition[K, T, *summarySlot[K, T,
 	return s.deliverIfLong()
 }
 
-func (s *summarizer[K, T, R]) evictingPartition(p *window.Partition[K, T, *summarySlot[K, T, R]]) error {
+func (s *summarizer[K, T, R]) evictingPartition(p *window.Partition[K, T, anySlot]) error {
 	if s.config.FireEvicted {
 		return s.fired(p)
 	}
-	s.evicted.Add(p.State.unfired)
+	s.evicted.Add(s.slotIn(p).unfired)
 	return nil
 }
 
-func (s *summarizer[K, T, R]) released(p *window.Partition[K, T, *summarySlot[K, T, R]]) {
-	if slot := p.State; slot != nil {
+func (s *summarizer[K, T, R]) released(p *window.Partition[K, T, anySlot]) {
+	if slot := s.slotIn(p); slot != nil {
 		slot.ended = true
 		if slot.first == 0 {
 			s.discard(slot)
@@ -276,7 +287,7 @@ func (s *summarizer[K, T, R]) discard(slot *summarySlot[K, T, R]) {
 func (s *summarizer[K, T, R]) countUnfired() error {
 	for p := range s.port.buffer.Partitions() {
 		if p.State != nil {
-			s.unfired.Add(p.State.unfired)
+			s.unfired.Add(s.slotIn(p).unfired)
 		}
 	}
 	return nil
@@ -295,7 +306,7 @@ func (s *summarizer[K, T, R]) heldBytes() int64 {
 func (s *summarizer[K, T, R]) forget() {
 	slots := s.touched
 	for p := range s.port.buffer.Partitions() {
-		slots, p.State = append(slots, p.State), nil
+		slots, p.State = append(slots, s.slotIn(p)), nil
 	}
 	for _, slot := range slots {
 		if slot != nil && slot.summary != nil {
@@ -313,8 +324,8 @@ type savedSummary struct {
 	Summary        []byte
 }
 
-func (s *summarizer[K, T, R]) save(p *window.Partition[K, T, *summarySlot[K, T, R]]) (_ []byte, err error) {
-	slot := p.State
+func (s *summarizer[K, T, R]) save(p *window.Partition[K, T, anySlot]) (_ []byte, err error) {
+	slot := s.slotIn(p)
 	if slot == nil {
 		return nil, nil
 	}
@@ -328,7 +339,7 @@ func (s *summarizer[K, T, R]) save(p *window.Partition[K, T, *summarySlot[K, T, 
 	return codec.Marshal(saved)
 }
 
-func (s *summarizer[K, T, R]) load(p *window.Partition[K, T, *summarySlot[K, T, R]], data []byte) error {
+func (s *summarizer[K, T, R]) load(p *window.Partition[K, T, anySlot], data []byte) error {
 	if len(data) == 0 && p.Len() == 0 {
 		return nil
 	}

@@ -13,15 +13,15 @@ import (
 type rowsHolder = state.Holder[state.Rows] //nolint:unused // package state calls its promoted method
 
 // tableRows has a header of the layout and each leaf's shape. A row is its cells in that order, and then its gaps.
-type tableRows[T, R any] struct {
-	table *Table[T, R]
+type tableRows struct {
+	table *slotTable
 	// record writes all the cells at once. It is nil if one needs more than an encoder.
 	record *codec.Record
 }
 
-func (t tableRows[T, R]) KeepsValues() bool { return t.table.keepsValues }
+func (t tableRows) KeepsValues() bool { return t.table.keepsValues }
 
-func (t tableRows[T, R]) Header() []byte {
+func (t tableRows) Header() []byte {
 	w := newWriter(rowsFormat, t.table.layout)
 	for _, c := range t.table.leaves {
 		c.describe(w)
@@ -29,7 +29,7 @@ func (t tableRows[T, R]) Header() []byte {
 	return w.finish()
 }
 
-func (t tableRows[T, R]) Append(dst []byte, slot Slot) ([]byte, error) {
+func (t tableRows) Append(dst []byte, slot Slot) ([]byte, error) {
 	dst, err := t.appendCells(dst, t.table.rows.at(slot))
 	if t.table.gaps == nil {
 		return append(dst, 0), err
@@ -39,7 +39,7 @@ func (t tableRows[T, R]) Append(dst []byte, slot Slot) ([]byte, error) {
 }
 
 // appendCells goes cell by cell where there is no record, and to name the aggregate that has failed.
-func (t tableRows[T, R]) appendCells(dst []byte, r row) (_ []byte, err error) {
+func (t tableRows) appendCells(dst []byte, r row) (_ []byte, err error) {
 	if t.record != nil {
 		if longer, err := t.record.Append(dst, unsafe.Pointer(r)); err == nil {
 			return longer, nil
@@ -51,14 +51,14 @@ func (t tableRows[T, R]) appendCells(dst []byte, r row) (_ []byte, err error) {
 	return dst, err
 }
 
-func newTableRows[T, R any](t *Table[T, R]) tableRows[T, R] {
+func newTableRows(t *slotTable) tableRows {
 	record := new(codec.Record)
 	for _, c := range t.leaves {
 		if !c.addTo(record) {
-			return tableRows[T, R]{t, nil}
+			return tableRows{t, nil}
 		}
 	}
-	return tableRows[T, R]{t, record}
+	return tableRows{t, record}
 }
 
 func readGaps(in *codec.Input) gaps {
@@ -69,7 +69,7 @@ func readGaps(in *codec.Input) gaps {
 	return gaps(marks)
 }
 
-func (t tableRows[T, R]) Reader(header []byte) (func(*codec.Input, Slot), error) {
+func (t tableRows) Reader(header []byte) (func(*codec.Input, Slot), error) {
 	r, err := newReader(header, rowsFormat, &t.table.traits)
 	if err != nil {
 		return nil, err

@@ -111,14 +111,14 @@ func (r *readerList[X]) around(missed gaps) (rest []X) {
 	return rest
 }
 
-func (t *Table[T, R]) gapsOf(slots []Slot) (all gaps) {
+func (t *slotTable) gapsOf(slots []Slot) (all gaps) {
 	for i := 0; i < len(slots) && t.gaps != nil; i++ {
 		all = all.union(t.gaps[slots[i]])
 	}
 	return all
 }
 
-func (t *Table[T, R]) addGaps(slot Slot, missed gaps) {
+func (t *slotTable) addGaps(slot Slot, missed gaps) {
 	if missed == "" {
 		return
 	}
@@ -128,7 +128,7 @@ func (t *Table[T, R]) addGaps(slot Slot, missed gaps) {
 	t.gaps[slot] = t.gaps[slot].union(missed)
 }
 
-func (t *Table[T, R]) closeGaps(slot Slot) {
+func (t *slotTable) closeGaps(slot Slot) {
 	if delete(t.gaps, slot); len(t.gaps) == 0 {
 		t.gaps = nil
 	}

@@ -95,9 +95,9 @@ func (c *groupColumn[T, G, R]) loadSummary(data []byte, table *rows, slot Slot, 
 }
 
 // restoreSummary is [Table.Restore] for a summary.
-func (t *Table[T, R]) restoreSummary(loader summaryLoader, data []byte) ([]Slot, error) {
+func (t *slotTable) restoreSummary(data []byte) ([]Slot, error) {
 	slot := t.New()
-	if err := loader.loadSummary(data, &t.rows, slot, upgrade.Of(t)); err != nil {
+	if err := t.summaries.loadSummary(data, &t.rows, slot, upgrade.Of(t)); err != nil {
 		t.Free(slot)
 		return nil, err
 	}

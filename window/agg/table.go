@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/weir/weir/internal/footprint"
 	"github.com/weir/weir/internal/prefetch"
 	"github.com/weir/weir/internal/state"
 )
@@ -16,17 +15,11 @@ type Slot = int32
 // Table holds accumulators of one aggregate: a row for each slot, with a cell for each part.
 // Its methods take only slots that New or Restore gave and Free has not taken back.
 type Table[T, R any] struct {
-	traits
+	slotTable
 	columns columns[T]
-	leaves  []leaf
 	readers rowReaders
-	// gaps has the slots that an added aggregate came too late for.
-	gaps  map[Slot]gaps
-	rows  rows
-	free  []Slot
-	used  int   // slots ever handed out
-	found []row // scratch
-	out   R
+	found   []row // scratch
+	out     R
 
 	rowsHolder //nolint:unused // package state calls its promoted method
 	_          prefetch.Apart
@@ -34,54 +27,16 @@ type Table[T, R any] struct {
 
 // NewTable returns a table with no slots.
 func (a Aggregate[T, R]) NewTable() *Table[T, R] {
-	t := &Table[T, R]{traits: a.inherited(), readers: rowReaders{scoped: true}}
+	t := &Table[T, R]{slotTable: slotTable{traits: a.inherited()}, readers: rowReaders{scoped: true}}
 	if t.err == nil {
 		a.columns(&t.columns, &t.readers, &t.out)
 	}
-	t.rows, t.leaves = newRows(t.columns.claim(nil)), t.columns.leaves(nil)
-	*state.Held(t) = newTableRows(t)
+	t.rows, t.leaves, t.cells = newRows(t.columns.claim(nil)), t.columns.leaves(nil), t.columns
+	if len(t.columns) == 1 {
+		t.summaries, _ = t.columns[0].(summaryLoader)
+	}
+	*state.Held(t) = newTableRows(&t.slotTable)
 	return t
-}
-
-// New returns a slot with an empty accumulator.
-func (t *Table[T, R]) New() Slot {
-	if last := len(t.free) - 1; last >= 0 {
-		slot := t.free[last]
-		if t.free = t.free[:last]; t.rows.plain {
-			t.rows.wipe(slot)
-		}
-		return slot
-	}
-	if t.used == t.rows.capacity {
-		t.rows.grow()
-	}
-	t.used++
-	return Slot(t.used - 1)
-}
-
-// Free releases a slot and what it holds.
-func (t *Table[T, R]) Free(slot Slot) {
-	if t.gaps != nil {
-		t.closeGaps(slot)
-	}
-	// A plain row waits for New, which has to fetch it anyway.
-	if !t.rows.plain {
-		t.columns.reset(t.rows.at(slot))
-	}
-	if len(t.free) == cap(t.free) {
-		// Slots tend to be freed all at once, and append would copy the list many times.
-		t.free = append(make([]Slot, 0, min(t.rows.capacity, max(64, 8*len(t.free)))), t.free...)
-	}
-	t.free = append(t.free, slot)
-}
-
-// Len returns the number of slots in use.
-func (t *Table[T, R]) Len() int { return t.used - len(t.free) }
-
-// Bytes estimates the memory, with the values that the slots have collected. A freed slot keeps its room.
-func (t *Table[T, R]) Bytes() int64 {
-	room := int64(t.rows.capacity)*int64(t.rows.stride) + 8*int64(len(t.rows.slab))
-	return footprint.Heap(room) + footprint.Slice(t.free) + t.columns.heldBytes(t.Len()) + int64(len(t.gaps))*gapBytes
 }
 
 // Staging reports whether Stage and Commit can be used. If the table holds a
@@ -108,17 +63,6 @@ func (t *Table[T, R]) Commit(slots []Slot, times []int64) {
 	if len(slots) > 0 {
 		t.found = t.rows.find(slots, t.found)
 		t.columns.commit(t.found, times)
-	}
-}
-
-// cachedSlots is the size up to which a table is likely to stay in the cache.
-const cachedSlots = 1 << 12
-
-// Warm is a hint that slots are about to be used. It skips
-// negative slots and changes no result.
-func (t *Table[T, R]) Warm(slots []Slot) {
-	if t.used > cachedSlots {
-		t.rows.warm(slots)
 	}
 }
 
@@ -178,79 +122,3 @@ func (t *Table[T, R]) Result(slots ...Slot) (R, error) {
 // Partial reports whether the last Result holds a zero value for an aggregate
 // that has missed values, because an upgrade added it. See [Fallback].
 func (t *Table[T, R]) Partial() bool { return t.readers.partial }
-
-// Snapshot encodes the accumulators of the slots.
-func (t *Table[T, R]) Snapshot(slots []Slot) ([]byte, error) {
-	if t.err != nil {
-		return nil, t.err
-	}
-	w := newWriter(tableFormat, t.layout)
-	w.number(len(slots))
-	for _, c := range t.leaves {
-		if err := c.save(w, &t.rows, slots); err != nil {
-			return nil, err
-		}
-	}
-	if t.gapsOf(slots) != "" {
-		for _, slot := range slots {
-			w.block([]byte(t.gaps[slot]))
-		}
-	}
-	return w.finish(), nil
-}
-
-// Restore adds a slot for each one in a snapshot and returns them in the same
-// order. Aggregates are matched by name. It refuses a snapshot of others, and after an error has added nothing.
-func (t *Table[T, R]) Restore(data []byte) ([]Slot, error) {
-	if t.err != nil {
-		return nil, t.err
-	}
-	if len(t.columns) == 1 && len(data) > 0 && data[0] > slidingFormat {
-		if loader, ok := t.columns[0].(summaryLoader); ok {
-			return t.restoreSummary(loader, data)
-		}
-	}
-	r, err := newReader(data, tableFormat, &t.traits)
-	if err != nil {
-		return nil, err
-	}
-	count, err := r.number()
-	if err != nil {
-		return nil, err
-	}
-	slots := make([]Slot, count)
-	for i := range slots {
-		slots[i] = t.New()
-	}
-	if err := t.load(r, slots); err != nil {
-		for _, slot := range slots {
-			t.Free(slot)
-		}
-		return nil, err
-	}
-	return slots, nil
-}
-
-func (t *Table[T, R]) load(r *reader, slots []Slot) (err error) {
-	for _, p := range r.leaves {
-		if p.now != nil {
-			err = t.leaves[p.now.leaf].load(r, &t.rows, slots)
-		} else {
-			err = r.skip(p.blocks(len(slots)))
-		}
-		if err != nil {
-			return err
-		}
-	}
-	hadGaps := len(r.data) > 0
-	for i := 0; i < len(slots) && (hadGaps || r.added != ""); i++ {
-		var saved []byte
-		if hadGaps {
-			if saved, err = r.block(); err != nil {
-				return err
-			}
-		}
-		t.addGaps(slots[i], r.gapsNow(gaps(saved)))
-	}
-	return nil
-}
