@@ -62,7 +62,8 @@ func (t *actorTarget) checkAlive() error {
 }
 
 func (t *actorTarget) Open(context.Context) error {
-	if t.deaths, t.watcher = t.newAddress(); !t.tell(&actor.Watch{Watcher: t.watcher}) {
+	t.deaths, t.watcher = t.newAddress()
+	if !t.tell(&actor.Watch{Watcher: t.watcher}) {
 		t.system.ProcessRegistry.Remove(t.watcher)
 		return t.errDead()
 	}

@@ -64,7 +64,8 @@ func NewDurableFeed[T any](p *Pipeline, path string, timeOf func(T) time.Time, o
 	f := &DurableFeed[T]{source: s, stream: from(p, s, s.backlog), times: timeCheck[T]{timeOf, settings.ahead}}
 	op := f.stream.Operator()
 	s.config = &op.declared.Pipeline.Config
-	if s.temporary = settings.storeOptional && s.config.Store == nil; s.temporary {
+	s.temporary = settings.storeOptional && s.config.Store == nil
+	if s.temporary {
 		s.path = filepath.Join(os.TempDir(), "weir-log-"+rand.Text())
 		op.OnExplain(func(Load) []Note {
 			return []Note{{Kind: NoteWarning, Text: "without checkpoints, a crash loses what it has acknowledged but no sink has written, and a new run takes a retry as new input"}}

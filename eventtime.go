@@ -131,7 +131,8 @@ func (c timeCheck[T]) check(tuple T, now time.Time) error {
 // Timers that have fired and state that has expired stay gone. It is not for worker groups.
 func WithWatermarkSetBack(to time.Time) Option {
 	return func(s *settings) {
-		if s.declared.Config.SetBackTo = to; !to.IsZero() && (to.Unix() < -secondsLimit || to.Unix() > secondsLimit) {
+		s.declared.Config.SetBackTo = to
+		if !to.IsZero() && (to.Unix() < -secondsLimit || to.Unix() > secondsLimit) {
 			s.refuseOption("a watermark cannot be set back to %v, which is outside the years 1678 to 2261", to)
 		}
 	}

@@ -103,7 +103,8 @@ func (q *feedQueue[T]) send(ctx context.Context, tuple T) error {
 	if q.sealed {
 		return ErrClosed
 	}
-	if q.tuples = append(q.tuples, tuple); len(q.tuples) == 1 {
+	q.tuples = append(q.tuples, tuple)
+	if len(q.tuples) == 1 {
 		wait.Notify(q.filled)
 	}
 	return nil

@@ -97,7 +97,8 @@ func (op *Operator) OnClose(handler func() error) {
 	if !op.Require(handler != nil, "the close handler is nil") {
 		return
 	}
-	if op.node.Hooks.Close = handler; earlier != nil {
+	op.node.Hooks.Close = handler
+	if earlier != nil {
 		op.node.Hooks.Close = func() error { return errors.Join(handler(), earlier()) }
 	}
 }

@@ -89,7 +89,8 @@ func WithResidentCap(actors int) Option {
 // The estimate is of the live heap, so allow the process twice as much for the garbage collector.
 func WithStateBudget(bytes int64) Option {
 	return func(s *settings) {
-		if s.declared.Config.StateBudget = bytes; bytes < 0 {
+		s.declared.Config.StateBudget = bytes
+		if bytes < 0 {
 			s.refuseOption("the state budget cannot be %d", bytes)
 		}
 	}
@@ -103,7 +104,8 @@ type Scratch = state.Scratch
 // must then be ones that a checkpoint can save. It changes no result and no checkpoint.
 func WithStateMemory(bytes int64, scratch Scratch) Option {
 	return func(s *settings) {
-		if s.declared.Config.StateMemory, s.declared.Config.Scratch = bytes, scratch; bytes <= 0 {
+		s.declared.Config.StateMemory, s.declared.Config.Scratch = bytes, scratch
+		if bytes <= 0 {
 			s.refuseOption("the state memory cannot be %d", bytes)
 		}
 	}
@@ -113,7 +115,8 @@ func WithStateMemory(bytes int64, scratch Scratch) Option {
 // for calls in progress before it names them in an [ErrStuck]. The default is 5 s.
 func WithStopTimeout(timeout time.Duration) Option {
 	return func(s *settings) {
-		if s.declared.Config.StopTimeout = timeout; timeout <= 0 {
+		s.declared.Config.StopTimeout = timeout
+		if timeout <= 0 {
 			s.refuseOption("the stop timeout cannot be %v", timeout)
 		}
 	}
@@ -138,7 +141,8 @@ func WithGroupPolicy(group string, policy supervisor.Policy) Option {
 // that keeps state, [EventTime] included, needs [Stream.Named] or [Operator.Named].
 func WithCheckpoints(store supervisor.Store, interval time.Duration) Option {
 	return func(s *settings) {
-		if s.declared.Config.Store, s.declared.Config.CheckpointEvery = store, interval; store == nil || interval < 0 {
+		s.declared.Config.Store, s.declared.Config.CheckpointEvery = store, interval
+		if store == nil || interval < 0 {
 			s.refuseOption("checkpoints need a store and an interval that is not negative")
 		}
 	}

@@ -61,7 +61,8 @@ func (s *sliceSource[T]) Close() error { return nil }
 func (s *sliceSource[T]) Read(_ context.Context, fetch *Fetch[T]) error {
 	end := min(s.next+cap(fetch.Values), len(s.tuples))
 	fetch.Values = append(fetch.Values, s.tuples[s.next:end]...)
-	if s.next = end; end == len(s.tuples) {
+	s.next = end
+	if end == len(s.tuples) {
 		return io.EOF
 	}
 	return nil

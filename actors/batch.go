@@ -119,7 +119,8 @@ func (in *Inlet) watermarkSteps() int {
 func (in *Inlet) handleBatch(l *link) error {
 	n, ahead, covered := in.node, l.marks[l.mark:], 0
 	end := min(l.count, l.value+n.spanLimit())
-	if n.batch.marks = n.batch.marks[:0]; in.runsThroughMarks() {
+	n.batch.marks = n.batch.marks[:0]
+	if in.runsThroughMarks() {
 		covered = n.gatherMarks(l, ahead, end)
 	}
 	if covered < len(ahead) {
@@ -151,7 +152,8 @@ func (in *Inlet) callOnce(l *link, end int, covered []mailbox.Mark) error {
 			n.time = l.times[l.value-1]
 		}
 		n.closeBatch(l, covered, first, done)
-		if n.Commit(); done > 0 {
+		n.Commit()
+		if done > 0 {
 			n.Progressed()
 		}
 	}()
@@ -198,7 +200,8 @@ func (n *Node) passInBatch(mark *mailbox.Mark) error {
 	if mark.Kind != punctuation.Watermark {
 		return nil
 	}
-	if n.batch.watermark = mark.Value; !n.Hooks.firstInPassing || !n.Timed || mark.Value <= n.notified {
+	n.batch.watermark = mark.Value
+	if !n.Hooks.firstInPassing || !n.Timed || mark.Value <= n.notified {
 		return nil
 	}
 	if err := n.Hooks.Watermark[0](); err != nil {

@@ -119,7 +119,8 @@ func (l *launch) serve() error {
 			err = l.checkpoint(wanted)
 		case first := <-l.tree.requests:
 			var stop bool
-			if stop, err = l.answer(first); stop {
+			stop, err = l.answer(first)
+			if stop {
 				return err
 			}
 		}
@@ -162,7 +163,8 @@ func (l *launch) answer(first request) (stop bool, err error) {
 	if asked(flush) {
 		err = l.flush(requests)
 	}
-	if stop = asked(suspending); err == nil && stop {
+	stop = asked(suspending)
+	if err == nil && stop {
 		l.tree.seal()
 		err = l.checkpoint(suspending)
 		l.tree.update(func(h *History) { h.Suspended = err == nil })
@@ -190,7 +192,8 @@ func (l *launch) flush(requests []request) error {
 		})()
 	}
 	err := l.quiesce(ctx, flush)
-	if l.release(); err != nil || len(l.checkpointDue) == 0 {
+	l.release()
+	if err != nil || len(l.checkpointDue) == 0 {
 		return context.Cause(l.ctx)
 	}
 	<-l.checkpointDue

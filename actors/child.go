@@ -106,7 +106,8 @@ func (c *child) injectFault() {
 
 // finish ends a message, in the child's actor.
 func (c *child) finish(err error) {
-	if c.err = err; err != nil && fault.Retriable(err) {
+	c.err = err
+	if err != nil && fault.Retriable(err) {
 		c.failure = &childFailure{Failure: Failure{Operator: c.parent.node.Name, Err: err}, child: c}
 		c.box.Fail(c.failure)
 	}

@@ -72,7 +72,8 @@ func (n *Node) handleMarker(in *Inlet) error {
 }
 
 func (n *Node) handleFinal(l *link) error {
-	if l.ended = true; l.merged >= 0 {
+	l.ended = true
+	if l.merged >= 0 {
 		if err := n.advance(l, punctuation.EndOfTime); err != nil {
 			return err
 		}

@@ -44,7 +44,8 @@ func (n *Node) judge(s *streak, failure *Failure, essential bool) (givesUp bool)
 	}
 	s.outage = false
 	n.Stats.Outage.Store(nil) // given up, not over
-	if failure.Err = fmt.Errorf("still failing after %v: %w", lasted.Round(time.Second), failure.Err); cause == fault.Outage {
+	failure.Err = fmt.Errorf("still failing after %v: %w", lasted.Round(time.Second), failure.Err)
+	if cause == fault.Outage {
 		failure.Err = Fatal(failure.Err) // the tuple is good, so the error output is no place for it
 	}
 	return cause != fault.Outage

@@ -106,7 +106,8 @@ func (o *Outlet) prepare(count int) {
 			o.sendAndWait()
 		}
 		o.catchUp(n.batch.behind)
-		if o.call = n.call; o.retryCall != n.call {
+		o.call = n.call
+		if o.retryCall != n.call {
 			o.sent = 0
 		}
 		o.skip = o.sent
@@ -144,7 +145,8 @@ func (o *Outlet) rollBack() {
 }
 
 func (o *Outlet) sendAndWait() {
-	if o.send(); o.node.yield && !o.node.box.AwaitCredit() {
+	o.send()
+	if o.node.yield && !o.node.box.AwaitCredit() {
 		Raise(errAborted)
 	}
 }

@@ -31,7 +31,8 @@ func (o *Outlet) Mark(mark punctuation.Mark) {
 // Forward passes on a window marker of the source input, and reports false if
 // all that it has received have been passed on.
 func (o *Outlet) Forward(source *Inlet) bool {
-	if o.prepare(0); o.forwarded >= source.markers {
+	o.prepare(0)
+	if o.forwarded >= source.markers {
 		return false
 	}
 	o.forwarded++
@@ -63,7 +64,8 @@ func (o *Outlet) addWatermark(watermark int64) {
 
 // pass adds the watermarks among marks, less a delay, or the window markers, or both, after the tuples so far.
 func (o *Outlet) pass(marks []mailbox.Mark, delay int64, watermarks, markers bool) {
-	if watermarks = watermarks && o.Timed; o.closed || !watermarks && !markers {
+	watermarks = watermarks && o.Timed
+	if o.closed || !watermarks && !markers {
 		return
 	}
 	if !o.watermarksRead && !markers {
@@ -100,7 +102,8 @@ func (o *Outlet) place(marks []mailbox.Mark, first int, before []int32, watermar
 		return
 	}
 	reached := o.watermark
-	if watermarks = watermarks && o.Timed; !watermarks {
+	watermarks = watermarks && o.Timed
+	if !watermarks {
 		reached = punctuation.EndOfTime
 	}
 	end, keepsAll := len(o.marks), o.watermarksRead || markers
@@ -124,7 +127,8 @@ func (o *Outlet) place(marks []mailbox.Mark, first int, before []int32, watermar
 		to.Kind, to.Split, to.Value, to.At = mark.Kind, 0, mark.Value, first+at
 		end++
 	}
-	if o.marks = added[:end]; watermarks {
+	o.marks = added[:end]
+	if watermarks {
 		o.watermark = reached
 	}
 }

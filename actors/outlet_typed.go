@@ -43,7 +43,8 @@ func (o *TypedOutlet[T]) Submit(value T, time int64) {
 	case o.skip > 0:
 		o.skip--
 	default:
-		if b.Values = append(b.Values, value); o.Timed {
+		b.Values = append(b.Values, value)
+		if o.Timed {
 			b.Times = append(b.Times, time)
 		}
 		o.count++
@@ -55,7 +56,8 @@ func (o *TypedOutlet[T]) Submit(value T, time int64) {
 func (o *TypedOutlet[T]) Reserve(count int) (values []T, times []int64) {
 	o.prepare(count)
 	b, at := o.batch, len(o.batch.Values)
-	if b.Values = slices.Grow(b.Values, count); o.Timed {
+	b.Values = slices.Grow(b.Values, count)
+	if o.Timed {
 		b.Times = slices.Grow(b.Times, count)
 		times = b.Times[at : at+count : at+count]
 	}
@@ -69,12 +71,14 @@ func (o *TypedOutlet[T]) Fill(count int) {
 		o.AfterFinal.Add(int64(count))
 		return
 	}
-	if b.Values = b.Values[:at+count]; o.Timed {
+	b.Values = b.Values[:at+count]
+	if o.Timed {
 		b.Times = b.Times[:at+count]
 	}
 	if skip := min(o.skip, count); skip > 0 {
 		o.skip -= skip
-		if b.Values = slices.Delete(b.Values, at, at+skip); o.Timed {
+		b.Values = slices.Delete(b.Values, at, at+skip)
+		if o.Timed {
 			b.Times = slices.Delete(b.Times, at, at+skip)
 		}
 	}

@@ -25,7 +25,8 @@ func (t *Tree) restore(ctx context.Context) (first purpose, err error) {
 	}
 	recovery, changes, err := t.load(ctx)
 	checkpoint := recovery.Checkpoint
-	if t.nextID = recovery.NextID; err != nil || checkpoint == nil {
+	t.nextID = recovery.NextID
+	if err != nil || checkpoint == nil {
 		return initial, err
 	}
 	if damage := errors.Join(recovery.Damaged...); damage != nil {
@@ -38,7 +39,8 @@ func (t *Tree) restore(ctx context.Context) (first purpose, err error) {
 	}
 	t.resumedFinished, checkpoint.Operators = checkpoint.Finished, nil
 	t.update(func(h *History) {
-		if h.Damaged = append(h.Damaged, recovery.Damaged...); h.resets == 0 {
+		h.Damaged = append(h.Damaged, recovery.Damaged...)
+		if h.resets == 0 {
 			h.Resumed = checkpoint
 		}
 	})

@@ -83,14 +83,16 @@ func (n *Node) WaitingFor() string {
 	}
 	origin, split := n, n.Stats.Split.Load()
 	for next := n.Stats.laggard.Load(); next != nil; next = origin.Stats.laggard.Load() {
-		if origin = next; origin.Stats.Split.Load() != nil {
+		origin = next
+		if origin.Stats.Split.Load() != nil {
 			split = origin.Stats.Split.Load()
 		}
 	}
 	if slices.ContainsFunc(origin.producers(), func(from *Outlet) bool { return from.Timed }) {
 		return "" // all its inputs are silent
 	}
-	if origin = origin.soleSource(); split != nil {
+	origin = origin.soleSource()
+	if split != nil {
 		return fmt.Sprintf("%s (%s)", origin.Name, *split)
 	}
 	return origin.Name
@@ -135,7 +137,8 @@ func (n *Node) SetStateSize(keys, panes, bytes int64) error {
 	}
 	total, largest := int64(0), n
 	for _, other := range n.tree.nodes {
-		if total += other.Stats.Bytes.Load(); other.Stats.Bytes.Load() > largest.Stats.Bytes.Load() {
+		total += other.Stats.Bytes.Load()
+		if other.Stats.Bytes.Load() > largest.Stats.Bytes.Load() {
 			largest = other
 		}
 	}

@@ -65,7 +65,8 @@ func (n *Node) spanLimit() int {
 func (n *Node) begin(culprit *link, essential bool) bool {
 	retry := n.retrying()
 	n.Progressed()
-	if n.culprit, n.essential = culprit, essential; culprit == nil {
+	n.culprit, n.essential = culprit, essential
+	if culprit == nil {
 		// The last tuple may have been late, but what this step submits must not be.
 		n.time = max(n.time, n.submitted)
 	}
@@ -136,7 +137,8 @@ func (n *Node) fail(err error, message any) {
 	}
 	failure.Operator, failure.Tuple = n.Name, fault.Unwrapped(failure.Tuple)
 	if fault.Retriable(err) && n.judge(&n.streak, failure, n.essential) {
-		if n.givenUp = !n.essential && n.offer(failure); !n.givenUp {
+		n.givenUp = !n.essential && n.offer(failure)
+		if !n.givenUp {
 			failure.Err = Fatal(failure.Err)
 		}
 	}

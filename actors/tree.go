@@ -205,7 +205,8 @@ func (t *Tree) coordinate() {
 
 func (t *Tree) refuseReset(cause *Failure, stopErr error) error {
 	obstacle := t.config.NoReset
-	if t.resetsInARow++; t.resetsInARow > maxResets {
+	t.resetsInARow++
+	if t.resetsInARow > maxResets {
 		obstacle = fmt.Errorf("%d resets in a row have not helped", maxResets)
 	} else if errors.Is(stopErr, ErrStuck) {
 		obstacle = ErrStuck

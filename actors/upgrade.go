@@ -151,7 +151,8 @@ func (r *restorer) checkHeld() error {
 
 // finishUpgrade lists what was done with each node's state. It returns nothing unless an upgrade has found a change.
 func (r *restorer) finishUpgrade(finished bool) (changes []upgrade.Change, err error) {
-	if err = r.checkHeld(); err != nil || r.plan == nil {
+	err = r.checkHeld()
+	if err != nil || r.plan == nil {
 		return nil, err
 	}
 	changed := len(r.gone) > 0

@@ -116,7 +116,8 @@ func (m *Mailbox) PostSystemMessage(message any) {
 	}
 	var departed actor.MessageInvoker
 	m.change(func() {
-		if departed = m.departed; departed == nil {
+		departed = m.departed
+		if departed == nil {
 			to.push(message)
 		}
 	})
@@ -162,7 +163,8 @@ func (m *Mailbox) runChore() bool {
 // could keep the actor busy without outside input. Resuming ends an overdraft.
 func (m *Mailbox) Hold(held bool) {
 	m.change(func() {
-		if m.held, m.overdraft = held, false; !held {
+		m.held, m.overdraft = held, false
+		if !held {
 			for _, message := range m.afterHold {
 				m.user.push(message)
 			}
@@ -296,7 +298,8 @@ func (m *Mailbox) pick() any {
 		m.retry = nil
 		return message
 	}
-	if m.tookRead = m.reads.size > 0 && !m.tookRead; m.tookRead {
+	m.tookRead = m.reads.size > 0 && !m.tookRead
+	if m.tookRead {
 		return m.reads.pop()
 	}
 	if message := m.pickWork(); message != nil {
@@ -337,7 +340,8 @@ func (m *Mailbox) pickLane(outOfCredit bool) *Lane {
 	}
 	for range m.incoming {
 		lane := m.incoming[m.nextLane]
-		if m.nextLane++; m.nextLane == len(m.incoming) {
+		m.nextLane++
+		if m.nextLane == len(m.incoming) {
 			m.nextLane = 0
 		}
 		if m.canServe(lane, outOfCredit) {

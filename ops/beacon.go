@@ -67,7 +67,8 @@ func Beacon[T any](p *weir.Pipeline, produce func(iteration int64) T, options ..
 			}
 			at.Next, at.Due = at.Next+1, at.Due.Add(s.period)
 		}
-		if progress.Set(at); at.Ended || at.Next >= s.iterations {
+		progress.Set(at)
+		if at.Ended || at.Next >= s.iterations {
 			op.End()
 		} else {
 			alarm.Set(at.Due)

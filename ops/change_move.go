@@ -89,7 +89,8 @@ func (m *mover[K, T]) moves() weir.Stream[move[K, T]] {
 	shards = shardLightly(op, stageInput(op, m.orderer.out.Stream()), out, idOfMove, func(id rowID, next move[K, T]) error {
 		old, had := rows.Get(id)
 		if next.Removes {
-			if rows.Remove(id); had {
+			rows.Remove(id)
+			if had {
 				remove(id, old)
 			}
 			return nil

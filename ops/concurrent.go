@@ -78,7 +78,8 @@ func MapConcurrently[T, U any](stream weir.Stream[T], limit int, call func(conte
 
 func (c *concurrentMap[T, U]) take(item *slowCall[T, U]) {
 	c.queue.PushBack(item)
-	if c.taken++; c.taken >= c.limit {
+	c.taken++
+	if c.taken >= c.limit {
 		c.in.Pause()
 	}
 }

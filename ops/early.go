@@ -40,7 +40,8 @@ func AggregateEarly[K comparable, T, R any](
 		Results: func(firing *weir.Firing[K], value R, results []Early[K, R]) []Early[K, R] {
 			var r Early[K, R]
 			bounds.describe(&r.Result, firing)
-			if r.Value, r.AsOf = value, r.End; early.AsOf != punctuation.EndOfTime {
+			r.Value, r.AsOf = value, r.End
+			if early.AsOf != punctuation.EndOfTime {
 				r.AsOf = time.Unix(0, early.AsOf).In(bounds.zone)
 			}
 			return append(results, r)

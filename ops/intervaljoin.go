@@ -47,8 +47,8 @@ func IntervalJoin[K comparable, L, R, U any](left Keyed[K, L], right Keyed[K, R]
 	j.right.attach(right, "right", "Right", interval)
 	op.HoldWatermarks()
 	op.OnOpen(func() error {
-		j.left.settle()
-		j.right.settle()
+		j.left.storeLoaded()
+		j.right.storeLoaded()
 		return j.report()
 	})
 	op.OnWatermarkFrom(func() int64 { return punctuation.EndOfTime }, func(watermark int64) error {

@@ -87,7 +87,7 @@ func intervalReader[K comparable, T any](header intervalHeader, rules *upgrade.R
 	}, errors.Join(keyErr, tupleErr)
 }
 
-// Load implements [state.Logged]. Entries come in no order, so all tuples are pending until [intervalSide.settle].
+// Load implements [state.Logged]. Entries come in no order, so all tuples are pending until [intervalSide.storeLoaded].
 func (s *intervalSide[K, T]) Load(header []byte) (func(*codec.Input), error) {
 	var saved intervalHeader
 	if err := codec.Unmarshal(header, &saved); err != nil {
@@ -113,8 +113,8 @@ func (s *intervalSide[K, T]) Load(header []byte) (func(*codec.Input), error) {
 	}, err
 }
 
-// settle stores the loaded tuples that had been joined. If the watermark has been set back, those after it wait for it again.
-func (s *intervalSide[K, T]) settle() {
+// storeLoaded stores the loaded tuples that had been joined. If the watermark has been set back, those after it wait for it again.
+func (s *intervalSide[K, T]) storeLoaded() {
 	s.loaded = nil
 	limit := min(s.storedBefore, s.op.Watermark())
 	s.storedBefore = punctuation.BeginningOfTime

@@ -166,7 +166,8 @@ func (m *matcher[K, T]) decide(key K, open openMatch[T], now int64, arrived bool
 		p.Drop(done)
 		p.tuples = p.tuples[done:]
 	}
-	if p.torn = false; len(p.tuples) == 0 {
+	p.torn = false
+	if len(p.tuples) == 0 {
 		m.open.Remove(key)
 	}
 	m.ignored.Add(unmatched)

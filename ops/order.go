@@ -42,7 +42,8 @@ func caughtUp[A, B any](stream weir.Stream[A], convert func(tuple A, time int64)
 					watermark = marks[0].Value
 				}
 			}
-			if results[i], times[i] = convert(batch.Tuples[i], own), own; watermark != punctuation.EndOfTime {
+			results[i], times[i] = convert(batch.Tuples[i], own), own
+			if watermark != punctuation.EndOfTime {
 				times[i] = max(own, watermark)
 			}
 			batch.Done = i + 1

@@ -159,7 +159,8 @@ func (r *waitingRoom[T]) CheckPersistent() error { return codec.Check[T]() }
 func (r *waitingRoom[T]) Open(env state.Env) {
 	r.clear()
 	r.left, r.arrivals, r.cold = nothingExpired, 0, nil
-	if r.log, r.quota = env.NewLog(r.appendEntry), env.NewQuota(); r.quota != nil {
+	r.log, r.quota = env.NewLog(r.appendEntry), env.NewQuota()
+	if r.quota != nil {
 		read, _ := waitingReader[T](r.encoder.Shape(), nil) // types that cannot be saved are refused when the pipeline is built
 		r.cold, r.readCold = env.NewSpill(r.log).NewQueue(), readBack(read)
 	}

@@ -137,13 +137,16 @@ func (p *recordParser[T]) findEnd(blob []byte) int {
 }
 
 func (p *recordParser[T]) emit(text []byte) error {
-	if text = bytes.TrimSuffix(text, []byte("\r")); len(text) > typesys.MaxMessageSize {
+	text = bytes.TrimSuffix(text, []byte("\r"))
+	if len(text) > typesys.MaxMessageSize {
 		return p.tooLong()
 	}
-	if p.record = (unfinishedRecord{Number: p.record.Number}); len(text) == 0 {
+	p.record = (unfinishedRecord{Number: p.record.Number})
+	if len(text) == 0 {
 		return nil
 	}
-	if p.record.Number++; p.header && p.record.Number == 1 {
+	p.record.Number++
+	if p.header && p.record.Number == 1 {
 		return nil
 	}
 	tuple, err := p.calls.run(p.record.Number, slices.Clip(text))

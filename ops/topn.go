@@ -154,7 +154,8 @@ func (l *leaders[K, R]) order(a, b *timedResult[K, R]) int {
 // every comparison before it moves anything, as the user's may fail.
 func (l *leaders[K, R]) offer(result timedResult[K, R], n int) (loser timedResult[K, R], dropped bool) {
 	path, at := l.path[:0], l.heap.At // from the place that comes free to the one that result takes
-	if dropped = int(l.len) >= n; dropped {
+	dropped = int(l.len) >= n
+	if dropped {
 		if l.order(&result, at(0)) >= 0 {
 			return result, true
 		}

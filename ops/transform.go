@@ -187,7 +187,8 @@ func Punctor[T any](stream weir.Stream[T], position MarkerPosition, when func(T)
 		if marked && position == MarkBefore {
 			err = out.Punctuate()
 		}
-		if out.Submit(tuple); marked && position == MarkAfter {
+		out.Submit(tuple)
+		if marked && position == MarkAfter {
 			err = out.Punctuate()
 		}
 		return err

@@ -171,7 +171,8 @@ func (d digraph) cycles() [][]int {
 	}
 	var cycles [][]int
 	for node := range d {
-		if path = nil; component[node] == node && leadsBack(node, node) {
+		path = nil
+		if component[node] == node && leadsBack(node, node) {
 			cycles = append(cycles, path)
 		}
 	}

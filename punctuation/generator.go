@@ -64,7 +64,8 @@ func (g *Generator) SetBack(limit int64) {
 func (g *Generator) Scan(times []int64) (n int, advanced bool) {
 	for due := g.due(); n < len(times); {
 		g.observe(times[n])
-		if n++; g.newest >= due && g.release() {
+		n++
+		if g.newest >= due && g.release() {
 			return n, true
 		}
 	}
@@ -86,7 +87,8 @@ func (g *Generator) ScanAll(times []int64, rises []Rise) []Rise {
 		}
 		if n < len(times) {
 			_, advanced := g.Scan(times[n : n+1])
-			if n++; advanced {
+			n++
+			if advanced {
 				rises = append(rises, Rise{n, g.watermark})
 			}
 		}
@@ -131,7 +133,8 @@ func (g *Generator) observe(t int64) {
 	if g.suspects == 0 || t < g.leastSuspect {
 		g.leastSuspect = t
 	}
-	if g.suspects++; g.suspects == confirmations {
+	g.suspects++
+	if g.suspects == confirmations {
 		g.newest, g.suspects = g.leastSuspect, 0
 	}
 }

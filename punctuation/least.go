@@ -44,7 +44,8 @@ func (t leastTree) leastWithout(place int) int64 {
 func (t leastTree) placeOfLeast() int {
 	node := 1
 	for node < len(t)/2 {
-		if node *= 2; t[node] != t[1] {
+		node *= 2
+		if t[node] != t[1] {
 			node++
 		}
 	}

@@ -257,7 +257,8 @@ func (a *Aggregator[K, T, R]) AddAll(keys []K, values []T, times []int64, placem
 		if staging {
 			end := min(n+foldChunk, len(keys))
 			folded, failure := a.fold(keys[n:end], values[n:end], times[n:end], placements[n:end])
-			if n += folded; n == end {
+			n += folded
+			if n == end {
 				continue
 			}
 			// A tuple that joins no window is not folded, so it cannot fail.

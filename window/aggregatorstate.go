@@ -95,7 +95,8 @@ func (w *openWindows[K]) save(withEntries bool) (*savedWindows[K], []agg.Slot) {
 	return mapKeys(saved, func(keySlots []keySlot, firstSlots []int32) []K {
 		keys := make([]K, len(keySlots))
 		for i, key := range keySlots {
-			if keys[i] = w.keys.Key(key); firstSlots != nil {
+			keys[i] = w.keys.Key(key)
+			if firstSlots != nil {
 				keys[i] = w.spelling(key, slots[firstSlots[i]])
 			}
 		}

@@ -47,7 +47,8 @@ func (b *Buffer[K, T, S]) relist(p *Partition[K, T, S], list *partitionList[K, T
 	if p.recencyList != nil {
 		p.recencyList.remove(p)
 	}
-	if p.recencyList = list; list != nil {
+	p.recencyList = list
+	if list != nil {
 		list.push(p)
 	}
 }

@@ -97,7 +97,8 @@ func (b *Buffer[K, T, S]) triggerByCount(p *Partition[K, T, S]) error {
 	if b.spec.trigger.count == 0 {
 		return nil
 	}
-	if p.arrivals++; p.arrivals < b.spec.trigger.count {
+	p.arrivals++
+	if p.arrivals < b.spec.trigger.count {
 		return nil
 	}
 	p.arrivals = 0
@@ -128,7 +129,8 @@ func (b *Buffer[K, T, S]) evictByDelta(p *Partition[K, T, S], m mark) error {
 		p.deltas = &deltaQueue{}
 	}
 	for i, found := 0, false; ; {
-		if i, found = p.deltas.firstExceeded(b.spec.evict.delta, m, i); !found {
+		i, found = p.deltas.firstExceeded(b.spec.evict.delta, m, i)
+		if !found {
 			return nil
 		}
 		if err := b.becomeFull(p); err != nil {

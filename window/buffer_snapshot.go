@@ -190,7 +190,8 @@ func (b *Buffer[K, T, S]) refill(p *Partition[K, T, S], entry *savedPartition[K]
 		return false
 	}
 	if b.spec.kind == KindSliding && b.evictMeasure != nil {
-		if p.deltas = (&deltaQueue{}); len(entry.Marks) != p.size {
+		p.deltas = (&deltaQueue{})
+		if len(entry.Marks) != p.size {
 			return false
 		}
 		for _, m := range entry.Marks {

@@ -46,7 +46,8 @@ func Parse(clause string) (Spec, error) {
 		spec = p.interval()
 	}
 	spec = p.partitioning(spec)
-	if p.skipSpace(); p.at < len(p.text) {
+	p.skipSpace()
+	if p.at < len(p.text) {
 		p.fail("expected the end of the clause, found %s", p.found())
 	}
 	if p.err != nil {
@@ -212,7 +213,8 @@ func (p *clauseParser) number() string {
 // field reads a name up to the next comma, or in double quotes.
 func (p *clauseParser) field() string {
 	var name string
-	if p.skipSpace(); strings.HasPrefix(p.text[p.at:], `"`) {
+	p.skipSpace()
+	if strings.HasPrefix(p.text[p.at:], `"`) {
 		quoted, err := strconv.QuotedPrefix(p.text[p.at:])
 		if err == nil {
 			name, err = strconv.Unquote(quoted)
@@ -261,7 +263,8 @@ func (p *clauseParser) expect(symbol string) {
 }
 
 func (p *clauseParser) accept(symbol string) bool {
-	if p.skipSpace(); !strings.HasPrefix(p.text[p.at:], symbol) {
+	p.skipSpace()
+	if !strings.HasPrefix(p.text[p.at:], symbol) {
 		return false
 	}
 	p.at += len(symbol)

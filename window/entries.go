@@ -190,7 +190,8 @@ func (e *entries[K]) appendSessions(dst []byte, key keySlot) ([]byte, error) {
 func (e *entries[K]) appendTree(dst []byte, key keySlot, root int32) (_ []byte, err error) {
 	for root != absent && err == nil {
 		open := e.sessions.forest.At(root)
-		if root = open.right; open.left != absent {
+		root = open.right
+		if open.left != absent {
 			dst, err = e.appendTree(dst, key, open.left)
 		}
 		parts := open.appendParts(make([]agg.Slot, 0, 2))
@@ -225,7 +226,8 @@ func (e *entries[K]) restoreSlice(key K, in *codec.Input, r entryReader[K]) {
 			e.skipRow(in, r)
 			return
 		}
-		if slice = s.byID[sliceID(first, last)]; slice == nil {
+		slice = s.byID[sliceID(first, last)]
+		if slice == nil {
 			slice = s.newSlice(first, last)
 		}
 		s.remember(slice)
@@ -262,7 +264,8 @@ func (e *entries[K]) loadSessions(key K, in *codec.Input, r entryReader[K], afte
 	for count := in.Int(); count != 0; count = in.Int() {
 		start := in.Int()
 		end := start + in.Int()
-		if e.key = key; e.spelled {
+		e.key = key
+		if e.spelled {
 			r.key.Read(in, &e.key)
 		}
 		if count < 1 || count > 2 || !s.admits(held, start, end) {

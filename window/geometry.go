@@ -38,7 +38,8 @@ func (g paneGeometry) panes(t int64) (first, last int64) {
 		t = g.calendar.unitAt(t)
 	}
 	last, into := floorDivMod(t, g.step)
-	if into -= g.offset; into < 0 {
+	into -= g.offset
+	if into < 0 {
 		last, into = last-1, into+g.step
 	}
 	if into >= g.size {

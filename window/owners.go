@@ -33,7 +33,8 @@ func (a aggregatorShard[K, T, R]) Locate(key K) (owner, slot int32) {
 	if a.aggregator.onDisk() && !a.aggregator.firingsWait() {
 		a.aggregator.entries.recallAll(key)
 	}
-	if slot = a.aggregator.keys.Find(key); slot != absent {
+	slot = a.aggregator.keys.Find(key)
+	if slot != absent {
 		owner = a.aggregator.keys.At(slot).owner
 	}
 	return owner, slot
@@ -56,7 +57,8 @@ func (a aggregatorShard[K, T, R]) Foresee(keys []K, slots []int32) {
 // Owners makes the aggregator call acquire for each accumulator that it opens for a key, and release,
 // with any result but zero, when that closes. Call it before adding or restoring anything.
 func (a *Aggregator[K, T, R]) Owners(acquire func(K) int32, release func(int32)) {
-	if a.acquire, a.release = acquire, release; acquire != nil {
+	a.acquire, a.release = acquire, release
+	if acquire != nil {
 		a.pool.closed = a.untag
 	}
 }

@@ -26,7 +26,8 @@ func (s *sessionStore) load(saved *savedWindows[keySlot], slots []agg.Slot) erro
 		if saved.TwoParts[i] {
 			parts, slots = sessionParts{slot: slots[1], earlier: slots[0]}, slots[1:]
 		}
-		if slots = slots[1:]; key == absent {
+		slots = slots[1:]
+		if key == absent {
 			continue
 		}
 		start, end := saved.Starts[i], saved.Ends[i]

@@ -78,7 +78,8 @@ func (h *keyHistory) insert(entry sliceEntry) {
 func (h *keyHistory) dropOldest() (room int) {
 	h.merges.forget(h.entries[h.dropped].slice)
 	h.entries[h.dropped] = sliceEntry{}
-	if h.dropped++; int(h.dropped) < len(h.entries) {
+	h.dropped++
+	if int(h.dropped) < len(h.entries) {
 		return 0
 	}
 	if cap(h.entries) > fewSlices {

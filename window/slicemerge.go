@@ -167,7 +167,8 @@ func (t *mergeTree) forget(slice *timeSlice) {
 		if !found {
 			continue
 		}
-		if t.table.Free(l.groups[at].slot); at == 0 {
+		t.table.Free(l.groups[at].slot)
+		if at == 0 {
 			l.groups = l.groups[1:]
 		} else {
 			l.groups = slices.Delete(l.groups, at, at+1)

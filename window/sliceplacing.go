@@ -105,7 +105,8 @@ func (s *sliceStore) placeInSpan(span sliceSpan, slice *timeSlice, keys []keySlo
 	slice.getAll(keys, slots)
 	for i := nextAbsent(slots, 0); i < len(slots); i = nextAbsent(slots, i+1) {
 		// An earlier tuple of the chunk may have brought the key.
-		if slots[i] = slice.get(keys[i]); slots[i] == absent {
+		slots[i] = slice.get(keys[i])
+		if slots[i] == absent {
 			slots[i] = s.pool.take(keys[i])
 			s.enter(slice, keys[i], slots[i])
 		}

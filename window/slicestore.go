@@ -111,12 +111,14 @@ func (s *sliceStore) locate(t int64) (span sliceSpan, slice *timeSlice) {
 	if t < s.earliest {
 		return sliceSpan{from: punctuation.BeginningOfTime, to: s.earliest, placement: TooLate}, nil
 	}
-	if slice = s.recent[0]; !slice.contains(t) {
+	slice = s.recent[0]
+	if !slice.contains(t) {
 		slice = s.recent[1]
 	}
 	if !slice.contains(t) {
 		span.first, span.last = s.geometry.panes(t)
-		if slice = s.byID[sliceID(span.first, span.last)]; slice != nil {
+		slice = s.byID[sliceID(span.first, span.last)]
+		if slice != nil {
 			s.remember(slice)
 		}
 	}

@@ -27,7 +27,8 @@ type spilling[K comparable] struct {
 }
 
 func (e *entries[K]) openSpill() {
-	if e.spill = e.env.NewSpill(e.log); e.spill == nil {
+	e.spill = e.env.NewSpill(e.log)
+	if e.spill == nil {
 		return
 	}
 	// Types that cannot be saved are refused when the pipeline is built.

@@ -48,14 +48,14 @@ func (sp *split[T]) peekBlock() *block[T] {
 	if sp.current == nil {
 		sp.current = sp.feeder.next()
 	}
-	if sp.current == nil || !sp.current.parsed.Load() || sp.current != sp.last && !sp.settle(sp.current) {
+	if sp.current == nil || !sp.current.parsed.Load() || sp.current != sp.last && !sp.confirmCarry(sp.current) {
 		return nil
 	}
 	return sp.current
 }
 
-// settle gives the next block its actual carry. Unless its rows hold under that, it has it parsed again.
-func (sp *split[T]) settle(b *block[T]) (holds bool) {
+// confirmCarry gives the next block its actual carry. Unless its rows hold under that, it has it parsed again.
+func (sp *split[T]) confirmCarry(b *block[T]) (holds bool) {
 	guess, actual := b.from.Carry, sp.start.Carry
 	if sp.last != nil {
 		actual = sp.last.carry()

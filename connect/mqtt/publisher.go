@@ -17,7 +17,7 @@ import (
 // mostHeaderBytes is the most that a packet adds to a topic and a payload, and mostPacketBytes what MQTT allows.
 const mostHeaderBytes, mostPacketBytes = 10, 1 << 28
 
-// parcel is a message on its way. It is settled once it has been taken or refused.
+// parcel is a message on its way. It is answered once it has been taken or refused.
 type parcel struct {
 	packets.Publish
 	taken   bool
@@ -25,7 +25,7 @@ type parcel struct {
 }
 
 func (p *parcel) size() int     { return len(p.Topic) + len(p.Payload) + mostHeaderBytes }
-func (p *parcel) settled() bool { return p.taken || p.refusal != nil }
+func (p *parcel) answered() bool { return p.taken || p.refusal != nil }
 
 // publisher keeps no session at the broker: it sends again by itself what has had no answer.
 type publisher struct {
@@ -74,11 +74,11 @@ func (p *publisher) disconnect() {
 	}
 }
 
-// deliver settles every parcel, through any outage.
+// deliver gets an answer for every parcel, through any outage.
 func (p *publisher) deliver(ctx context.Context, parcels []*parcel) error {
 	failures := p.outages.Streak(policy())
 	defer failures.End(ctx)
-	open := slices.DeleteFunc(slices.Clone(parcels), (*parcel).settled)
+	open := slices.DeleteFunc(slices.Clone(parcels), (*parcel).answered)
 	for atOnce := len(open); len(open) > 0; {
 		if err := p.reconnect(ctx); err != nil {
 			return err
@@ -97,7 +97,7 @@ func (p *publisher) deliver(ctx context.Context, parcels []*parcel) error {
 			// This narrows down a message that the broker hangs up over. With more behind it, the reason may get lost.
 			atOnce = 1
 		}
-		open = slices.DeleteFunc(open, (*parcel).settled)
+		open = slices.DeleteFunc(open, (*parcel).answered)
 	}
 	return nil
 }

@@ -60,7 +60,8 @@ func (a *adapter) exactly(candidate *plan, stored int64) *plan {
 
 func (d *decoder) converted(p *plan, at unsafe.Pointer, depth int) {
 	old := reflect.New(p.elem.typ).UnsafePointer()
-	if d.decode(p.elem, old, depth); d.err != nil {
+	d.decode(p.elem, old, depth)
+	if d.err != nil {
 		return
 	}
 	if err := p.convert(old, at); err != nil {

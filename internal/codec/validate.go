@@ -86,7 +86,8 @@ func (r *reader) skipHead(mapLike *[]int) (children uint64, nests bool) {
 // skipExtension skips an extension's type and body.
 func (r *reader) skipExtension(length int, mapLike *[]int) {
 	body := r.pos + 1
-	if r.take(1 + length); mapLike != nil && body < len(r.data) && (opensMap(r.data[body]) || r.data[body] == msgpcode.Nil) {
+	r.take(1 + length)
+	if mapLike != nil && body < len(r.data) && (opensMap(r.data[body]) || r.data[body] == msgpcode.Nil) {
 		*mapLike = append(*mapLike, body)
 	}
 }

@@ -97,7 +97,8 @@ func (p *parser) item(depth int) (n *Node, err error) {
 	case len(p.rest) == 0:
 		return nil, errors.New("a name is missing at its end")
 	case p.take("("):
-		if n, err = p.choice(depth + 1); err == nil && !p.take(")") {
+		n, err = p.choice(depth + 1)
+		if err == nil && !p.take(")") {
 			err = errors.New("a parenthesis is not closed")
 		}
 	case isName(p.rest[0]):

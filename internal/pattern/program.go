@@ -84,7 +84,8 @@ func (p *Program) compileRepeat(n *Node, next int32) int32 {
 	if n.Most == unbounded {
 		loop := p.emit(instruction{})
 		entry = p.compile(n.Parts[0], loop)
-		if p.code[loop] = choose(entry); required == 0 {
+		p.code[loop] = choose(entry)
+		if required == 0 {
 			entry = p.emit(choose(entry))
 		}
 		required--

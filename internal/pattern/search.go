@@ -68,7 +68,8 @@ func (s *Search) Advance(p *Program, rows Rows, count int, related bool) (open b
 		if len(f.threads) > MostPartial {
 			return false, ErrTooMany
 		}
-		if r.next, r.threads = r.next+1, f.threads; f.accepted {
+		r.next, r.threads = r.next+1, f.threads
+		if f.accepted {
 			s.end, s.winner = row+1, f.winner
 		}
 	}

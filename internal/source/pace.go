@@ -131,7 +131,8 @@ func (p *pacer) await(ctx context.Context) bool {
 		case <-time.After(limit - p.waited):
 		case <-ctx.Done():
 		}
-		if p.waited += time.Since(began); p.waited >= limit && !p.worthWaiting() {
+		p.waited += time.Since(began)
+		if p.waited >= limit && !p.worthWaiting() {
 			p.giveUp()
 			break
 		}

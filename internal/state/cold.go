@@ -89,7 +89,8 @@ func (c *Cold) Put(entries Leaving) {
 			s.log.evict(entries.Slot(int(next.id)), next.entry)
 		}
 	})
-	if places = byDueTime(dues); len(places) > 0 {
+	places = byDueTime(dues)
+	if len(places) > 0 {
 		r.byTime, _ = s.memory.write(c.records(entries, places, dues))
 	}
 	c.addRun(r)
@@ -161,7 +162,8 @@ func (c *Cold) removeRun(r *run) {
 func (c *Cold) take(r *run, entry record) {
 	r.gone.add(entry.id)
 	c.account(-1, -int64(len(entry.entry)))
-	if r.live--; r.live == 0 {
+	r.live--
+	if r.live == 0 {
 		c.removeRun(r)
 	}
 }

@@ -33,10 +33,12 @@ func (c *Cold) toMerge() []*run {
 	}
 	for _, r := range c.runs {
 		class := &classes[r.sizeClass()]
-		if *class = append(*class, r); len(*class) >= most && r.live < mostMerged/16 {
+		*class = append(*class, r)
+		if len(*class) >= most && r.live < mostMerged/16 {
 			return *class
 		}
-		if written += r.count; 2*r.live < r.count {
+		written += r.count
+		if 2*r.live < r.count {
 			sparse = append(sparse, r)
 		}
 	}

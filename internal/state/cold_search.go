@@ -34,7 +34,8 @@ func (c *Cold) holder(hash keyHash, before int) int {
 func (c *Cold) Take(key []byte) []byte {
 	at := &c.spill.found
 	found, err := c.find(key, len(c.runs), at)
-	if Must(err); !found {
+	Must(err)
+	if !found {
 		return nil
 	}
 	c.take(at.run, at.record)
@@ -75,7 +76,8 @@ func (s *Search) Add(c *Cold, key []byte, tag int) {
 func (s *Search) Take(load func(tag int, entry []byte)) {
 	const worthSharing, keptBytes = 48, 1 << 10
 	var helping sync.WaitGroup
-	if s.claimed.Store(0); len(s.wanted) >= worthSharing {
+	s.claimed.Store(0)
+	if len(s.wanted) >= worthSharing {
 		helping.Go(func() { s.read(&s.helper) })
 	}
 	s.read(&s.own)
@@ -84,11 +86,13 @@ func (s *Search) Take(load func(tag int, entry []byte)) {
 	s.wanted = wanted[:0]
 	for i := range wanted {
 		w := &wanted[i]
-		if Must(w.err); w.found != nil && !w.found.gone.has(w.id) {
+		Must(w.err)
+		if w.found != nil && !w.found.gone.has(w.id) {
 			w.cold.take(w.found, w.record)
 			load(w.tag, w.entry)
 		}
-		if w.cold, w.found = nil, nil; cap(w.entry) > keptBytes {
+		w.cold, w.found = nil, nil
+		if cap(w.entry) > keptBytes {
 			w.entry = nil
 		}
 	}
@@ -97,7 +101,8 @@ func (s *Search) Take(load func(tag int, entry []byte)) {
 func (s *Search) read(at *runCursor) {
 	for next := int(s.claimed.Add(1)); next <= len(s.wanted); next = int(s.claimed.Add(1)) {
 		w, found := &s.wanted[next-1], false
-		if found, w.err = w.cold.find(w.key, w.before, at); found {
+		found, w.err = w.cold.find(w.key, w.before, at)
+		if found {
 			w.found, w.id, w.entry = at.run, at.id, append(w.entry[:0], at.entry...)
 		}
 	}

@@ -87,7 +87,8 @@ func (c *Cursor) Next() bool {
 		c.advance()
 		c.shown = false
 	}
-	if c.shown = len(c.heap) > 0; c.shown {
+	c.shown = len(c.heap) > 0
+	if c.shown {
 		c.Key, c.Entry = c.heap[0].key, c.heap[0].entry
 	}
 	return c.shown

@@ -23,10 +23,10 @@ type Log struct {
 	marks      Column[mark]
 	// changed is the place of entries that have changed since the last cut. Each cut swaps it for the other.
 	changed uint32
-	// touched has some of the slots with that mark, and those in unsettled, which are about to get it.
+	// touched has some of the slots with that mark, and those in unmarked, which are about to get it.
 	// Unlike the marks, it stays in the cache.
-	touched   slotSet
-	unsettled []Slot
+	touched  slotSet
+	unmarked []Slot
 	// whole makes every cut cover all entries, and rewrite only the next.
 	whole, rewrite bool
 
@@ -107,7 +107,7 @@ func (l *Log) Hint(slot Slot) {
 
 // touchFirst puts off the marking of a slot that cannot be owed, until its mark has reached the cache.
 func (l *Log) touchFirst(slot Slot) {
-	const settledTogether = 32
+	const markedTogether = 32
 	l.touched.add(slot)
 	l.marks.Cover(slot)
 	if slot >= l.cursor {
@@ -115,17 +115,18 @@ func (l *Log) touchFirst(slot Slot) {
 		return
 	}
 	l.marks.Prefetch(slot)
-	if l.unsettled = append(l.unsettled, slot); len(l.unsettled) == settledTogether {
-		l.settle()
+	l.unmarked = append(l.unmarked, slot)
+	if len(l.unmarked) == markedTogether {
+		l.markTouched()
 	}
 }
 
-// settle must come before the marks or their sums are used, but for those from the cursor on.
-func (l *Log) settle() {
-	for _, slot := range l.unsettled {
+// markTouched must come before the marks or their sums are used, but for those from the cursor on.
+func (l *Log) markTouched() {
+	for _, slot := range l.unmarked {
 		l.touch(slot)
 	}
-	l.unsettled = l.unsettled[:0]
+	l.unmarked = l.unmarked[:0]
 }
 
 // TouchAll is Touch for many slots. It skips absent ones.
@@ -177,7 +178,7 @@ func (l *Log) Expire(slot Slot) {
 	if l == nil {
 		return
 	}
-	l.settle()
+	l.markTouched()
 	if l.marks.Has(slot) && l.marks.At(slot).place != noEntry {
 		l.touch(slot)
 		m := l.marks.At(slot)
@@ -212,7 +213,7 @@ func (l *Log) evict(slot Slot, entry []byte) {
 	if l == nil {
 		return
 	}
-	l.settle()
+	l.markTouched()
 	unsaved := l.marks.At(slot).place == l.changed
 	l.Expire(slot)
 	if unsaved && !l.rewrite {
@@ -223,7 +224,7 @@ func (l *Log) evict(slot Slot, entry []byte) {
 // Recalled must follow the loading of an entry from the disk.
 func (l *Log) Recalled(slot Slot, entry []byte) {
 	if l != nil {
-		l.settle()
+		l.markTouched()
 		*l.marks.Cover(slot), l.changing = mark{l.changed, uint32(len(entry))}, l.changing+int64(len(entry))
 	}
 }
@@ -233,7 +234,7 @@ func (l *Log) Move(from, to []Slot) {
 	if l == nil {
 		return
 	}
-	l.settle()
+	l.markTouched()
 	var marks Column[mark]
 	for i, slot := range from {
 		if l.marks.Has(slot) {

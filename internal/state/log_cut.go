@@ -12,7 +12,7 @@ type Cut struct {
 
 // Cut starts a checkpoint. [Log.Save] must then be called until it is done.
 func (l *Log) Cut() Cut {
-	l.settle()
+	l.markTouched()
 	l.dropBlocks()
 	entries, size := l.departed.take(l.rewrite)
 	number := l.first

@@ -61,15 +61,18 @@ func (m *Memory) write(records iter.Seq[record]) (_ Pages, size int64) {
 			page = r.append(page)
 			end := len(page) - len(r.entry)
 			// Several keys to a page keep the disk's index small, however long they are.
-			if lastKey = page[end-len(r.key) : end]; len(page) < max(least, 8*len(r.key)) {
+			lastKey = page[end-len(r.key) : end]
+			if len(page) < max(least, 8*len(r.key)) {
 				continue
 			}
-			if size += int64(len(page)); !yield(lastKey, page) {
+			size += int64(len(page))
+			if !yield(lastKey, page) {
 				return
 			}
 			page = page[:0]
 		}
-		if size += int64(len(page)); len(page) > 0 {
+		size += int64(len(page))
+		if len(page) > 0 {
 			yield(lastKey, page)
 		}
 	})
@@ -141,7 +144,8 @@ func (c *runCursor) next() error {
 		if err := c.step(); err != nil || !c.valid {
 			return err
 		}
-		if c.valid = bytes.HasPrefix(c.key, c.prefix); !c.valid || c.current() {
+		c.valid = bytes.HasPrefix(c.key, c.prefix)
+		if !c.valid || c.current() {
 			return nil
 		}
 	}

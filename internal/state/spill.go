@@ -107,7 +107,8 @@ func (s *Spill) readAll() iter.Seq2[[]byte, error] {
 			at.start(r, r.byKey, nil, blockBytes)
 			err := at.next()
 			for ; err == nil && at.valid; err = at.next() {
-				if block = append(block, at.entry...); len(block) < blockBytes {
+				block = append(block, at.entry...)
+				if len(block) < blockBytes {
 					continue
 				}
 				if !yield(block, nil) {

@@ -243,7 +243,8 @@ func (l *log) read(at int64) (body []byte, err error) {
 		_, err = l.reading.ReadAt(frame, at-start)
 	}
 	// The end of a file must not pass for the end of a source.
-	if body = l.identity.body(frame, at); errors.Is(err, io.EOF) || err == nil && body == nil {
+	body = l.identity.body(frame, at)
+	if errors.Is(err, io.EOF) || err == nil && body == nil {
 		return nil, fmt.Errorf("%s: %w: the frame at byte %d is changed or cut short", l.segmentName(start), ErrDamaged, at-start)
 	}
 	return body, err
@@ -265,7 +266,8 @@ func (l *log) trim(before int64) error {
 	l.stopReading()
 	err := l.changeHead(func(h *head) { h.First = max(h.First, first) })
 	for err == nil && l.segmentOf(0) < first {
-		if err = l.folder.remove(l.segmentName(l.segmentOf(0))); err == nil || errors.Is(err, fs.ErrNotExist) {
+		err = l.folder.remove(l.segmentName(l.segmentOf(0)))
+		if err == nil || errors.Is(err, fs.ErrNotExist) {
 			l.mu.Lock()
 			l.starts, err = l.starts[1:], nil
 			l.mu.Unlock()

@@ -56,8 +56,8 @@ type Queue struct {
 	spare records
 	// writing has the groups of the ids that are not yet durable.
 	writing map[digest]*group
-	// settled is the end of the frames whose ids have been noted. The reader sees no further.
-	readTo, settled int64
+	// readable is the end of the frames whose ids have been noted. The reader sees no further.
+	readTo, readable int64
 	// room is raised when those that wait to put should look again.
 	room   wait.Broadcast
 	sealed bool
@@ -113,7 +113,7 @@ func (q *Queue) Open(from Position, check func(payload []byte) error) (Position,
 	if err == nil {
 		err = q.records.begin()
 	}
-	q.settled = q.records.length()
+	q.readable = q.records.length()
 	return Position{uint64(q.records.identity), from.Offset}, err
 }
 
@@ -200,7 +200,7 @@ func (q *Queue) Put(ctx context.Context, id string, payload []byte) (repeated bo
 }
 
 func (q *Queue) full() bool {
-	return q.settled-q.readTo >= q.maxUnread || q.gathering != nil && int64(len(q.gathering.body)) >= q.maxUnread
+	return q.readable-q.readTo >= q.maxUnread || q.gathering != nil && int64(len(q.gathering.body)) >= q.maxUnread
 }
 
 // join adds a record to the gathering group, releases the lock, and waits for the group's sync.
@@ -210,7 +210,8 @@ func (q *Queue) join(id *sentID, payload []byte) error {
 		g = &group{records: q.spare, done: make(chan struct{})}
 		q.gathering, q.newest, q.spare = g, g, records{}
 	}
-	if g.body = appendRecord(g.body, id, payload); id != nil {
+	g.body = appendRecord(g.body, id, payload)
+	if id != nil {
 		g.ids, q.writing[id.digest] = append(g.ids, *id), g
 	}
 	if g != previous {
@@ -243,14 +244,15 @@ func (q *Queue) write(g, previous *group) {
 
 	q.mu.Lock()
 	for _, id := range g.ids {
-		if delete(q.writing, id.digest); g.err == nil {
+		delete(q.writing, id.digest)
+		if g.err == nil {
 			q.remember(id, at, id.time)
 		}
 	}
 	if cap(g.body) > cap(q.spare.body) && cap(g.body) <= mostSpare {
 		q.spare = records{g.body[:0], g.ids[:0]}
 	}
-	g.records, q.settled = records{}, q.records.length()
+	g.records, q.readable = records{}, q.records.length()
 	q.mu.Unlock()
 	wait.Notify(q.Filled)
 	close(g.done)
@@ -260,7 +262,7 @@ func (q *Queue) write(g, previous *group) {
 func (q *Queue) End() int64 {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return q.settled
+	return q.readable
 }
 
 // Get returns the payloads of the frame at an offset before [Queue.End], and the offset of the next.
@@ -284,7 +286,7 @@ func (q *Queue) Trim(before int64) error {
 		return expiredErr
 	}
 	q.mu.Lock()
-	ids, from, end := q.unarchived, q.unarchivedFrom, q.settled
+	ids, from, end := q.unarchived, q.unarchivedFrom, q.readable
 	q.mu.Unlock()
 	err := q.archive.add(ids)
 	if err == nil {

@@ -134,7 +134,8 @@ func (w *folder[K, T, V, R]) reportUpTo(watermark int64) error {
 		slots := at.keys.Sorted()
 		o.AsOf = at.instant
 		err := w.report(at, slots)
-		if o.AsOf = punctuation.EndOfTime; err != nil {
+		o.AsOf = punctuation.EndOfTime
+		if err != nil {
 			return err
 		}
 		at.keys.RemoveAll(slots)

@@ -72,7 +72,8 @@ func (c *cardinality) add(hash uint64) {
 		return
 	}
 	if i, found := slices.BinarySearch(c.hashes, hash); !found {
-		if c.hashes = slices.Insert(c.hashes, i, hash); len(c.hashes) > exactHashes {
+		c.hashes = slices.Insert(c.hashes, i, hash)
+		if len(c.hashes) > exactHashes {
 			c.densify()
 		}
 	}

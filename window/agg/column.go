@@ -167,7 +167,8 @@ func (c *kernelColumn[T, V, A, R]) stage(values []T) (n int, err error) {
 		c.staged = *c.twin
 		return len(values), nil
 	}
-	if c.staged = resized(c.staged, len(values)); c.ignoresTuple {
+	c.staged = resized(c.staged, len(values))
+	if c.ignoresTuple {
 		return len(values), nil
 	}
 	defer panics.Into(&err)

@@ -32,7 +32,8 @@ func distinct[T any, V comparable, N, R any](name string, value func(T) V, t tal
 	if value == nil {
 		return invalid[T, R](name, nilFunction)
 	}
-	if t.hasher = keyed.NewHasher[V](); footprint.Points[V]() {
+	t.hasher = keyed.NewHasher[V]()
+	if footprint.Points[V]() {
 		t.weigh = footprint.Weigher[V]()
 	}
 	return kernel[T, candidate[V], tally[V, N], R]{

@@ -74,7 +74,8 @@ type scope struct {
 func (r *readerList[X]) add(reader X) { r.list = append(r.list, reader) }
 
 func addLeaf[X, R any](r *readerList[X], reader X, out *R) {
-	if r.add(reader); r.scoped {
+	r.add(reader)
+	if r.scoped {
 		addScope(r, scope{from: len(r.list) - 1, isLeaf: true}, out, new(R))
 	}
 }
@@ -88,7 +89,8 @@ func addScope[X, R any](r *readerList[X], s scope, out, blank *R) {
 
 // around blanks the values that have gaps, and returns the readers of the others.
 func (r *readerList[X]) around(missed gaps) (rest []X) {
-	if r.partial = false; missed == "" {
+	r.partial = false
+	if missed == "" {
 		return r.list
 	}
 	untold, skipped, leaf := make([]bool, len(r.list)), make([]bool, len(r.list)), 0
@@ -104,7 +106,8 @@ func (r *readerList[X]) around(missed gaps) (rest []X) {
 		}
 	}
 	for i, reader := range r.list {
-		if r.partial = r.partial || untold[i]; !skipped[i] {
+		r.partial = r.partial || untold[i]
+		if !skipped[i] {
 			rest = append(rest, reader)
 		}
 	}
@@ -129,7 +132,8 @@ func (t *slotTable) addGaps(slot Slot, missed gaps) {
 }
 
 func (t *slotTable) closeGaps(slot Slot) {
-	if delete(t.gaps, slot); len(t.gaps) == 0 {
+	delete(t.gaps, slot)
+	if len(t.gaps) == 0 {
 		t.gaps = nil
 	}
 }

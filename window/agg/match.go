@@ -38,7 +38,8 @@ func (p *part) blocks(slots int) int {
 func parseParts(layout []string, outer *part, depth int) (parts []*part, rest []string) {
 	for columns := 0; len(layout) > 0 && layout[0] != closer && depth < codec.MaxDepth; {
 		p := &part{entry: entryOf(layout[0]), column: columns}
-		if p.label = p.given; p.given == "" {
+		p.label = p.given
+		if p.given == "" {
 			p.label = outer.label
 		}
 		if p.given == "" && outer.given == "" {

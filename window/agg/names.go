@@ -77,7 +77,8 @@ func inField(path string, layout []string) []string {
 func namedLike(layout, other []string) []string {
 	var given []string
 	renamed(other, func(e *entry) { given = append(given, e.given) })
-	if given = slices.Compact(given); len(given) != 1 {
+	given = slices.Compact(given)
+	if len(given) != 1 {
 		return layout
 	}
 	return renamed(layout, func(e *entry) { e.given = given[0] })

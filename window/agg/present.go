@@ -101,7 +101,8 @@ func gather[E any](scratch, from []E, indexes []int) []E {
 }
 
 func (c *presentColumn[T, V]) extractOne(value T) {
-	if c.pending, c.present = c.value(value); c.present {
+	c.pending, c.present = c.value(value)
+	if c.present {
 		c.columns.extractOne(c.pending)
 	}
 }
@@ -128,7 +129,8 @@ type presentQueueColumn[T, V any] struct {
 
 func (c *presentQueueColumn[T, V]) write(tuple T) {
 	value, present := c.value(tuple)
-	if *c.present.at(c.outer.tail) = present; present {
+	*c.present.at(c.outer.tail) = present
+	if present {
 		c.inner.write(value)
 	}
 }

@@ -162,7 +162,8 @@ func (b bins) MarshalBinary() (data []byte, _ error) {
 }
 
 func (b *bins) UnmarshalBinary(data []byte) error {
-	if b.sketch = nil; len(data) == 0 {
+	b.sketch = nil
+	if len(data) == 0 {
 		return nil
 	}
 	return b.open().DecodeAndMergeWith(data)

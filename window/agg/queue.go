@@ -152,7 +152,8 @@ func (q *queue[T]) load(r *reader, saved []*part) error {
 		case p.now != nil:
 			err, unsaved[p.now.column] = q.columns[p.now.column].load(r, p), nil
 		default:
-			if _, err = r.block(); err == nil && p.kind == whereKind {
+			_, err = r.block()
+			if err == nil && p.kind == whereKind {
 				err = new(queue[T]).load(r, p.parts)
 			}
 		}

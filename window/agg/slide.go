@@ -77,7 +77,8 @@ func (s *Sliding[T, R]) CanSlide() bool {
 func assertAll[To, From any](list []From) (asserted []To, ok bool) {
 	asserted = make([]To, len(list))
 	for i := range list {
-		if asserted[i], ok = any(list[i]).(To); !ok {
+		asserted[i], ok = any(list[i]).(To)
+		if !ok {
 			return nil, false
 		}
 	}

@@ -21,7 +21,8 @@ func (fast intSumReader[T, N]) slide(by stretch, to resultList) bool {
 	for i := range by.pushes {
 		back = back.plus(widen(*values.at(tail + int64(i))))
 		sum := back
-		if oldest -= by.pops; oldest >= 0 {
+		oldest -= by.pops
+		if oldest >= 0 {
 			sum = sum.plus(widen(packed[oldest]))
 		}
 		if widen(N(sum.lo)) != sum {
@@ -43,7 +44,8 @@ func (fast floatSumReader[T, N]) slide(by stretch, to resultList) bool {
 	for i := range by.pushes {
 		back = back.add(float64(*values.at(tail + int64(i))))
 		sum := back
-		if oldest -= by.pops; oldest >= 0 {
+		oldest -= by.pops
+		if oldest >= 0 {
 			sum = front[oldest].plus(sum)
 		}
 		out.set(i, N(sum.float()))

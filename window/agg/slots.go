@@ -23,7 +23,8 @@ type slotTable struct {
 func (t *slotTable) New() Slot {
 	if last := len(t.free) - 1; last >= 0 {
 		slot := t.free[last]
-		if t.free = t.free[:last]; t.rows.plain {
+		t.free = t.free[:last]
+		if t.rows.plain {
 			t.rows.wipe(slot)
 		}
 		return slot

@@ -151,7 +151,8 @@ func (fast intSumReader[T, N]) read() (err error) {
 	if s.head < s.split {
 		sum = sum.plus(widen(c.packed[s.split-s.head-1]))
 	}
-	if *c.out = N(sum.lo); widen(*c.out) != sum {
+	*c.out = N(sum.lo)
+	if widen(*c.out) != sum {
 		_, err = narrow[N](sum)
 	}
 	return err
@@ -164,7 +165,8 @@ func (fast intSumReader[T, N]) pack() {
 	var sum int128
 	for i := range packed {
 		sum = sum.plus(widen(*values.at(newest - int64(i))))
-		if packed[i] = N(sum.lo); widen(packed[i]) != sum {
+		packed[i] = N(sum.lo)
+		if widen(packed[i]) != sum {
 			c.packed = packed[:i]
 			return
 		}

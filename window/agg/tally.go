@@ -145,7 +145,8 @@ func (t *tallier[V, N]) fold(acc cell[tally[V, N]], rows []row, values []candida
 	for from := 0; from < len(rows); from += len(hashes) {
 		block := rows[from:min(from+len(hashes), len(rows))]
 		for i, r := range block {
-			if hashes[i] = t.hash(values[from+i].value); r != nil && (i == 0 || r != block[i-1]) {
+			hashes[i] = t.hash(values[from+i].value)
+			if r != nil && (i == 0 || r != block[i-1]) {
 				prefetch.Line(unsafe.Add(unsafe.Pointer(r), acc.offset))
 			}
 		}
@@ -164,7 +165,8 @@ func (t *tallier[V, N]) fold(acc cell[tally[V, N]], rows []row, values []candida
 			}
 			s := acc.in(r)
 			before := *s
-			if t.add(s, values[from+i].value, hashes[i], time); len(s.entries) > len(before.entries) {
+			t.add(s, values[from+i].value, hashes[i], time)
+			if len(s.entries) > len(before.entries) {
 				held.Resize(before.size(), s.size())
 			}
 		}

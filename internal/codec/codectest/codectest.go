@@ -24,7 +24,8 @@ func Golden[T any](t *testing.T, name string, want T) {
 		return
 	}
 	var got T
-	if err = errors.Join(err, codec.Unmarshal(data, &got)); err != nil || !reflect.DeepEqual(got, want) {
+	err = errors.Join(err, codec.Unmarshal(data, &got))
+	if err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("%s gives %+v, %v; want %+v", path, got, err, want)
 	}
 }

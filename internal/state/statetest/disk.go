@@ -46,7 +46,8 @@ func (p *pages) Read(dst, from []byte, atLeast int) ([]byte, error) {
 	first, _ := slices.BinarySearchFunc(p.keys, from, bytes.Compare)
 	enough := len(dst) + atLeast
 	for _, value := range p.values[first:] {
-		if dst = append(dst, value...); len(dst) >= enough {
+		dst = append(dst, value...)
+		if len(dst) >= enough {
 			break
 		}
 	}
