@@ -229,9 +229,6 @@ func (w *openWindows[K]) placeOne(key K, t int64) {
 // place returns the slots of the tuples that it could place.
 func (w *openWindows[K]) place(keys []K, times []int64, placements []Placement) []agg.Slot {
 	n := len(keys)
-	if w.onDisk() {
-		w.entries.recall(keys, times)
-	}
 	w.added = w.keys.InsertAll(keys, w.keySlots[:n], w.added[:0])
 	w.pool.keyLog.TouchAll(w.keySlots[:n])
 	slots := w.slots[:w.windows.place(w.keySlots[:n], times[:n], w.slots[:n], placements[:n])]
@@ -252,6 +249,9 @@ func (a *Aggregator[K, T, R]) AddAll(keys []K, values []T, times []int64, placem
 		return 0, errFiringsWait
 	}
 	defer fault.Into(&err)
+	if a.onDisk() {
+		a.entries.recall(keys, times)
+	}
 	staging := a.table.Staging()
 	for n < len(keys) {
 		if staging {

@@ -77,8 +77,10 @@ func (e *entries[K]) end() { state.Must(e.in.Err()) }
 
 // recall brings back what tuples are about to change.
 func (e *entries[K]) recall(keys []K, times []int64) {
-	e.keys.Warm(keys, e.keySlots[:])
 	for i, key := range keys {
+		if i%foldChunk == 0 {
+			e.keys.Warm(keys[i:min(i+foldChunk, len(keys))], e.keySlots[:])
+		}
 		if e.sessions != nil {
 			if e.lacksSessions(key) {
 				e.search.Add(e.sessions.cold, e.diskKey(key), i)
