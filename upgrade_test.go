@@ -47,7 +47,8 @@ type shop struct {
 	store supervisor.Store
 	lines []string
 	// always is an option of every version.
-	always weir.Option
+	always  weir.Option
+	maxJump time.Duration
 }
 
 func newShop(t *testing.T) *shop { return &shop{t: t, store: supervisor.Memory()} }
@@ -57,7 +58,7 @@ func upgradeOf(u weir.Upgrade) []weir.Option { return []weir.Option{weir.WithUpg
 func (s *shop) build(version release, options []weir.Option) (*weir.Pipeline, *weir.Feed[sale]) {
 	p := newPipeline(append([]weir.Option{weir.WithCheckpoints(s.store, 0), weir.WithShards(2), s.always}, options...)...)
 	feed := weir.NewFeed[sale](p)
-	version(weir.EventTimeUnix(feed.Stream().Named("feed"), func(s sale) int64 { return s.Second }, time.Second).Named("time"))
+	version(weir.EventTimeUnix(feed.Stream().Named("feed"), func(s sale) int64 { return s.Second }, time.Second, weir.MaxJump(s.maxJump)).Named("time"))
 	return p, feed
 }
 
@@ -245,6 +246,26 @@ func TestAnOperatorAddedWithItsOwnEventTimeJudgesByItsFirstTuple(t *testing.T) {
 	s.run(second, asked)
 	s.run(second, nil, 8, 12, 25, 50)
 	s.gave("1 0 partial", "1 0 partial", "1 0")
+}
+
+func TestAnAddedOperatorHasMissedTheTuplesOfAJumpThatIsNotYetConfirmed(t *testing.T) {
+	for name, c := range map[string]struct {
+		before, after []int64
+		want          []string
+	}{
+		"a jump":       {[]int64{1, 2, 3, 5001, 5002}, []int64{5003, 5011, 5021}, []string{"1 0 partial", "1 0"}},
+		"a stray":      {[]int64{1, 2, 3, 5001}, []int64{4, 11, 21}, []string{"1 0 partial", "1 0"}},
+		"first tuples": {[]int64{9, 11}, []int64{12, 21, 31}, []string{"1 0 partial", "1 0"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newShop(t)
+			s.maxJump = time.Hour
+			first := func(sales weir.Stream[sale]) { weir.ToFunc(sales, discard) }
+			s.run(first, nil, c.before...)
+			s.run(together(first, s.totals("totals", tenSeconds, prices)), asked, c.after...)
+			s.gave(c.want...)
+		})
+	}
 }
 
 func TestTheFirstPunctWindowOfAnAddedOperatorIsPartial(t *testing.T) {
@@ -567,6 +588,20 @@ func TestAnOutputWithOtherColumnsNeedsANewFile(t *testing.T) {
 
 	noError(t, os.Remove(next))
 	s.refuses(exported(next, wholeSale), asked, next)
+}
+
+func TestANewFileRepeatsNothingThatACrashLeftInTheOld(t *testing.T) {
+	s, old, next := newShop(t), filepath.Join(t.TempDir(), "old.csv"), filepath.Join(t.TempDir(), "next.csv")
+	s.run(exported(old, secondOf), nil, 1)
+	noError(t, os.WriteFile(old, []byte("Second\n1\n2\n"), 0o600))
+	s.refuses(exported(next, wholeSale), asked, "old.csv has rows from after the checkpoint", "first 9 bytes")
+	s.refuses(exported(next, secondOf), asked, "first 9 bytes")
+	noError(t, os.Truncate(old, 9))
+	noError(t, os.WriteFile(next, []byte("other results\n"), 0o600))
+	s.refuses(exported(next, secondOf), asked, "next.csv has content")
+	noError(t, os.Remove(next))
+	s.run(exported(next, wholeSale), asked, 2)
+	same(t, contentOf(t, old)+contentOf(t, next), "Second\n1\nSecond,Price,Tip\n2,1,100\n")
 }
 
 func TestRollingBackToTheKeptCheckpoint(t *testing.T) {

@@ -60,7 +60,8 @@ func (t *Tree) load(ctx context.Context) (recovery supervisor.Recovery, changes 
 	if err != nil || checkpoint == nil {
 		return recovery, nil, err
 	}
-	if damage := errors.Join(recovery.Damaged...); damage != nil && t.config.NoFallback != nil {
+	damage := errors.Join(recovery.Damaged...)
+	if damage != nil && t.config.NoFallback != nil {
 		return recovery, nil, fmt.Errorf("%w; cannot fall back to checkpoint %d: %w", damage, checkpoint.ID, t.config.NoFallback)
 	}
 	r := restorer{nodes: t.nodes, states: checkpoint.Operators, extents: t.extentReader(ctx, recovery.Extents), plan: t.nodes[0].rules().Plan}
@@ -72,7 +73,10 @@ func (t *Tree) load(ctx context.Context) (recovery supervisor.Recovery, changes 
 	case err == nil:
 		return recovery, changes, nil
 	case errors.As(err, new(unreadable)) || !fault.Retriable(err):
-		return recovery, nil, fmt.Errorf("loading checkpoint %d: %w", checkpoint.ID, err)
+		return recovery, nil, errors.Join(damage, fmt.Errorf("loading checkpoint %d: %w", checkpoint.ID, err))
+	case damage != nil:
+		// The user may have changed nothing, so the damage comes first, and no upgrade is advised.
+		return recovery, nil, fmt.Errorf("%w; cannot fall back to checkpoint %d: %w: %s", damage, checkpoint.ID, ErrIncompatible, err.Error())
 	case r.plan == nil:
 		err = fmt.Errorf("%w\nto resume a changed pipeline, build it with weir.WithUpgrade", err)
 	default:

@@ -106,17 +106,22 @@ func (n *Node) missed() upgrade.Missed {
 	hasSent := func(n *Node) bool {
 		return len(n.links) == 0 && slices.ContainsFunc(n.outlets, func(o *Outlet) bool { return o.Tuples.Load() > 0 })
 	}
+	newTimes := false
 	for _, from := range n.upstream() {
 		if !slices.ContainsFunc(from.upstream(), hasSent) {
 			continue
 		}
 		missed.Some, missed.Until = true, max(missed.Until, from.submitted)
 		if rules := from.rules(); rules.Newest != nil {
-			missed.Until = max(missed.Until, rules.Newest())
-			missed.Unknown = missed.Unknown || rules.Empty
+			newest, unconfirmed := rules.Newest()
+			missed.Until, missed.Unknown, newTimes = max(missed.Until, newest), missed.Unknown || unconfirmed, newTimes || rules.Empty
 		} else if from.Timed && !slices.ContainsFunc(from.links, func(l *link) bool { return l.outlet.Timed }) {
 			missed.Until = max(missed.Until, from.time)
 		}
+	}
+	// The times so far say nothing of those that a new operator gives.
+	if newTimes {
+		missed.Until, missed.Unknown = punctuation.BeginningOfTime, true
 	}
 	return missed
 }

@@ -204,6 +204,9 @@ func (g *Generator) Newest() int64 {
 	return g.newest
 }
 
+// Unconfirmed reports whether times that may be later than [Generator.Newest] wait to be told from strays.
+func (g *Generator) Unconfirmed() bool { return g.suspects > 0 }
+
 // SmallestLag returns the least lag at which no time so far would have been
 // behind the watermark, with the same MaxJump and no minimum gap.
 func (g *Generator) SmallestLag() time.Duration { return time.Duration(g.furthestBack) }

@@ -228,7 +228,12 @@ func (s *Sink[T]) Restore(snapshot []byte) error {
 	}
 	reshaped := s.checkLayout(state, fresh)
 	if err = reshaped; err == nil {
-		err = s.verify(state)
+		err = verifyWritten(s.path, state)
+	}
+	if upgrade.Of(s).Asked() && (err != nil || state.Size == 0) && isElsewhere(state.Path, s.path) {
+		if err := errors.Join(s.checkUnused(), checkLeft(state)); err != nil {
+			return err
+		}
 	}
 	if err != nil {
 		// The same file in the same layout has been lost, not replaced.
@@ -252,23 +257,24 @@ func (s *Sink[T]) checkLayout(state sinkState, fresh *encoder[T]) error {
 	return s.checkColumns(state.Columns, fresh)
 }
 
-func (s *Sink[T]) verify(state sinkState) error {
+// verifyWritten checks that the file at path starts with what was written.
+func verifyWritten(path string, state sinkState) error {
 	if state.Size == 0 {
 		return nil
 	}
-	f, err := os.Open(s.path)
+	f, err := os.Open(path)
 	if err != nil {
-		return fmt.Errorf("%s %w: %w", s.path, ErrChanged, err)
+		return fmt.Errorf("%s %w: %w", path, ErrChanged, err)
 	}
 	defer func() { _ = f.Close() }()
 	sum := crc32.NewIEEE()
 	switch size, err := io.CopyN(sum, f, state.Size); {
 	case errors.Is(err, io.EOF):
-		return fmt.Errorf("%s %w: it has %d of the %d bytes written", s.path, ErrChanged, size, state.Size)
+		return fmt.Errorf("%s %w: it has %d of the %d bytes written", path, ErrChanged, size, state.Size)
 	case err != nil:
 		return err
 	case sum.Sum32() != state.Sum:
-		return fmt.Errorf("%s %w: the %d bytes written are different", s.path, ErrChanged, state.Size)
+		return fmt.Errorf("%s %w: the %d bytes written are different", path, ErrChanged, state.Size)
 	}
 	return nil
 }

@@ -37,6 +37,23 @@ func (s *Sink[T]) checkUnused() error {
 	return err
 }
 
+// isElsewhere reports whether a saved path still has a file, and the present path does not name that one.
+func isElsewhere(saved, present string) bool {
+	old, err := os.Stat(saved)
+	now, _ := os.Stat(present)
+	return err == nil && !os.SameFile(old, now)
+}
+
+// checkLeft keeps an upgrade from writing to a new file what a run that crashed has left in the old one.
+// It does not cut that back, as the job no longer names it.
+func checkLeft(state sinkState) error {
+	info, err := os.Stat(state.Path)
+	if err != nil || info.Size() <= state.Size || verifyWritten(state.Path, state) != nil {
+		return nil
+	}
+	return fmt.Errorf("%s has rows from after the checkpoint, which the new file would repeat; resume and suspend the old job first, or cut %[1]s to its first %d bytes", state.Path, state.Size)
+}
+
 // isNew reports whether the file has nothing to lose. An upgrade that crashed may have left a header.
 func (s *Sink[T]) isNew(fresh *encoder[T]) bool {
 	var header []byte

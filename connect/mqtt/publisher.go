@@ -24,7 +24,7 @@ type parcel struct {
 	refusal error
 }
 
-func (p *parcel) size() int     { return len(p.Topic) + len(p.Payload) + mostHeaderBytes }
+func (p *parcel) size() int      { return len(p.Topic) + len(p.Payload) + mostHeaderBytes }
 func (p *parcel) answered() bool { return p.taken || p.refusal != nil }
 
 // publisher keeps no session at the broker: it sends again by itself what has had no answer.

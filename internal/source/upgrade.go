@@ -5,13 +5,14 @@ import (
 	"github.com/weir/weir/punctuation"
 )
 
-// newest returns the latest event time that the stamper has accepted.
-func (s *stamper) newest() int64 {
-	newest := punctuation.BeginningOfTime
+// newest returns the latest event time that the stamper has accepted, and whether later ones wait to be confirmed.
+func (s *stamper) newest() (newest int64, unconfirmed bool) {
+	newest = punctuation.BeginningOfTime
 	for i := range s.Splits {
-		newest = max(newest, s.Splits[i].Generator.Newest())
+		generator := &s.Splits[i].Generator
+		newest, unconfirmed = max(newest, generator.Newest()), unconfirmed || generator.Unconfirmed()
 	}
-	return newest
+	return newest, unconfirmed
 }
 
 // meetSource mends the splits where a change to the pipeline has come between the two, as a source announces each change once.

@@ -276,7 +276,9 @@ func (l *log) trim(before int64) error {
 	return err
 }
 
-// close notes the log's length, so that the next run can tell a lost end from a torn one.
+// noteEnd saves the log's length, so that the next run can tell a lost end from a torn one.
+func (l *log) noteEnd() error { return l.changeHead(func(h *head) { h.End = l.end }) }
+
 func (l *log) close() error {
 	l.stopReading()
 	if l.tail == nil {
@@ -284,7 +286,7 @@ func (l *log) close() error {
 	}
 	err := l.mend()
 	if err == nil {
-		err = l.changeHead(func(h *head) { h.End = l.end })
+		err = l.noteEnd()
 	}
 	return errors.Join(err, l.tail.Close())
 }

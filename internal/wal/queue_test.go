@@ -155,6 +155,9 @@ func TestDamageIsAnErrorAndChangesNothing(t *testing.T) {
 		for i := range f.data {
 			refused(killed, fmt.Sprint(name, " changed at ", i), func(m *memFolder) { m.files[name].data[i] ^= 0x41 })
 			refused(disk, fmt.Sprint(name, " cut at ", i), func(m *memFolder) { m.files[name].data = m.files[name].data[:i] })
+			if strings.HasPrefix(name, "ids") {
+				refused(killed, fmt.Sprint(name, " cut after a kill at ", i), func(m *memFolder) { m.files[name].data = m.files[name].data[:i] })
+			}
 		}
 	}
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -28,11 +29,15 @@ func (u Upgrade) Asked() bool { return u.upgrade || u.DryRun }
 
 // Refusal says why a job cannot resume. Drop says how to give up state in an upgrade.
 func (u Upgrade) Refusal(store string, cause error, drop string) error {
-	remedy := "To go on with the changed job, add --upgrade"
-	if u.Asked() {
-		remedy = drop
+	text, remedy := WithoutGoAdvice(cause), ""
+	switch _, changed := errors.AsType[*ChangedError](cause); {
+	case !changed && text == cause.Error(): // the library advises no upgrade
+	case u.Asked():
+		remedy = drop + ". "
+	default:
+		remedy = "To go on with the changed job, add --upgrade. "
 	}
-	return fmt.Errorf("cannot resume from %s: %s\nNothing was touched. %s. To start again, keep the state in a new place", store, WithoutGoAdvice(cause), remedy)
+	return fmt.Errorf("cannot resume from %s: %s\nNothing was touched. %sTo start again, keep the state in a new place", store, text, remedy)
 }
 
 // WithoutGoAdvice gives the text of a refusal to resume, up to where the library names its own option.

@@ -32,7 +32,7 @@ func (s *step) addErrorOutput() {
 	s.adopt(weir.ToFunc(failures, func(_ context.Context, f failure) error {
 		s.unreadable.Add(placeOf(f))
 		return nil
-	}), s.name+stageMark+"unreadable").Persist("tally", &s.unreadable)
+	}).ToleratesReplay(), s.name+stageMark+"unreadable").Persist("tally", &s.unreadable)
 }
 
 type failure = weir.Failure[any]

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"io"
 	"log"
 	"net"
@@ -16,6 +17,7 @@ import (
 	"github.com/weir/weir/cmd/demo/internal/cli"
 	"github.com/weir/weir/connect/httpsource"
 	"github.com/weir/weir/internal/state"
+	"github.com/weir/weir/internal/wal"
 	"github.com/weir/weir/typesys"
 )
 
@@ -51,7 +53,12 @@ func (s *step) logPath() string {
 	}
 	inDirectory := dir != "" && !cli.InS3(dir)
 	s.require(inDirectory || s.plan.storeName() == "" || s.plan.group != "", s.value, "the checkpoints are not in a directory, so name a local folder under log")
-	return filepath.Join(dir, "logs", url.QueryEscape(s.name))
+	folderOf := func(name string) string { return filepath.Join(dir, "logs", url.QueryEscape(name)) }
+	if old := folderOf(s.string("renamed-from")); inDirectory && s.has("renamed-from") && wal.Used(old) && !wal.Used(folderOf(s.name)) {
+		whole, _ := filepath.Abs(old) // a path in the file would be relative to that
+		s.fault(s.get("renamed-from"), fmt.Errorf("its log is under the old name; add log: %s", whole))
+	}
+	return folderOf(s.name)
 }
 
 func buildHTTPSource(s *step) {
