@@ -254,6 +254,8 @@ func TestAnAddedOperatorHasMissedTheTuplesOfAJumpThatIsNotYetConfirmed(t *testin
 		want          []string
 	}{
 		"a jump":       {[]int64{1, 2, 3, 5001, 5002}, []int64{5003, 5011, 5021}, []string{"1 0 partial", "1 0"}},
+		"two windows":  {[]int64{1, 2, 3, 5011, 5009}, []int64{5009, 5012, 5021, 5031}, []string{"1 0 partial", "1 0 partial", "1 0"}},
+		"two strays":   {[]int64{1, 2, 3, 5001}, []int64{5002, 4, 11, 21}, []string{"1 0 partial", "1 0"}},
 		"a stray":      {[]int64{1, 2, 3, 5001}, []int64{4, 11, 21}, []string{"1 0 partial", "1 0"}},
 		"first tuples": {[]int64{9, 11}, []int64{12, 21, 31}, []string{"1 0 partial", "1 0"}},
 	} {
@@ -262,7 +264,9 @@ func TestAnAddedOperatorHasMissedTheTuplesOfAJumpThatIsNotYetConfirmed(t *testin
 			s.maxJump = time.Hour
 			first := func(sales weir.Stream[sale]) { weir.ToFunc(sales, discard) }
 			s.run(first, nil, c.before...)
-			s.run(together(first, s.totals("totals", tenSeconds, prices)), asked, c.after...)
+			second := together(first, s.totals("totals", tenSeconds, prices))
+			s.run(second, asked)
+			s.run(second, nil, c.after...)
 			s.gave(c.want...)
 		})
 	}

@@ -41,19 +41,12 @@ func (l *launch) saveEntries(manifest *supervisor.Manifest, operator int, part c
 	chains := make([]*chain, len(part.logs))
 	for i, log := range part.logs {
 		chains[i] = l.segments.chainOf(log, part.cuts[i].First)
-		for block, err := range part.cuts[i].Blocks {
-			if err == nil {
-				err = l.segments.add(l.ctx, chains[i], block)
-			}
-			if err != nil {
-				return err
-			}
-		}
 	}
 	// Each of these holds up to a segment in memory.
 	const savedTogether = 4
-	for together := range slices.Chunk(chains, savedTogether) {
-		if err := l.saveLogs(part, slices.Clone(together)); err != nil {
+	for from := 0; from < len(chains); from += savedTogether {
+		together := slices.Clone(chains[from:min(from+savedTogether, len(chains))])
+		if err := l.saveLogs(part, together, part.cuts[from:]); err != nil {
 			return err
 		}
 	}
@@ -73,7 +66,17 @@ func (l *launch) saveEntries(manifest *supervisor.Manifest, operator int, part c
 	return err
 }
 
-func (l *launch) saveLogs(part cutPart, chains []*chain) error {
+func (l *launch) saveLogs(part cutPart, chains []*chain, cuts []state.Cut) error {
+	for i, c := range chains {
+		for block, err := range cuts[i].Blocks {
+			if err == nil {
+				err = l.segments.add(l.ctx, c, block)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
 	for len(chains) > 0 {
 		var steps []saveStep
 		select {

@@ -73,16 +73,18 @@ func (t *Tree) load(ctx context.Context) (recovery supervisor.Recovery, changes 
 	case err == nil:
 		return recovery, changes, nil
 	case errors.As(err, new(unreadable)) || !fault.Retriable(err):
-		return recovery, nil, errors.Join(damage, fmt.Errorf("loading checkpoint %d: %w", checkpoint.ID, err))
-	case damage != nil:
-		// The user may have changed nothing, so the damage comes first, and no upgrade is advised.
-		return recovery, nil, fmt.Errorf("%w; cannot fall back to checkpoint %d: %w: %s", damage, checkpoint.ID, ErrIncompatible, err.Error())
+		return recovery, nil, fmt.Errorf("loading checkpoint %d: %w", checkpoint.ID, err)
 	case r.plan == nil:
 		err = fmt.Errorf("%w\nto resume a changed pipeline, build it with weir.WithUpgrade", err)
 	default:
 		err = fmt.Errorf("%w\nto resume a changed pipeline, say in its weir.Upgrade what is Renamed, converted or Dropped (to drop an operator a second time, change Version)", err)
 	}
-	return recovery, nil, fmt.Errorf("%w (checkpoint %d): %w", ErrIncompatible, checkpoint.ID, err)
+	err = fmt.Errorf("%w (checkpoint %d): %w", ErrIncompatible, checkpoint.ID, err)
+	if damage != nil {
+		// The user may have changed nothing since the damaged one.
+		err = fmt.Errorf("%w; cannot fall back to checkpoint %d: %w", damage, checkpoint.ID, err)
+	}
+	return recovery, nil, err
 }
 
 // restorer matches the operators of a checkpoint to the nodes.

@@ -32,6 +32,7 @@ func (n *Node) dropMark() string {
 const (
 	missedUntil   = ReservedPrefix + "missed until"
 	missedUnknown = ReservedPrefix + "missed at unknown times"
+	missedAhead   = ReservedPrefix + "missed ahead "
 	droppedFor    = ReservedPrefix + "dropped for "
 )
 
@@ -43,6 +44,9 @@ func (n *Node) saveTraces(counters map[string]int64) {
 	if missed.Unknown {
 		counters[missedUnknown] = 1
 	}
+	for _, t := range missed.Ahead {
+		counters[fmt.Sprint(missedAhead, t)] = t
+	}
 	if n.dropped != "" {
 		counters[n.dropped] = 1
 	}
@@ -51,7 +55,10 @@ func (n *Node) saveTraces(counters map[string]int64) {
 func (n *Node) restoreTraces(counters map[string]int64) {
 	until, some := counters[missedUntil]
 	n.rules().Missed = upgrade.Missed{Some: some, Until: min(until, n.WatermarkLimit()), Unknown: counters[missedUnknown] > 0}
-	for name := range counters {
+	for name, value := range counters {
+		if missed := &n.rules().Missed; strings.HasPrefix(name, missedAhead) {
+			missed.Ahead = append(missed.Ahead, value)
+		}
 		if n.dropped == "" && strings.HasPrefix(name, droppedFor) {
 			n.dropped = name
 		}
@@ -106,7 +113,6 @@ func (n *Node) missed() upgrade.Missed {
 	hasSent := func(n *Node) bool {
 		return len(n.links) == 0 && slices.ContainsFunc(n.outlets, func(o *Outlet) bool { return o.Tuples.Load() > 0 })
 	}
-	newTimes := false
 	for _, from := range n.upstream() {
 		if !slices.ContainsFunc(from.upstream(), hasSent) {
 			continue
@@ -114,14 +120,11 @@ func (n *Node) missed() upgrade.Missed {
 		missed.Some, missed.Until = true, max(missed.Until, from.submitted)
 		if rules := from.rules(); rules.Newest != nil {
 			newest, unconfirmed := rules.Newest()
-			missed.Until, missed.Unknown, newTimes = max(missed.Until, newest), missed.Unknown || unconfirmed, newTimes || rules.Empty
+			missed.Until, missed.Ahead = max(missed.Until, newest), append(missed.Ahead, unconfirmed...)
+			missed.Unknown = missed.Unknown || rules.Empty
 		} else if from.Timed && !slices.ContainsFunc(from.links, func(l *link) bool { return l.outlet.Timed }) {
 			missed.Until = max(missed.Until, from.time)
 		}
-	}
-	// The times so far say nothing of those that a new operator gives.
-	if newTimes {
-		missed.Until, missed.Unknown = punctuation.BeginningOfTime, true
 	}
 	return missed
 }

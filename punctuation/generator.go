@@ -34,6 +34,8 @@ type Generator struct {
 	strays       int64
 	suspects     int64 // length of the current run of far-ahead times
 	leastSuspect int64
+	// suspectSpan is how much later a second suspect is, or zero.
+	suspectSpan int64
 }
 
 // NewGenerator returns a generator that has seen no time yet.
@@ -55,7 +57,8 @@ func (g *Generator) SetRule(rule Rule) {
 func (g *Generator) SetBack(limit int64) {
 	newest := timeAfter(limit, g.rule.Lag)
 	if g.watermark > limit || g.Newest() > newest {
-		g.watermark, g.newest, g.furthestBack, g.suspects = min(g.watermark, limit), min(g.Newest(), newest), 0, 0
+		g.watermark, g.newest, g.furthestBack = min(g.watermark, limit), min(g.Newest(), newest), 0
+		g.suspects, g.suspectSpan = 0, 0
 	}
 }
 
@@ -130,12 +133,13 @@ func (g *Generator) observe(t int64) {
 		g.furthestBack = max(g.furthestBack, int64(min(uint64(g.newest-t), math.MaxInt64)))
 		return
 	}
-	if g.suspects == 0 || t < g.leastSuspect {
+	if g.suspects == 0 {
 		g.leastSuspect = t
 	}
+	g.leastSuspect, g.suspectSpan = min(g.leastSuspect, t), max(g.leastSuspect, t)-min(g.leastSuspect, t)
 	g.suspects++
 	if g.suspects == confirmations {
-		g.newest, g.suspects = g.leastSuspect, 0
+		g.newest, g.suspects, g.suspectSpan = g.leastSuspect, 0, 0
 	}
 }
 
@@ -146,7 +150,7 @@ func (g *Generator) resolveSuspects() {
 	} else {
 		g.strays += g.suspects
 	}
-	g.suspects = 0
+	g.suspects, g.suspectSpan = 0, 0
 }
 
 // jumpLimit is the greatest time that needs no confirmation.
@@ -204,8 +208,10 @@ func (g *Generator) Newest() int64 {
 	return g.newest
 }
 
-// Unconfirmed reports whether times that may be later than [Generator.Newest] wait to be told from strays.
-func (g *Generator) Unconfirmed() bool { return g.suspects > 0 }
+// Unconfirmed returns the times that wait to be told from strays, at most two.
+func (g *Generator) Unconfirmed() []int64 {
+	return []int64{g.leastSuspect, g.leastSuspect + g.suspectSpan}[:g.suspects]
+}
 
 // SmallestLag returns the least lag at which no time so far would have been
 // behind the watermark, with the same MaxJump and no minimum gap.
@@ -217,17 +223,22 @@ func (g *Generator) Strays() int64 { return g.strays }
 
 const generatorFormat = 1
 
-func (g *Generator) savedFields() []*int64 {
-	return []*int64{
+// savedFields has the span only if asked to, as it is mostly zero and was not always saved.
+func (g *Generator) savedFields(withSpan bool) []*int64 {
+	fields := []*int64{
 		(*int64)(&g.rule.Lag), (*int64)(&g.rule.MinimumGap), (*int64)(&g.rule.MaxJump),
 		&g.watermark, &g.newest, &g.furthestBack, &g.strays, &g.suspects, &g.leastSuspect,
 	}
+	if withSpan {
+		return append(fields, &g.suspectSpan)
+	}
+	return fields
 }
 
 // MarshalBinary saves the rule and all progress.
 func (g Generator) MarshalBinary() ([]byte, error) {
 	data := []byte{generatorFormat}
-	for _, field := range g.savedFields() {
+	for _, field := range g.savedFields(g.suspectSpan != 0) {
 		data = binary.BigEndian.AppendUint64(data, uint64(*field))
 	}
 	return data, nil
@@ -236,7 +247,7 @@ func (g Generator) MarshalBinary() ([]byte, error) {
 // UnmarshalBinary restores what MarshalBinary saved. On error g is unchanged.
 func (g *Generator) UnmarshalBinary(data []byte) error {
 	var saved Generator
-	fields := saved.savedFields()
+	fields := saved.savedFields(len(data) > 1+8*len(saved.savedFields(false)))
 	if len(data) != 1+8*len(fields) || data[0] != generatorFormat {
 		return fmt.Errorf("saved watermark generator of %d bytes is damaged or in an unknown format", len(data))
 	}

@@ -12,7 +12,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"time"
 )
 
 const (
@@ -178,17 +177,7 @@ func (s *dirStore) writeSynced(path string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	// One long write would keep its core from the source until the lanes have run dry. Unlike
-	// runtime.Gosched, a sleep also gives way to a goroutine that another core has woken.
-	const piece = 256 << 10
-	for ; len(data) > piece && err == nil; data = data[piece:] {
-		_, err = f.Write(data[:piece])
-		time.Sleep(time.Microsecond)
-	}
-	if err == nil {
-		_, err = f.Write(data)
-	}
-	if err == nil {
+	if _, err = f.Write(data); err == nil {
 		err = f.Sync()
 	}
 	return errors.Join(err, f.Close())

@@ -192,9 +192,7 @@ func (a *Aggregator[K, T, R]) Add(key K, value T, t int64) (Placement, error) {
 
 // peek is that of the store. What it finds may then be changed.
 func (w *openWindows[K]) peek(key K, t int64) (agg.Slot, Placement, error) {
-	if w.onDisk() {
-		w.entries.recall(append(w.oneKey[:0], key), []int64{t})
-	}
+	w.recall(append(w.oneKey[:0], key), []int64{t})
 	held := w.keys.Find(key)
 	if held != absent {
 		w.pool.keyLog.Touch(held)
@@ -249,13 +247,14 @@ func (a *Aggregator[K, T, R]) AddAll(keys []K, values []T, times []int64, placem
 		return 0, errFiringsWait
 	}
 	defer fault.Into(&err)
-	if a.onDisk() {
-		a.entries.recall(keys, times)
-	}
 	staging := a.table.Staging()
-	for n < len(keys) {
+	for recalled := 0; n < len(keys); {
+		if n >= recalled {
+			recalled = min(n+recalledTogether, len(keys))
+			a.recall(keys[n:recalled], times[n:recalled])
+		}
 		if staging {
-			end := min(n+foldChunk, len(keys))
+			end := min(n+foldChunk, recalled)
 			folded, failure := a.fold(keys[n:end], values[n:end], times[n:end], placements[n:end])
 			n += folded
 			if n == end {

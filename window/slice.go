@@ -55,7 +55,7 @@ func (m *slotsByKey) needIndex() {
 	if len(m.index) > 0 {
 		return
 	}
-	if size := 2 << bits.Len(uint(len(m.keys))); size > cap(m.index) {
+	if size := 2 << bits.Len(uint(max(len(m.keys), 1)-1)); size > cap(m.index) {
 		m.index = hugepage.Make[indexEntry](size)
 	} else {
 		m.index = m.index[:cap(m.index)]

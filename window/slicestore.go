@@ -167,12 +167,14 @@ func (s *sliceStore) offerRows(slice *timeSlice) {
 	}
 }
 
-// passRows takes the keys' rows from the current slice, and offers them to the newest.
+// passRows takes the keys' rows from the current slice, and offers them to the next that the watermark has not passed.
 func (s *sliceStore) passRows() {
 	s.current.leaveRows()
 	s.current = nil
 	all := s.inOrder()
-	s.offerRows(all[len(all)-1])
+	if next := gallop(len(all), func(i int) bool { return all[i].to > s.watermark }); next < len(all) {
+		s.offerRows(all[next])
+	}
 }
 
 // spareLimit is for how many keys dropped slices may keep room, if there are several.
@@ -225,13 +227,9 @@ func (s *sliceStore) logEntry(slice *timeSlice, key keySlot, slot agg.Slot) {
 
 // size includes what firing will take, or a window that fits the budget would pass it as it fires.
 func (s *sliceStore) size(keys int) AggregatorSize {
-	const perRoom, indexPerRoom, perSlice = 24, 16, 128 // the index and the lists; the index alone; a slice's places in the maps and lists
+	const perRoom, perSlice = 24, 128 // the index, which may be needed at any time, and the lists; a slice's places in the maps and lists
 	slices := len(s.byID) + len(s.spares)
-	room := perRoom * s.room
-	if s.current != nil && s.current.index == nil {
-		room -= indexPerRoom * cap(s.current.keys)
-	}
-	bytes := footprint.Heap(int64(room)) + footprint.Each[timeSlice](slices) + perSlice*int64(slices) + s.places.Bytes()
+	bytes := footprint.Heap(perRoom*int64(s.room)) + footprint.Each[timeSlice](slices) + perSlice*int64(slices) + s.places.Bytes()
 	if g := &s.geometry; g.overlaps() {
 		bytes += s.histories.bytes(keys, int(min(int64(s.entries), int64(keys)*2*(g.size/g.step+1))))
 	}

@@ -75,8 +75,15 @@ func (e *entries[K]) begin(entry []byte) K {
 
 func (e *entries[K]) end() { state.Must(e.in.Err()) }
 
+// recalledTogether is enough keys to keep a second goroutine reading.
+const recalledTogether = 4 * foldChunk
+
 // recall brings back what tuples are about to change.
-func (e *entries[K]) recall(keys []K, times []int64) {
+func (w *openWindows[K]) recall(keys []K, times []int64) {
+	if !w.onDisk() {
+		return
+	}
+	e := w.entries
 	for i, key := range keys {
 		if i%foldChunk == 0 {
 			e.keys.Warm(keys[i:min(i+foldChunk, len(keys))], e.keySlots[:])

@@ -230,18 +230,16 @@ func (s *Sink[T]) Restore(snapshot []byte) error {
 	if err = reshaped; err == nil {
 		err = verifyWritten(s.path, state)
 	}
-	if upgrade.Of(s).Asked() && (err != nil || state.Size == 0) && isElsewhere(state.Path, s.path) {
-		if err := errors.Join(s.checkUnused(), checkLeft(state)); err != nil {
-			return err
-		}
+	switch asked := upgrade.Of(s).Asked(); {
+	case asked && (err != nil || state.Size == 0) && isElsewhere(state.Path, s.path):
+		err = errors.Join(s.checkUnused(), checkLeft(state))
+		state = s.startEmpty()
+	// The same file in the same layout has been lost, not replaced.
+	case asked && err != nil && s.isNew(fresh) && (reshaped != nil || state.Path != s.path):
+		state, err = s.startEmpty(), nil
 	}
 	if err != nil {
-		// The same file in the same layout has been lost, not replaced.
-		if !upgrade.Of(s).Asked() || !s.isNew(fresh) || reshaped == nil && state.Path == s.path {
-			return err
-		}
-		upgrade.Of(s).Note(upgrade.Started, "file "+s.path)
-		state = sinkState{}
+		return err
 	}
 	s.restored, s.written, s.encoder, s.failed = state, state, nil, nil
 	return nil

@@ -37,6 +37,12 @@ func (s *Sink[T]) checkUnused() error {
 	return err
 }
 
+// startEmpty tells the upgrade of a new file, and returns its state.
+func (s *Sink[T]) startEmpty() sinkState {
+	upgrade.Of(s).Note(upgrade.Started, "file "+s.path)
+	return sinkState{}
+}
+
 // isElsewhere reports whether a saved path still has a file, and the present path does not name that one.
 func isElsewhere(saved, present string) bool {
 	old, err := os.Stat(saved)

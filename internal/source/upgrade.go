@@ -5,12 +5,12 @@ import (
 	"github.com/weir/weir/punctuation"
 )
 
-// newest returns the latest event time that the stamper has accepted, and whether later ones wait to be confirmed.
-func (s *stamper) newest() (newest int64, unconfirmed bool) {
+// newest returns the latest event time that the stamper has accepted, and those that may yet turn out to be strays.
+func (s *stamper) newest() (newest int64, unconfirmed []int64) {
 	newest = punctuation.BeginningOfTime
 	for i := range s.Splits {
 		generator := &s.Splits[i].Generator
-		newest, unconfirmed = max(newest, generator.Newest()), unconfirmed || generator.Unconfirmed()
+		newest, unconfirmed = max(newest, generator.Newest()), append(unconfirmed, generator.Unconfirmed()...)
 	}
 	return newest, unconfirmed
 }

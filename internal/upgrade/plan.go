@@ -39,17 +39,21 @@ func (p *Plan) Former(name string) string {
 // Missed says which tuples went by before an operator was added. It is saved with the operator.
 type Missed struct {
 	Some bool
-	// Until is the latest event time among them. Unknown says that it may be later: they were never given one, or a jump was not yet confirmed.
+	// Until is the latest event time among them. It is not known if they were never given one.
 	Until   int64
 	Unknown bool
+	// Ahead has the later times that might have been strays. Each counts only for its own windows.
+	Ahead []int64
 }
 
 // See takes the first tuple that comes as the measure of those missed, if there is no better.
 func (m *Missed) See(times []int64, lag time.Duration) {
 	if m.Unknown && len(times) > 0 {
-		m.Until, m.Unknown = max(m.Until, min(times[0], math.MaxInt64-int64(lag))+int64(lag)), false
+		m.Until, m.Unknown = min(times[0], math.MaxInt64-int64(lag))+int64(lag), false
 	}
 }
 
-// Reaches reports whether a missed tuple may have belonged to a window that takes tuples from start on.
-func (m *Missed) Reaches(start int64) bool { return m.Some && start <= m.Until }
+// Reaches reports whether a missed tuple may have belonged to a window that takes tuples from start until end.
+func (m *Missed) Reaches(start, end int64) bool {
+	return m.Some && (start <= m.Until || slices.ContainsFunc(m.Ahead, func(t int64) bool { return start <= t && t < end }))
+}

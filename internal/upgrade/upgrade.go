@@ -48,8 +48,8 @@ type Conversion struct {
 type Rules struct {
 	// Plan is nil unless an upgrade was asked for.
 	Plan *Plan
-	// Newest, if not nil, returns the latest event time that the operator has accepted, and whether some tuples had later ones.
-	Newest func() (newest int64, unconfirmed bool)
+	// Newest, if not nil, returns the latest event time that the operator has accepted, and any that wait to be confirmed.
+	Newest func() (newest int64, unconfirmed []int64)
 
 	// Empty says that the latest loading started the operator without state, and Replaced that it put new state in the place of old.
 	Empty, Replaced bool

@@ -91,11 +91,7 @@ func (a *idArchive) loadInto(table *idTable, now int64) (found bool, err error) 
 	})
 }
 
-// add notes the new end too: once their records are trimmed, nothing else would show that ids were lost.
 func (a *idArchive) add(ids []sentID) error {
-	if len(ids) == 0 {
-		return nil
-	}
 	for chunk := range slices.Chunk(ids, 1<<16) {
 		body := make([]byte, 0, len(chunk)*sentIDLen)
 		for _, id := range chunk {
@@ -106,7 +102,7 @@ func (a *idArchive) add(ids []sentID) error {
 		}
 		a.note(chunk, a.end)
 	}
-	return a.noteEnd()
+	return nil
 }
 
 func (a *idArchive) trimExpired(table *idTable, now int64) error {

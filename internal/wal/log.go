@@ -277,6 +277,7 @@ func (l *log) trim(before int64) error {
 }
 
 // noteEnd saves the log's length, so that the next run can tell a lost end from a torn one.
+// It must not run beside an append.
 func (l *log) noteEnd() error { return l.changeHead(func(h *head) { h.End = l.end }) }
 
 func (l *log) close() error {

@@ -296,6 +296,10 @@ func (q *Queue) Trim(before int64) error {
 	} else {
 		before = min(before, from) // on a full disk, this makes room for the next try
 	}
+	// Once their records are gone, nothing else would show that archived ids were lost.
+	if q.archive.head.End < q.archive.end {
+		err = errors.Join(err, q.archive.noteEnd())
+	}
 	return errors.Join(expiredErr, err, q.records.trim(before))
 }
 

@@ -216,7 +216,7 @@ func (w *folder[K, T, V, R]) submitEarly(instant int64) {
 		if f.Start != w.leaving.Start && w.spec.Kind() != window.KindSession {
 			out.mark()
 		}
-		w.leaving = Firing[K]{Key: f.Key, Start: f.Start, End: f.End, Partial: f.partial || beganEarlier(w.op, &w.spec, f.Start)}
+		w.leaving = Firing[K]{Key: f.Key, Start: f.Start, End: f.End, Partial: f.partial || beganEarlier(w.op, &w.spec, f.Start, f.End)}
 		out.add(w.Results(&w.leaving, f.value, out.room()), instant-1)
 	}
 	out.submit()

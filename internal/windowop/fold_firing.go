@@ -80,7 +80,7 @@ func (w *folder[K, T, V, R]) emit(f *readyFiring[K, V]) error {
 	out, leaving := &w.outgoing, &w.leaving
 	if f.Start != leaving.Start || f.End != leaving.End || !out.inWindow {
 		out.beginWindow(f.End)
-		leaving.Start, leaving.End, leaving.Index, w.leavingEarly = f.Start, f.End, f.Index, beganEarlier(w.op, &w.spec, f.Start)
+		leaving.Start, leaving.End, leaving.Index, w.leavingEarly = f.Start, f.End, f.Index, beganEarlier(w.op, &w.spec, f.Start, f.End)
 		w.echo(&f.Firing)
 	}
 	if f.err == nil {

@@ -21,7 +21,10 @@ const dropAdvice = "The window, --by and --where can change with --drop window, 
 // explain puts an error in the command line's terms. It leaves the operators' own errors to the planner.
 func (j *job) explain(err error, planned func(error) error) error {
 	if changed, ok := errors.AsType[*cli.ChangedError](err); ok {
-		return j.upgrade.Refusal(j.state, fmt.Errorf("the query has changed: %w", changed), dropAdvice)
+		if !errors.Is(err, supervisor.ErrDamaged) {
+			err = fmt.Errorf("the query has changed: %w", changed)
+		}
+		return j.upgrade.Refusal(j.state, err, dropAdvice)
 	}
 	if remedied := cli.Remedy(err, cli.AsFlag); remedied != nil {
 		return remedied
