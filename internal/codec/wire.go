@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"math/bits"
 
 	"github.com/vmihailenco/msgpack/v5/msgpcode"
 )
@@ -19,13 +18,18 @@ var (
 // interface call for each value.
 
 func appendUint(dst []byte, n uint64) []byte {
-	if n <= math.MaxInt8 {
+	switch {
+	case n <= math.MaxInt8:
 		return append(dst, byte(n))
+	case n <= math.MaxUint8:
+		return append(dst, msgpcode.Uint8, byte(n))
+	case n <= math.MaxUint16:
+		return binary.BigEndian.AppendUint16(append(dst, msgpcode.Uint16), uint16(n))
+	case n <= math.MaxUint32:
+		return binary.BigEndian.AppendUint32(append(dst, msgpcode.Uint32), uint32(n))
+	default:
+		return binary.BigEndian.AppendUint64(append(dst, msgpcode.Uint64), n)
 	}
-	// The forms have 1, 2, 4 and 8 bytes, and their codes follow each other. A branch for each would be mispredicted.
-	form := bits.Len(uint(bits.Len64(n)-1) / 8)
-	end := len(dst) + 1 + 1<<form
-	return binary.BigEndian.AppendUint64(append(dst, msgpcode.Uint8+byte(form)), n<<((64-8<<form)&63))[:end]
 }
 
 func appendInt(dst []byte, n int64) []byte {

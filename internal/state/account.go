@@ -51,7 +51,6 @@ type Sampler[T any] struct {
 	// skip is how many values may pass before the next sample.
 	skip                  int
 	taken, samples, total int64
-	mean                  int64
 	meter                 *footprint.Meter
 }
 
@@ -86,16 +85,19 @@ func (s *Sampler[T]) Sample(value T) {
 		s.skip = sampleEvery - 1
 	}
 	s.samples, s.total = s.samples+1, s.total+s.meter.Weigh(new(value))
-	s.mean = s.total / s.samples
 }
 
 // Pointed estimates what so many values point to. Samples that are much older than the values fade.
 func (s *Sampler[T]) Pointed(count int) int64 {
 	const fewSamples = 64
-	if s.samples > int64(fewSamples+2*count/sampleEvery) {
-		s.samples, s.total = s.samples/2, s.samples/2*s.mean
+	if s.total == 0 {
+		return 0
 	}
-	return int64(count) * s.mean
+	mean := s.total / s.samples
+	if s.samples > int64(fewSamples+2*count/sampleEvery) {
+		s.samples, s.total = s.samples/2, s.samples/2*mean
+	}
+	return int64(count) * mean
 }
 
 // Bytes estimates the memory of so many values, with the bookkeeping around each.

@@ -13,27 +13,21 @@ func (s *slotSet) add(slot Slot) {
 	(*s)[word] |= bit
 }
 
-// addAll returns those that are new, in the memory of fresh. It skips absent ones.
+// addAll returns those that are new, in the memory of fresh. It skips absent ones, and has no branch that is hard to predict.
 func (s *slotSet) addAll(fresh, slots []Slot) []Slot {
+	for int(slices.Max(slots)>>6) >= len(*s) {
+		*s = append(*s, 0)
+	}
 	fresh = slices.Grow(fresh[:0], len(slots))[:len(slots)]
-	// This pass has no branch that is hard to predict. It leaves the absent ones and repeats.
 	words, count := *s, 0
 	for _, slot := range slots {
-		var held uint64
-		if word := uint(slot >> 6); word < uint(len(words)) {
-			held = words[word]
-		}
-		fresh[count] = slot
-		count += int(^held >> (slot & 63) & 1)
-	}
-	added := fresh[:0]
-	for _, slot := range fresh[:count] {
-		if slot != Absent && !s.has(slot) {
-			s.add(slot)
-			added = append(added, slot)
+		if slot != Absent {
+			old := words[slot>>6]
+			words[slot>>6], fresh[count] = old|1<<(slot&63), slot
+			count += int(^old >> (slot & 63) & 1)
 		}
 	}
-	return added
+	return fresh[:count]
 }
 
 func (s slotSet) has(slot Slot) bool {
