@@ -5,8 +5,6 @@ import (
 	"context"
 	"fmt"
 	"iter"
-	"slices"
-	"sync"
 	"time"
 
 	"github.com/weir/weir/internal/codec"
@@ -45,8 +43,7 @@ func (l *launch) saveEntries(manifest *supervisor.Manifest, operator int, part c
 	// Each of these holds up to a segment in memory.
 	const savedTogether = 4
 	for from := 0; from < len(chains); from += savedTogether {
-		together := slices.Clone(chains[from:min(from+savedTogether, len(chains))])
-		if err := l.saveLogs(part, together, part.cuts[from:]); err != nil {
+		if err := l.saveLogs(part, chains[from:min(from+savedTogether, len(chains))], part.cuts[from:]); err != nil {
 			return err
 		}
 	}
@@ -77,25 +74,30 @@ func (l *launch) saveLogs(part cutPart, chains []*chain, cuts []state.Cut) error
 			}
 		}
 	}
+	saved := part.node.saveSome(chains, l.segments.sizes.Segment/2)
 	for len(chains) > 0 {
-		var steps []saveStep
+		var some savedSome
 		select {
-		case steps = <-part.node.saveSome(chains):
+		case some = <-saved:
 		case <-l.ctx.Done():
 			return context.Cause(l.ctx)
 		}
-		chains = chains[:0]
-		for _, step := range steps {
-			if step.err != nil {
-				l.end(part.node.cannotSave(fmt.Errorf("%s: %w", part.node.Parts[part.index].Name, step.err)))
-				return step.err
-			}
-			if err := l.segments.add(l.ctx, step.chain, step.blocks...); err != nil {
-				return err
-			}
+		if some.err != nil {
+			l.end(part.node.cannotSave(fmt.Errorf("%s: %w", part.node.Parts[part.index].Name, some.err)))
+			return some.err
+		}
+		chains = nil
+		for _, step := range some.steps {
 			if !step.done {
 				chains = append(chains, step.chain)
-			} else if err := l.segments.finish(l.ctx, step.chain); err != nil {
+			}
+		}
+		// The operator encodes on while this writes. Its source then waits, and leaves a core to the writing.
+		if len(chains) > 0 {
+			saved = part.node.saveSome(chains, l.segments.sizes.Segment/2)
+		}
+		for _, step := range some.steps {
+			if err := l.segments.addStep(l.ctx, step); err != nil {
 				return err
 			}
 		}
@@ -103,41 +105,50 @@ func (l *launch) saveLogs(part cutPart, chains []*chain, cuts []state.Cut) error
 	return nil
 }
 
+// savedSome is what an operator has encoded in one turn.
+type savedSome struct {
+	steps []saveStep
+	err   error
+}
+
 type saveStep struct {
 	chain  *chain
 	blocks []state.Block
 	done   bool
-	err    error
 }
 
-// saveSome works for as long as it has had to wait, so that slow handlers do not draw a checkpoint out.
-// The logs are those of different shards, which are idle meanwhile, so each gets a goroutine.
-func (n *Node) saveSome(chains []*chain) <-chan []saveStep {
-	outcome, asked := make(chan []saveStep, 1), time.Now()
+// saveSome encodes so many bytes of each log, unless that takes over a few milliseconds. It goes on for as long as it has had to wait,
+// so that slow handlers do not draw a checkpoint out. The logs are those of different shards, which are idle meanwhile, so each gets a goroutine.
+func (n *Node) saveSome(chains []*chain, enough int) <-chan savedSome {
+	const turn, mostBlocks = 4 * time.Millisecond, 256
+	outcome, asked := make(chan savedSome, 1), time.Now()
 	state.Held(n.box).RunSoon(func() {
-		steps, until := make([]saveStep, len(chains)), time.Now().Add(time.Since(asked))
-		var others sync.WaitGroup
-		for i := 1; i < len(chains); i++ {
-			others.Go(func() { steps[i] = saveUntil(chains[i], until) })
-		}
-		steps[0] = saveUntil(chains[0], until)
-		others.Wait()
-		outcome <- steps
+		steps, began := make([]saveStep, len(chains)), time.Now()
+		err := fault.Together(len(chains), func(i int) {
+			step, size := &steps[i], 0
+			step.chain = chains[i]
+			for more := true; more; {
+				size += step.save()
+				took := time.Since(began)
+				more = !step.done && len(step.blocks) < mostBlocks && (took < began.Sub(asked) || took < turn && size < enough)
+			}
+		})
+		outcome <- savedSome{steps, err}
 	})
 	return outcome
 }
 
-func saveUntil(c *chain, until time.Time) (step saveStep) {
-	const mostBlocks = 256
-	defer fault.Into(&step.err)
-	step.chain = c
-	for more := true; more; {
-		var blocks []state.Block
-		blocks, step.done, step.err = c.log.Save()
-		step.blocks = append(step.blocks, blocks...)
-		more = !step.done && step.err == nil && len(step.blocks) < mostBlocks && time.Now().Before(until)
+// save adds a few blocks and returns their size.
+func (s *saveStep) save() (size int) {
+	blocks, done, err := s.chain.log.Save()
+	if err != nil {
+		fault.Raise(err)
 	}
-	return step
+	s.blocks, s.done = append(s.blocks, blocks...), done
+	for _, block := range blocks {
+		size += len(block.Data)
+	}
+	return size
 }
 
 // load gives a part its saved data, and the rest of that from segments.

@@ -61,8 +61,11 @@ func (t *Tree) load(ctx context.Context) (recovery supervisor.Recovery, changes 
 		return recovery, nil, err
 	}
 	damage := errors.Join(recovery.Damaged...)
+	cannotFallBack := func(why error) error {
+		return fmt.Errorf("%w; cannot fall back to checkpoint %d: %w", damage, checkpoint.ID, why)
+	}
 	if damage != nil && t.config.NoFallback != nil {
-		return recovery, nil, fmt.Errorf("%w; cannot fall back to checkpoint %d: %w", damage, checkpoint.ID, t.config.NoFallback)
+		return recovery, nil, cannotFallBack(t.config.NoFallback)
 	}
 	r := restorer{nodes: t.nodes, states: checkpoint.Operators, extents: t.extentReader(ctx, recovery.Extents), plan: t.nodes[0].rules().Plan}
 	err = r.restoreNodes()
@@ -81,8 +84,7 @@ func (t *Tree) load(ctx context.Context) (recovery supervisor.Recovery, changes 
 	}
 	err = fmt.Errorf("%w (checkpoint %d): %w", ErrIncompatible, checkpoint.ID, err)
 	if damage != nil {
-		// The user may have changed nothing since the damaged one.
-		err = fmt.Errorf("%w; cannot fall back to checkpoint %d: %w", damage, checkpoint.ID, err)
+		err = cannotFallBack(err) // the user may have changed nothing since the damaged one
 	}
 	return recovery, nil, err
 }

@@ -52,6 +52,7 @@ type segmentWriter struct {
 
 // chain is where the blocks of one log are: in segments, and after those in memory.
 type chain struct {
+	// log never changes, so the operator may read it.
 	log       *state.Log
 	segments  []segment
 	tail      []state.Block
@@ -104,9 +105,12 @@ func (w *segmentWriter) add(ctx context.Context, c *chain, blocks ...state.Block
 	return nil
 }
 
-// finish lets the tail grow with the list of segments, since the manifest repeats both.
-func (w *segmentWriter) finish(ctx context.Context, c *chain) error {
-	return w.seal(ctx, c, w.sizes.Inline+w.sizes.Inline*len(c.segments)/512)
+// addStep lets the last tail grow with the list of segments, since the manifest repeats both.
+func (w *segmentWriter) addStep(ctx context.Context, step saveStep) error {
+	if err := w.add(ctx, step.chain, step.blocks...); err != nil || !step.done {
+		return err
+	}
+	return w.seal(ctx, step.chain, w.sizes.Inline+w.sizes.Inline*len(step.chain.segments)/512)
 }
 
 // seal writes the tail as a segment, if it has so many bytes.
@@ -123,7 +127,7 @@ func (w *segmentWriter) seal(ctx context.Context, c *chain, atLeast int) error {
 		sealed.blocks = append(sealed.blocks, blockSize{block.Number, len(block.Data)})
 		c.log.Recycle(block)
 	}
-	*c = chain{log: c.log, segments: append(c.segments, sealed)}
+	c.segments, c.tail, c.tailBytes = append(c.segments, sealed), nil, 0
 	w.stored[sealed.Segment], w.written = true, w.written+sealed.Size
 	return w.store.SaveSegment(ctx, sealed.Segment, w.buffer)
 }

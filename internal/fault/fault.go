@@ -2,7 +2,9 @@
 package fault
 
 import (
+	"cmp"
 	"errors"
+	"sync"
 
 	"github.com/weir/weir/internal/panics"
 )
@@ -46,4 +48,23 @@ func Set(err *error, recovered any) {
 	default:
 		*err = panics.Capture(recovered)
 	}
+}
+
+// Together guards count calls that run side by side, the first on the caller's goroutine. Of several errors it returns the first.
+func Together(count int, run func(i int)) error {
+	if count == 0 {
+		return nil
+	}
+	errs := make([]error, count)
+	guarded := func(i int) {
+		defer Into(&errs[i])
+		run(i)
+	}
+	var others sync.WaitGroup
+	for i := 1; i < count; i++ {
+		others.Go(func() { guarded(i) })
+	}
+	guarded(0)
+	others.Wait()
+	return cmp.Or(errs...)
 }

@@ -15,16 +15,16 @@ func (s *slotSet) add(slot Slot) {
 
 // addAll returns those that are new, in the memory of fresh. It skips absent ones, and has no branch that is hard to predict.
 func (s *slotSet) addAll(fresh, slots []Slot) []Slot {
-	for int(slices.Max(slots)>>6) >= len(*s) {
-		*s = append(*s, 0)
-	}
 	fresh = slices.Grow(fresh[:0], len(slots))[:len(slots)]
 	words, count := *s, 0
 	for _, slot := range slots {
-		if slot != Absent {
-			old := words[slot>>6]
-			words[slot>>6], fresh[count] = old|1<<(slot&63), slot
+		if word := uint(slot >> 6); word < uint(len(words)) {
+			old := words[word]
+			words[word], fresh[count] = old|1<<(slot&63), slot
 			count += int(^old >> (slot & 63) & 1)
+		} else if slot != Absent {
+			s.add(slot)
+			words, fresh[count], count = *s, slot, count+1
 		}
 	}
 	return fresh[:count]
