@@ -27,7 +27,6 @@ type sightings[K comparable] struct {
 
 	encoder   codec.Encoder[K]
 	tombstone state.Encode
-	key       K // scratch
 }
 
 func newSightings[K comparable](op *weir.Operator, h horizon) *sightings[K] {
@@ -174,8 +173,7 @@ func (d *sightings[K]) Cut() ([]byte, []*state.Log, error) {
 }
 
 func (d *sightings[K]) appendKey(dst []byte, slot state.Slot, kind int64) ([]byte, error) {
-	d.key = d.seen.Key(slot)
-	dst, err := d.encoder.Append(dst, &d.key)
+	dst, err := d.encoder.Append(dst, d.seen.KeyAt(slot))
 	return codec.AppendInt(dst, kind), err
 }
 

@@ -43,6 +43,7 @@ func IntervalJoin[K comparable, L, R, U any](left Keyed[K, L], right Keyed[K, R]
 	interval := fmt.Sprintf("an interval from %v to %v", from, to)
 	j.left = &intervalSide[K, L]{op: op, join: j, keys: j.keys, side: 0, minAge: from, maxAge: to}
 	j.right = &intervalSide[K, R]{op: op, join: j, keys: j.keys, side: 1, minAge: -to, maxAge: -from}
+	j.left.other, j.right.other = j.right, j.left
 	j.left.attach(left, "left", "Left", interval)
 	j.right.attach(right, "right", "Right", interval)
 	op.HoldWatermarks()
@@ -127,6 +128,9 @@ func (j *intervalJoin[K, L, R, U]) bytes() int64 {
 
 // joinNext matches a side's earliest pending tuple with the other side's, oldest first, and stores it.
 func joinNext[K comparable, T, O any](side *intervalSide[K, T], other *intervalSide[K, O], match func(state.Slot, T, O) error) error {
+	if other.disk != nil {
+		other.expectPartners(side.pending.Len())
+	}
 	slot := side.storeNext()
 	next := side.tuples.At(slot)
 	return other.match(next.key, next.time, func(partner O) error {

@@ -3,6 +3,7 @@ package ops
 import (
 	"slices"
 
+	"github.com/weir/weir/internal/ring"
 	"github.com/weir/weir/internal/state"
 )
 
@@ -15,6 +16,8 @@ type intervalDisk[K comparable, T any] struct {
 	pending, stored *state.Cold
 	keyOf           func(K) []byte
 	read            func(entry []byte) *keyedTuple[K, T]
+	// coming has the keys of the other side's pending tuples, as they came, until their lists are read ahead.
+	coming ring.Ring[K]
 
 	// Scratch.
 	list  state.Cursor
@@ -22,14 +25,17 @@ type intervalDisk[K comparable, T any] struct {
 	slots []state.Slot
 }
 
-func (s *intervalSide[K, T]) openDisk(env state.Env) {
-	spill := env.NewSpill(s.log)
+func (s *intervalSide[K, T]) openDisk() {
+	spill := s.env.NewSpill(s.log)
 	read, _ := intervalReader[K, T](s.header(), nil) // types that cannot be saved are refused when the pipeline is built
 	s.disk = &intervalDisk[K, T]{pending: spill.NewQueue(), stored: spill.NewLists(entryMatched), keyOf: state.DiskKeys[K](), read: readBack(read)}
 }
 
 // moveToDisk leaves the side with nothing in memory but its keys. It is given their slots in order.
 func (s *intervalSide[K, T]) moveToDisk(keys []state.Slot) {
+	if s.disk == nil {
+		s.openDisk()
+	}
 	d := s.disk
 	slots := make([]state.Slot, 0, max(s.pending.Len(), s.stored.Len()))
 	for s.pending.Len() > 0 {
@@ -124,6 +130,21 @@ func (s *intervalSide[K, T]) recallOldest() {
 		}
 		chain.afterFirst = slot + 1
 		s.stored.PushFront(slot)
+	}
+}
+
+// notePartner follows a tuple that has become pending on the other side.
+func (s *intervalSide[K, T]) notePartner(key K) {
+	if s.disk != nil && s.disk.stored.Len() > 0 {
+		s.disk.coming.PushBack(key)
+	}
+}
+
+// expectPartners has lists read ahead for the next of the other side's pending tuples, which are joined about in the order of their coming.
+func (s *intervalSide[K, T]) expectPartners(pending int) {
+	const lead = state.MostExpected / 4
+	for d := s.disk; d.coming.Len() > max(pending-lead, 0); {
+		d.stored.Expect(d.keyOf(d.coming.PopFront()))
 	}
 }
 

@@ -36,12 +36,9 @@ func (s *intervalSide[K, T]) Open(env state.Env) {
 	s.clear()
 	// The first checkpoint of a launch has no entry that has expired before.
 	s.storedBefore, s.expired, s.arrivals = punctuation.BeginningOfTime, nothingExpired, 0
-	s.log, s.disk = env.NewLog(s.appendEntry), nil
+	s.env, s.log, s.disk = env, env.NewLog(s.appendEntry), nil
 	if s.log != nil {
 		s.log.Warm = func(slots []state.Slot) { s.tuples.Warm(slots) }
-	}
-	if env.Memory != nil {
-		s.openDisk(env)
 	}
 }
 
@@ -60,8 +57,7 @@ func (s *intervalSide[K, T]) appendEntry(dst []byte, slot state.Slot) ([]byte, e
 	if held.matched {
 		first = entryMatched
 	}
-	s.key = s.keys.Key(held.key)
-	dst, err := s.keyEncoder.Append(codec.AppendInt(codec.AppendInt(append(dst, first), held.time), held.arrival), &s.key)
+	dst, err := s.keyEncoder.Append(codec.AppendInt(codec.AppendInt(append(dst, first), held.time), held.arrival), s.keys.KeyAt(held.key))
 	if err != nil {
 		return dst, err
 	}

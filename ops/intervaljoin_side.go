@@ -47,6 +47,7 @@ type intervalSide[K comparable, T any] struct {
 		stepped()
 		relieve()
 	}
+	other     interface{ notePartner(key K) }
 	in        *weir.Input[T]
 	keyOf     func(T) K
 	unmatched sideOutput[T]
@@ -70,12 +71,12 @@ type intervalSide[K comparable, T any] struct {
 	settings     string
 	storedBefore int64
 	expired      state.Due
-	// log is nil without a store, and disk without a limit on memory.
+	env          state.Env
+	// log is nil without a store, and disk until the join first moves there.
 	log          *state.Log
 	disk         *intervalDisk[K, T]
 	keyEncoder   codec.Encoder[K]
 	tupleEncoder codec.Encoder[T]
-	key          K // scratch
 	// loaded has the slots by arrival, while a checkpoint is being loaded.
 	loaded map[int64]state.Slot
 
@@ -147,6 +148,9 @@ func (s *intervalSide[K, T]) holdArrived(batch *weir.Batch[T]) {
 		time := batch.Times[first+i]
 		s.pending.Add(time, s.hold(intervalTuple[T]{tuple: batch.Tuples[first+i], time: time, arrival: s.arrivals, key: key}))
 	}
+	for i := 0; s.disk != nil && i < len(s.arrived); i++ {
+		s.other.notePartner(s.arrived[i])
+	}
 	clear(s.arrived)
 	s.arrived = s.arrived[:0]
 }
@@ -168,6 +172,7 @@ func (s *intervalSide[K, T]) add(e *keyedTuple[K, T]) state.Slot {
 func (s *intervalSide[K, T]) addPending(e *keyedTuple[K, T]) state.Slot {
 	slot := s.add(e)
 	s.pending.Add(e.held.time, slot)
+	s.other.notePartner(e.key)
 	return slot
 }
 
@@ -312,8 +317,15 @@ func (s *intervalSide[K, T]) clear() {
 	s.pending.Clear()
 	s.log.Move(nil, nil)
 	clear(s.loaded)
+	if s.disk != nil {
+		s.disk.coming = ring.Ring[K]{}
+	}
 }
 
 func (s *intervalSide[K, T]) bytes() int64 {
-	return s.tuples.Bytes() + s.pending.Bytes() + s.stored.Bytes() + s.size.Pointed(s.tuples.Len()) + s.log.Bytes()
+	total := s.tuples.Bytes() + s.pending.Bytes() + s.stored.Bytes() + s.size.Pointed(s.tuples.Len()) + s.log.Bytes()
+	if s.disk != nil {
+		total += s.disk.coming.Bytes()
+	}
+	return total
 }

@@ -192,7 +192,9 @@ func (a *Aggregator[K, T, R]) Add(key K, value T, t int64) (Placement, error) {
 
 // peek is that of the store. What it finds may then be changed.
 func (w *openWindows[K]) peek(key K, t int64) (agg.Slot, Placement, error) {
-	w.recall(append(w.oneKey[:0], key), []int64{t})
+	if w.onDisk() {
+		w.entries.recallOne(key, t)
+	}
 	held := w.keys.Find(key)
 	if held != absent {
 		w.pool.keyLog.Touch(held)
@@ -250,7 +252,7 @@ func (a *Aggregator[K, T, R]) AddAll(keys []K, values []T, times []int64, placem
 	staging := a.table.Staging()
 	for recalled := 0; n < len(keys); {
 		if n >= recalled {
-			recalled = min(n+recalledTogether, len(keys))
+			recalled = min(n+state.MostExpected, len(keys))
 			a.recall(keys[n:recalled], times[n:recalled])
 		}
 		if staging {
@@ -310,7 +312,7 @@ func (a aggregatorShard[K, T, R]) TakeListed(firing *Firing[K]) {
 		a.aggregator.table.Warm(b.parts[b.warmed:b.firings[ahead].partsEnd])
 		b.warmed = b.firings[ahead].partsEnd
 	}
-	firing.Key, firing.Start, firing.End, firing.Index, firing.pane = a.aggregator.spelling(b.keys[b.taken], f.first), f.start, f.end, f.index, f.pane
+	firing.Key, firing.Start, firing.End, firing.Index, firing.pane = *a.aggregator.spelling(b.keys[b.taken], f.first), f.start, f.end, f.index, f.pane
 	b.taken++
 }
 

@@ -97,7 +97,7 @@ func (w *openWindows[K]) save(withEntries bool) (*savedWindows[K], []agg.Slot) {
 		for i, key := range keySlots {
 			keys[i] = w.keys.Key(key)
 			if firstSlots != nil {
-				keys[i] = w.spelling(key, slots[firstSlots[i]])
+				keys[i] = *w.spelling(key, slots[firstSlots[i]])
 			}
 		}
 		return keys

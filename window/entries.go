@@ -57,11 +57,12 @@ func (a aggregatorShard[K, T, R]) Load(keep func(K) bool, headers [][]byte) (fun
 	return func(key K, in *codec.Input) { e.restoreSlice(key, in, reader) }, err
 }
 
-func (a aggregatorShard[K, T, R]) Relieve() {
-	if a.aggregator.quota != nil && !a.aggregator.firingsWait() {
-		a.aggregator.entries.relieve()
-	}
+// Full reports whether the windows should move to disk now, with MoveToDisk.
+func (a aggregatorShard[K, T, R]) Full() bool {
+	return a.aggregator.quota != nil && !a.aggregator.firingsWait() && a.aggregator.entries.full()
 }
+
+func (a aggregatorShard[K, T, R]) MoveToDisk() { a.aggregator.entries.moveToDisk() }
 
 // entries writes and reads windows in pieces. Where there are slices, an entry is a key, a time
 // in the slice and an accumulator, and the log goes by accumulators. Where there are sessions, it is
@@ -160,18 +161,13 @@ func (e *entries[K]) warmSessions(keys []keySlot) {
 	e.warmed = found
 }
 
-func (e *entries[K]) appendKey(dst []byte, key K) ([]byte, error) {
-	e.key = key
-	return e.encoder.Append(dst, &e.key)
-}
-
 func (e *entries[K]) appendPlaced(dst []byte, slot agg.Slot) ([]byte, error) {
 	place := e.slices.places.At(slot)
 	return e.appendSlice(dst, place.key, place.time, slot)
 }
 
 func (e *entries[K]) appendSlice(dst []byte, key keySlot, time int64, slot agg.Slot) ([]byte, error) {
-	dst, err := e.appendKey(dst, e.spelling(key, slot))
+	dst, err := e.encoder.Append(dst, e.spelling(key, slot))
 	if err != nil {
 		return dst, err
 	}
@@ -180,7 +176,7 @@ func (e *entries[K]) appendSlice(dst []byte, key keySlot, time int64, slot agg.S
 
 // appendSessions gives each session its number of accumulators, its bounds and those. A zero ends them.
 func (e *entries[K]) appendSessions(dst []byte, key keySlot) ([]byte, error) {
-	dst, err := e.appendKey(dst, e.keys.Key(key))
+	dst, err := e.encoder.Append(dst, e.keys.KeyAt(key))
 	if err == nil {
 		dst, err = e.appendTree(dst, key, e.sessions.root(key))
 	}
@@ -197,7 +193,7 @@ func (e *entries[K]) appendTree(dst []byte, key keySlot, root int32) (_ []byte, 
 		parts := open.appendParts(make([]agg.Slot, 0, 2))
 		dst = codec.AppendInt(codec.AppendInt(append(dst, byte(len(parts))), open.start), open.end-open.start)
 		if e.spelled && err == nil {
-			dst, err = e.appendKey(dst, e.spelling(key, parts[0]))
+			dst, err = e.encoder.Append(dst, e.spelling(key, parts[0]))
 		}
 		for i := 0; i < len(parts) && err == nil; i++ {
 			dst, err = e.rows.Append(dst, parts[i])

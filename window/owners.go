@@ -141,11 +141,11 @@ func (w *openWindows[K]) removeKeys(keys []keySlot) {
 }
 
 // spelling returns a key as the first tuple of one of its accumulators had it.
-func (w *openWindows[K]) spelling(key keySlot, slot agg.Slot) K {
+func (w *openWindows[K]) spelling(key keySlot, slot agg.Slot) *K {
 	if w.pool.closed != nil {
-		return w.tags.At(slot).key
+		return &w.tags.At(slot).key
 	}
-	return w.keys.Key(key)
+	return w.keys.KeyAt(key)
 }
 
 // releaseAll is for windows that have all closed, or are being replaced.

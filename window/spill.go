@@ -17,10 +17,10 @@ type spilling[K comparable] struct {
 	reader  entryReader[K]
 	in      codec.Input
 	scan    paneScan
-	search  state.Search
 	// Scratch.
-	warmed []keySlot
-	picked [state.WarmedTogether]int32
+	warmed   []keySlot
+	expected []int
+	picked   [state.WarmedTogether]int32
 	// emptied is the memory that was left after the last move, and mostPanes how many panes it has held.
 	emptied   int64
 	mostPanes int
@@ -47,15 +47,18 @@ func (w *openWindows[K]) onDisk() bool {
 }
 
 func (e *entries[K]) relieve() {
+	if e.full() {
+		e.moveToDisk()
+	}
+}
+
+// full reports whether the windows should move to disk.
+func (e *entries[K]) full() bool {
 	panes := e.windows.size(0).Panes
 	e.mostPanes = max(e.mostPanes, panes, 1)
 	// The tables keep their room, so moving helps only as far as that has filled again.
 	e.quota.Idle = e.emptied * int64(e.mostPanes-panes) / int64(e.mostPanes)
-	if e.quota.Exceeded(e.size().Bytes) {
-		e.moveToDisk()
-		e.emptied = e.size().Bytes
-		e.quota.Exceeded(e.emptied)
-	}
+	return e.quota.Exceeded(e.size().Bytes)
 }
 
 func (e *entries[K]) moveToDisk() {
@@ -64,6 +67,8 @@ func (e *entries[K]) moveToDisk() {
 	} else {
 		e.moveSlices()
 	}
+	e.emptied = e.size().Bytes
+	e.quota.Exceeded(e.emptied)
 }
 
 // begin starts to read an entry from the disk, and returns its key.
@@ -75,35 +80,44 @@ func (e *entries[K]) begin(entry []byte) K {
 
 func (e *entries[K]) end() { state.Must(e.in.Err()) }
 
-// recalledTogether is enough keys to keep a second goroutine reading.
-const recalledTogether = 4 * foldChunk
-
-// recall brings back what tuples are about to change.
+// recall brings back what up to [state.MostExpected] tuples are about to change.
 func (w *openWindows[K]) recall(keys []K, times []int64) {
 	if !w.onDisk() {
 		return
 	}
 	e := w.entries
+	e.expected = e.expected[:0]
 	for i, key := range keys {
 		if i%foldChunk == 0 {
 			e.keys.Warm(keys[i:min(i+foldChunk, len(keys))], e.keySlots[:])
 		}
-		if e.sessions != nil {
-			if e.lacksSessions(key) {
-				e.search.Add(e.sessions.cold, e.diskKey(key), i)
-			}
-		} else if _, slice := e.slices.locate(times[i]); slice != nil && e.lacks(slice, key) {
-			e.search.Add(slice.cold, e.diskKey(key), i)
+		if cold := e.mayHold(key, times[i]); cold != nil && cold.Expect(e.diskKey(key)) {
+			e.expected = append(e.expected, i)
 		}
 	}
-	e.search.Take(func(i int, entry []byte) {
-		if e.sessions != nil {
-			e.takeSessions(entry)
-			return
+	for _, i := range e.expected {
+		e.recallOne(keys[i], times[i])
+	}
+}
+
+// mayHold returns the set on disk that may have what a tuple changes, or nil.
+func (e *entries[K]) mayHold(key K, t int64) *state.Cold {
+	if e.sessions != nil {
+		if e.lacksSessions(key) {
+			return e.sessions.cold
 		}
-		_, slice := e.slices.locate(times[i])
-		e.takeSlice(slice, entry)
-	})
+	} else if _, slice := e.slices.locate(t); slice != nil && e.lacks(slice, key) {
+		return slice.cold
+	}
+	return nil
+}
+
+func (e *entries[K]) recallOne(key K, t int64) {
+	if e.sessions != nil {
+		e.recallSessions(key)
+	} else if _, slice := e.slices.locate(t); slice != nil {
+		e.recallInto(slice, key)
+	}
 }
 
 // recallAll brings back all that a key has.

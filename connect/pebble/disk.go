@@ -39,6 +39,22 @@ const keyPrefix = 'k'
 
 const tableFormat = sstable.TableFormatPebblev2
 
+// closeSeparators orders keys as Pebble's default does, but keeps a block's key in the index close to the block's own.
+// Any key between the two would read that block in vain, and all the keys of the next page lie before that page's.
+var closeSeparators = func() sstable.Comparer {
+	const closeBytes = 3
+	comparer := *sstable.DefaultComparer
+	comparer.Separator = func(dst, a, b []byte) []byte {
+		kept := closeBytes
+		for i := 0; i < min(len(a), len(b)) && a[i] == b[i]; i++ {
+			kept++
+		}
+		kept = min(kept, len(a))
+		return comparer.Successor(append(dst, a[:kept]...), a[kept:])
+	}
+	return comparer
+}()
+
 // Write gives each page a block of its own, and the table one index, so that finding a page takes one read.
 func (d *disk) Write(pages iter.Seq2[[]byte, []byte]) (state.Pages, error) {
 	f, err := d.files.begin()
@@ -57,7 +73,7 @@ func (d *disk) Write(pages iter.Seq2[[]byte, []byte]) (state.Pages, error) {
 
 func writeTable(f *file, pages iter.Seq2[[]byte, []byte]) (err error) {
 	w := sstable.NewWriter(f, sstable.WriterOptions{
-		TableFormat: tableFormat, Compression: sstable.NoCompression, BlockSize: 64, IndexBlockSize: math.MaxInt32,
+		TableFormat: tableFormat, Comparer: &closeSeparators, Compression: sstable.NoCompression, BlockSize: 64, IndexBlockSize: math.MaxInt32,
 	})
 	defer func() { err = errors.Join(err, w.Close()) }()
 	prefixed := []byte{keyPrefix}

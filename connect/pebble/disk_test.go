@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 
 	"github.com/weir/weir/internal/state"
 )
@@ -168,5 +169,46 @@ func TestManySmallSetsKeepFewTablesEach(t *testing.T) {
 	d.files.mu.Unlock()
 	if err := memory.Close(); err != nil || tables > 5*len(sets) || spill.Len() != 20*len(sets) {
 		t.Errorf("%d sets keep %d entries in %d tables: %v", len(sets), spill.Len(), tables, err)
+	}
+}
+
+func TestFindingAPageSeldomReadsTheOneBefore(t *testing.T) {
+	const perPage = 10
+	var reads atomic.Int64
+	files := errorfs.Wrap(vfs.Default, errorfs.InjectorFunc(func(op errorfs.Op) error {
+		if op.Kind == errorfs.OpFileReadAt {
+			reads.Add(1)
+		}
+		return nil
+	}))
+	d, err := open(files, t.TempDir(), 0, func() error { return nil })
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = d.Close() }()
+	dice, keys := rand.New(rand.NewPCG(1, 2)), make([][]byte, 1000*perPage)
+	for i := range keys {
+		keys[i] = fmt.Appendf(nil, "%016x", dice.Uint64())
+	}
+	slices.SortFunc(keys, bytes.Compare)
+	page := func(i int) []byte { return bytes.Repeat(keys[i/perPage*perPage], perPage) }
+	table, err := d.Write(func(yield func(key, page []byte) bool) {
+		for last := perPage - 1; last < len(keys) && yield(keys[last], page(last)); last += perPage {
+		}
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i, key := range keys {
+		if got, err := table.Read(nil, key, 0); err != nil || !bytes.Equal(got, page(i)) {
+			t.Fatalf("read %q for %q: %v", got, key, err)
+		}
+		// Otherwise the next key would find the page still there.
+		if _, err := table.Read(nil, nil, 0); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if each := float64(reads.Load())/float64(len(keys)) - 1; each > 1.02 {
+		t.Errorf("a key took %.2f reads", each)
 	}
 }

@@ -46,6 +46,8 @@ type dividedPart interface {
 	move(shard int, from, to []state.Slot)
 	takeBack(shard int, call uint64)
 	warm(shard int, slots []state.Slot)
+	// onDisk returns nil without a limit on memory.
+	onDisk(shard int) *state.Cold
 	bytes(shard int) int64
 	isMutable() bool
 	// moveToDisk empties a shard's share. It is given the slots in the order of their keys.

@@ -75,7 +75,6 @@ type share[K comparable, V any] struct {
 	// tombstone encodes the removal of a key, and readCold decodes an entry from disk.
 	tombstone state.Encode
 	readCold  func([]byte) *entry[K, V]
-	key       K // scratch
 	_         prefetch.Apart
 }
 

@@ -37,7 +37,10 @@ func (p *Part[K, V]) Open(env state.Env) {
 	for _, s := range p.shares {
 		s.log, s.tombstone = env.NewLog(s.appendEntry), s.appendTombstone
 		if s.log != nil {
-			s.log.Warm = func(slots []state.Slot) { s.shard.table.WarmKeys(slots) }
+			s.log.Warm = func(slots []state.Slot) {
+				s.cells.Warm(slots)
+				s.shard.table.WarmKeys(slots)
+			}
 		}
 		if env.Memory != nil {
 			s.openDisk(env)
@@ -55,8 +58,7 @@ func (p *Part[K, V]) Cut() (header []byte, logs []*state.Log, err error) {
 }
 
 func (s *share[K, V]) appendKey(dst []byte, slot state.Slot, kind int64) ([]byte, error) {
-	s.key = s.shard.table.Key(slot)
-	dst, err := s.part.keys.Append(dst, &s.key)
+	dst, err := s.part.keys.Append(dst, s.shard.table.KeyAt(slot))
 	return codec.AppendInt(dst, kind), err
 }
 

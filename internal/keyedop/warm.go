@@ -12,7 +12,7 @@ import (
 	"github.com/weir/weir/internal/state"
 )
 
-// All in this file is a hint to the processor, so that cache misses overlap. It changes no result.
+// All in this file is a hint, so that cache misses and reads from the disk overlap. It changes no result.
 
 // warmKeys says that some keys are about to be used. Slots is scratch space, as long as keys.
 func (s *keyShard[K]) warmKeys(keys []K, slots []state.Slot) {
@@ -20,6 +20,7 @@ func (s *keyShard[K]) warmKeys(keys []K, slots []state.Slot) {
 		s.table.Warm(keys, slots)
 		s.warmParts(slots[:len(keys)])
 	}
+	s.expect(keys)
 }
 
 // Warm is [keyShard.warmKeys] for an operator whose keyed parts, if it has any, are not sharded.
@@ -30,7 +31,24 @@ func Warm[K comparable](op *graph.Operator, keys []K, slots []state.Slot) {
 }
 
 // foresee is [state.Table.Foresee] for all the state of some keys.
-func (s *keyShard[K]) foresee(keys []K) { s.warmParts(s.table.Foresee(keys)) }
+func (s *keyShard[K]) foresee(keys []K) {
+	s.warmParts(s.table.Foresee(keys))
+	s.expect(keys)
+}
+
+// expect has those of the keys that are on disk read ahead.
+func (s *keyShard[K]) expect(keys []K) {
+	for _, part := range s.space.parts {
+		cold := part.onDisk(s.index)
+		for i := 0; i < len(keys) && cold.Len() > 0; i++ {
+			if s.table.Find(keys[i]) == state.Absent {
+				cold.Expect(s.diskKey(keys[i]))
+			}
+		}
+	}
+}
+
+func (p *Part[K, V]) onDisk(shard int) *state.Cold { return p.shares[shard].cold }
 
 func (s *keyShard[K]) warmParts(slots []state.Slot) {
 	for _, part := range s.space.parts {

@@ -155,7 +155,7 @@ func (c *Cold) removeRun(r *run) {
 	for _, other := range c.runs {
 		c.due.add(&other.due)
 	}
-	Must(r.release())
+	Must(s.memory.release(r))
 }
 
 // take flags an entry as gone, and removes its run with the last.

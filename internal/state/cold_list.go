@@ -18,6 +18,7 @@ func (c *Cold) List(key []byte, cursor *Cursor) {
 		}
 		at := &cursor.owned[used]
 		at.start(r, r.byKey, key, c.spill.memory.chunkBytes(len(c.runs)))
+		c.spill.ahead.supply(at, hash)
 		at.prefix, used = cursor.list, used+1
 		Must(at.next())
 		cursor.add(at)

@@ -59,7 +59,6 @@ func TestColdHoldsWhatAMapDoes(t *testing.T) {
 		dice := rand.New(rand.NewPCG(seed, 0))
 		spill, onDisk := newSpill(t, 1<<dice.IntN(17), nil)
 		cold, twin, keys := spill.NewCold(), map[string]coldEntry{}, 1+dice.IntN(1500)
-		var search state.Search
 		take := func(key string) {
 			if got := cold.Take([]byte(key)); string(got) != twin[key].text {
 				t.Fatalf("seed %d: took %q for %q, want %q", seed, got, key, twin[key].text)
@@ -68,18 +67,15 @@ func TestColdHoldsWhatAMapDoes(t *testing.T) {
 		}
 		for round := range 80 {
 			var wanted []string
-			for tag := range dice.IntN(1 << dice.IntN(8)) {
+			for i := range dice.IntN(1 << dice.IntN(11)) {
 				wanted = append(wanted, fmt.Sprint(dice.IntN(keys)))
-				search.Add(cold, []byte(wanted[tag]), tag)
-			}
-			search.Take(func(tag int, entry []byte) {
-				if want := twin[wanted[tag]].text; string(entry) != want {
-					t.Fatalf("seed %d: found %q, want %q", seed, entry, want)
+				if !cold.Expect([]byte(wanted[i])) && twin[wanted[i]].text != "" {
+					t.Fatalf("seed %d: %q was said not to be there", seed, wanted[i])
 				}
-				delete(twin, wanted[tag])
-			})
-			if missed := slices.IndexFunc(wanted, func(key string) bool { return twin[key].text != "" }); missed >= 0 {
-				t.Fatalf("seed %d: %q was not found", seed, wanted[missed])
+			}
+			// The others stay expected while runs are added, merged and removed.
+			for _, key := range wanted[:dice.IntN(1+min(len(wanted), 128))] {
+				take(key)
 			}
 			fresh := map[string]coldEntry{}
 			for range dice.IntN(1 << dice.IntN(9)) {
@@ -136,6 +132,9 @@ func TestListsKeepTheirOrderAndMarks(t *testing.T) {
 				e := coldEntry{text: fmt.Sprint(" ", now), due: state.Due{Time: now}}
 				e.key = string(e.due.After([]byte{byte(dice.IntN(8))}))
 				fresh[e.key], twin = e, append(twin, e)
+			}
+			for range dice.IntN(1 << dice.IntN(6)) {
+				cold.Expect([]byte{byte(dice.IntN(9))})
 			}
 			put(cold, fresh)
 			list := byte(dice.IntN(9))

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"sync"
 	"sync/atomic"
 
 	"github.com/weir/weir/internal/fault"
@@ -39,6 +40,9 @@ type Memory struct {
 	tables, quotas atomic.Int64
 	// The filters have so many words for so many keys, and paged is the bytes of the pages that are searched by key.
 	filterWords, filtered, paged atomic.Int64
+	// removing keeps pages from going, and the disk from closing, while they are read ahead.
+	removing sync.RWMutex
+	closed   bool
 }
 
 // pageBytes is small, as one entry takes a page's reading, but grows so that the indexes stay within their share.
@@ -64,6 +68,9 @@ func (m *Memory) Close() error {
 	if m == nil {
 		return nil
 	}
+	m.removing.Lock()
+	m.closed = true
+	m.removing.Unlock()
 	return m.disk.Close()
 }
 

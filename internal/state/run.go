@@ -86,8 +86,11 @@ func (r *run) frozen() *run {
 	return &run{byKey: r.byKey, byTime: r.byTime, users: r.users, gone: slices.Clone(r.gone), marked: slices.Clone(r.marked), mark: r.mark, live: r.live}
 }
 
-func (r *run) release() error {
-	if r.users.Add(-1) > 0 {
+func (m *Memory) release(r *run) error {
+	m.removing.Lock()
+	users := r.users.Add(-1)
+	m.removing.Unlock()
+	if users > 0 {
 		return nil
 	}
 	err := r.byKey.Remove()
@@ -102,6 +105,7 @@ type runCursor struct {
 	record
 	valid bool
 
+	// run may be nil if only step is called.
 	run   *run
 	pages Pages
 	// It ends at the first key without the prefix, and reads at most about limit bytes at a time.
@@ -125,7 +129,7 @@ func (c *runCursor) step() (err error) {
 	if c.valid {
 		c.from, c.valid = append(append(c.from[:0], c.key...), 0), false
 	}
-	if c.run.live == 0 {
+	if c.run != nil && c.run.live == 0 {
 		return nil // its pages may have been removed
 	}
 	// Most searches need one page, so the chunks start small.

@@ -26,7 +26,9 @@ type Spill struct {
 	journalled  []Pages
 	count, size int64
 	onDisk      *atomic.Int64
-	found       runCursor // scratch
+	// ahead is nil until a key on disk is expected.
+	ahead *readAhead
+	found runCursor // scratch
 }
 
 // NewSpill returns nil if there is no limit. The log may be nil.
@@ -116,7 +118,7 @@ func (s *Spill) readAll() iter.Seq2[[]byte, error] {
 				}
 				block = make([]byte, 0, blockBytes+blockBytes/8)
 			}
-			if err = errors.Join(err, r.release()); err != nil {
+			if err = errors.Join(err, s.memory.release(r)); err != nil {
 				yield(nil, diskError(err))
 				return
 			}

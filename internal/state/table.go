@@ -71,6 +71,9 @@ func (t *Table[K, V]) OrderBytes(count int) int64 { return t.sorter.Bytes(count)
 // Key returns a slot's key.
 func (t *Table[K, V]) Key(slot Slot) K { return t.rows.At(slot).key }
 
+// KeyAt is [Table.Key] without a copy. The key must not be changed.
+func (t *Table[K, V]) KeyAt(slot Slot) *K { return &t.rows.At(slot).key }
+
 // At returns a slot's value. Adding a key may move it.
 func (t *Table[K, V]) At(slot Slot) *V { return &t.rows.At(slot).value }
 

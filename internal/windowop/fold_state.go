@@ -2,9 +2,11 @@ package windowop
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/weir/weir/internal/codec"
+	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/graph"
 	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/window"
@@ -67,8 +69,20 @@ func (w *folder[K, T, V, R]) ownedBy(shard int) func(K) bool {
 
 // Relieve implements [state.Logged].
 func (w *folder[K, T, V, R]) Relieve() {
+	isFull := func(s *foldShard[K, T, V]) bool { return state.Held(s.windows).Full() }
+	if !slices.ContainsFunc(w.shards, isFull) {
+		return
+	}
+	// Asked again, the shards before the full one know how much that holds.
+	var moves []func()
 	for _, s := range w.shards {
-		state.Held(s.windows).Relieve()
+		if isFull(s) {
+			moves = append(moves, state.Held(s.windows).MoveToDisk)
+		}
+	}
+	// The shards are idle, so each gets a goroutine.
+	if err := fault.Together(len(moves), func(i int) { moves[i]() }); err != nil {
+		fault.Raise(err)
 	}
 }
 
