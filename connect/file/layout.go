@@ -68,6 +68,11 @@ func (l *layout) dialectWith(delimiter byte) csvscan.Scanner {
 // tabular reports whether every row has the same columns.
 func (l *layout) tabular() bool { return l.Format == formatCSV || l.Format == formatLines }
 
+// endsInHeader reports whether the text that l was found in stops before its header's line has ended.
+func (l *layout) endsInHeader(text string) bool {
+	return l.Format == formatCSV && l.Start == len(text) && !strings.HasSuffix(text, string(rune(l.Newline)))
+}
+
 // suits reports whether a layout from a checkpoint is whole.
 func (l *layout) suits(req *request) bool {
 	if l.Format == formatLines && (req.Pattern == nil || len(req.Pattern.columns) != len(l.Columns)) {

@@ -174,6 +174,25 @@ func TestFollowThroughRotationAndTruncation(t *testing.T) {
 	})
 }
 
+func TestFollowWaitsForAHeaderThatIsHalfWritten(t *testing.T) {
+	text := salesHeader + "1,a,1\n"
+	for cut := range len(text) {
+		synctest.Test(t, func(t *testing.T) {
+			path := write(t, "app.csv", text[:cut])
+			d := &driver[string]{source: sales(path).With(Follow()), capacity: 8}
+			columns, err := d.source.Columns(t.Context())
+			if whole := cut >= len(salesHeader); err != nil || whole != (len(columns) > 0) {
+				t.Fatalf("%q has the columns %q: %v", text[:cut], columns, err)
+			}
+			must(t, d.source.Open(t.Context()))
+			defer func() { must(t, d.source.Close()) }()
+			same(t, readUntilQuiet(t, d), "")
+			appendTo(t, path, text[cut:])
+			same(t, readUntilQuiet(t, d), "a")
+		})
+	}
+}
+
 func TestFollowGoesOnWithoutARepeatedHeader(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		path := write(t, "app.csv", salesHeader+"1,a,1\n")

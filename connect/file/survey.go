@@ -46,6 +46,10 @@ func (in *input) sniff(ctx context.Context, req *request, st *stream, previous *
 		}
 		full := len(sample) == size
 		s, err := surveySample(req, view(sample), st.drained(), full)
+		// Before the run nothing waits for the writer of a followed file, and half a header shows as little as none.
+		if err == nil && req.Follow && st.live == nil && s.layout.endsInHeader(view(sample)) {
+			s, err = surveySample(req, "", true, false)
+		}
 		if err != nil && !errors.Is(err, errShortSample) {
 			return nil, err
 		}
