@@ -152,7 +152,12 @@ func (r *Row) UnmarshalJSON(data []byte) error {
 
 // MarshalBinary implements [encoding.BinaryMarshaler]. It loses nothing.
 func (r Row) MarshalBinary() ([]byte, error) {
-	data := binary.AppendUvarint(appendSized(nil, r.input), uint64(r.line))
+	const aroundField = 4 // unless it is long
+	size := len(r.input) + 2*aroundField
+	for i, name := range r.names {
+		size += len(name) + len(r.values[i].text) + aroundField
+	}
+	data := binary.AppendUvarint(appendSized(make([]byte, 0, size), r.input), uint64(r.line))
 	for i, name := range r.names {
 		data = r.values[i].appendBinary(appendSized(data, name))
 	}
@@ -163,9 +168,12 @@ func (r Row) MarshalBinary() ([]byte, error) {
 func (r *Row) UnmarshalBinary(data []byte) error {
 	in := rowDecoder{rest: string(data)}
 	*r = Row{input: in.take(in.number()), line: int64(in.number())}
+	const usualFields = 16 // these are gathered on the stack, so that the row's slices are made once
+	names, values := make([]string, 0, usualFields), make([]Value, 0, usualFields)
 	for in.rest != "" {
-		r.names, r.values = append(r.names, in.take(in.number())), append(r.values, in.value())
+		names, values = append(names, in.take(in.number())), append(values, in.value())
 	}
+	r.names, r.values = append(r.names, names...), append(r.values, values...)
 	return in.finish()
 }
 
