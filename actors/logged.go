@@ -40,7 +40,7 @@ func (l *launch) saveEntries(manifest *supervisor.Manifest, operator int, part c
 	for i, log := range part.logs {
 		chains[i] = l.segments.chainOf(log, part.cuts[i].First)
 	}
-	// Each of these holds up to a segment in memory.
+	// Each of these holds up to a segment in memory, besides the blocks that are being encoded and written.
 	const savedTogether = 4
 	for from := 0; from < len(chains); from += savedTogether {
 		if err := l.saveLogs(part, chains[from:min(from+savedTogether, len(chains))], part.cuts[from:]); err != nil {

@@ -144,7 +144,10 @@ func (s *intervalSide[K, T]) notePartner(key K) {
 func (s *intervalSide[K, T]) expectPartners(pending int) {
 	const lead = state.MostExpected / 4
 	for d := s.disk; d.coming.Len() > max(pending-lead, 0); {
-		d.stored.Expect(d.keyOf(d.coming.PopFront()))
+		key := d.coming.PopFront()
+		if stillPending := d.coming.Len() < pending; stillPending && d.stored.Len() > 0 {
+			d.stored.Expect(d.keyOf(key))
+		}
 	}
 }
 

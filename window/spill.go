@@ -144,13 +144,11 @@ func (e *entries[K]) recallInto(slice *timeSlice, key K) {
 	if !e.lacks(slice, key) {
 		return
 	}
-	if entry := slice.cold.Take(e.diskKey(key)); entry != nil {
-		e.takeSlice(slice, entry)
+	entry := slice.cold.Take(e.diskKey(key))
+	if entry == nil {
+		return
 	}
-}
-
-func (e *entries[K]) takeSlice(slice *timeSlice, entry []byte) {
-	key := e.begin(entry)
+	key = e.begin(entry)
 	e.in.Int()
 	e.log.Recalled(e.loadSlice(slice, key, &e.in, e.reader), entry)
 	e.end()

@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/weir/weir/actors"
+	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/graph"
 	"github.com/weir/weir/internal/keyed"
 	"github.com/weir/weir/internal/prefetch"
@@ -39,13 +40,20 @@ func (s *keyShard[K]) foresee(keys []K) {
 // expect has those of the keys that are on disk read ahead.
 func (s *keyShard[K]) expect(keys []K) {
 	for _, part := range s.space.parts {
-		cold := part.onDisk(s.index)
-		for i := 0; i < len(keys) && cold.Len() > 0; i++ {
-			if s.table.Find(keys[i]) == state.Absent {
-				cold.Expect(s.diskKey(keys[i]))
-			}
+		if cold := part.onDisk(s.index); cold.Len() > 0 {
+			_ = s.expectIn(cold, keys) // a key that cannot go to disk is refused only if its state is used
 		}
 	}
+}
+
+func (s *keyShard[K]) expectIn(cold *state.Cold, keys []K) (err error) {
+	defer fault.Into(&err)
+	for _, key := range keys {
+		if s.table.Find(key) == state.Absent {
+			cold.Expect(s.diskKey(key))
+		}
+	}
+	return nil
 }
 
 func (p *Part[K, V]) onDisk(shard int) *state.Cold { return p.shares[shard].cold }

@@ -3,6 +3,7 @@ package state_test
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -10,7 +11,9 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 
+	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/internal/state/statetest"
 )
@@ -188,4 +191,55 @@ func TestAKeyTakesOneReadAndANewKeyNone(t *testing.T) {
 			t.Errorf("the keys from %d on took %.2f reads each", first, reads)
 		}
 	}
+}
+
+// expectAll puts keys with entries of a size on disk, and has them all read ahead.
+func expectAll(spill *state.Spill, size int, before func()) (*state.Cold, map[string]coldEntry) {
+	cold, fresh := spill.NewCold(), map[string]coldEntry{}
+	for i := range 64 {
+		key := fmt.Sprint(100 + i)
+		fresh[key] = coldEntry{key, strings.Repeat("x", size), state.Never}
+	}
+	put(cold, fresh)
+	before()
+	for _, key := range slices.Sorted(maps.Keys(fresh)) {
+		cold.Expect([]byte(key))
+	}
+	synctest.Wait()
+	return cold, fresh
+}
+
+func TestAnExpectedKeyIsReadOnceWhateverItsSize(t *testing.T) {
+	for _, size := range []int{10, 900, 5000} {
+		synctest.Test(t, func(t *testing.T) {
+			var reads atomic.Int64
+			spill, _ := newSpill(t, 1<<20, func() error { reads.Add(1); return nil })
+			cold, entries := expectAll(spill, size, func() { reads.Store(0) })
+			for key, want := range entries {
+				if got := cold.Take([]byte(key)); string(got) != want.text {
+					t.Fatalf("%s has %d bytes, want %d", key, len(got), size)
+				}
+			}
+			if removal := int64(1); reads.Load()-removal != int64(len(entries)) {
+				t.Errorf("%d entries of %d bytes took %d reads", len(entries), size, reads.Load()-removal)
+			}
+		})
+	}
+}
+
+func TestAPanicWhileReadingAheadFailsTheOwner(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var broken atomic.Bool
+		spill, _ := newSpill(t, 1<<20, func() error {
+			if broken.Swap(false) {
+				panic("a fault in the disk's code")
+			}
+			return nil
+		})
+		cold, _ := expectAll(spill, 10, func() { broken.Store(true) })
+		err := fault.Guard(func() error { cold.Take([]byte("130")); return nil })
+		if !errors.Is(err, state.ErrDisk) || fault.Retriable(err) || !strings.Contains(err.Error(), "a fault in the disk's code") {
+			t.Errorf("got %v", err)
+		}
+	})
 }

@@ -4,10 +4,15 @@ import (
 	"bytes"
 	"sync"
 	"sync/atomic"
+
+	"github.com/weir/weir/internal/fault"
 )
 
 // MostExpected is for how many keys a [Spill] keeps what it has read ahead.
 const MostExpected = 512
+
+// mostReadAhead is how many bytes it keeps for one key.
+const mostReadAhead = 1 << 10
 
 // readAhead has a second goroutine read the records of keys that are about to be used. What a run
 // has written never changes, so they cannot go stale. Whatever it lacks or fails to read, the owner reads as usual.
@@ -20,6 +25,8 @@ type readAhead struct {
 	unread      chan *wantedKey
 	helping     atomic.Bool
 	own, helper runCursor
+	// panicked has a panic of the helper, with which the owner fails the run.
+	panicked atomic.Pointer[error]
 }
 
 type wantedKey struct {
@@ -41,7 +48,7 @@ func newReadAhead(memory *Memory) *readAhead {
 func (a *readAhead) want(r *run, key []byte, hash keyHash, list bool) {
 	const worthHelping = 16
 	w := &a.wanted[a.added]
-	if !w.mu.TryLock() {
+	if r.paged > int64(r.count)*mostReadAhead || !w.mu.TryLock() {
 		return
 	}
 	w.run, w.pages, w.users = r.number, r.byKey, r.users
@@ -53,11 +60,19 @@ func (a *readAhead) want(r *run, key []byte, hash keyHash, list bool) {
 	default: // the helper has had no turn since this place was last filled
 	}
 	if len(a.unread) >= worthHelping && a.helping.CompareAndSwap(false, true) {
-		go func() {
-			defer a.helping.Store(false)
-			for a.readNext(&a.helper) {
-			}
-		}()
+		go a.help()
+	}
+}
+
+func (a *readAhead) help() {
+	defer a.helping.Store(false)
+	err := fault.Guard(func() error {
+		for a.readNext(&a.helper) {
+		}
+		return nil
+	})
+	if err != nil {
+		a.panicked.Store(&err)
 	}
 }
 
@@ -81,9 +96,8 @@ func (a *readAhead) readNext(at *runCursor) bool {
 
 // read takes the key's record, or those of its list and one more, which shows where that ends.
 func (w *wantedKey) read(at *runCursor) {
-	const mostBytes = 1 << 10
 	at.start(nil, w.pages, w.key, 0)
-	for more := true; more && at.step() == nil && at.valid && len(w.records)+len(at.key)+len(at.entry) <= mostBytes; {
+	for more := true; more && at.step() == nil && at.valid && len(w.records)+len(at.key)+len(at.entry) <= mostReadAhead; {
 		w.records = at.append(w.records)
 		more = w.list && bytes.HasPrefix(at.key, w.key)
 	}
@@ -94,6 +108,9 @@ func (a *readAhead) supply(at *runCursor, hash keyHash) {
 	w := a.find(at.run, at.from, hash)
 	if w == nil {
 		return
+	}
+	if err := a.panicked.Load(); err != nil {
+		Must(*err)
 	}
 	for !w.mu.TryLock() {
 		if !a.readNext(&a.own) {

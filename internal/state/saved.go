@@ -17,7 +17,7 @@ type Logged interface {
 	Load(header []byte) (func(*codec.Input), error)
 	// Restore reads the state as checkpoint format 1 had it.
 	Restore(snapshot []byte) error
-	// Relieve moves the state to disk if its [Quota] says so. It comes between two messages.
+	// Relieve moves the state to disk if its [Quota] says so. No entry may be in use then.
 	Relieve()
 }
 
