@@ -5,6 +5,15 @@ import (
 	"testing"
 )
 
+// lookUp is follow for a job with a table, and rows that give one result.
+// A table is read apart from the rows, so only a result shows that it has been read to its end.
+func (j *growingJob) lookUp(args []string, seconds ...int) *process {
+	j.t.Helper()
+	const header = 1
+	j.outLines = max(j.outLines, header) + 1
+	return j.follow(args, seconds...)
+}
+
 func TestATableIsLoadedAnewOnRequest(t *testing.T) {
 	t.Parallel()
 	j := newGrowingJob(t)
@@ -24,17 +33,17 @@ connections: [in -> regions -> out, cities -> known -> regions.table, in.errors 
 	run, upgrade := []string{"run", "p.yaml"}, []string{"run", "p.yaml", "--upgrade"}
 	writePipeline(t, j.dir, "p.yaml", job, "")
 	table("Lima,south\n")
-	j.follow(run, 1)
+	j.lookUp(run, 1)
 
 	table("Lima,south\nOslo,north\n")
-	expectSaid(t, j.follow(run, 2), "warning: cities.csv has grown", dropped, "--upgrade")
+	expectSaid(t, j.lookUp(run, 2), "warning: cities.csv has grown", dropped, "--upgrade")
 	writePipeline(t, j.dir, "p.yaml", job, dropped)
-	j.follow(upgrade, 3)
+	j.lookUp(upgrade, 3)
 
 	table("Oslo,east\n")
 	expectSaid(t, runDemo(t, j.dir, 1, run...), "cities.csv changed", dropped, "--upgrade")
-	j.follow(upgrade, 4)
-	if said := j.follow(upgrade, 5).stderr.String(); strings.Contains(said, "upgraded") || strings.Contains(said, "warning") {
+	j.lookUp(upgrade, 4)
+	if said := j.lookUp(upgrade, 5).stderr.String(); strings.Contains(said, "upgraded") || strings.Contains(said, "warning") {
 		t.Errorf("with the same table, it said:\n%s", said)
 	}
 	j.wrote("out.csv", "ts,region\n1,\n2,\n3,north\n4,east\n5,east\n")
@@ -45,9 +54,9 @@ func TestAQuerySaysThatItKeepsItsTable(t *testing.T) {
 	j := newGrowingJob(t)
 	query := changingQuery("--window 10s --lookup cities.csv --on city=name --out out.csv --follow")
 	writeFile(t, []byte("name\nLima\n"), j.dir, "cities.csv")
-	j.follow(query, 1)
+	j.lookUp(query, 1, 11)
 	writeFile(t, []byte("name\nLima\nOslo\n"), j.dir, "cities.csv")
-	expectSaid(t, j.follow(query, 2), "warning: cities.csv has grown", "keeps the table")
+	expectSaid(t, j.lookUp(query, 21), "warning: cities.csv has grown", "keeps the table")
 	writeFile(t, []byte("name\nOslo\n"), j.dir, "cities.csv")
 	expectSaid(t, runDemo(t, j.dir, 1, query...), "cities.csv changed", "keeps the table")
 }

@@ -15,6 +15,8 @@ type growingJob struct {
 	dir      string
 	text     string
 	suspends int
+	// outLines is how many lines out.csv must have before a run is interrupted.
+	outLines int
 }
 
 func newGrowingJob(t *testing.T) *growingJob {
@@ -40,12 +42,16 @@ func (j *growingJob) follow(args []string, seconds ...int) *process {
 	exited := make(chan int, 1)
 	go func() { exited <- exitCode(p.Wait()) }()
 	if code := signalWhen(p, exited, os.Interrupt, func() bool {
-		rejects, _ := os.ReadFile(filepath.Join(j.dir, "rejects.jsonl")) // it may not be there yet
-		return strings.Count(string(rejects), "\n") >= j.suspends
+		return j.lines("rejects.jsonl") >= j.suspends && j.lines("out.csv") >= j.outLines
 	}); code != 130 {
 		j.t.Fatalf("exit code %d\n%s", code, &p.stderr)
 	}
 	return p
+}
+
+func (j *growingJob) lines(name string) int {
+	text, _ := os.ReadFile(filepath.Join(j.dir, name)) // it may not be there yet
+	return strings.Count(string(text), "\n")
 }
 
 func (j *growingJob) wrote(name, want string) {
