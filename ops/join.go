@@ -105,6 +105,7 @@ func newJoin[E comparable, L, R any](left JoinSide[E, L], right JoinSide[E, R], 
 	}
 	j.left.probe = prober(j.right, match, func(l L, r R) { j.emit(Joined[L, R]{l, r, true, true}) })
 	j.right.probe = prober(j.left, func(r R, l L) bool { return match(l, r) }, func(r R, l L) { j.emit(Joined[L, R]{l, r, true, true}) })
+	declared(op).OnReset(func() { j.emitted = false })
 	op.OnEnd(func() error {
 		j.left.emitRemaining()
 		j.right.emitRemaining()

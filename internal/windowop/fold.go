@@ -71,8 +71,10 @@ func Fold[K comparable, T, V, R any](in *graph.TypedInput[T], out *graph.TypedOu
 		lateCount: op.LateCounter(), gapCount: op.DropCounter(droppedInGap),
 		fold: (*foldShard[K, T, V]).foldAndFire, fire: (*foldShard[K, T, V]).fire,
 	}
-	in.NeedsTimes, w.outgoing.port = true, out
+	in.NeedsTimes = true
 	in.OnBatch(w.onBatch)
+	// A reset cuts off a handler that waits for credit, with results in hand.
+	op.OnReset(func() { w.outgoing, w.early = outgoing[R]{port: out}, nil })
 	graph.KeyedBy(&in.Input, config.Key)
 	graph.AddPeek(op, "open windows", w.peekValues)
 	// A session costs several times as much as dealing its tuples out; a slice of time does not.

@@ -106,16 +106,20 @@ type summarizer[K comparable, T, R any] struct {
 	// bytes measures the summaries.
 	bytes state.Arrays
 
-	// The span in progress, and the place in it. Times is nil outside an event-time graph.
-	tuples  []T
+	summarySpan[T]
+	summaryLog[K, T, R]
+	bulk summaryRuns[K, T, R]
+}
+
+// summarySpan is the span in progress, and the place in it.
+type summarySpan[T any] struct {
+	tuples []T
+	// times is nil outside an event-time graph.
 	times   []int64
 	current int
 	// The span's watermarks: the window has reached the first few, and fewer have been passed on.
 	marks           []mailbox.Mark
 	reached, passed int
-
-	summaryLog[K, T, R]
-	bulk summaryRuns[K, T, R]
 }
 
 // summarySlot is a partition's state. It outlives the partition until its log has been played.
@@ -162,7 +166,7 @@ func (s *summarizer[K, T, R]) onBatch(batch *actors.Batch[T]) error {
 	// The tuples before one whose key or delta function failed must not be retried with it.
 	batch.Done, s.port.steps = s.current, s.port.steps+s.current
 	err = s.port.finish(nil)
-	s.tuples, s.times, s.marks, s.reached, s.passed = nil, nil, nil, 0, 0
+	s.summarySpan = summarySpan[T]{}
 	return cmp.Or(err, failure)
 }
 
@@ -314,7 +318,7 @@ func (s *summarizer[K, T, R]) forget() {
 			slot.summary = nil
 		}
 	}
-	s.bytes, s.summaryLog = state.Arrays{}, summaryLog[K, T, R]{task: s.task}
+	s.bytes, s.summarySpan, s.summaryLog = state.Arrays{}, summarySpan[T]{}, summaryLog[K, T, R]{task: s.task}
 	s.resetRuns()
 }
 
