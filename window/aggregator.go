@@ -60,9 +60,10 @@ type openWindows[K comparable] struct {
 	tags state.Column[accumulatorTag[K]]
 
 	// These are zero unless an operator saves the windows or limits their memory.
-	env     state.Env
-	quota   *state.Quota
-	entries *entries[K]
+	env         state.Env
+	quota       *state.Quota
+	entries     *entries[K]
+	makesDeltas bool
 
 	watermark, target int64
 	firing            bool // windows may have more firings for watermark
@@ -237,6 +238,9 @@ func (w *openWindows[K]) place(keys []K, times []int64, placements []Placement) 
 		w.pool.table.Warm(slots)
 	}
 	w.pool.accumulatorLog.TouchAll(slots)
+	if w.makesDeltas && w.onDisk() {
+		w.entries.recallRepeated()
+	}
 	return slots
 }
 

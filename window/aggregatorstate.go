@@ -207,7 +207,7 @@ func (a *Aggregator[K, T, R]) Restore(keep func(K) bool, snapshots ...[]byte) er
 			return err
 		}
 	}
-	restored.env, restored.quota = a.env, a.quota
+	restored.env, restored.quota, restored.makesDeltas = a.env, a.quota, a.makesDeltas
 	restored.openEntries(*state.Held(restored.table))
 	a.table, restored.table = restored.table, a.table
 	a.openWindows, restored.openWindows = restored.openWindows, a.openWindows

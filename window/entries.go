@@ -22,7 +22,9 @@ type savedHeader struct {
 	Key, Rows []byte
 }
 
-func (a aggregatorShard[K, T, R]) Open(env state.Env) {
+// Open is told whether a key's open windows will mostly be read after it has had a tuple. A delta then saves no reading.
+func (a aggregatorShard[K, T, R]) Open(env state.Env, readEarly bool) {
+	a.aggregator.makesDeltas = env.Memory != nil && !readEarly && a.aggregator.spec.kind != KindSession && a.aggregator.table.Staging()
 	a.aggregator.env, a.aggregator.quota = env, env.NewQuota()
 	a.aggregator.openEntries(*state.Held(a.aggregator.table))
 }
@@ -171,6 +173,9 @@ func (e *entries[K]) appendSlice(dst []byte, key keySlot, time int64, slot agg.S
 	if err != nil {
 		return dst, err
 	}
+	if e.slices.deltas.Has(slot) {
+		dst = append(dst, deltaMark)
+	}
 	return e.rows.Append(codec.AppendInt(dst, time), slot)
 }
 
@@ -210,8 +215,8 @@ func (e *entries[K]) skipRow(in *codec.Input, r entryReader[K]) {
 }
 
 func (e *entries[K]) restoreSlice(key K, in *codec.Input, r entryReader[K]) {
-	s, t := e.slices, in.Int()
-	slice := s.recent[0]
+	s, slice := e.slices, e.slices.recent[0]
+	t, delta := readSliceTime(in)
 	if !slice.contains(t) {
 		first, last := s.geometry.panes(t)
 		if reservedTime(t) || first > last {
@@ -228,8 +233,24 @@ func (e *entries[K]) restoreSlice(key K, in *codec.Input, r entryReader[K]) {
 		}
 		s.remember(slice)
 	}
+	if delta {
+		e.restoreDelta(slice, key, in, r)
+		return
+	}
 	e.recallInto(slice, key)
 	e.loadSlice(slice, key, in, r)
+}
+
+func (e *entries[K]) restoreDelta(slice *timeSlice, key K, in *codec.Input, r entryReader[K]) {
+	if _, slot := e.find(slice, key); slot != absent {
+		e.recallInto(slice, key)
+		e.mergeRow(slot, in, r)
+		return
+	}
+	slot := e.loadSlice(slice, key, in, r)
+	if slice.cold != nil {
+		e.slices.deltas.Add(slot)
+	}
 }
 
 // loadSlice reads a key's accumulator, in place of any that the slice has.

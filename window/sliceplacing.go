@@ -103,6 +103,9 @@ func (s *sliceStore) placeInSpan(span sliceSpan, slice *timeSlice, keys []keySlo
 		slice = s.newSlice(span.first, span.last)
 	}
 	slice.getAll(keys, slots)
+	if slice.cold != nil && s.makesDeltas {
+		s.openDeltas(slice, keys, slots)
+	}
 	for i := nextAbsent(slots, 0); i < len(slots); i = nextAbsent(slots, i+1) {
 		// An earlier tuple of the chunk may have brought the key.
 		slots[i] = slice.get(keys[i])

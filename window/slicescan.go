@@ -63,7 +63,10 @@ func (h scanSources) Less(i, j int) bool {
 	if order := bytes.Compare(a.key, b.key); order != 0 {
 		return order < 0
 	}
-	return a.slice.from < b.slice.from
+	if a.slice != b.slice {
+		return a.slice.from < b.slice.from
+	}
+	return a.cursor != nil // a delta in memory is the newest
 }
 
 // scans reports whether a pane that starts with a slice must be fired by a scan.
@@ -152,22 +155,38 @@ func (e *entries[K]) scanKey() keySlot {
 	scan.current, scan.run = append(scan.current[:0], scan.sources[0].key...), scan.run[:0]
 	for ; len(scan.sources) > 0 && bytes.Equal(scan.sources[0].key, scan.current); e.advanceScan() {
 		source := scan.sources[0]
-		if source.cursor == nil {
+		earlier := absent // what the key has in this slice so far, which is from the disk
+		if last := len(scan.run) - 1; last >= 0 && scan.run[last].slice == source.slice {
+			earlier = scan.run[last].slot
+		}
+		switch {
+		case earlier != absent && source.cursor != nil:
+			e.in.Reset(source.cursor.Entry)
+			e.mergeRest(earlier)
+		case earlier != absent:
+			state.Must(e.pool.table.Merge(earlier, source.held[0].slot))
+		case source.cursor != nil:
+			key = e.scanEntries(source, key)
+		default:
 			key = source.held[0].key
 			scan.run = append(scan.run, sliceEntry{source.slice, source.held[0].slot})
-		} else {
-			spelling := e.begin(source.cursor.Entry)
-			e.in.Int()
-			if key == absent {
-				key, _ = e.keys.Insert(spelling) // it is here too briefly to get an owner
-			}
-			slot := e.pool.take(key)
-			scan.keys, scan.slots, scan.run = append(scan.keys, key), append(scan.slots, slot), append(scan.run, sliceEntry{source.slice, slot})
-			e.tag(slot, spelling)
-			e.reader.row(&e.in, slot)
-			e.end()
 		}
 	}
+	return key
+}
+
+// scanEntries adds what a source has read to the run. The key may be absent so far.
+func (e *entries[K]) scanEntries(source *scanSource, key keySlot) keySlot {
+	scan, spelling := &e.scan, e.begin(source.cursor.Entry)
+	readSliceTime(&e.in)
+	if key == absent {
+		key, _ = e.keys.Insert(spelling) // it is here too briefly to get an owner
+	}
+	slot := e.pool.take(key)
+	scan.keys, scan.slots, scan.run = append(scan.keys, key), append(scan.slots, slot), append(scan.run, sliceEntry{source.slice, slot})
+	e.tag(slot, spelling)
+	e.reader.row(&e.in, slot)
+	e.mergeRest(slot)
 	return key
 }
 

@@ -55,6 +55,10 @@ type sliceStore struct {
 	// disk is nil unless slices may move there. coldSlices counts those that have, and coldest is the most keys that one had there.
 	disk                sliceDisk
 	coldSlices, coldest int
+	// deltas has the accumulators that are such; see [deltaMark].
+	deltas      state.SlotSet
+	makesDeltas bool
+	repeated    []repeatedDelta
 
 	chunk chunkScratch
 }
@@ -185,6 +189,9 @@ func (s *sliceStore) drop(slice *timeSlice) {
 	s.histories.drop(slice)
 	s.pool.free(slice.keys, slice.slots)
 	if slice.cold != nil {
+		for _, slot := range slice.slots {
+			s.deltas.Remove(slot)
+		}
 		slice.cold.Drop()
 		slice.cold, s.coldSlices = nil, s.coldSlices-1
 		s.coldest *= min(s.coldSlices, 1)

@@ -1,8 +1,6 @@
 package window
 
 import (
-	"math"
-
 	"github.com/weir/weir/internal/codec"
 	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/punctuation"
@@ -10,7 +8,8 @@ import (
 )
 
 // spilling is the part of [entries] that keeps windows on disk. When memory is full they all
-// move there at once, in order, which is far cheaper than one by one. A tuple brings its own back.
+// move there at once, in order, which is far cheaper than one by one. A tuple brings its own back,
+// unless a delta saves it that.
 type spilling[K comparable] struct {
 	spill   *state.Spill
 	diskKey func(K) []byte
@@ -20,6 +19,7 @@ type spilling[K comparable] struct {
 	// Scratch.
 	warmed   []keySlot
 	expected []int
+	layers   []byte
 	picked   [state.WarmedTogether]int32
 	// emptied is the memory that was left after the last move, and mostPanes how many panes it has held.
 	emptied   int64
@@ -37,7 +37,7 @@ func (e *entries[K]) openSpill() {
 	if e.sessions != nil {
 		e.sessions.cold, e.sessions.disk = e.spill.NewCold(), e
 	} else {
-		e.slices.disk = e
+		e.slices.disk, e.slices.makesDeltas = e, e.makesDeltas
 	}
 }
 
@@ -82,7 +82,7 @@ func (e *entries[K]) end() { state.Must(e.in.Err()) }
 
 // recall brings back what up to [state.MostExpected] tuples are about to change.
 func (w *openWindows[K]) recall(keys []K, times []int64) {
-	if !w.onDisk() {
+	if !w.onDisk() || w.makesDeltas {
 		return
 	}
 	e := w.entries
@@ -129,75 +129,6 @@ func (e *entries[K]) recallAll(key K) {
 	for _, slice := range e.slices.inOrder() {
 		e.recallInto(slice, key)
 	}
-}
-
-// lacks reports whether a key's accumulator may be on disk.
-func (e *entries[K]) lacks(slice *timeSlice, key K) bool {
-	if slice.cold.Len() == 0 {
-		return false
-	}
-	held := e.keys.Find(key)
-	return held == absent || slice.get(held) == absent
-}
-
-func (e *entries[K]) recallInto(slice *timeSlice, key K) {
-	if !e.lacks(slice, key) {
-		return
-	}
-	entry := slice.cold.Take(e.diskKey(key))
-	if entry == nil {
-		return
-	}
-	key = e.begin(entry)
-	e.in.Int()
-	e.log.Recalled(e.loadSlice(slice, key, &e.in, e.reader), entry)
-	e.end()
-}
-
-func (e *entries[K]) moveSlices() {
-	s := e.slices
-	s.histories.release()
-	if s.current != nil {
-		s.current.leaveRows()
-		defer s.current.takeRows(s.pool.keys)
-	}
-	for _, slice := range s.inOrder() {
-		if len(slice.keys) == 0 {
-			continue
-		}
-		if slice.cold == nil {
-			slice.cold, s.coldSlices = e.spill.NewCold(), s.coldSlices+1
-		}
-		order := e.keys.Order(slice.keys)
-		slice.cold.Put(state.Leaving{
-			Count: len(order),
-			Slot:  func(i int) state.Slot { return slice.slots[order[i]] },
-			Key:   func(i int) []byte { return e.diskKey(e.keys.Key(slice.keys[order[i]])) },
-			Entry: func(dst []byte, i int) ([]byte, error) {
-				return e.appendSlice(dst, slice.keys[order[i]], slice.from, slice.slots[order[i]])
-			},
-			Warm: func(places []int32) {
-				positions := state.Pick(e.picked[:0], order, places)
-				e.warmed = state.Pick(e.warmed[:0], slice.slots, positions)
-				e.pool.table.Warm(e.warmed)
-				e.keys.WarmKeys(state.Pick(e.warmed[:0], slice.keys, positions))
-			},
-		})
-		e.pool.free(slice.keys, slice.slots)
-		s.room -= cap(slice.keys)
-		slice.slotsByKey, slice.listed, s.coldest = slotsByKey{}, 0, max(s.coldest, slice.cold.Len())
-	}
-	s.entries, s.fullest = 0, 0
-}
-
-// release frees the merged accumulators and forgets the lists, which the slices can give again.
-func (hs *keyHistories) release() {
-	for key := keySlot(0); hs.byKey.Has(key); key++ {
-		if merges := hs.byKey.At(key).merges; merges != nil {
-			merges.release()
-		}
-	}
-	*hs = keyHistories{unlisted: math.MinInt64}
 }
 
 func (e *entries[K]) lacksSessions(key K) bool {

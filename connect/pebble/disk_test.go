@@ -21,7 +21,7 @@ import (
 func openForTest(t *testing.T) (_ *disk, dir string) {
 	t.Helper()
 	dir = t.TempDir()
-	d, err := open(vfs.Default, dir, 0, func() error { return nil })
+	d, err := open(vfs.Default, dir, func() error { return nil })
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -45,7 +45,6 @@ func writePages(t *testing.T, d *disk, pages [][]byte) state.Pages {
 
 func TestManyTablesShareFewFilesAndReadBack(t *testing.T) {
 	d, dir := openForTest(t)
-	d.mostOpened = 5
 	var working sync.WaitGroup
 	for seed := range uint64(3) {
 		working.Go(func() {
@@ -80,8 +79,8 @@ func TestManyTablesShareFewFilesAndReadBack(t *testing.T) {
 		})
 	}
 	working.Wait()
-	if left, _ := os.ReadDir(dir); len(left) > 3 || d.files.numbered <= 3 || d.files.numbered > 12 || d.opened.Len() > 0 {
-		t.Errorf("%d of %d files are left, and %d tables open", len(left), d.files.numbered, d.opened.Len())
+	if left, _ := os.ReadDir(dir); len(left) > 3 || d.files.numbered <= 3 || d.files.numbered > 12 {
+		t.Errorf("%d of %d files are left", len(left), d.files.numbered)
 	}
 }
 
@@ -145,7 +144,7 @@ func TestADamagedTableIsAnError(t *testing.T) {
 // Each table takes memory, and each open window has a set of its own.
 func TestManySmallSetsKeepFewTablesEach(t *testing.T) {
 	d, _ := openForTest(t)
-	memory, err := state.OpenMemory(1<<20, state.NewScratch(func(int64) (state.Disk, error) { return d, nil }))
+	memory, err := state.OpenMemory(1<<20, state.NewScratch(func() (state.Disk, error) { return d, nil }))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -181,7 +180,7 @@ func TestFindingAPageSeldomReadsTheOneBefore(t *testing.T) {
 		}
 		return nil
 	}))
-	d, err := open(files, t.TempDir(), 0, func() error { return nil })
+	d, err := open(files, t.TempDir(), func() error { return nil })
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -203,12 +202,8 @@ func TestFindingAPageSeldomReadsTheOneBefore(t *testing.T) {
 		if got, err := table.Read(nil, key, 0); err != nil || !bytes.Equal(got, page(i)) {
 			t.Fatalf("read %q for %q: %v", got, key, err)
 		}
-		// Otherwise the next key would find the page still there.
-		if _, err := table.Read(nil, nil, 0); err != nil {
-			t.Fatal(err)
-		}
 	}
-	if each := float64(reads.Load())/float64(len(keys)) - 1; each > 1.02 {
+	if each := float64(reads.Load()) / float64(len(keys)); each > 1.02 {
 		t.Errorf("a key took %.2f reads", each)
 	}
 }

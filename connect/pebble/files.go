@@ -137,13 +137,9 @@ func (s *fileSet) move(t *table) error {
 		return err
 	}
 	s.forget(t)
-	for i := range t.readers {
-		t.readers[i].mu.Lock()
-	}
+	t.moving.Lock()
 	t.file, t.start = to, start
-	for i := range t.readers {
-		t.readers[i].mu.Unlock()
-	}
+	t.moving.Unlock()
 	return s.end(t)
 }
 

@@ -33,12 +33,12 @@ const (
 func Dir(path string) weir.Scratch { return dirOn(vfs.Default, path) }
 
 func dirOn(files vfs.FS, path string) weir.Scratch {
-	return state.NewScratch(func(memory int64) (state.Disk, error) {
+	return state.NewScratch(func() (state.Disk, error) {
 		folder, remove, err := makeFolder(cmp.Or(path, os.TempDir()))
 		if err != nil {
 			return nil, err
 		}
-		d, err := open(files, filepath.Join(folder, dataName), memory, remove)
+		d, err := open(files, filepath.Join(folder, dataName), remove)
 		if err != nil {
 			return nil, errors.Join(err, remove())
 		}

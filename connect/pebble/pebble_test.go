@@ -111,7 +111,7 @@ func TestOnlyAbandonedFoldersAreRemoved(t *testing.T) {
 
 func TestNoChangedBitOfATableGivesOtherPages(t *testing.T) {
 	dir := t.TempDir()
-	d, err := open(vfs.Default, dir, 1<<20, func() error { return nil })
+	d, err := open(vfs.Default, dir, func() error { return nil })
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -130,7 +130,6 @@ func TestNoChangedBitOfATableGivesOtherPages(t *testing.T) {
 		if got, failure := stored.Read(nil, nil, 0); failure == nil && !bytes.Equal(got, want) {
 			t.Errorf("with byte %d changed, it read %q", place, got)
 		}
-		stored.readers[0].forget()
 	}
 	if err != nil {
 		t.Fatal(err)

@@ -1,143 +1,79 @@
 package pebble
 
 import (
-	"container/list"
-	"context"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 	"sync"
 
-	"github.com/cockroachdb/pebble/v2/objstorage"
 	"github.com/cockroachdb/pebble/v2/sstable"
 	"github.com/cockroachdb/pebble/v2/sstable/block"
+	"github.com/cockroachdb/pebble/v2/sstable/rowblk"
 )
 
 // table implements state.Pages, with a part of a file.
 type table struct {
-	disk *disk
-	// A move changes file and start, under the locks of both readers.
-	file        *file
-	start, size int64
-	// Each of these holds the index once it is used, so the second is only for when the first is busy.
-	readers [2]tableReader
+	files *fileSet
+	index index
+	size  int64
+	// moving guards file and start.
+	moving sync.RWMutex
+	file   *file
+	start  int64
 }
 
-// tableReader is also Pebble's way to the file, an objstorage.Readable.
+// tableReader is scratch space for one read.
 type tableReader struct {
-	mu    sync.Mutex
-	table *table
-	// These are set while it is open. Place is in the disk's list.
-	file    *sstable.Reader
-	pages   sstable.Iterator
-	buffers block.BufferPool
-	place   *list.Element
-
-	key []byte // scratch
-	// While ahead is not nil, it has the table's bytes from aheadFrom on, and is filled with about aheadLen.
-	ahead     *[]byte
-	aheadFrom int64
-	aheadLen  int
+	key, blocks []byte
+	pages       rowblk.Iter
 }
 
-func (t *table) Remove() error {
-	for i := range t.readers {
-		t.readers[i].forget()
-	}
-	return t.disk.files.release(t)
-}
+var tableReaders = sync.Pool{New: func() any { return new(tableReader) }}
 
-func (t *table) Read(dst, from []byte, atLeast int) ([]byte, error) {
-	const mostAhead = 128 << 10
-	r := &t.readers[0]
-	if !r.mu.TryLock() {
-		r = &t.readers[1]
-		r.mu.Lock()
-	}
-	defer r.mu.Unlock()
-	if r.pages == nil {
-		if err := r.open(t); err != nil {
-			return dst, err
-		}
-	}
-	if atLeast > 0 {
-		r.ahead, r.aheadLen = t.disk.readAhead.Get().(*[]byte), min(atLeast+atLeast/8, mostAhead) // the pool has nothing else
-		*r.ahead = (*r.ahead)[:0]
-		defer r.endReadAhead()
-	}
+func (t *table) Remove() error { return t.files.release(t) }
+
+func (t *table) Read(dst, from []byte, atLeast int) (_ []byte, err error) {
+	const mostAtOnce = 128 << 10
+	r := tableReaders.Get().(*tableReader) // the pool has nothing else
+	defer tableReaders.Put(r)
 	r.key = append(append(r.key[:0], keyPrefix), from...)
-	enough := len(dst) + atLeast
-	for page := r.pages.SeekGE(r.key, 0); page != nil; page = r.pages.Next() {
-		if dst = append(dst, page.InPlaceValue()...); len(dst) >= enough {
+	x, enough := &t.index, len(dst)+max(atLeast, 1)
+	for next := x.find(r.key); next < len(x.ends) && len(dst) < enough; {
+		start, end := x.start(next), next+1
+		for end < len(x.ends) && x.start(end)-start < int64(min(enough-len(dst), mostAtOnce)) {
+			end++
+		}
+		size := int(x.start(end) - start)
+		r.blocks = slices.Grow(r.blocks[:0], size)[:size]
+		err = t.readAt(r.blocks, start)
+		for ; next < end && err == nil; next++ {
+			dst, err = r.appendPages(dst, r.blocks[x.start(next)-start:x.start(next+1)-start], x.start(next), enough)
+		}
+		if err != nil {
 			break
 		}
-		r.aheadLen = min(r.aheadLen, enough-len(dst))
 	}
-	return dst, r.pages.Error()
+	return dst, err
 }
 
-func (r *tableReader) open(t *table) error {
-	r.table = t
-	file, err := sstable.NewReader(context.Background(), r, sstable.ReaderOptions{})
-	if err != nil {
-		return err
+// appendPages checks the block from a place in the table, and appends its pages from the reader's key on, until there is enough.
+func (r *tableReader) appendPages(dst, data []byte, at int64, enough int) ([]byte, error) {
+	length, keys := len(data)-block.TrailerLen, sstable.DefaultComparer
+	if err := block.ValidateChecksum(checksum, data, block.Handle{Offset: uint64(at), Length: uint64(length)}); err != nil {
+		return dst, err
 	}
-	// No checksum covers the version, and another would read the pages differently.
-	if format, err := file.TableFormat(); err != nil || format != tableFormat {
-		return errors.Join(fmt.Errorf("a table in %s is damaged: it has the wrong version", t.file.name), err, file.Close())
+	if err := r.pages.Init(keys.Compare, keys.ComparePointSuffixes, keys.Split, data[:length], block.NoTransforms); err != nil {
+		return dst, err
 	}
-	r.buffers.Init(2) // the index and a page
-	pages, err := file.NewPointIter(context.Background(), sstable.IterOptions{Env: sstable.ReadEnv{Block: block.ReadEnv{BufferPool: &r.buffers}}})
-	if err != nil {
-		r.buffers.Release()
-		return err
+	for page := r.pages.SeekGE(r.key, 0); page != nil && len(dst) < enough; page = r.pages.Next() {
+		dst = append(dst, page.InPlaceValue()...)
 	}
-	r.file, r.pages, r.place = file, pages, t.disk.noteOpened(r)
-	return nil
-}
-
-// shut frees memory that the collector may not know of. The reader's lock is held, and the disk's.
-func (r *tableReader) shut() {
-	r.table.disk.opened.Remove(r.place)
-	_ = r.pages.Close() // it repeats what a read has reported
-	r.buffers.Release()
-	_ = r.file.Close()
-	r.file, r.pages, r.place = nil, nil, nil
-}
-
-func (r *tableReader) forget() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.pages != nil {
-		r.table.disk.mu.Lock()
-		defer r.table.disk.mu.Unlock()
-		r.shut()
-	}
-}
-
-func (r *tableReader) endReadAhead() {
-	r.table.disk.readAhead.Put(r.ahead)
-	r.ahead = nil
-}
-
-func (r *tableReader) ReadAt(_ context.Context, data []byte, at int64) error {
-	if r.ahead == nil {
-		return r.table.readAt(data, at)
-	}
-	if at < r.aheadFrom || at+int64(len(data)) > r.aheadFrom+int64(len(*r.ahead)) {
-		size := max(len(data), int(min(int64(len(data)+r.aheadLen), r.table.size-at)))
-		filled := slices.Grow((*r.ahead)[:0], size)[:size]
-		if err := r.table.readAt(filled, at); err != nil {
-			return err
-		}
-		*r.ahead, r.aheadFrom = filled, at
-	}
-	copy(data, (*r.ahead)[at-r.aheadFrom:])
-	return nil
+	return dst, nil
 }
 
 func (t *table) readAt(data []byte, at int64) error {
+	t.moving.RLock()
+	defer t.moving.RUnlock()
 	n, err := t.file.ReadAt(data, t.start+at)
 	switch {
 	case n == len(data):
@@ -146,12 +82,4 @@ func (t *table) readAt(data []byte, at int64) error {
 		return io.ErrUnexpectedEOF // the end of a file must not pass for the end of a source
 	}
 	return err
-}
-
-func (r *tableReader) Size() int64 { return r.table.size }
-
-func (*tableReader) Close() error { return nil }
-
-func (r *tableReader) NewReadHandle(objstorage.ReadBeforeSize) objstorage.ReadHandle {
-	return new(objstorage.MakeNoopReadHandle(r))
 }

@@ -3,10 +3,10 @@ package pebble
 import (
 	"errors"
 	"iter"
-	"math"
 	"sync"
 
 	"github.com/cockroachdb/pebble/v2/sstable"
+	"github.com/cockroachdb/pebble/v2/sstable/block"
 
 	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/state"
@@ -15,35 +15,18 @@ import (
 // keyPrefix keeps a key from being empty.
 const keyPrefix = 'k'
 
-const tableFormat = sstable.TableFormatPebblev2
+const checksum = block.ChecksumTypeCRC32c
 
-// closeSeparators orders keys as Pebble's default does, but keeps a block's key in the index close to the block's own.
-// Any key between the two would read that block in vain, and all the keys of the next page lie before that page's.
-var closeSeparators = func() sstable.Comparer {
-	const closeBytes = 3
-	comparer := *sstable.DefaultComparer
-	comparer.Separator = func(dst, a, b []byte) []byte {
-		kept := closeBytes
-		for i := 0; i < min(len(a), len(b)) && a[i] == b[i]; i++ {
-			kept++
-		}
-		kept = min(kept, len(a))
-		return comparer.Successor(append(dst, a[:kept]...), a[kept:])
-	}
-	return comparer
-}()
-
-// Write gives each page a block of its own, and the table one index, so that finding a page takes one read.
+// Write gives each page, unless it is tiny, a block of its own, so that finding it takes one read.
 func (d *disk) Write(pages iter.Seq2[[]byte, []byte]) (state.Pages, error) {
 	f, err := d.files.begin()
 	if err != nil {
 		return nil, err
 	}
-	start := f.size
-	if err := writeTable(f, pages); err != nil {
+	t := &table{files: &d.files, file: f, start: f.size}
+	if err := t.write(pages); err != nil {
 		return nil, err
 	}
-	t := &table{disk: d, file: f, start: start, size: f.size - start}
 	d.files.tidying.Lock()
 	defer d.files.tidying.Unlock()
 	return t, d.files.end(t)
@@ -52,16 +35,16 @@ func (d *disk) Write(pages iter.Seq2[[]byte, []byte]) (state.Pages, error) {
 // batchBytes is how many bytes of pages a second goroutine writes while the next are made.
 const batchBytes = 256 << 10
 
-func writeTable(f *file, pages iter.Seq2[[]byte, []byte]) (err error) {
-	w := sstable.NewWriter(f, sstable.WriterOptions{
-		TableFormat: tableFormat, Comparer: &closeSeparators, Compression: sstable.NoCompression, BlockSize: 64, IndexBlockSize: math.MaxInt32,
-	})
+func (t *table) write(pages iter.Seq2[[]byte, []byte]) (err error) {
+	w := &tableWriter{table: t, Writer: sstable.NewWriter(t.file, sstable.WriterOptions{
+		TableFormat: sstable.TableFormatPebblev2, Compression: sstable.NoCompression, Checksum: checksum, BlockSize: 64, IndexBlockSize: 64 << 10,
+	})}
 	var filling, full batch
 	var writing sync.WaitGroup
 	var failure error
 	defer func() {
 		writing.Wait() // the iterator may have panicked
-		err = errors.Join(err, w.Close())
+		err = errors.Join(err, w.close())
 	}()
 	for key, page := range pages {
 		filling.add(key, page)
@@ -82,6 +65,41 @@ func writeTable(f *file, pages iter.Seq2[[]byte, []byte]) (err error) {
 	return filling.writeTo(w)
 }
 
+// tableWriter learns where the blocks end from the file's size. Pebble writes them end to end, each once it is given the next key.
+type tableWriter struct {
+	*sstable.Writer
+	table   *table
+	lastKey []byte
+}
+
+func (w *tableWriter) add(key, page []byte) error {
+	t := w.table
+	err := w.Set(key, page)
+	if written := t.file.size - t.start; written > t.size {
+		t.size = written
+		t.index.add(written, w.lastKey, key)
+	}
+	w.lastKey = append(w.lastKey[:0], key...)
+	return err
+}
+
+func (w *tableWriter) close() error {
+	if err := w.Close(); err != nil {
+		return err
+	}
+	metadata, err := w.Metadata()
+	if err != nil {
+		return err
+	}
+	t := w.table
+	if w.lastKey != nil {
+		t.index.add(int64(metadata.Properties.DataSize), w.lastKey, nil)
+	}
+	t.index.finish()
+	t.size = t.file.size - t.start
+	return nil
+}
+
 // batch has keys and pages in turn, and where each ends.
 type batch struct {
 	data []byte
@@ -95,11 +113,11 @@ func (b *batch) add(key, page []byte) {
 	b.ends = append(b.ends, pageEnd{len(b.data) - len(page), len(b.data)})
 }
 
-func (b *batch) writeTo(w *sstable.Writer) (err error) {
+func (b *batch) writeTo(w *tableWriter) (err error) {
 	defer fault.Into(&err)
 	start := 0
 	for _, end := range b.ends {
-		if err := w.Set(b.data[start:end.key], b.data[end.key:end.page]); err != nil {
+		if err := w.add(b.data[start:end.key], b.data[end.key:end.page]); err != nil {
 			return err
 		}
 		start = end.page

@@ -23,7 +23,7 @@ func TestAWriteThatFailsInAnyBatchIsAnError(t *testing.T) {
 			}
 			return nil
 		}))
-		d, err := open(files, "scratch", 0, func() error { return nil })
+		d, err := open(files, "scratch", func() error { return nil })
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -19,6 +19,8 @@ type Cold struct {
 	queue bool
 	// due merges the runs' own cursors by time.
 	due Cursor
+	// layers is nil unless the set is from [Spill.NewLayers].
+	layers *layers
 }
 
 // NewCold returns an empty set.
@@ -66,6 +68,7 @@ func (c *Cold) Put(entries Leaving) {
 	if entries.Count == 0 {
 		return
 	}
+	c.countRepeats(entries)
 	s, r := c.spill, c.newRun(entries.Count)
 	var dues [][2]int64
 	if entries.Due != nil && !c.queue {
@@ -91,13 +94,13 @@ func (c *Cold) Put(entries Leaving) {
 	})
 	places = byDueTime(dues)
 	if len(places) > 0 {
-		r.byTime, _ = s.memory.write(c.records(entries, places, dues))
+		r.byTime = s.memory.writeByTime(c.records(entries, places, dues))
 	}
 	c.addRun(r)
 	c.compact()
 }
 
-// records yields the entries at some places. With dues, a key starts with its due time.
+// records yields the entries at some places. With dues, a key starts with its due time, or is only that where those differ.
 func (c *Cold) records(entries Leaving, places []int32, dues [][2]int64) func(yield func(record) bool) {
 	return func(yield func(record) bool) {
 		var next record
@@ -111,6 +114,8 @@ func (c *Cold) records(entries Leaving, places []int32, dues [][2]int64) func(yi
 			switch next.id = place; {
 			case c.queue:
 				next.key = entries.Due(int(place)).After(next.key[:0])
+			case dues != nil && c.suffix > 0:
+				next.key = Due{dues[place][0], dues[place][1]}.After(next.key[:0])
 			case dues != nil:
 				next.key = append(Due{dues[place][0], dues[place][1]}.After(next.key[:0]), entries.Key(int(place))...)
 			default:
@@ -126,7 +131,7 @@ func (c *Cold) records(entries Leaving, places []int32, dues [][2]int64) func(yi
 func (c *Cold) newRun(count int) *run {
 	s := c.spill
 	s.numbered++
-	r := &run{number: s.numbered, users: new(atomic.Int32), mark: c.mark, count: count, live: count, filter: s.memory.newFilter(count)}
+	r := &run{number: s.numbered, users: new(atomic.Int32), mark: c.mark, count: count, live: count, filtered: count, filter: s.memory.newFilter(count)}
 	r.users.Add(1)
 	return r
 }
@@ -150,7 +155,7 @@ func (c *Cold) removeRun(r *run) {
 	c.runs, r.live = slices.DeleteFunc(c.runs, func(other *run) bool { return other == r }), 0
 	delete(s.runs, r.number)
 	s.memory.paged.Add(-r.paged)
-	s.memory.freeFilter(r.filter, r.count)
+	s.memory.freeFilter(r.filter, r.filtered)
 	c.due.empty()
 	for _, other := range c.runs {
 		c.due.add(&other.due)
@@ -160,7 +165,7 @@ func (c *Cold) removeRun(r *run) {
 
 // take flags an entry as gone, and removes its run with the last.
 func (c *Cold) take(r *run, entry record) {
-	r.gone.add(entry.id)
+	r.gone.Add(entry.id)
 	c.account(-1, -int64(len(entry.entry)))
 	r.live--
 	if r.live == 0 {

@@ -58,15 +58,20 @@ func (c *Cold) MayPrecede(due Due, key []byte) bool {
 // TakeDue takes the next few entries that fall due. Load must not use the set.
 func (c *Cold) TakeDue(load func(entry []byte)) {
 	for left := c.spill.memory.chunkBytes(4); left >= 0 && len(c.due.heap) > 0; {
-		first := c.due.heap[0]
-		if first.current() {
-			c.take(first.run, first.record)
-			left -= len(first.key) + len(first.entry)
-			load(first.entry)
-		}
-		if first.run.live > 0 {
-			c.due.advance()
-		}
+		left -= len(c.due.heap[0].key) + len(c.due.heap[0].entry)
+		c.TakeFirstDue(load)
+	}
+}
+
+// TakeFirstDue is [Cold.TakeDue] for the one entry that [Cold.FirstDue] has found. It does not load one that has been taken by its key.
+func (c *Cold) TakeFirstDue(load func(entry []byte)) {
+	first := c.due.heap[0]
+	if first.current() {
+		c.take(first.run, first.record)
+		load(first.entry)
+	}
+	if first.run.live > 0 {
+		c.due.advance()
 	}
 }
 

@@ -13,7 +13,7 @@ func (c *Cold) List(key []byte, cursor *Cursor) {
 	cursor.list = append(cursor.list[:0], key...)
 	hash, used := hashOf(key), 0
 	for _, r := range c.runs {
-		if !r.filter.mayHold(hash) {
+		if !r.filter.mayHold(&hash) {
 			continue
 		}
 		at := &cursor.owned[used]
@@ -28,7 +28,7 @@ func (c *Cold) List(key []byte, cursor *Cursor) {
 // Mark replaces the first byte of the entry at a cursor with the set's mark, and tells the log.
 func (c *Cold) Mark(cursor *Cursor) {
 	at := cursor.heap[0]
-	at.run.marked.add(at.id)
+	at.run.marked.Add(at.id)
 	at.entry[0] = c.mark
 	if l := c.spill.log; l != nil && !l.rewrite {
 		l.depart(append(l.departed.open, at.entry...))

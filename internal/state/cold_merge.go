@@ -20,7 +20,11 @@ func (r *run) sizeClass() int { return bits.Len(uint(r.live)) / 3 }
 
 // compact merges runs until they are few, and at most half of what they hold has gone.
 func (c *Cold) compact() {
-	for c.merge(c.toMerge()) {
+	merge := c.merge
+	if c.layers != nil {
+		merge = c.mergeLayers
+	}
+	for merge(c.toMerge()) {
 	}
 }
 
@@ -74,9 +78,9 @@ func (c *Cold) merge(runs []*run) bool {
 			}
 		}
 	}
-	merged.byKey, merged.paged = m.write(records(m.scan(runs, 1, func(r *run) (Pages, []byte) { return r.byKey, nil }), true))
+	merged.byKey, merged.paged = m.write(records(m.scan(runs, 1, byKey), true))
 	if !c.queue && slices.ContainsFunc(runs, func(r *run) bool { return r.due.valid }) {
-		merged.byTime, _ = m.write(records(m.scan(runs, 1, notPassed), false))
+		merged.byTime = m.writeByTime(records(m.scan(runs, 1, notPassed), false))
 	}
 	for _, r := range runs {
 		c.removeRun(r)
@@ -87,7 +91,7 @@ func (c *Cold) merge(runs []*run) bool {
 
 // renumbering closes the gaps in a run's numbers.
 type renumbering struct {
-	gone slotSet
+	gone SlotSet
 	// shifts has what is added to a number, but for the gaps within its word of gone. The last is for all beyond that.
 	shifts []Slot
 }

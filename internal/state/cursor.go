@@ -22,7 +22,7 @@ func (m *Memory) chunkBytes(cursors int) int {
 
 // Scan returns a cursor over the entries by key. It is one of so many that are in use together.
 func (c *Cold) Scan(cursors int) *Cursor {
-	return c.spill.memory.scan(c.runs, cursors, func(r *run) (Pages, []byte) { return r.byKey, nil })
+	return c.spill.memory.scan(c.runs, cursors, byKey)
 }
 
 // scan merges runs, each from where start says. That returns nil for one that has nothing.
@@ -37,6 +37,9 @@ func (m *Memory) scan(runs []*run, cursors int, start func(*run) (pages Pages, f
 	}
 	return cursor
 }
+
+// byKey is the start of what a run has by key.
+func byKey(r *run) (Pages, []byte) { return r.byKey, nil }
 
 // notPassed is the start of what a run has by time.
 func notPassed(r *run) (Pages, []byte) {
@@ -61,7 +64,14 @@ func (c *Cursor) add(cursor *runCursor) {
 	}
 }
 
-func (c *Cursor) before(i, j int) bool { return bytes.Compare(c.heap[i].key, c.heap[j].key) < 0 }
+// before puts the older of a key's layers first.
+func (c *Cursor) before(i, j int) bool {
+	a, b := c.heap[i], c.heap[j]
+	if order := bytes.Compare(a.key, b.key); order != 0 {
+		return order < 0
+	}
+	return a.run.number < b.run.number
+}
 
 // advance moves the first cursor on.
 func (c *Cursor) advance() {

@@ -25,7 +25,7 @@ type Log struct {
 	changed uint32
 	// touched has some of the slots with that mark, and those in unmarked, which are about to get it.
 	// Unlike the marks, it stays in the cache.
-	touched  slotSet
+	touched  SlotSet
 	unmarked []Slot
 	// whole makes every cut cover all entries, and rewrite only the next.
 	whole, rewrite bool
@@ -93,14 +93,14 @@ func (l *Log) Bytes() int64 {
 
 // Touch must come before a slot's entry changes, and before or after one is made.
 func (l *Log) Touch(slot Slot) {
-	if l != nil && !l.touched.has(slot) {
+	if l != nil && !l.touched.Has(slot) {
 		l.touchFirst(slot)
 	}
 }
 
 // Hint says that a slot may soon be touched.
 func (l *Log) Hint(slot Slot) {
-	if l != nil && !l.touched.has(slot) && l.marks.Has(slot) {
+	if l != nil && !l.touched.Has(slot) && l.marks.Has(slot) {
 		l.marks.Prefetch(slot)
 	}
 }
@@ -108,7 +108,7 @@ func (l *Log) Hint(slot Slot) {
 // touchFirst puts off the marking of a slot that cannot be owed, until its mark has reached the cache.
 func (l *Log) touchFirst(slot Slot) {
 	const markedTogether = 32
-	l.touched.add(slot)
+	l.touched.Add(slot)
 	l.marks.Cover(slot)
 	if slot >= l.cursor {
 		l.touch(slot)
@@ -183,7 +183,7 @@ func (l *Log) Expire(slot Slot) {
 		l.touch(slot)
 		m := l.marks.At(slot)
 		l.changing, *m = l.changing-int64(m.size), mark{}
-		l.touched.remove(slot)
+		l.touched.Remove(slot)
 	}
 }
 

@@ -27,19 +27,19 @@ type Pages interface {
 
 // Scratch is a place on disk for state that does not fit in memory.
 type Scratch struct {
-	open func(memory int64) (Disk, error)
+	open func() (Disk, error)
 }
 
-// NewScratch returns a place that open turns into an empty disk, whose indexes take about so much memory.
-func NewScratch(open func(memory int64) (Disk, error)) Scratch { return Scratch{open} }
+// NewScratch returns a place that open turns into an empty disk.
+func NewScratch(open func() (Disk, error)) Scratch { return Scratch{open} }
 
 // Memory divides one pipeline's limit: half for tables, three eighths for filters, and the rest for the disk's indexes.
 type Memory struct {
 	disk           Disk
 	limit          int64
 	tables, quotas atomic.Int64
-	// The filters have so many words for so many keys, and paged is the bytes of the pages that are searched by key.
-	filterWords, filtered, paged atomic.Int64
+	// The filters have so many blocks for so many keys, and paged is the bytes of the pages that are searched by key.
+	filterBlocks, filtered, paged atomic.Int64
 	// removing keeps pages from going, and the disk from closing, while they are read ahead.
 	removing sync.RWMutex
 	closed   bool
@@ -48,7 +48,7 @@ type Memory struct {
 // pageBytes is small, as one entry takes a page's reading, but grows so that the indexes stay within their share.
 func (m *Memory) pageBytes() int {
 	const usual, indexPerPage, leastForIndexes = 1 << 10, 32, 4 << 20
-	return int(max(min(m.limit/16, usual), m.paged.Load()/(max(m.limit/8, leastForIndexes)/2/indexPerPage)))
+	return int(max(min(m.limit/16, usual), m.paged.Load()/(max(m.limit/8, leastForIndexes)/indexPerPage)))
 }
 
 // OpenMemory opens the scratch space.
@@ -56,7 +56,7 @@ func OpenMemory(limit int64, scratch Scratch) (*Memory, error) {
 	if scratch.open == nil {
 		return nil, errors.New("a limit on state memory needs a place on disk, such as pebble.Dir")
 	}
-	disk, err := scratch.open(limit / 8)
+	disk, err := scratch.open()
 	if err != nil {
 		return nil, fmt.Errorf("opening the scratch space for state: %w", err)
 	}

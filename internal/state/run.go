@@ -17,12 +17,16 @@ type run struct {
 	// users counts the set and the checkpoints that read the pages.
 	users *atomic.Int32
 	// These go by the entries' numbers, which are below count. A marked entry is read with mark as its first byte.
-	gone, marked slotSet
+	gone, marked SlotSet
 	mark         byte
 	count, live  int
 	// paged is the size of byKey.
-	paged  int64
-	filter filter
+	paged int64
+	// filter was made for so many keys.
+	filter   filter
+	filtered int
+	// joined says that a record may hold several layers.
+	joined bool
 	// due is at the first entry by time that has not been taken in its turn.
 	due runCursor
 }
@@ -52,11 +56,21 @@ func (r *record) cut(pages []byte) (rest []byte) {
 	return pages[end:]
 }
 
-// write stores records, whose keys rise, in pages. Each lies under its last key.
+// write stores records that are searched by key.
 func (m *Memory) write(records iter.Seq[record]) (_ Pages, size int64) {
+	return m.writePages(records, m.pageBytes())
+}
+
+// writeByTime stores records that are only read in order. Large pages make that quicker, and their index small.
+func (m *Memory) writeByTime(records iter.Seq[record]) Pages {
+	pages, _ := m.writePages(records, max(m.pageBytes(), m.chunkBytes(mostRuns)/4))
+	return pages
+}
+
+// writePages stores records, whose keys rise, in pages of at least some size. Each lies under its last key.
+func (m *Memory) writePages(records iter.Seq[record], least int) (_ Pages, size int64) {
 	pages, err := m.disk.Write(func(yield func(key, page []byte) bool) {
 		var page, lastKey []byte
-		least := m.pageBytes()
 		for r := range records {
 			page = r.append(page)
 			end := len(page) - len(r.entry)
@@ -157,8 +171,8 @@ func (c *runCursor) next() error {
 
 // current reports whether the cursor's entry is still there, and brings it up to date.
 func (c *runCursor) current() bool {
-	if c.run.marked.has(c.id) {
+	if c.run.marked.Has(c.id) {
 		c.entry[0] = c.run.mark
 	}
-	return !c.run.gone.has(c.id)
+	return !c.run.gone.Has(c.id)
 }

@@ -90,7 +90,7 @@ func (w *folder[K, T, V, R]) emptyShards() error {
 			index: index, count: len(w.shards),
 		}
 		shard, partitions := *state.Held(windows), *state.Held(s.partitions)
-		shard.Open(w.env)
+		shard.Open(w.env, w.Early != nil)
 		s.describeNext = shard.TakeListed
 		shard.OwnKeys(partitions.Bind, partitions.Unbind)
 		partitions.Behave(s.compute, s.target, shard.Locate)

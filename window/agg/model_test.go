@@ -342,3 +342,28 @@ func TestSlidingMatchesNaive(t *testing.T) {
 		}
 	}
 }
+
+// A window that has moved to disk relies on this: it folds one value apart, and merges that later.
+func TestMergingOneValueIsAddingIt(t *testing.T) {
+	odd := []float64{0, math.Copysign(0, -1), 1e300, -1e300, 1e-300, math.MaxFloat64, 1e-40, 1e40, math.Inf(1), math.Inf(-1), math.NaN()}
+	all := combined(builtInTwins())
+	for _, a := range []agg.Aggregate[event, []any]{all, agg.Map(agg.GroupBy(num, all), func(groups []agg.Group[int64, []any]) ([]any, error) { return []any{groups}, nil })} {
+		for seed := range uint64(60) {
+			rng, table := rand.New(rand.NewPCG(seed, 7)), a.NewTable()
+			added, merged, oddOnes := table.New(), table.New(), rng.IntN(len(odd)+1)
+			for range 1 + rng.IntN(60) {
+				e, one := randomEvent(rng), table.New()
+				if oddOnes > 0 && rng.IntN(4) == 0 {
+					e.x = odd[rng.IntN(oddOnes)]
+				}
+				check(table.Add(added, e, e.time))
+				check(table.Add(one, e, e.time))
+				check(table.Merge(merged, one))
+				table.Free(one)
+			}
+			if got, want := fmt.Sprint(table.Result(merged)), fmt.Sprint(table.Result(added)); got != want {
+				t.Fatalf("seed %d: merging gives\n%s, and adding\n%s", seed, got, want)
+			}
+		}
+	}
+}

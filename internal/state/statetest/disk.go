@@ -15,7 +15,7 @@ func Scratch(step func() error) state.Scratch {
 	if step == nil {
 		step = func() error { return nil }
 	}
-	return state.NewScratch(func(int64) (state.Disk, error) { return disk(step), nil })
+	return state.NewScratch(func() (state.Disk, error) { return disk(step), nil })
 }
 
 type disk func() error
