@@ -1,21 +1,22 @@
 package ops
 
 import (
-	"slices"
-
+	"github.com/weir/weir/internal/codec"
+	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/ring"
 	"github.com/weir/weir/internal/state"
 )
 
 // intervalDisk has the tuples of a side that have left memory.
 //
-// Pending ones come back as their turn nears. Stored ones are matched where they
-// lie, so a key's list need not fit in memory, and come back just before they expire.
-// A side's stored tuples, oldest first, are those that have come back, those on disk, and the rest.
+// Pending ones come back as their turn nears. Stored ones are matched and expire where
+// they lie, so a key's list need not fit in memory. They are older than any that is stored in memory.
 type intervalDisk[K comparable, T any] struct {
 	pending, stored *state.Cold
 	keyOf           func(K) []byte
 	read            func(entry []byte) *keyedTuple[K, T]
+	// readHead leaves out the key and the tuple itself.
+	readHead func(entry []byte) intervalTuple[T]
 	// coming has the keys of the other side's pending tuples, as they came, until their lists are read ahead.
 	coming ring.Ring[K]
 
@@ -29,6 +30,10 @@ func (s *intervalSide[K, T]) openDisk() {
 	spill := s.env.NewSpill(s.log)
 	read, _ := intervalReader[K, T](s.header(), nil) // types that cannot be saved are refused when the pipeline is built
 	s.disk = &intervalDisk[K, T]{pending: spill.NewQueue(), stored: spill.NewLists(entryMatched), keyOf: state.DiskKeys[K](), read: readBack(read)}
+	s.disk.readHead = readBack(func(in *codec.Input) (held intervalTuple[T]) {
+		held.readHead(in)
+		return held
+	})
 }
 
 // moveToDisk leaves the side with nothing in memory but its keys. It is given their slots in order.
@@ -109,28 +114,24 @@ func (s *intervalSide[K, T]) recallPending(limit int64) {
 	}
 }
 
-// recallOldest brings the oldest stored tuples back, unless some of those are still in memory.
-func (s *intervalSide[K, T]) recallOldest() {
-	d := s.disk
-	if d.stored.Len() == 0 || s.stored.Len() > 0 && s.tuples.At(*s.stored.At(0)).recalled {
-		return
+// oldestOnDisk returns the time of the oldest stored tuple there, if there is one.
+func (s *intervalSide[K, T]) oldestOnDisk() (time int64, found bool) {
+	if s.disk == nil {
+		return 0, false
 	}
-	d.slots = d.slots[:0]
-	d.stored.TakeDue(func(entry []byte) {
-		slot := s.add(d.read(entry))
-		s.log.Recalled(slot, entry)
-		d.slots = append(d.slots, slot)
-	})
-	for _, slot := range slices.Backward(d.slots) {
-		held := s.tuples.At(slot)
-		held.recalled, held.next = true, s.firstOf(held.key)
-		chain := &s.keys.At(held.key).stored[s.side]
-		if held.next == state.Absent {
-			chain.last, s.storedKeys = slot, s.storedKeys+1
+	return s.disk.stored.FirstDue()
+}
+
+// expireOnDisk lets go of that tuple. It is decoded only if it is sent on.
+func (s *intervalSide[K, T]) expireOnDisk() {
+	var oldest intervalTuple[T]
+	s.disk.stored.TakeFirstDue(func(entry []byte) {
+		oldest = s.disk.readHead(entry)
+		if !oldest.matched && s.unmatched.Connected() {
+			oldest = s.disk.read(entry).held
 		}
-		chain.afterFirst = slot + 1
-		s.stored.PushFront(slot)
-	}
+	})
+	s.leave(&oldest)
 }
 
 // notePartner follows a tuple that has become pending on the other side.
@@ -195,8 +196,11 @@ func (j *intervalJoin[K, L, R, U]) relieve() {
 		return
 	}
 	keys := j.keys.Sorted()
-	j.left.moveToDisk(keys)
-	j.right.moveToDisk(keys)
+	// They only read what they share, so each gets a goroutine.
+	moves := [...]func([]state.Slot){j.left.moveToDisk, j.right.moveToDisk}
+	if err := fault.Together(len(moves), func(i int) { moves[i](keys) }); err != nil {
+		fault.Raise(err)
+	}
 	j.keys.Clear()
 	j.quota.Exceeded(j.bytes())
 }

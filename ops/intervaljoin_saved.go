@@ -70,13 +70,18 @@ type keyedTuple[K comparable, T any] struct {
 	held intervalTuple[T]
 }
 
+// readHead reads what an entry has before its key.
+func (t *intervalTuple[T]) readHead(in *codec.Input) {
+	t.matched, t.time, t.arrival = in.Int() == entryMatched, in.Int(), in.Int()
+}
+
 // intervalReader returns what reads the next entry. That is valid until the next call.
 func intervalReader[K comparable, T any](header intervalHeader, rules *upgrade.Rules) (func(*codec.Input) *keyedTuple[K, T], error) {
 	keys, keyErr := codec.NewDecoder[K](header.Key)
 	tuples, tupleErr := codec.UpgradeDecoder[T](header.Tuple, rules)
 	e := new(keyedTuple[K, T])
 	return func(in *codec.Input) *keyedTuple[K, T] {
-		e.held.matched, e.held.time, e.held.arrival = in.Int() == entryMatched, in.Int(), in.Int()
+		e.held.readHead(in)
 		keys.Read(in, &e.key)
 		tuples.Read(in, &e.held.tuple)
 		return e

@@ -30,8 +30,7 @@ type intervalTuple[T any] struct {
 	time, arrival int64
 	// next is the key's next stored tuple, if it has one.
 	key, next state.Slot
-	// recalled says that it is stored and has come back from disk.
-	matched, recalled bool
+	matched   bool
 }
 
 // place orders the tuples of a side as they are joined, and as they expire.
@@ -164,13 +163,9 @@ func (s *intervalSide[K, T]) hold(held intervalTuple[T]) state.Slot {
 	return slot
 }
 
-func (s *intervalSide[K, T]) add(e *keyedTuple[K, T]) state.Slot {
-	e.held.key, _ = s.keys.Insert(e.key)
-	return s.hold(e.held)
-}
-
 func (s *intervalSide[K, T]) addPending(e *keyedTuple[K, T]) state.Slot {
-	slot := s.add(e)
+	e.held.key, _ = s.keys.Insert(e.key)
+	slot := s.hold(e.held)
 	s.pending.Add(e.held.time, slot)
 	s.other.notePartner(e.key)
 	return slot
@@ -227,21 +222,17 @@ func (s *intervalSide[K, T]) storeNext() state.Slot {
 
 // match gives pair each stored tuple of a key that matches one of the other side at a time, oldest first.
 func (s *intervalSide[K, T]) match(key state.Slot, now int64, pair func(T) error) error {
-	onDisk := s.disk != nil
-	for slot := s.firstOf(key); ; slot = s.tuples.At(slot).next {
-		if onDisk && (slot == state.Absent || !s.tuples.At(slot).recalled) {
-			onDisk = false
-			if err := s.matchOnDisk(key, now, pair); err != nil {
-				return err
-			}
+	if s.disk != nil {
+		if err := s.matchOnDisk(key, now, pair); err != nil {
+			return err
 		}
-		if slot == state.Absent || s.tooYoung(s.tuples.At(slot), now) {
-			return nil
-		}
+	}
+	for slot := s.firstOf(key); slot != state.Absent && !s.tooYoung(s.tuples.At(slot), now); slot = s.tuples.At(slot).next {
 		if err := pair(s.matched(slot)); err != nil {
 			return err
 		}
 	}
+	return nil
 }
 
 func (s *intervalSide[K, T]) tooYoung(stored *intervalTuple[T], now int64) bool {
@@ -258,28 +249,30 @@ func (s *intervalSide[K, T]) matched(slot state.Slot) T {
 	return held.tuple
 }
 
-// oldest returns the oldest stored tuple, or nil.
-func (s *intervalSide[K, T]) oldest() *intervalTuple[T] {
-	if s.disk != nil {
-		s.recallOldest()
-	}
-	if s.stored.Len() == 0 {
-		return nil
-	}
-	return s.tuples.At(*s.stored.At(0))
-}
-
 // expire lets go of the stored tuples that nothing from now on can match.
 func (s *intervalSide[K, T]) expire(now int64) {
-	for oldest := s.oldest(); oldest != nil; oldest = s.oldest() {
-		if now != punctuation.EndOfTime && s.maxAge >= 0 && distance(oldest.time, now) <= uint64(s.maxAge) {
-			return
-		}
-		if !oldest.matched {
-			s.unmatched.divert(oldest.tuple, oldest.time)
-		}
+	for time, found := s.oldestOnDisk(); found && s.tooOld(time, now); time, found = s.oldestOnDisk() {
+		s.expireOnDisk()
+	}
+	for s.stored.Len() > 0 && s.tooOld(s.oldest().time, now) {
+		s.leave(s.oldest())
 		s.dropOldest()
 	}
+}
+
+func (s *intervalSide[K, T]) tooOld(time, now int64) bool {
+	return now == punctuation.EndOfTime || s.maxAge < 0 || distance(time, now) > uint64(s.maxAge)
+}
+
+// oldest returns the oldest tuple that is stored in memory.
+func (s *intervalSide[K, T]) oldest() *intervalTuple[T] { return s.tuples.At(*s.stored.At(0)) }
+
+// leave notes that the oldest stored tuple has expired.
+func (s *intervalSide[K, T]) leave(oldest *intervalTuple[T]) {
+	if !oldest.matched {
+		s.unmatched.divert(oldest.tuple, oldest.time)
+	}
+	s.expired = oldest.place()
 }
 
 func (s *intervalSide[K, T]) dropOldest() {
@@ -293,7 +286,7 @@ func (s *intervalSide[K, T]) dropOldest() {
 	s.log.Expire(slot)
 	oldest := s.tuples.At(slot)
 	key := s.keys.At(oldest.key)
-	s.expired, key.stored[s.side].afterFirst, key.held = oldest.place(), oldest.next+1, key.held-1
+	key.stored[s.side].afterFirst, key.held = oldest.next+1, key.held-1
 	if oldest.next == state.Absent {
 		s.storedKeys--
 	}
@@ -305,8 +298,14 @@ func (s *intervalSide[K, T]) dropOldest() {
 
 // holdsBack returns the time of the oldest tuple that may yet leave as it is.
 func (s *intervalSide[K, T]) holdsBack() int64 {
-	if oldest := s.oldest(); oldest != nil && s.unmatched.Connected() {
-		return oldest.time
+	if !s.unmatched.Connected() {
+		return punctuation.EndOfTime
+	}
+	if time, found := s.oldestOnDisk(); found {
+		return time
+	}
+	if s.stored.Len() > 0 {
+		return s.oldest().time
 	}
 	return punctuation.EndOfTime
 }
