@@ -122,7 +122,7 @@ func (s *intervalSide[K, T]) oldestOnDisk() (time int64, found bool) {
 	return s.disk.stored.FirstDue()
 }
 
-// expireOnDisk lets go of that tuple. It is decoded only if it is sent on.
+// expireOnDisk lets go of that tuple, which nothing else takes. It is decoded only if it is sent on.
 func (s *intervalSide[K, T]) expireOnDisk() {
 	var oldest intervalTuple[T]
 	s.disk.stored.TakeFirstDue(func(entry []byte) {

@@ -66,8 +66,8 @@ func (a aggregatorShard[K, T, R]) Full() bool {
 
 func (a aggregatorShard[K, T, R]) MoveToDisk() { a.aggregator.entries.moveToDisk() }
 
-// entries writes and reads windows in pieces. Where there are slices, an entry is a key, a time
-// in the slice and an accumulator, and the log goes by accumulators. Where there are sessions, it is
+// entries writes and reads windows in pieces. Where there are slices, an entry is a key, any [deltaMark],
+// a time in the slice and an accumulator, and the log goes by accumulators. Where there are sessions, it is
 // a key with all its sessions, and the log goes by keys. Neither needs a tombstone, as the watermark says what has closed.
 type entries[K comparable] struct {
 	*openWindows[K]
@@ -241,15 +241,17 @@ func (e *entries[K]) restoreSlice(key K, in *codec.Input, r entryReader[K]) {
 	e.loadSlice(slice, key, in, r)
 }
 
+// restoreDelta keeps it a delta only if this launch makes them. No other looks for one before it folds.
 func (e *entries[K]) restoreDelta(slice *timeSlice, key K, in *codec.Input, r entryReader[K]) {
-	if _, slot := e.find(slice, key); slot != absent {
-		e.recallInto(slice, key)
-		e.mergeRow(slot, in, r)
+	if _, slot := e.find(slice, key); slot == absent && slice.cold != nil && e.makesDeltas {
+		e.slices.deltas.Add(e.loadSlice(slice, key, in, r))
 		return
 	}
-	slot := e.loadSlice(slice, key, in, r)
-	if slice.cold != nil {
-		e.slices.deltas.Add(slot)
+	e.recallInto(slice, key)
+	if _, slot := e.find(slice, key); slot != absent {
+		e.mergeRow(slot, in, r)
+	} else {
+		e.loadSlice(slice, key, in, r)
 	}
 }
 

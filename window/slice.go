@@ -16,7 +16,7 @@ type timeSlice struct {
 	slotsByKey
 	// listed is how many of the keys have it in their histories.
 	listed int
-	// cold, if not nil, has more of its keys.
+	// cold, if not nil, has more of its keys, and what came before its deltas.
 	cold *state.Cold
 }
 

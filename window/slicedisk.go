@@ -11,7 +11,7 @@ import (
 
 // A delta is the accumulator that a key opens in a slice that has moved to disk, without reading what it has there.
 // It holds at most one value, because merging that is the same as adding it, even to the last bit of a
-// float. A second value, or a reader, first makes it whole. Each delta is logged once, as it never changes.
+// float. A second value, or a reader, first makes it whole. A delta never changes, so no checkpoint has it twice.
 
 // deltaMark, which is msgpack's true, follows the key in a delta's entry.
 const deltaMark = 0xc3

@@ -3,7 +3,6 @@ package pebble
 import (
 	"bytes"
 	"encoding/binary"
-	"slices"
 	"sort"
 )
 
@@ -15,8 +14,8 @@ type index struct {
 	// ends has where each block ends in the table, and its bound in bounds.
 	ends   []blockEnd
 	bounds []byte
-	// All bounds start with the same shared bytes. Words has the next eight of each, which mostly tell them apart.
-	shared int
+	// Once it is finished, shared has what all bounds started with, and words the first eight bytes left of each, which mostly tell them apart.
+	shared []byte
 	words  []uint64
 }
 
@@ -44,14 +43,18 @@ func sharedBytes(a, b []byte) (n int) {
 
 // finish follows the last add.
 func (x *index) finish() {
-	x.ends, x.bounds, x.words = slices.Clone(x.ends), bytes.Clone(x.bounds), make([]uint64, len(x.ends))
-	x.shared = len(x.bounds)
+	shared := x.bounds
 	for i := range x.ends {
-		x.shared = sharedBytes(x.bounds[:x.shared], x.bound(i))
+		shared = shared[:sharedBytes(shared, x.bound(i))]
 	}
-	for i := range x.words {
-		x.words[i] = wordOf(x.bound(i)[x.shared:], 0xff) // a bound stands for all the keys that start with it
+	count := len(x.ends)
+	done := index{make([]blockEnd, count), make([]byte, 0, len(x.bounds)-count*len(shared)), bytes.Clone(shared), make([]uint64, count)}
+	for i, end := range x.ends {
+		rest := x.bound(i)[len(shared):]
+		done.bounds = append(done.bounds, rest...)
+		done.ends[i], done.words[i] = blockEnd{end.block, len(done.bounds)}, wordOf(rest, 0xff) // a bound stands for all the keys that start with it
 	}
+	*x = done
 }
 
 func wordOf(key []byte, padding byte) uint64 {
@@ -74,13 +77,14 @@ func (x *index) start(block int) int64 { return x.before(block).block }
 
 // find returns a block before which all keys are below this one. It is seldom not the last such.
 func (x *index) find(key []byte) int {
-	switch bytes.Compare(key[:min(len(key), x.shared)], x.bounds[:x.shared]) {
+	switch bytes.Compare(key[:min(len(key), len(x.shared))], x.shared) {
 	case -1:
 		return 0
 	case 1:
 		return len(x.words)
 	}
-	word := wordOf(key[x.shared:], 0)
+	key = key[len(x.shared):]
+	word := wordOf(key, 0)
 	return sort.Search(len(x.words), func(i int) bool {
 		if x.words[i] != word {
 			return x.words[i] > word

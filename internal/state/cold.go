@@ -6,7 +6,8 @@ import (
 )
 
 // Cold is a set of entries on disk, by key and by due time. An entry is either here or
-// in memory. Its keys are from [DiskKeys]. An error of the disk fails the run.
+// in memory, though a key with layers may have some in both.
+// Its keys are from [DiskKeys]. An error of the disk fails the run.
 type Cold struct {
 	spill *Spill
 	// runs has the newest last. Each has a filter, so a search seldom reads more than one.

@@ -29,13 +29,14 @@ func (c *Cold) Keys() int {
 	return keys
 }
 
-// countRepeats comes before entries are put.
+// countRepeats comes before entries are put. It looks up a share of them that falls as the set grows.
 func (c *Cold) countRepeats(entries Leaving) {
-	const sampleEvery = 256
+	const rarest = 256
 	l := c.layers
 	if l == nil {
 		return
 	}
+	sampleEvery := min(1+c.Len()/rarest, rarest)
 	l.keys += entries.Count
 	for ; l.unsampled < entries.Count; l.unsampled += sampleEvery {
 		if key := entries.Key(l.unsampled); c.search(key, hashOf(key), len(c.runs)) >= 0 {
@@ -65,7 +66,7 @@ func (c *Cold) TakeLayers(key []byte) iter.Seq[[]byte] {
 func (c *Cold) mergeLayers(some []*run) bool {
 	var runs []*run
 	switch {
-	case c.layers.repeats > max(c.layers.keys, 0):
+	case c.layers.repeats > max(c.layers.keys, 0) && c.Len() <= mostMerged:
 		runs = slices.Clone(c.runs)
 	case len(some) > 0:
 		runs = slices.Clone(c.runs[slices.Index(c.runs, some[0]):])

@@ -13,7 +13,7 @@ type Logged interface {
 	Open(Env)
 	// Cut returns what is not in an entry, such as the shapes of its types, and each shard's log.
 	Cut() (header []byte, logs []*Log, err error)
-	// Load reads a header, and returns what reads the next entry. Each comes once, oldest first, and may replace an earlier one.
+	// Load reads a header, and returns what reads the next entry. Each comes once, oldest first, and may replace or add to an earlier one.
 	Load(header []byte) (func(*codec.Input), error)
 	// Restore reads the state as checkpoint format 1 had it.
 	Restore(snapshot []byte) error
