@@ -79,12 +79,11 @@ func (c *Cold) Put(entries Leaving) {
 	for i := range places {
 		places[i] = int32(i)
 	}
-	r.byKey, r.paged = s.memory.write(func(yield func(record) bool) {
+	c.writeByKey(r, func(yield func(record) bool) {
 		for next := range c.records(entries, places, nil) {
 			if !yield(next) {
 				return
 			}
-			r.filter.add(c.hash(next.key))
 			if dues != nil {
 				due := entries.Due(int(next.id))
 				dues[next.id] = [2]int64{due.Time, due.Rank}

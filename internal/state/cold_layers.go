@@ -78,10 +78,10 @@ func (c *Cold) mergeLayers(some []*run) bool {
 	if count == 0 || count > mostMerged {
 		return false
 	}
-	m, merged := c.spill.memory, c.newRun(min(count, c.Keys()))
+	merged := c.newRun(min(count, c.Keys()))
 	merged.count, merged.joined = 0, len(runs) < len(c.runs)
-	cursor := m.scan(runs, 1, byKey)
-	merged.byKey, merged.paged = m.write(func(yield func(record) bool) { c.joinLayers(cursor, merged, yield) })
+	cursor := c.spill.memory.scan(runs, 1, byKey)
+	c.writeByKey(merged, func(yield func(record) bool) { c.joinLayers(cursor, merged, yield) })
 	merged.live = merged.count
 	c.account(int64(merged.count-count), 0)
 	for _, r := range runs {
@@ -108,7 +108,6 @@ func (c *Cold) joinLayers(cursor *Cursor, merged *run, yield func(record) bool) 
 			c.account(0, int64(len(combined)-len(entries)))
 			entries, combined = combined, entries
 		}
-		merged.filter.add(hashOf(key))
 		if !yield(record{Slot(merged.count), key, entries}) {
 			return
 		}

@@ -66,21 +66,18 @@ func (c *Cold) merge(runs []*run) bool {
 		numbers[r], count = renumber(r, count), count+r.live
 	}
 	m, merged := c.spill.memory, c.newRun(count)
-	records := func(cursor *Cursor, filtered bool) iter.Seq[record] {
+	records := func(cursor *Cursor) iter.Seq[record] {
 		return func(yield func(record) bool) {
 			for cursor.Next() {
-				if filtered {
-					merged.filter.add(c.hash(cursor.Key))
-				}
 				if at := cursor.heap[0]; !yield(record{numbers[at.run].of(at.id), at.key, at.entry}) {
 					return
 				}
 			}
 		}
 	}
-	merged.byKey, merged.paged = m.write(records(m.scan(runs, 1, byKey), true))
+	c.writeByKey(merged, records(m.scan(runs, 1, byKey)))
 	if !c.queue && slices.ContainsFunc(runs, func(r *run) bool { return r.due.valid }) {
-		merged.byTime = m.writeByTime(records(m.scan(runs, 1, notPassed), false))
+		merged.byTime = m.writeByTime(records(m.scan(runs, 1, notPassed)))
 	}
 	for _, r := range runs {
 		c.removeRun(r)

@@ -50,10 +50,10 @@ func (f filter) block(place uint64) *filterBlock {
 	return &f[at]
 }
 
-func (f filter) add(h keyHash) {
-	b := f.block(h.place)
-	for i := range b {
-		b[i] |= h.bits[i]
+func (f filter) addAll(hashes []keyHash) {
+	for i := range hashes {
+		b, bits := f.block(hashes[i].place), &hashes[i].bits
+		*b = filterBlock{b[0] | bits[0], b[1] | bits[1], b[2] | bits[2], b[3] | bits[3]}
 	}
 }
 

@@ -46,8 +46,9 @@ type Memory struct {
 }
 
 // pageBytes is small, as one entry takes a page's reading, but grows so that the indexes stay within their share.
+// A page takes under 32 bytes of that; the rest is room for the smaller pages of older runs.
 func (m *Memory) pageBytes() int {
-	const usual, indexPerPage, leastForIndexes = 1 << 10, 32, 4 << 20
+	const usual, indexPerPage, leastForIndexes = 1 << 10, 48, 4 << 20
 	return int(max(min(m.limit/16, usual), m.paged.Load()/(max(m.limit/8, leastForIndexes)/indexPerPage)))
 }
 

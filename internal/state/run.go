@@ -56,9 +56,22 @@ func (r *record) cut(pages []byte) (rest []byte) {
 	return pages[end:]
 }
 
-// write stores records that are searched by key.
-func (m *Memory) write(records iter.Seq[record]) (_ Pages, size int64) {
-	return m.writePages(records, m.pageBytes())
+// writeByKey stores a run's records and fills its filter, many keys at a time so that the cache misses overlap.
+func (c *Cold) writeByKey(r *run, records iter.Seq[record]) {
+	m, hashes := c.spill.memory, make([]keyHash, 0, min(r.filtered, 64))
+	r.byKey, r.paged = m.writePages(func(yield func(record) bool) {
+		for next := range records {
+			if len(hashes) == cap(hashes) {
+				r.filter.addAll(hashes)
+				hashes = hashes[:0]
+			}
+			hashes = append(hashes, c.hash(next.key))
+			if !yield(next) {
+				return
+			}
+		}
+	}, m.pageBytes())
+	r.filter.addAll(hashes)
 }
 
 // writeByTime stores records that are only read in order. Large pages make that quicker, and their index small.

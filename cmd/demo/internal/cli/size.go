@@ -51,7 +51,7 @@ func StateMemory(size Size, state string) weir.Option {
 	}
 	// Left alone, the collector lets the heap grow to twice what is in use.
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(50)
+		debug.SetGCPercent(40)
 	}
 	if strings.Contains(state, "://") {
 		state = ""
