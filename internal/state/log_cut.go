@@ -42,7 +42,7 @@ func (l *Log) dropBlocks() {
 		dead += block.size
 	}
 	// Nothing says which blocks have the entries that are on disk, so those go all together.
-	l.rewrite = l.rewrite || onDisk > 0 && dead > live || l.departed.size > live
+	l.rewrite = l.rewrite || onDisk > 0 && 2*dead > live || l.departed.size > live
 	for allowance := 3 * l.outdated; len(l.blocks) > 1; l.first, l.blocks = l.first+1, l.blocks[1:] {
 		oldest := l.blocks[0]
 		if !l.rewrite && (onDisk > 0 || oldest.live > 0 && (5*dead <= live || allowance <= 0)) {
