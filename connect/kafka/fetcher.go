@@ -178,7 +178,8 @@ func (f *fetcher) OnBrokerE2E(from kgo.BrokerMetadata, key int16, outcome kgo.Br
 		case key != kmsg.Fetch.Int16() || c.leader.broker != from.NodeID:
 		case outcome.Err() != nil:
 			f.refused(c, outcome.Err())
-		case c.Offset < c.stable || c.doubted:
+		// A full partition is left out of fetches, so their silence says nothing of a gap.
+		case !c.full() && (c.Offset < c.stable || c.doubted):
 			c.unserved++
 		default:
 			c.served()
