@@ -3,6 +3,7 @@ package actors
 import (
 	"context"
 	"math"
+	"sync"
 	"sync/atomic"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -49,8 +50,11 @@ type Node struct {
 	// longestSpan keeps what a span handler reserves for large tuples within a batch.
 	longestSpan int
 	// own is the operator in its role as a shard; shards are its children, if it has several.
-	own     *Shard
-	shards  []*Shard
+	own          *Shard
+	shards       []*Shard
+	shardsAtWork sync.WaitGroup
+	lastToFinish atomic.Int32
+
 	ledger  *supervisor.Ledger
 	outages *outage.Tracker
 

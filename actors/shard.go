@@ -21,9 +21,8 @@ type Shard struct {
 	starting   *child
 
 	task func() error
-	// woken and done carry a turn to the shard's goroutine and back.
+	// woken carries a turn to the shard's goroutine.
 	woken chan struct{}
-	done  chan struct{}
 }
 
 // The messages of a shard.
@@ -115,18 +114,12 @@ func (n *Node) RunShards(parallel bool) error {
 	for _, s := range n.shards {
 		s.start()
 	}
-	here := n.shards
 	if parallel {
-		here = n.shards[:1]
-	}
-	for _, s := range n.shards[len(here):] {
-		s.wake()
-	}
-	for _, s := range here {
-		s.attempt()
-	}
-	for _, s := range n.shards[len(here):] {
-		<-s.done
+		n.runSideBySide()
+	} else {
+		for _, s := range n.shards {
+			s.attempt()
+		}
 	}
 	return n.retryShards()
 }
@@ -134,14 +127,27 @@ func (n *Node) RunShards(parallel bool) error {
 // attempt leaves its outcome in s.self.err.
 func (s *Shard) attempt() { _ = s.self.attempt(runShard{}) }
 
+// runSideBySide does no shard's work on the caller's goroutine. Go keeps the goroutine that was woken last for
+// the waker's core, and an idle core sleeps 50 µs before it takes that one, but takes the others at once.
+// The shard that finished last goes last, as the caller has since run on the core that has its state.
+func (n *Node) runSideBySide() {
+	n.shardsAtWork.Add(len(n.shards))
+	last := int(n.lastToFinish.Load())
+	for i := range n.shards {
+		n.shards[(last+1+i)%len(n.shards)].wake()
+	}
+	n.shardsAtWork.Wait()
+}
+
 func (s *Shard) wake() {
 	if s.woken == nil {
-		woken, done := make(chan struct{}, 1), make(chan struct{}, 1)
-		s.woken, s.done = woken, done
+		woken := make(chan struct{}, 1)
+		s.woken = woken
 		s.node.tree.current().dispatcher.Schedule(func() {
 			for range woken {
 				s.attempt()
-				done <- struct{}{}
+				s.node.lastToFinish.Store(int32(s.index))
+				s.node.shardsAtWork.Done()
 			}
 		})
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/weir/weir/internal/graph"
 	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/mailbox"
+	"github.com/weir/weir/punctuation"
 	"github.com/weir/weir/window"
 )
 
@@ -41,16 +42,20 @@ func (w *folder[K, T, V, R]) fireBefore(place int) error {
 func (w *folder[K, T, V, R]) fireUpTo(watermark int64, onTheWay []mailbox.Mark) (err error) {
 	defer endOnPanic(&err)
 	for _, s := range w.shards {
-		s.advance(watermark, fewFirings)
+		if watermark == punctuation.EndOfTime {
+			s.advance(watermark, s.fullQuota)
+		} else {
+			s.advance(watermark, fewFirings)
+		}
 	}
 	out := &w.outgoing
 	out.begin(onTheWay, state.Held(w.shards[0].windows).ResultDelay())
-	for runs := 0; ; {
+	for {
 		s, waiting := w.earliest()
 		if waiting {
 			out.submit()
-			w.work, runs = w.fire, runs+1
-			if err := w.op.Node.RunShards(runs > 1); err != nil {
+			w.work = w.fire
+			if err := w.op.Node.RunShards(s.quota > fewFirings); err != nil {
 				return err
 			}
 			if err := w.op.ReportSize(); err != nil {
@@ -108,7 +113,7 @@ func (w *folder[K, T, V, R]) reject(f *readyFiring[K, V]) error {
 }
 
 // earliest returns the shard whose firing leaves next, or nil if none has one.
-// It reports true if some shard must fire more before that can be told.
+// If a shard must fire more before that can be told, it returns that one and true.
 func (w *folder[K, T, V, R]) earliest() (earliest *foldShard[K, T, V], waiting bool) {
 	for _, s := range w.shards {
 		switch {
@@ -117,7 +122,7 @@ func (w *folder[K, T, V, R]) earliest() (earliest *foldShard[K, T, V], waiting b
 				earliest = s
 			}
 		case !s.exhausted:
-			return nil, true
+			return s, true
 		}
 	}
 	return earliest, false
