@@ -1,6 +1,7 @@
 package ops_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -64,6 +65,30 @@ func TestAResetLeavesNothingOfAHandlerThatWaitedForCredit(t *testing.T) {
 		"count window": func(p *weir.Pipeline) weir.Stream[int64] {
 			results, _ := ops.AggregateGroups(ops.KeyBy(timed(p), idModulo(1)), window.Tumbling(window.Count(len(clicks))), clickKey, agg.Sum(clickID))
 			return withMarks(results, func(r ops.Result[int64, ops.Group[string, int64]]) int64 { return r.Value.Value })
+		},
+		"top n": func(p *weir.Pipeline) weir.Stream[int64] {
+			sums, _ := ops.Aggregate(ops.KeyBy(timed(p), clickKey), window.Interval(time.Hour), agg.Sum(clickID))
+			ranked := ops.TopN(sums.Named("sums"), len(clicks), func(sum int64) int64 { return sum })
+			return withMarks(ranked, func(r ops.Ranked[string, int64]) int64 { return r.Value })
+		},
+		"sort": func(p *weir.Pipeline) weir.Stream[int64] {
+			sorted, _ := ops.Sort(ops.KeyBy(timed(p), idModulo(1)), window.Interval(time.Hour), func(a, b click) int { return cmp.Compare(b.ID, a.ID) })
+			return withMarks(sorted, clickID)
+		},
+		"in order": func(p *weir.Pipeline) weir.Stream[int64] {
+			ordered, _ := ops.InOrder(clicksIn(p, "in", clicks, 1000))
+			return withMarks(ordered, clickID)
+		},
+		"keyed timers": func(p *weir.Pipeline) weir.Stream[int64] {
+			changes := ops.Running(ops.KeyBy(timed(p), clickKey), time.Hour, agg.Sum(clickID))
+			return withMarks(changes, func(c ops.Change[string, int64]) int64 { return c.Value })
+		},
+		"interval join": func(p *weir.Pipeline) weir.Stream[int64] {
+			side := func(name string) ops.Keyed[string, click] {
+				return ops.KeyBy(clicksIn(p, name, clicks, 1000), clickKey)
+			}
+			joined := ops.IntervalJoin(side("left"), side("right"), 0, 0, func(left, _ click) click { return left })
+			return withMarks(joined.Matches, clickID)
 		},
 		"outer join": func(p *weir.Pipeline) weir.Stream[int64] {
 			side := func(name string, clicks []click) ops.JoinSide[int64, click] {

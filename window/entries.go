@@ -259,10 +259,8 @@ func (e *entries[K]) restoreDelta(slice *timeSlice, key K, in *codec.Input, r en
 func (e *entries[K]) loadSlice(slice *timeSlice, key K, in *codec.Input, r entryReader[K]) agg.Slot {
 	held := e.pin(key)
 	defer e.pool.unpin(held)
-	slot := slice.get(held)
-	if slot == absent {
-		slot = e.pool.take(held)
-		e.slices.enter(slice, held, slot)
+	slot, opened := e.slices.accumulator(slice, held)
+	if opened {
 		e.tag(slot, key)
 	}
 	r.row(in, slot)

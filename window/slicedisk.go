@@ -25,15 +25,13 @@ type repeatedDelta struct {
 // openDeltas gives each key an accumulator in a slice that has moved to disk.
 func (s *sliceStore) openDeltas(slice *timeSlice, keys []keySlot, slots []agg.Slot) {
 	for i, key := range keys {
-		slots[i] = slice.get(key)
-		switch {
-		case slots[i] == absent:
-			slots[i] = s.pool.take(key)
-			s.enter(slice, key, slots[i])
-			s.deltas.Add(slots[i])
-		case s.deltas.Has(slots[i]):
+		slot, opened := s.accumulator(slice, key)
+		if opened {
+			s.deltas.Add(slot)
+		} else if s.deltas.Has(slot) {
 			s.repeated = append(s.repeated, repeatedDelta{slice, key})
 		}
+		slots[i] = slot
 	}
 }
 

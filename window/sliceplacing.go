@@ -102,16 +102,12 @@ func (s *sliceStore) placeInSpan(span sliceSpan, slice *timeSlice, keys []keySlo
 	if slice == nil {
 		slice = s.newSlice(span.first, span.last)
 	}
-	slice.getAll(keys, slots)
 	if slice.cold != nil && s.makesDeltas {
 		s.openDeltas(slice, keys, slots)
-	}
-	for i := nextAbsent(slots, 0); i < len(slots); i = nextAbsent(slots, i+1) {
-		// An earlier tuple of the chunk may have brought the key.
-		slots[i] = slice.get(keys[i])
-		if slots[i] == absent {
-			slots[i] = s.pool.take(keys[i])
-			s.enter(slice, keys[i], slots[i])
+	} else {
+		slice.getAll(keys, slots)
+		for i := nextAbsent(slots, 0); i < len(slots); i = nextAbsent(slots, i+1) {
+			slots[i], _ = s.accumulator(slice, keys[i]) // an earlier tuple of the chunk may have brought the key
 		}
 	}
 	if slice.first < s.incomplete {

@@ -217,6 +217,17 @@ func (s *sliceStore) drop(slice *timeSlice) {
 	}
 }
 
+// accumulator returns a key's accumulator in a slice, and opens one if there is none.
+func (s *sliceStore) accumulator(slice *timeSlice, key keySlot) (slot agg.Slot, opened bool) {
+	slot = slice.get(key)
+	if slot != absent {
+		return slot, false
+	}
+	slot = s.pool.take(key)
+	s.enter(slice, key, slot)
+	return slot, true
+}
+
 func (s *sliceStore) enter(slice *timeSlice, key keySlot, slot agg.Slot) {
 	room := cap(slice.keys)
 	slice.add(key, slot)

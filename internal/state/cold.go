@@ -114,10 +114,11 @@ func (c *Cold) records(entries Leaving, places []int32, dues [][2]int64) func(yi
 			switch next.id = place; {
 			case c.queue:
 				next.key = entries.Due(int(place)).After(next.key[:0])
-			case dues != nil && c.suffix > 0:
-				next.key = Due{dues[place][0], dues[place][1]}.After(next.key[:0])
 			case dues != nil:
-				next.key = append(Due{dues[place][0], dues[place][1]}.After(next.key[:0]), entries.Key(int(place))...)
+				next.key = Due{dues[place][0], dues[place][1]}.After(next.key[:0])
+				if c.suffix == 0 {
+					next.key = append(next.key, entries.Key(int(place))...)
+				}
 			default:
 				next.key = entries.Key(int(place))
 			}

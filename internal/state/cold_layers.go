@@ -84,10 +84,7 @@ func (c *Cold) mergeLayers(some []*run) bool {
 	c.writeByKey(merged, func(yield func(record) bool) { c.joinLayers(cursor, merged, yield) })
 	merged.live = merged.count
 	c.account(int64(merged.count-count), 0)
-	for _, r := range runs {
-		c.removeRun(r)
-	}
-	c.addRun(merged)
+	c.replaceRuns(runs, merged)
 	if !merged.joined {
 		c.layers.keys, c.layers.repeats = merged.count, 0
 	}

@@ -79,11 +79,15 @@ func (c *Cold) merge(runs []*run) bool {
 	if !c.queue && slices.ContainsFunc(runs, func(r *run) bool { return r.due.valid }) {
 		merged.byTime = m.writeByTime(records(m.scan(runs, 1, notPassed)))
 	}
+	c.replaceRuns(runs, merged)
+	return true
+}
+
+func (c *Cold) replaceRuns(runs []*run, merged *run) {
 	for _, r := range runs {
 		c.removeRun(r)
 	}
 	c.addRun(merged)
-	return true
 }
 
 // renumbering closes the gaps in a run's numbers.
