@@ -156,5 +156,6 @@ func await(interrupt context.Context, run *weir.Run, checkpoints bool) (report w
 		windUp = run.Suspend
 	}
 	report, err = windUp(context.WithoutCancel(interrupt))
-	return report, true, err
+	// A run that was taking its last checkpoint has finished instead.
+	return report, !checkpoints || report.Checkpoints.Suspended, err
 }
