@@ -64,7 +64,8 @@ func (s *sliceStore) placeBySpan(keys []keySlot, times []int64, slots []agg.Slot
 		span, slice := s.locate(t)
 		span.from, span.to = min(span.from, t), max(span.to, t+1) // so that no time zone's oddity can stall the loop
 		inside := c.pick(waiting[:min(reach, len(waiting))], times, span)
-		waiting, reach = waiting[len(inside):], 8*len(inside)
+		spread := int(inside[len(inside)-1]-inside[0]) + 1
+		waiting, reach = waiting[len(inside):], min(2*spread+2, 8*len(inside))
 		for i, position := range inside {
 			c.keys[i] = keys[position]
 		}

@@ -40,7 +40,7 @@ var shapeClasses = func() (classes [256]uint8) {
 }()
 
 func (m *markSurvey) add(cell string) {
-	if !hasMark(cell) {
+	if !mayShowMark(cell) {
 		return
 	}
 	cell = withoutUnit(cell)
@@ -66,11 +66,15 @@ func (m *markSurvey) add(cell string) {
 	m.markEvidence.add(cell)
 }
 
-// hasMark is a plain loop, as most cells are too short to repay a call.
-func hasMark(cell string) bool {
+// mayShowMark is a plain loop, as most cells are too short to repay a call. It stops
+// early at a time, in which a byte that no number has lies between two digits.
+func mayShowMark(cell string) bool {
 	for i := range len(cell) {
-		if cell[i] == '.' || cell[i] == ',' {
+		switch class := shapeClasses[cell[i]]; {
+		case class == shapePoint || class == shapeComma:
 			return true
+		case class == 0 && i > 0 && i+1 < len(cell) && cell[i-1]-'0' <= 9 && cell[i+1]-'0' <= 9:
+			return false
 		}
 	}
 	return false
