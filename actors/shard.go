@@ -127,9 +127,9 @@ func (n *Node) RunShards(parallel bool) error {
 // attempt leaves its outcome in s.self.err.
 func (s *Shard) attempt() { _ = s.self.attempt(runShard{}) }
 
-// runSideBySide does no shard's work on the caller's goroutine. Go keeps the goroutine that was woken last for
-// the waker's core, and an idle core sleeps 50 µs before it takes that one, but takes the others at once.
-// The shard that finished last goes last, as the caller has since run on the core that has its state.
+// runSideBySide wakes every shard and waits, which is quicker than doing one's work here. Go saves the goroutine
+// that was woken last for the waker's core, and an idle core sleeps about 50 µs before it takes that one.
+// The shard that finished last is woken last, as it has left the caller on the core whose cache has its state.
 func (n *Node) runSideBySide() {
 	n.shardsAtWork.Add(len(n.shards))
 	last := int(n.lastToFinish.Load())
