@@ -210,6 +210,8 @@ func FuzzSource(f *testing.F) {
 	// Only lines with enough text after them take the fast paths.
 	f.Add("a,b,c\n"+strings.Repeat("1,2,3\r\n,,\n ,x,\na,b,c\n1,2\n1,2,3,\n1,2,3,4\n\xe9,,\n1,\xe9,\n\x1a\n4,,\n", 3), uint8(3))
 	f.Add(strings.Repeat(`{"a":1,"b":null}`+"\n"+`{"a":"x","b":1.5} `+"\r\n"+`{"a":1}`+"\n"+`{"a":1,"b":2}}`+"\n", 3), uint8(3))
+	// A block ends between an element that was cut off and the brace of the next.
+	f.Add("[\n  {\n    \"a\": 1\n  },\n  {\n    \"a\": 2\n  {\n    \"a\": 3\n  }\n]\n", uint8(45))
 	f.Fuzz(func(t *testing.T, text string, size uint8) {
 		path := write(t, "data", text)
 		read := func(blockSize int) string {

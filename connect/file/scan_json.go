@@ -76,7 +76,8 @@ func (j *jsonScanner) scanElement(s string, r *Record) (size, breaks int, err er
 		}
 	} else {
 		if size = elementSize(s, j.layout.Opener); size == 0 {
-			size = len(s)
+			// A block may end just before the brace of the opener that cuts this element off.
+			size = len(strings.TrimSuffix(s, strings.TrimSuffix(j.layout.Opener, "{")))
 		}
 		i, place := j.begin(s[:size], r.values)
 		err = j.finishRecord(s[:size], i, place, r)
