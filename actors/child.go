@@ -3,6 +3,8 @@ package actors
 import (
 	"context"
 	"fmt"
+	"reflect"
+	"unsafe"
 
 	"github.com/asynkron/protoactor-go/actor"
 
@@ -15,7 +17,8 @@ import (
 type child struct {
 	*spawner
 	box *mailbox.Inline
-	ctx actor.Context
+	// context is the struct behind its actor.Context, to prefetch.
+	context unsafe.Pointer
 	// err is the outcome of the last message, and failure is what its supervisor was told.
 	err     error
 	failure *childFailure
@@ -51,14 +54,21 @@ type spawner struct {
 	parent *Shard
 	role   Role
 	props  *actor.Props
+	// contextBytes is the size of a child's context.
+	contextBytes uintptr
 }
 
 func newSpawner(parent *Shard, role Role) *spawner {
-	return &spawner{parent: parent, role: role, props: actor.PropsFromProducer(
+	s := &spawner{parent: parent, role: role}
+	s.props = actor.PropsFromProducer(
 		func() actor.Actor { return parent.starting.receiver },
 		actor.WithMailbox(func() actor.Mailbox { return parent.starting.box }),
-		actor.WithOnInit(func(ctx actor.Context) { parent.starting.ctx = ctx }),
-	)}
+		actor.WithOnInit(func(ctx actor.Context) {
+			context := reflect.ValueOf(ctx) // Proto.Actor does not export its type
+			parent.starting.context, s.contextBytes = context.UnsafePointer(), context.Type().Elem().Size()
+		}),
+	)
+	return s
 }
 
 // spawn runs on the parent's goroutine. A parent that restarts stops its

@@ -1,7 +1,6 @@
 package actors
 
 import (
-	"reflect"
 	"unsafe"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -120,7 +119,7 @@ func (p innerPartitions[K]) Unbind(handle int32) {
 	p.set.leave(resident)
 	if resident.exposed {
 		p.set.shard.node.tree.config.System.Root.Stop(resident.pid)
-		resident.box, resident.ctx, resident.pid, resident.exposed = nil, nil, nil, false
+		resident.box, resident.context, resident.pid, resident.exposed = nil, nil, nil, false
 	}
 	resident.generation, p.set.vacant = (resident.generation+1)%generations, append(p.set.vacant, handle&(1<<indexBits-1))
 }
@@ -207,23 +206,13 @@ func (p *Partitions[K]) PID(handle int32) *actor.PID {
 	return resident.pid
 }
 
-// prefetch is for a loop that sends a message to each of some actors, and has reached one.
-func (p *Partitions[K]) prefetch(handles []int32, reached int) {
-	for _, handle := range prefetch.Ahead(handles, reached, 2) {
-		if handle != 0 {
-			first := unsafe.Pointer(p.actor(handle))
-			prefetch.Lines(first, unsafe.Add(first, unsafe.Sizeof(p.pooled)-1))
-		}
+// warm fetches what a message to each of up to [state.Sight] actors will touch.
+func (p *Partitions[K]) warm(handles []int32) {
+	var boxes, contexts [state.Sight]unsafe.Pointer
+	for i, handle := range handles {
+		resident := p.actor(handle)
+		boxes[i], contexts[i] = unsafe.Pointer(resident.box), resident.context
 	}
-	for _, handle := range prefetch.Ahead(handles, reached, 1) {
-		if resident := p.actor(handle); handle != 0 && resident.ctx != nil {
-			// Proto.Actor does not export the struct behind its context.
-			context := reflect.ValueOf(resident.ctx).UnsafePointer()
-			prefetch.Lines(context, unsafe.Add(context, contextBytes-1))
-			prefetch.Line(unsafe.Pointer(resident.box))
-		}
-	}
+	prefetch.Each(boxes[:len(handles)], 1)
+	prefetch.Each(contexts[:len(handles)], p.shard.partitions.contextBytes)
 }
-
-// contextBytes is how much of an actor's context a message touches.
-const contextBytes = 84

@@ -1,9 +1,6 @@
 package actors
 
-import (
-	"github.com/weir/weir/internal/prefetch"
-	"github.com/weir/weir/internal/state"
-)
+import "github.com/weir/weir/internal/state"
 
 // Fire has the actor behind each handle do the item of that place, with
 // [behavior.Fire], restarting it and trying again as the policy says. It returns how
@@ -13,8 +10,9 @@ func (p innerPartitions[K]) Fire(handles []int32) (done int, err error) {
 	const cachedActors = 1 << 8
 	warming := len(handles) > 1 && len(p.set.residents) > cachedActors
 	for warmed := 0; done < len(handles); {
-		for ; warming && warmed <= done; warmed += prefetch.Stride {
-			p.set.prefetch(handles, warmed)
+		if warming && warmed <= done {
+			warmed = min(done+state.Sight, len(handles))
+			p.set.warm(handles[done:warmed])
 		}
 		handle, end := handles[done], done+1
 		for end < len(handles) && handles[end] == handle {

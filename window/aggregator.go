@@ -6,7 +6,6 @@ import (
 
 	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/keyed"
-	"github.com/weir/weir/internal/prefetch"
 	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/punctuation"
 	"github.com/weir/weir/window/agg"
@@ -95,7 +94,6 @@ type firingBlock struct {
 	keys    []keySlot
 	parts   []agg.Slot // of each firing, in time order
 	taken   int
-	warmed  int // of the parts
 }
 
 // add adds the firing whose parts were just appended.
@@ -234,7 +232,7 @@ func (w *openWindows[K]) place(keys []K, times []int64, placements []Placement) 
 	w.pool.keyLog.TouchAll(w.keySlots[:n])
 	slots := w.slots[:w.windows.place(w.keySlots[:n], times[:n], w.slots[:n], placements[:n])]
 	w.adopt(w.added, keys, slots)
-	if w.keys.Len() > cachedKeys && w.spec.kind != KindSession { // sessions have done that on their way
+	if w.keys.Len() > cachedKeys {
 		w.pool.table.Warm(slots)
 	}
 	w.pool.accumulatorLog.TouchAll(slots)
@@ -311,18 +309,13 @@ func (a *Aggregator[K, T, R]) Next() (firing Firing[K], ok bool) {
 func (a aggregatorShard[K, T, R]) TakeListed(firing *Firing[K]) {
 	b := &a.aggregator.block
 	f := &b.firings[b.taken]
-	// Each result asks for the accumulators of a later one.
-	if ahead := min(b.taken+prefetch.Stride/2, len(b.firings)-1); b.warmed < b.firings[ahead].partsEnd && b.taken%2 == 0 {
-		a.aggregator.table.Warm(b.parts[b.warmed:b.firings[ahead].partsEnd])
-		b.warmed = b.firings[ahead].partsEnd
-	}
 	firing.Key, firing.Start, firing.End, firing.Index, firing.pane = *a.aggregator.spelling(b.keys[b.taken], f.first), f.start, f.end, f.index, f.pane
 	b.taken++
 }
 
 func (w *openWindows[K]) nextBlock() bool {
 	b := &w.block
-	b.firings, b.keys, b.parts, b.taken, b.warmed = b.firings[:0], b.keys[:0], b.parts[:0], 0, 0
+	b.firings, b.keys, b.parts, b.taken = b.firings[:0], b.keys[:0], b.parts[:0], 0
 	for w.firingsWait() {
 		if !w.firing {
 			w.watermark, w.pool.ending = w.target, w.target == punctuation.EndOfTime && !w.onDisk()
@@ -331,6 +324,7 @@ func (w *openWindows[K]) nextBlock() bool {
 		w.firing = w.windows.next(b)
 		if w.firing {
 			w.pool.keys.Warm(b.keys)
+			w.pool.table.Warm(b.parts)
 			return true
 		}
 		if w.pool.ending {

@@ -3,6 +3,7 @@ package window
 import (
 	"slices"
 
+	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/punctuation"
 	"github.com/weir/weir/window/agg"
 )
@@ -107,7 +108,7 @@ func (s *sliceStore) placeInSpan(span sliceSpan, slice *timeSlice, keys []keySlo
 		s.openDeltas(slice, keys, slots)
 	} else {
 		slice.getAll(keys, slots)
-		for i := nextAbsent(slots, 0); i < len(slots); i = nextAbsent(slots, i+1) {
+		for i := state.NextAbsent(slots, 0); i < len(slots); i = state.NextAbsent(slots, i+1) {
 			slots[i], _ = s.accumulator(slice, keys[i]) // an earlier tuple of the chunk may have brought the key
 		}
 	}
@@ -116,14 +117,6 @@ func (s *sliceStore) placeInSpan(span sliceSpan, slice *timeSlice, keys []keySlo
 			s.noteLate(slice, key)
 		}
 	}
-}
-
-// nextAbsent is a loop of its own, as one with calls in it keeps its variables in memory.
-func nextAbsent(slots []agg.Slot, from int) int {
-	for from < len(slots) && slots[from] != absent {
-		from++
-	}
-	return from
 }
 
 // noteLate follows a tuple into a slice that has a complete pane.

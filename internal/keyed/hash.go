@@ -74,18 +74,22 @@ func NewHasher[K comparable]() Hasher[K] {
 
 // Hash returns a key's hash. Like a map, it panics on an interface that holds
 // something that cannot be compared.
-func (h *Hasher[K]) Hash(key K) (hash uint64) {
+func (h *Hasher[K]) Hash(key K) uint64 {
 	if len(h.fields) == 0 {
 		if hasNaN(key) {
 			return maphash.Bytes(h.seed, encode(key))
 		}
 		return maphash.Comparable(h.seed, key)
 	}
-	for i := range h.fields {
-		if field := &h.fields[i]; field.kind == leafString {
-			hash = combine(hash, hashText(field.text(unsafe.Pointer(&key)), field.start, field.mask))
+	return hashFields(h.fields, unsafe.Pointer(&key))
+}
+
+func hashFields(fields []hashedField, key unsafe.Pointer) (hash uint64) {
+	for i := range fields {
+		if field := &fields[i]; field.kind == leafString {
+			hash = combine(hash, hashText(field.text(key), field.start, field.mask))
 		} else {
-			hash = combine(hash, mix(field.word(unsafe.Pointer(&key))^field.start))
+			hash = combine(hash, mix(field.word(key)^field.start))
 		}
 	}
 	return hash
@@ -100,13 +104,16 @@ func (h *Hasher[K]) HashAll(keys []K, hashes []uint64) {
 		}
 		return
 	}
-	stride := unsafe.Sizeof(keys[0])
-	h.fields[0].hashAll(hashes, unsafe.Pointer(&keys[0]), stride)
-	for from := 0; len(h.fields) > 1 && from < len(keys); from += hashBlock {
+	hashAllFields(h.fields, hashes, unsafe.Pointer(&keys[0]), unsafe.Sizeof(keys[0]))
+}
+
+func hashAllFields(fields []hashedField, hashes []uint64, keys unsafe.Pointer, stride uintptr) {
+	fields[0].hashAll(hashes, keys, stride)
+	for from := 0; len(fields) > 1 && from < len(hashes); from += hashBlock {
 		var parts [hashBlock]uint64
-		block := hashes[from:min(from+hashBlock, len(keys))]
-		for f := 1; f < len(h.fields); f++ {
-			h.fields[f].hashAll(parts[:len(block)], unsafe.Pointer(&keys[from]), stride)
+		block := hashes[from:min(from+hashBlock, len(hashes))]
+		for f := 1; f < len(fields); f++ {
+			fields[f].hashAll(parts[:len(block)], unsafe.Add(keys, uintptr(from)*stride), stride)
 			for i, part := range parts[:len(block)] {
 				block[i] = combine(block[i], part)
 			}

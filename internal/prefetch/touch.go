@@ -63,6 +63,30 @@ func Rows(chunks []unsafe.Pointer, chunkBits uint, stride uintptr, rows []int32)
 	touch.Done()
 }
 
+// Each fetches so many bytes at each address that is not nil. Other goroutines may be writing them, as what it reads is not used.
+//
+//go:norace
+func Each(addresses []unsafe.Pointer, bytes uintptr) {
+	var touch Touch
+	for _, first := range addresses {
+		if first != nil {
+			touch += *(*Touch)(first) + *(*Touch)(unsafe.Add(first, bytes-1))
+		}
+	}
+	touch.Done()
+}
+
+// RowTexts fetches the text of the string at an offset in each of some [Rows].
+func RowTexts(chunks []unsafe.Pointer, chunkBits uint, stride, offset uintptr, rows []int32) {
+	var touch Touch
+	mask := int32(1)<<chunkBits - 1
+	for _, row := range rows {
+		row = max(row, 0)
+		touch = touch.Text(*(*string)(unsafe.Add(chunks[row>>(chunkBits&31)], uintptr(row&mask)*stride+offset)))
+	}
+	touch.Done()
+}
+
 // Texts fetches the text of n strings, which lie stride bytes apart.
 func Texts(first *string, stride uintptr, n int) {
 	var touch Touch
@@ -92,16 +116,11 @@ func (s Strings[T]) Fetch(values []T) {
 // Hint asks for the strings of a value.
 func (s Strings[T]) Hint(value *T) {
 	for _, offset := range s {
-		if text := StringAt(unsafe.Pointer(value), offset); text != "" {
+		if text := *(*string)(unsafe.Add(unsafe.Pointer(value), offset)); text != "" {
 			first := unsafe.Pointer(unsafe.StringData(text))
 			Lines(first, unsafe.Add(first, len(text)-1))
 		}
 	}
-}
-
-// StringAt returns the string at an offset in a value.
-func StringAt(value unsafe.Pointer, offset uintptr) string {
-	return *(*string)(unsafe.Add(value, offset))
 }
 
 // Offsets returns where a value and the fields of its structs have a type that is wanted.

@@ -14,6 +14,15 @@ type Slot = int32
 // Absent is the slot of something that is not there.
 const Absent Slot = -1
 
+// NextAbsent returns the place of the first absent slot from a place on, or the end.
+// It is a loop of its own, as one with calls in it keeps its variables in memory.
+func NextAbsent(slots []Slot, from int) int {
+	for from < len(slots) && slots[from] != Absent {
+		from++
+	}
+	return from
+}
+
 const (
 	// chunkBits makes a chunk of small values span several huge pages.
 	chunkBits = 17

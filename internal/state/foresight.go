@@ -1,9 +1,5 @@
 package state
 
-import (
-	"github.com/weir/weir/internal/prefetch"
-)
-
 // A loop that does much work for each item can hide its cache misses behind that work. After each
 // Step items it hints at a Step of those that lie Sight ahead, and at what its earlier hints lead to.
 const (
@@ -34,15 +30,11 @@ func (t *Table[K, V]) Foresee(keys []K) []Slot {
 			t.texts.Hint(&t.rows.At(slot).key)
 		}
 	}
-	for i, hash := range f.hashes[:f.hashed] {
-		f.slots[i] = t.directory.first(tagOf(hash))
-		if f.slots[i] != Absent {
-			prefetch.Record(t.rows.At(f.slots[i]))
-		}
-	}
+	t.directory.guess(f.hashes[:f.hashed], f.slots[:])
+	t.rows.Warm(f.slots[:f.hashed])
 	t.hasher.HashAll(f.keys[:f.fetched], f.hashes[:])
 	for _, hash := range f.hashes[:f.fetched] {
-		prefetch.Line(t.directory.home(tagOf(hash)))
+		t.directory.hint(tag(hash >> 32))
 	}
 	f.found, f.hashed, f.fetched = f.hashed, f.fetched, copy(f.keys[:], keys)
 	for i := range f.fetched {

@@ -60,7 +60,7 @@ func (t *Table[K, V]) Made() Slot { return t.rows.made }
 func (t *Table[K, V]) Bytes() int64 { return t.Room() + t.KeyBytes(t.Len()) }
 
 // Room is the part of [Table.Bytes] that changes only when the table grows.
-func (t *Table[K, V]) Room() int64 { return t.rows.Bytes() + footprint.Slice(t.directory.buckets) }
+func (t *Table[K, V]) Room() int64 { return t.rows.Bytes() + footprint.Slice(t.directory.groups) }
 
 // KeyBytes estimates what so many keys of the table and its siblings point to.
 func (t *Table[K, V]) KeyBytes(count int) int64 { return t.keys.Pointed(count) }
@@ -96,25 +96,36 @@ func (t *Table[K, V]) Hash(key K) uint64 { return t.hasher.Hash(key) }
 
 // FindHashed is Find for a key that has been hashed.
 func (t *Table[K, V]) FindHashed(key K, hash uint64) Slot {
-	buckets, mask, wanted := t.directory.buckets, t.directory.mask(), tagOf(hash)
-	for i := wanted & mask; len(buckets) > 0 && buckets[i].tag != 0; i = (i + 1) & mask {
-		if b := buckets[i]; b.tag == wanted {
-			if held := &t.rows.At(b.slot).key; *held == key || keyed.Equal(*held, key) {
-				return b.slot
-			}
-		}
+	slot, passed := t.directory.first(hash)
+	if slot == Absent && !passed || slot != Absent && t.rows.At(slot).key == key {
+		return slot
 	}
-	return Absent
+	return t.directory.search(hash, func(slot Slot) bool {
+		r := t.rows.At(slot)
+		return r.tag == tagOf(hash) && keyed.Equal(r.key, key)
+	})
 }
 
 // AddHashed adds a key that the table does not hold, with a zero value.
 func (t *Table[K, V]) AddHashed(key K, hash uint64) Slot {
+	if t.directory.full() {
+		t.grow()
+	}
 	slot := t.rows.New()
 	r := t.rows.At(slot)
 	r.key, r.tag = key, tagOf(hash)
 	t.directory.add(r.tag, slot)
 	t.keys.Observe(key)
 	return slot
+}
+
+// grow comes when the table has more keys than ever, so no slot is free.
+func (t *Table[K, V]) grow() {
+	t.directory = t.directory.doubled()
+	for slot := range t.rows.made {
+		t.directory.hint(t.rows.At(min(slot+Step, t.rows.made-1)).tag)
+		t.directory.add(t.rows.At(slot).tag, slot)
+	}
 }
 
 // Insert returns a key's slot, and adds the key if it has none.
@@ -151,14 +162,8 @@ func (t *Table[K, V]) Warm(keys []K, slots []Slot) {
 // WarmKeys is a hint that the keys in some slots are about to be read.
 func (t *Table[K, V]) WarmKeys(slots []Slot) {
 	t.rows.Warm(slots)
-	rows := t.rows.Values
-	for i := 0; i < len(t.texts) && rows.Large(); i++ {
-		var touch prefetch.Touch
-		offset := t.texts[i]
-		for _, slot := range slots {
-			touch = touch.Text(prefetch.StringAt(unsafe.Pointer(&rows.At(max(slot, 0)).key), offset))
-		}
-		touch.Done()
+	for i := 0; i < len(t.texts) && t.rows.Large(); i++ {
+		prefetch.RowTexts(t.rows.chunks, chunkBits, t.rows.stride, unsafe.Offsetof(row[K, V]{}.key)+t.texts[i], slots)
 	}
 }
 
@@ -170,6 +175,7 @@ func (t *Table[K, V]) guess(keys []K, hashes []uint64, slots []Slot) (missed boo
 		}
 		return true
 	}
+	t.directory.warm(hashes)
 	t.directory.guess(hashes, slots)
 	t.WarmKeys(slots)
 	rows := t.rows.Values
@@ -182,10 +188,7 @@ func (t *Table[K, V]) guess(keys []K, hashes []uint64, slots []Slot) (missed boo
 }
 
 func (t *Table[K, V]) insertMissed(keys []K, hashes []uint64, slots, added []Slot) []Slot {
-	for i, slot := range slots {
-		if slot != Absent {
-			continue
-		}
+	for i := NextAbsent(slots, 0); i < len(slots); i = NextAbsent(slots, i+1) {
 		slot, isNew := t.insert(keys[i], hashes[i])
 		slots[i] = slot
 		if isNew {
@@ -201,18 +204,13 @@ func (t *Table[K, V]) Remove(slot Slot) {
 	t.rows.Free(slot)
 }
 
-// PrefetchRemoval is [Table.WarmRemoval] for one slot.
-func (t *Table[K, V]) PrefetchRemoval(slot Slot) {
-	prefetch.Line(t.directory.home(t.rows.At(slot).tag))
-}
-
 // WarmRemoval is a hint that some slots, which are in the cache, are about to be removed.
 func (t *Table[K, V]) WarmRemoval(slots []Slot) {
 	if !t.rows.Large() {
 		return
 	}
 	for _, slot := range slots {
-		prefetch.Line(t.directory.home(t.rows.At(slot).tag))
+		t.directory.hint(t.rows.At(slot).tag)
 	}
 }
 

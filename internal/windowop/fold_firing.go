@@ -42,11 +42,11 @@ func (w *folder[K, T, V, R]) fireBefore(place int) error {
 func (w *folder[K, T, V, R]) fireUpTo(watermark int64, onTheWay []mailbox.Mark) (err error) {
 	defer endOnPanic(&err)
 	for _, s := range w.shards {
+		quota := fewFirings
 		if watermark == punctuation.EndOfTime {
-			s.advance(watermark, s.fullQuota)
-		} else {
-			s.advance(watermark, fewFirings)
+			quota = s.fullQuota
 		}
+		s.advance(watermark, quota)
 	}
 	out := &w.outgoing
 	out.begin(onTheWay, state.Held(w.shards[0].windows).ResultDelay())
