@@ -19,7 +19,7 @@ type sessionStore struct {
 	watermark  int64
 
 	forest sessionForest
-	timers state.Queue
+	timers state.Wheel
 	// reached is the time up to which timers have been taken.
 	reached int64
 
@@ -117,14 +117,13 @@ func (s *sessionStore) placeOne(key keySlot, t int64) agg.Slot {
 
 func (s *sessionStore) place(keys []keySlot, times []int64, slots []agg.Slot, placements []Placement) int {
 	clear(placements)
-	large := s.forest.Large()
-	for i, key := range keys {
-		if large && i%prefetch.Stride == 0 {
-			for _, next := range prefetch.Ahead(keys, i, 1) {
-				s.forest.Prefetch(max(s.pool.keys.At(next).link-1, 0))
-			}
-			s.pool.table.Warm(slots[max(i-prefetch.Stride, 0):i])
+	if s.forest.Large() {
+		for i, key := range keys {
+			slots[i] = s.root(key)
 		}
+		s.forest.Warm(slots)
+	}
+	for i, key := range keys {
 		root, t := s.root(key), times[i]
 		// Most tuples are on time, and open their key's only session or join its root.
 		if end := t + s.gap; t > s.watermark && end > t {

@@ -179,7 +179,7 @@ func (e *entries[K]) moveSessions() {
 	}
 	e.releaseAll()
 	s.forest = sessionForest{}
-	s.timers.Clear()
+	s.timers = state.Wheel{}
 }
 
 // sessionDisk is what a sessionStore asks of its [entries].

@@ -17,7 +17,8 @@ type Timer struct {
 // Queue orders timers by time. None can be removed or moved: an owner that changes
 // its mind leaves the timer there, and ignores it or adds it again when it comes.
 //
-// Far timers wait unsorted in a wheel, and are sorted a few hundred at a time as they come near.
+// Timers that come nearly in order are kept sorted. Once too many do not, all wait in a
+// [Wheel], and are sorted a few hundred at a time as they come near.
 type Queue struct {
 	// Tie orders the timers of one instant. If it is nil, their order is not fixed.
 	// Its answer for two slots must not change while they are in the queue.
@@ -25,33 +26,39 @@ type Queue struct {
 	// Near, if not nil, is told of the slots of timers that will soon be first, to prefetch them.
 	Near func([]Slot)
 
-	wheel *wheel
-	len   int
+	wheel *Wheel // nil until it is needed
+	// rewound is how many timers the last rewind moved, which the next must be worth.
+	len, rewound int
 	// latest is the time of the timer that was added last.
 	latest int64
-	// The timers up to the wheel's present: sorted from next on, and a heap of those added since.
+	// The timers before the wheel's: sorted from next on, and a heap of those that found no place there.
 	// Ties are put in order only as they come first, when Near has fetched what Tie compares.
 	sorted, heap         []Timer
 	next, untied, warmed int
 
 	sorter *keyed.Sorter[int64]
-	times  []int64 // scratch
-	slots  []Slot
+	slots  []Slot // scratch
 }
 
-// fewTimers is up to how many timers a heap is the cheapest way to order them.
-const fewTimers = 16
+const (
+	// fewTimers is up to how many timers a heap is the cheapest way to order them.
+	fewTimers = 16
+	// sortedReach is how many sorted timers a new one may move back.
+	sortedReach = 64
+	// mostSorted is from how many timers the wheel's blocks, which grow without copying, are better than a list.
+	mostSorted = 1 << 17
+)
 
 // Len returns the number of timers.
 func (q *Queue) Len() int { return q.len }
 
 // Bytes estimates the memory. Only [Queue.Clear] gives room back.
 func (q *Queue) Bytes() int64 {
-	if q.wheel == nil {
-		return 0
+	bytes := footprint.Slice(q.sorted) + footprint.Slice(q.heap) + footprint.Slice(q.slots)
+	if q.wheel != nil {
+		bytes += q.wheel.Bytes() + q.sorter.Bytes(0)
 	}
-	return footprint.Each[wheel](1) + footprint.Each[timerBlock](q.wheel.blocks) + q.sorter.Bytes(0) +
-		footprint.Slice(q.sorted) + footprint.Slice(q.heap) + footprint.Slice(q.times) + footprint.Slice(q.slots)
+	return bytes
 }
 
 // Clear removes every timer and lets go of the memory.
@@ -60,7 +67,7 @@ func (q *Queue) Clear() { *q = Queue{Tie: q.Tie, Near: q.Near} }
 // Empty removes every timer, but keeps the memory for those that are about to be added.
 func (q *Queue) Empty() {
 	if q.wheel != nil {
-		q.wheel.empty()
+		q.wheel.Empty()
 	}
 	q.len, q.heap = 0, q.heap[:0]
 	q.emptySorted()
@@ -70,32 +77,58 @@ func (q *Queue) emptySorted() { q.sorted, q.next, q.untied, q.warmed = q.sorted[
 
 // Add adds a timer.
 func (q *Queue) Add(time int64, slot Slot) {
-	if q.wheel == nil {
-		q.wheel, q.sorter = &wheel{}, keyed.NewSorter[int64]()
-	}
 	q.len, q.latest = q.len+1, time
-	if time > q.wheel.now() {
-		q.wheel.add(time, slot)
-		return
+	if q.wheel.Len() > 0 && time > q.wheel.now() {
+		q.wheel.Add(time, slot)
+	} else if !q.insertSorted(time, slot) {
+		q.pushHeap(Timer{time, slot})
 	}
-	added, at := Timer{time, slot}, len(q.heap)
+}
+
+// insertSorted reports false if the timer's place is far from the end, or among timers whose order is final.
+func (q *Queue) insertSorted(time int64, slot Slot) bool {
+	fixed := max(q.untied, len(q.sorted)-sortedReach)
+	tooFar := fixed > q.untied && q.sorted[fixed-1].Time > time
+	tooSoon := q.untied > q.next && q.sorted[q.untied-1].Time >= time
+	if tooFar || tooSoon || q.len > mostSorted {
+		return false
+	}
+	if gone := q.next; len(q.sorted) == cap(q.sorted) && gone > len(q.sorted)/3 {
+		q.sorted = slices.Delete(q.sorted, 0, gone)
+		q.next, q.untied, q.warmed, fixed = 0, q.untied-gone, max(q.warmed-gone, 0), fixed-gone
+	}
+	q.sorted = append(q.sorted, Timer{})
+	open := q.sorted[fixed:]
+	at := len(open) - 1
+	for ; at > 0 && open[at-1].Time > time; at-- {
+		open[at] = open[at-1]
+	}
+	open[at].Time, open[at].Slot = time, slot
+	return true
+}
+
+func (q *Queue) pushHeap(added Timer) {
+	at := len(q.heap)
 	for q.heap = append(q.heap, added); at > 0 && q.before(added, q.heap[(at-1)/2]); at = (at - 1) / 2 {
 		q.heap[at] = q.heap[(at-1)/2]
 	}
 	q.heap[at] = added
-	if len(q.heap) > max(4*fewTimers, q.len/2) {
+	if len(q.heap) > max(4*fewTimers, min(q.rewound, q.len)/2) {
 		q.rewind()
 	}
 }
 
-// rewind starts the wheel again. While it had few timers it ran far ahead, which left the work to the heap.
+// rewind gives all timers to the wheel. It was not in use, or ran far ahead while it had few, which left the work to the heap.
 func (q *Queue) rewind() {
+	if q.wheel == nil {
+		q.wheel, q.sorter = &Wheel{}, keyed.NewSorter[int64]()
+	}
 	timers := slices.Collect(q.all())
 	q.Empty()
-	q.len = len(timers)
+	q.len, q.rewound, q.sorted = len(timers), len(timers), nil
 	for _, timer := range timers {
 		if timer.Time > q.wheel.now() {
-			q.wheel.add(timer.Time, timer.Slot)
+			q.wheel.Add(timer.Time, timer.Slot)
 		} else {
 			q.sorted = append(q.sorted, timer)
 		}
@@ -151,7 +184,8 @@ func (q *Queue) First(limit int64) (first Timer, due bool) {
 		if q.latest <= stop && q.len > fewTimers {
 			stop = start
 		}
-		q.times, q.slots = q.wheel.advance(stop, q.times[:0], q.slots[:0])
+		q.wheel.beginStep()
+		q.wheel.advance(stop)
 		q.sort()
 	}
 	return first, false
@@ -159,8 +193,8 @@ func (q *Queue) First(limit int64) (first Timer, due bool) {
 
 func (q *Queue) sort() {
 	q.emptySorted()
-	for _, position := range q.sorter.Order(q.times) {
-		q.sorted = append(q.sorted, Timer{q.times[position], q.slots[position]})
+	for _, position := range q.sorter.Order(q.wheel.times) {
+		q.sorted = append(q.sorted, Timer{q.wheel.times[position], q.wheel.due[position]})
 	}
 }
 
@@ -211,20 +245,4 @@ func (q *Queue) popHeap() {
 		q.heap[at], at = q.heap[child], child
 	}
 	q.heap[at], q.heap = moved, q.heap[:last]
-}
-
-// PopSome is for an owner that sorts its timers itself, and so uses neither First nor
-// Pop. It removes the timers up to a time that it chooses so that they are few, and
-// that is the limit once no more are due. Timers must then be added after that time.
-func (q *Queue) PopSome(limit int64) (due []Slot, reached int64) {
-	if q.len == 0 {
-		return nil, limit
-	}
-	q.times, q.slots = q.times[:0], q.slots[:0]
-	for len(q.slots) < stepTimers && q.wheel.now() < limit {
-		_, stop := q.wheel.firstBucket()
-		q.times, q.slots = q.wheel.advance(min(limit, stop), q.times, q.slots)
-	}
-	q.len -= len(q.slots)
-	return q.slots, q.wheel.now()
 }

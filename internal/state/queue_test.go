@@ -43,12 +43,59 @@ func TestQueueAgainstASortedList(t *testing.T) {
 	}
 }
 
+// Nearly all timers come in order, with ties, so most seeds never need the wheel.
+func TestQueueOfTimersThatComeNearlyInOrder(t *testing.T) {
+	byTime := func(a, b Timer) int { return cmp.Or(cmp.Compare(a.Time, b.Time), cmp.Compare(a.Slot, b.Slot)) }
+	for seed := range uint64(48) {
+		random := rand.New(rand.NewPCG(seed, 7))
+		perInstant, disorder, delay := int64(1+seed%3*2), int64(1)<<(seed%4), int64(1)<<random.IntN(10)
+		strays := seed >= 24
+		queue := Queue{Tie: cmp.Compare[Slot], Near: func([]Slot) {}}
+		var model []Timer
+		for i := range int64(5000) {
+			now := i / perInstant
+			timer := Timer{now + delay - random.Int64N(disorder), random.Int32N(1000)}
+			if strays && random.IntN(50) == 0 {
+				timer.Time += random.Int64N(400) - 200
+			}
+			at, _ := slices.BinarySearchFunc(model, timer, byTime)
+			queue.Add(timer.Time, timer.Slot)
+			model = slices.Insert(model, at, timer)
+			for ; len(model) > 0 && model[0].Time <= now && random.IntN(4) > 0; model = model[1:] {
+				if first, due := queue.First(now); !due || first != model[0] {
+					t.Fatalf("seed %d: got %v, %v; want %v", seed, first, due, model[0])
+				}
+				queue.Pop()
+			}
+		}
+		if queue.Len() != len(model) || cap(queue.sorted) > 4*len(model)+1024 || !strays && queue.wheel != nil {
+			t.Errorf("seed %d: %d timers, want %d; room for %d; has a wheel: %v", seed, queue.Len(), len(model), cap(queue.sorted), queue.wheel != nil)
+		}
+	}
+}
+
+func TestManyTimersInOrderMoveToTheWheel(t *testing.T) {
+	var queue Queue
+	for i := range Slot(2 * mostSorted) {
+		queue.Add(int64(i), i)
+	}
+	if cap(queue.sorted) > 0 || queue.wheel.Len() != queue.Len() {
+		t.Fatalf("the wheel has %d of %d timers, and the list has room for %d", queue.wheel.Len(), queue.Len(), cap(queue.sorted))
+	}
+	for i := range Slot(2 * mostSorted) {
+		if first, due := queue.First(math.MaxInt64); !due || first.Slot != i {
+			t.Fatalf("timer %d is %v", i, first)
+		}
+		queue.Pop()
+	}
+}
+
 func TestPopSomeStepsThroughTheTimersInOrder(t *testing.T) {
 	for seed := range uint64(24) {
 		random := rand.New(rand.NewPCG(seed, 9))
 		spread := []int64{1 << 8, 1 << 20, 1 << 33, 1 << 61}[seed%4]
 		start := -random.Int64N(spread)
-		queue, times := Queue{}, make([]int64, 20*stepTimers)
+		queue, times := &Wheel{}, make([]int64, 20*stepTimers)
 		for slot := range times {
 			times[slot] = start + 1 + random.Int64N(spread)
 			queue.Add(times[slot], Slot(slot))
