@@ -37,7 +37,7 @@ func IntervalJoin[K comparable, L, R, U any](left Keyed[K, L], right Keyed[K, R]
 	op := weir.NewOperator(left.stream.Pipeline(), "intervalJoin")
 	op.Require(combine != nil, "the function is nil")
 	op.Require(from <= to && from > math.MinInt64, "the interval from %v to %v is empty or out of range", from, to)
-	j := &intervalJoin[K, L, R, U]{op: op, out: weir.NewOutput[U](op, "out", weir.Free)}
+	j := &intervalJoin[K, L, R, U]{op: op, out: weir.NewOutput[U](op, "out", weir.Free), reached: punctuation.BeginningOfTime}
 	j.keys = state.NewTable[K, intervalKey]()
 	j.calls = newAttempts[K](op, func(both oneOfTwo[L, R]) (U, error) { return combine(both.First, both.Second), nil })
 	interval := fmt.Sprintf("an interval from %v to %v", from, to)
@@ -76,15 +76,21 @@ type intervalJoin[K comparable, L, R, U any] struct {
 	// quota is nil without a limit on memory.
 	quota *state.Quota
 	steps int
+	// reached is the time up to which tuples have been joined in this launch.
+	reached int64
 }
 
 // advance joins the tuples before the watermark. One at the watermark may still have equals to come.
 func (j *intervalJoin[K, L, R, U]) advance(watermark int64) error {
+	outer := j.left.unmatched.Connected() || j.right.unmatched.Connected()
 	for ; ; j.stepped() {
 		leftTime, rightTime := j.left.nextTime(watermark), j.right.nextTime(watermark)
 		now := min(leftTime, rightTime, watermark)
-		j.left.expire(now)
-		j.right.expire(now)
+		j.reached = now
+		if outer || j.left.disk != nil { // otherwise nothing shows when a tuple expires, so that waits for tidy
+			j.left.expire(now)
+			j.right.expire(now)
+		}
 		var err error
 		switch now {
 		case watermark:
@@ -111,12 +117,21 @@ func (j *intervalJoin[K, L, R, U]) match(key state.Slot, l L, r R, now int64) er
 
 func (j *intervalJoin[K, L, R, U]) report() error {
 	const small = 1024 // below which giving memory back is not worth growing again
+	j.tidy()
 	if j.keys.Len() == 0 && j.left.tuples.Made()+j.right.tuples.Made() > small {
 		j.left.clear()
 		j.right.clear()
 		j.keys.Clear()
 	}
 	return j.op.SetStateSize(j.left.storedKeys+j.right.storedKeys, 0, j.bytes())
+}
+
+// tidy frees the tuples that nothing can match any more. Many together cost less, as their cache misses overlap.
+func (j *intervalJoin[K, L, R, U]) tidy() {
+	j.left.expire(j.reached)
+	j.right.expire(j.reached)
+	j.left.freeExpired()
+	j.right.freeExpired()
 }
 
 func (j *intervalJoin[K, L, R, U]) bytes() int64 {

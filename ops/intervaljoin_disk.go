@@ -5,6 +5,7 @@ import (
 	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/ring"
 	"github.com/weir/weir/internal/state"
+	"github.com/weir/weir/punctuation"
 )
 
 // intervalDisk has the tuples of a side that have left memory.
@@ -178,7 +179,7 @@ func (s *intervalSide[K, T]) Relieve() { s.join.relieve() }
 
 func (j *intervalJoin[K, L, R, U]) open(env state.Env) {
 	j.keys.Clear()
-	j.quota = env.NewQuota()
+	j.quota, j.reached = env.NewQuota(), punctuation.BeginningOfTime
 }
 
 // stepped comes between two tuples of a long run, which may bring more back from disk than fits.
@@ -192,6 +193,7 @@ func (j *intervalJoin[K, L, R, U]) stepped() {
 
 // relieve moves both sides to disk, as they share their keys, if they hold too much.
 func (j *intervalJoin[K, L, R, U]) relieve() {
+	j.tidy()
 	if j.quota == nil || !j.quota.Exceeded(j.bytes()) {
 		return
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/internal/codec"
+	"github.com/weir/weir/internal/footprint"
 	"github.com/weir/weir/internal/graph"
 	"github.com/weir/weir/internal/keyed"
 	"github.com/weir/weir/internal/panics"
@@ -58,10 +59,11 @@ type intervalSide[K comparable, T any] struct {
 	// keys is shared with the other side; side says which part of a key is this one's.
 	keys *state.Table[K, intervalKey]
 	side int
-	// A tuple keeps its slot while it is in memory. Pending and stored have the slots, in order.
+	// A tuple keeps its slot while it is in memory. Pending, stored and gone have the slots, in order.
 	tuples     state.Slab[intervalTuple[T]]
 	pending    state.Queue
 	stored     ring.Ring[state.Slot]
+	gone       []state.Slot
 	arrivals   int64
 	storedKeys int
 	size       state.Sampler[T]
@@ -139,13 +141,15 @@ func (s *intervalSide[K, T]) takeUntilLate(batch *weir.Batch[T], marks []mailbox
 }
 
 func (s *intervalSide[K, T]) holdArrived(batch *weir.Batch[T]) {
-	s.slots = slices.Grow(s.slots[:0], len(s.arrived))[:len(s.arrived)]
-	s.added = s.keys.InsertAll(s.arrived, s.slots, s.added[:0])
-	first := batch.Done - len(s.slots)
-	for i, key := range s.slots {
-		s.arrivals++
-		time := batch.Times[first+i]
-		s.pending.Add(time, s.hold(intervalTuple[T]{tuple: batch.Tuples[first+i], time: time, arrival: s.arrivals, key: key}))
+	next := batch.Done - len(s.arrived)
+	for keys := range slices.Chunk(s.arrived, state.WarmedTogether) {
+		s.slots = slices.Grow(s.slots[:0], len(keys))[:len(keys)]
+		s.added = s.keys.InsertAll(keys, s.slots, s.added[:0])
+		for _, key := range s.slots {
+			s.arrivals++
+			s.hold(key, &batch.Tuples[next], batch.Times[next], s.arrivals)
+			next++
+		}
 	}
 	for i := 0; s.disk != nil && i < len(s.arrived); i++ {
 		s.other.notePartner(s.arrived[i])
@@ -154,19 +158,22 @@ func (s *intervalSide[K, T]) holdArrived(batch *weir.Batch[T]) {
 	s.arrived = s.arrived[:0]
 }
 
-func (s *intervalSide[K, T]) hold(held intervalTuple[T]) state.Slot {
+// hold adds a pending tuple. It takes the parts, as copying a struct that has just been filled in stalls the processor.
+func (s *intervalSide[K, T]) hold(key state.Slot, tuple *T, time, arrival int64) state.Slot {
 	slot := s.tuples.New()
-	*s.tuples.At(slot) = held
-	s.size.Observe(held.tuple)
-	s.keys.At(held.key).held++
+	held := s.tuples.At(slot)
+	held.key, held.tuple, held.time, held.arrival = key, *tuple, time, arrival
+	s.size.Observe(*tuple)
+	s.keys.At(key).held++
 	s.log.Touch(slot)
+	s.pending.Add(time, slot)
 	return slot
 }
 
 func (s *intervalSide[K, T]) addPending(e *keyedTuple[K, T]) state.Slot {
-	e.held.key, _ = s.keys.Insert(e.key)
-	slot := s.hold(e.held)
-	s.pending.Add(e.held.time, slot)
+	key, _ := s.keys.Insert(e.key)
+	slot := s.hold(key, &e.held.tuple, e.held.time, e.held.arrival)
+	s.tuples.At(slot).matched = e.held.matched
 	s.other.notePartner(e.key)
 	return slot
 }
@@ -205,6 +212,12 @@ func (s *intervalSide[K, T]) firstOf(key state.Slot) state.Slot {
 	return s.keys.At(key).stored[s.side].afterFirst - 1
 }
 
+// unlink takes a key's oldest tuple off its list.
+func (s *intervalSide[K, T]) unlink(key, next state.Slot) {
+	s.keys.At(key).stored[s.side].afterFirst = next + 1
+	s.storedKeys -= int(oneIf(next == state.Absent))
+}
+
 func (s *intervalSide[K, T]) storeNext() state.Slot {
 	slot := s.popPending()
 	held := s.tuples.At(slot)
@@ -227,7 +240,11 @@ func (s *intervalSide[K, T]) match(key state.Slot, now int64, pair func(T) error
 			return err
 		}
 	}
-	for slot := s.firstOf(key); slot != state.Absent && !s.tooYoung(s.tuples.At(slot), now); slot = s.tuples.At(slot).next {
+	slot := s.firstOf(key)
+	for ; slot != state.Absent && s.tooOld(s.tuples.At(slot).time, now); slot = s.firstOf(key) {
+		s.unlink(key, s.tuples.At(slot).next)
+	}
+	for ; slot != state.Absent && !s.tooYoung(s.tuples.At(slot), now); slot = s.tuples.At(slot).next {
 		if err := pair(s.matched(slot)); err != nil {
 			return err
 		}
@@ -249,14 +266,17 @@ func (s *intervalSide[K, T]) matched(slot state.Slot) T {
 	return held.tuple
 }
 
-// expire lets go of the stored tuples that nothing from now on can match.
+// expire moves the stored tuples that nothing from now on can match to those that are gone.
 func (s *intervalSide[K, T]) expire(now int64) {
 	for time, found := s.oldestOnDisk(); found && s.tooOld(time, now); time, found = s.oldestOnDisk() {
 		s.expireOnDisk()
 	}
 	for s.stored.Len() > 0 && s.tooOld(s.oldest().time, now) {
+		if s.stored.Len() > state.Step {
+			s.tuples.Prefetch(*s.stored.At(state.Step))
+		}
 		s.leave(s.oldest())
-		s.dropOldest()
+		s.gone = append(s.gone, s.stored.PopFront())
 	}
 }
 
@@ -275,25 +295,29 @@ func (s *intervalSide[K, T]) leave(oldest *intervalTuple[T]) {
 	s.expired = oldest.place()
 }
 
-func (s *intervalSide[K, T]) dropOldest() {
-	const ahead = 8
-	if s.stored.Len() > 3*ahead {
-		s.tuples.Prefetch(*s.stored.At(3 * ahead))
-		s.keys.Values().Prefetch(s.tuples.At(*s.stored.At(2 * ahead)).key)
-		s.keys.PrefetchRemoval(s.tuples.At(*s.stored.At(ahead)).key)
+func (s *intervalSide[K, T]) freeExpired() {
+	for gone := range slices.Chunk(s.gone, state.WarmedTogether) {
+		keys := s.slots[:0]
+		for _, slot := range gone {
+			keys = append(keys, s.tuples.At(slot).key)
+		}
+		s.keys.Values().Warm(keys)
+		unused := 0
+		for i, slot := range gone {
+			s.log.Expire(slot)
+			key := s.keys.At(keys[i])
+			if key.stored[s.side].afterFirst == slot+1 {
+				s.unlink(keys[i], s.tuples.At(slot).next)
+			}
+			key.held--
+			keys[unused] = keys[i]
+			unused += int(oneIf(key.held == 0))
+			s.tuples.Free(slot)
+		}
+		s.keys.RemoveAll(keys[:unused])
+		s.slots = keys
 	}
-	slot := s.stored.PopFront()
-	s.log.Expire(slot)
-	oldest := s.tuples.At(slot)
-	key := s.keys.At(oldest.key)
-	key.stored[s.side].afterFirst, key.held = oldest.next+1, key.held-1
-	if oldest.next == state.Absent {
-		s.storedKeys--
-	}
-	if key.held == 0 {
-		s.keys.Remove(oldest.key)
-	}
-	s.tuples.Free(slot)
+	s.gone = s.gone[:0]
 }
 
 // holdsBack returns the time of the oldest tuple that may yet leave as it is.
@@ -312,7 +336,7 @@ func (s *intervalSide[K, T]) holdsBack() int64 {
 
 // clear lets go of the side's memory. Its tuples have expired, moved to disk, or belong to an earlier launch.
 func (s *intervalSide[K, T]) clear() {
-	s.tuples, s.stored, s.storedKeys, s.nearing = state.Slab[intervalTuple[T]]{}, ring.Ring[state.Slot]{}, 0, nil
+	s.tuples, s.stored, s.storedKeys, s.gone, s.nearing = state.Slab[intervalTuple[T]]{}, ring.Ring[state.Slot]{}, 0, nil, nil
 	s.pending.Clear()
 	s.log.Move(nil, nil)
 	clear(s.loaded)
@@ -322,7 +346,7 @@ func (s *intervalSide[K, T]) clear() {
 }
 
 func (s *intervalSide[K, T]) bytes() int64 {
-	total := s.tuples.Bytes() + s.pending.Bytes() + s.stored.Bytes() + s.size.Pointed(s.tuples.Len()) + s.log.Bytes()
+	total := s.tuples.Bytes() + s.pending.Bytes() + s.stored.Bytes() + footprint.Slice(s.gone) + s.size.Pointed(s.tuples.Len()) + s.log.Bytes()
 	if s.disk != nil {
 		total += s.disk.coming.Bytes()
 	}

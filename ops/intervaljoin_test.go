@@ -80,3 +80,46 @@ func TestIntervalJoinEqualsANestedLoop(t *testing.T) {
 		}
 	}
 }
+
+// An inner join lets tuples expire many at a time, so its lists hold some that are too old.
+func TestAnInnerJoinEqualsAnOuterOne(t *testing.T) {
+	const perKey = 10_000
+	for seed := range uint64(24) {
+		dice := rand.New(rand.NewPCG(seed, 1))
+		from, keys := time.Duration(dice.IntN(13)-8)*time.Second, 1<<dice.IntN(6)
+		to := from + time.Duration(dice.IntN(1<<dice.IntN(6)))*time.Second
+		var sides [2][]int
+		for i := range 2000 {
+			sides[i%2] = append(sides[i%2], perKey*dice.IntN(keys)+i/2+dice.IntN(4))
+		}
+		run := func(outer bool) (matches []int, unmatched int64) {
+			p := weir.New("join", weir.WithBatchSize(1+dice.IntN(1000)))
+			var in [2]ops.Keyed[int, int]
+			for i, side := range sides {
+				timed := weir.EventTimeUnix(weir.FromSlice(p, side), func(v int) int64 { return int64(v % perKey) }, time.Second, weir.Lag(3*time.Second))
+				in[i] = ops.KeyBy(timed, func(v int) int { return v / perKey })
+			}
+			j := ops.IntervalJoin(in[0], in[1], from, to, func(l, r int) int { return l*perKey + r%perKey })
+			weir.ToSlice(j.Matches.Named("join"), &matches)
+			var alone [2][]int
+			if outer {
+				weir.ToSlice(j.UnmatchedLeft, &alone[0])
+				weir.ToSlice(j.UnmatchedRight, &alone[1])
+			}
+			report, err := p.Run(t.Context())
+			if err != nil {
+				t.Fatal(err)
+			}
+			r := report.Operator("join")
+			if r.Keys != 0 || r.StateBytes != 0 {
+				t.Errorf("seed %d: %d keys in %d bytes are left", seed, r.Keys, r.StateBytes)
+			}
+			return matches, int64(len(alone[0])+len(alone[1])) + r.Dropped["unmatched left"] + r.Dropped["unmatched right"]
+		}
+		got, dropped := run(false)
+		want, unmatched := run(true)
+		if !slices.Equal(got, want) || dropped != unmatched || len(want) == 0 {
+			t.Fatalf("seed %d: %d matches and %d dropped, want %d and %d", seed, len(got), dropped, len(want), unmatched)
+		}
+	}
+}
