@@ -40,7 +40,7 @@ type Values[V any] struct {
 
 // At returns a slot's value. Growth may move it.
 func (v *Values[V]) At(slot Slot) *V {
-	return (*V)(unsafe.Add(v.chunks[slot>>chunkBits], uintptr(slot&(chunkLen-1))*v.stride))
+	return (*V)(unsafe.Add(v.chunks[uint32(slot)/chunkLen], uintptr(uint32(slot)%chunkLen)*v.stride))
 }
 
 // Large reports whether the values are too many to stay in the cache.
@@ -62,6 +62,12 @@ func (v *Values[V]) Warm(slots []Slot) {
 // Column is an array that leaves little garbage as it grows: only its first chunk
 // doubles. The zero value is empty.
 type Column[V any] struct{ Values[V] }
+
+// At is [Values.At] with a stride that the compiler knows.
+func (c *Column[V]) At(slot Slot) *V {
+	var value *V
+	return (*V)(unsafe.Add(c.chunks[uint32(slot)/chunkLen], uintptr(uint32(slot)%chunkLen)*unsafe.Sizeof(*value)))
+}
 
 // Has reports whether a slot is in range.
 func (c *Column[V]) Has(slot Slot) bool { return uint(slot) < uint(c.capacity) }

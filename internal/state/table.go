@@ -178,7 +178,7 @@ func (t *Table[K, V]) guess(keys []K, hashes []uint64, slots []Slot) (missed boo
 	t.directory.warm(hashes)
 	t.directory.guess(hashes, slots)
 	t.WarmKeys(slots)
-	rows := t.rows.Values
+	rows := t.rows.Column
 	for i, slot := range slots[:len(keys)] {
 		if slot == Absent || rows.At(slot).key != keys[i] {
 			slots[i], missed = Absent, true
