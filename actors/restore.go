@@ -78,9 +78,9 @@ func (t *Tree) load(ctx context.Context) (recovery supervisor.Recovery, changes 
 	case errors.As(err, new(unreadable)) || !fault.Retriable(err):
 		return recovery, nil, fmt.Errorf("loading checkpoint %d: %w", checkpoint.ID, err)
 	case r.plan == nil:
-		err = fmt.Errorf("%w\nto resume a changed pipeline, build it with weir.WithUpgrade", err)
+		err = fmt.Errorf("%w%s, build it with weir.WithUpgrade", err, upgrade.Advice)
 	default:
-		err = fmt.Errorf("%w\nto resume a changed pipeline, say in its weir.Upgrade what is Renamed, converted or Dropped (to drop an operator a second time, change Version)", err)
+		err = fmt.Errorf("%w%s, say in its weir.Upgrade what is Renamed, converted or Dropped (to drop an operator a second time, change Version)", err, upgrade.Advice)
 	}
 	err = fmt.Errorf("%w (checkpoint %d): %w", ErrIncompatible, checkpoint.ID, err)
 	if damage != nil {

@@ -6,6 +6,7 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 // DecimalMark says how to read text such as 1,234 as a number.
@@ -148,7 +149,22 @@ func (v Value) Decimal() (string, error) {
 	return "", v.numberError(ErrNotNumber)
 }
 
-func (v Value) numberError(cause error) error { return fmt.Errorf("%.60q %w", v.text, cause) }
+// numberError makes its text only when asked, as many callers just try whether a value is a number.
+type numberError struct {
+	text  string
+	cause error
+}
+
+const quotedRunes = 60
+
+func (v Value) numberError(cause error) error {
+	// The value may lie in a buffer that is about to be reused.
+	return &numberError{strings.Clone(v.text[:min(len(v.text), quotedRunes*utf8.UTFMax)]), cause}
+}
+
+func (e *numberError) Error() string { return fmt.Sprintf("%.*q %v", quotedRunes, e.text, e.cause) }
+
+func (e *numberError) Unwrap() error { return e.cause }
 
 // ungroup rewrites s, read with the given decimal mark, as a plain decimal.
 func ungroup(s, mark, thousands string) (string, bool) {

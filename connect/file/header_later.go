@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/weir/weir/internal/csvscan"
 	"github.com/weir/weir/internal/textio"
@@ -182,11 +181,8 @@ func isNumberOrTime(cell string, clock *timeparse.Parser) bool {
 	if strings.Trim(digits, "0123456789,/: ") == "" {
 		return true
 	}
-	// Making the error is most of what it would cost to try a word as a number.
-	if !strings.ContainsFunc(digits, func(r rune) bool { return unicode.IsLetter(r) && r != 'e' && r != 'E' }) {
-		if _, err := typesys.TextValue(digits).Decimal(); err == nil {
-			return true
-		}
+	if _, err := typesys.TextValue(digits).Decimal(); err == nil {
+		return true
 	}
 	_, err := clock.Parse(cell)
 	return err == nil

@@ -12,6 +12,9 @@ import (
 // ErrAggregates marks saved accumulators that are not those of the pipeline.
 var ErrAggregates = errors.New("the aggregates changed")
 
+// Advice starts the last line of a refusal that an upgrade could overcome. The command line has advice of its own.
+const Advice = "\nto resume a changed pipeline"
+
 // Fate is what an upgrade does with some state.
 type Fate string
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/cmd/demo/internal/expr"
+	"github.com/weir/weir/internal/upgrade"
 )
 
 // Upgrade holds the flags that let a changed job resume.
@@ -42,7 +43,7 @@ func (u Upgrade) Refusal(store string, cause error, drop string) error {
 
 // WithoutGoAdvice gives the text of a refusal to resume, up to where the library names its own option.
 func WithoutGoAdvice(refusal error) string {
-	text, _, _ := strings.Cut(refusal.Error(), "\nto resume a changed pipeline")
+	text, _, _ := strings.Cut(refusal.Error(), upgrade.Advice)
 	return text
 }
 
