@@ -182,7 +182,7 @@ func (j *intervalJoin[K, L, R, U]) open(env state.Env) {
 	j.quota, j.reached = env.NewQuota(), punctuation.BeginningOfTime
 }
 
-// stepped comes between two tuples of a long run, which may bring more back from disk than fits.
+// stepped comes between two tuples of a long run, which leaves expired tuples behind and may bring more back from disk than fits.
 func (j *intervalJoin[K, L, R, U]) stepped() {
 	const relieveEvery = 256
 	j.steps++
@@ -191,7 +191,7 @@ func (j *intervalJoin[K, L, R, U]) stepped() {
 	}
 }
 
-// relieve moves both sides to disk, as they share their keys, if they hold too much.
+// relieve frees what has expired. If the sides still hold too much, it moves both to disk, as they share their keys.
 func (j *intervalJoin[K, L, R, U]) relieve() {
 	j.tidy()
 	if j.quota == nil || !j.quota.Exceeded(j.bytes()) {

@@ -19,9 +19,10 @@ import (
 
 // intervalKey is what both sides of an interval join have for a key.
 type intervalKey struct {
-	// stored has each side's oldest and newest stored tuple in memory. The oldest is its slot plus one, so that zero is none.
+	// stored has the ends of each side's list of stored tuples in memory. The first is its slot plus one, so that zero is none.
+	// A list may start with tuples that are too old to match, until a search or [intervalJoin.tidy] takes them off.
 	stored [2]struct{ afterFirst, last state.Slot }
-	// held counts the key's tuples in memory, pending or stored.
+	// held counts the key's tuples in memory: pending, stored or gone.
 	held int32
 }
 
@@ -110,7 +111,7 @@ func (s *intervalSide[K, T]) onBatch(batch *weir.Batch[T]) error {
 		s.holdArrived(batch)
 		for ; len(marks) > 0 && marks[0].At <= batch.Done; marks = marks[1:] {
 			if err := s.join.advance(marks[0].Value); err != nil {
-				return err
+				return cmp.Or(err, s.join.report())
 			}
 		}
 		if batch.Done == len(batch.Tuples) || failure != nil {
@@ -207,12 +208,12 @@ func (s *intervalSide[K, T]) popPending() state.Slot {
 	return first.Slot
 }
 
-// firstOf returns a key's oldest stored tuple in memory, or Absent.
+// firstOf returns the first tuple on a key's list, or Absent.
 func (s *intervalSide[K, T]) firstOf(key state.Slot) state.Slot {
 	return s.keys.At(key).stored[s.side].afterFirst - 1
 }
 
-// unlink takes a key's oldest tuple off its list.
+// unlink takes the first tuple off a key's list.
 func (s *intervalSide[K, T]) unlink(key, next state.Slot) {
 	s.keys.At(key).stored[s.side].afterFirst = next + 1
 	s.storedKeys -= int(oneIf(next == state.Absent))

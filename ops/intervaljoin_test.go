@@ -8,6 +8,7 @@ import (
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/ops"
+	"github.com/weir/weir/supervisor"
 )
 
 func pairsWithin(in []intStream, from, to time.Duration) ops.IntervalJoined[int, int, int] {
@@ -121,5 +122,23 @@ func TestAnInnerJoinEqualsAnOuterOne(t *testing.T) {
 		if !slices.Equal(got, want) || dropped != unmatched || len(want) == 0 {
 			t.Fatalf("seed %d: %d matches and %d dropped, want %d and %d", seed, len(got), dropped, len(want), unmatched)
 		}
+	}
+}
+
+func TestAJoinThatFailsHasCountedWhatItDropped(t *testing.T) {
+	var evens []int
+	for v := 0; v < 200; v += 2 {
+		evens = append(evens, v)
+	}
+	p := weir.New("join", weir.WithPolicy(supervisor.Policy{Backoff: supervisor.NoBackoff}))
+	side := func(values ...int) ops.Keyed[int, int] {
+		timed := weir.EventTimeUnix(weir.FromSlice(p, append(values, 500)), func(v int) int64 { return int64(v) }, time.Second, weir.Lag(0))
+		return ops.KeyBy(timed, func(v int) int { return v })
+	}
+	j := ops.IntervalJoin(side(evens...), side(198), 0, 0, func(int, int) int { panic("no result") })
+	weir.ToSlice(j.Matches.Named("join"), new([]int))
+	report, err := p.Run(t.Context())
+	if dropped := report.Operator("join").Dropped["unmatched left"]; err == nil || dropped != 99 {
+		t.Errorf("%d were dropped, want 99; the error is %v", dropped, err)
 	}
 }

@@ -74,7 +74,7 @@ func (p *Part[K, V]) warm(shard int, slots []state.Slot) {
 	}
 }
 
-// warmTimers is for timers that will soon fire. The rows of the previous ones have come by now, and lead to their buckets.
+// warmTimers is for timers that will soon fire. The rows of the previous ones have come by now, and lead to their places in the directory.
 func (s *share[K, V]) warmTimers(timers []state.Slot) {
 	gone := func(slot state.Slot) bool { return slot >= s.shard.table.Made() }
 	s.shard.table.WarmRemoval(slices.DeleteFunc(s.shard.nearing, gone))
