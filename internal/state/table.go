@@ -60,7 +60,7 @@ func (t *Table[K, V]) Made() Slot { return t.rows.made }
 func (t *Table[K, V]) Bytes() int64 { return t.Room() + t.KeyBytes(t.Len()) }
 
 // Room is the part of [Table.Bytes] that changes only when the table grows.
-func (t *Table[K, V]) Room() int64 { return t.rows.Bytes() + footprint.Slice(t.directory.groups) }
+func (t *Table[K, V]) Room() int64 { return t.rows.Bytes() + footprint.Slice(t.directory.buckets) }
 
 // KeyBytes estimates what so many keys of the table and its siblings point to.
 func (t *Table[K, V]) KeyBytes(count int) int64 { return t.keys.Pointed(count) }
@@ -96,47 +96,44 @@ func (t *Table[K, V]) Hash(key K) uint64 { return t.hasher.Hash(key) }
 
 // FindHashed is Find for a key that has been hashed.
 func (t *Table[K, V]) FindHashed(key K, hash uint64) Slot {
-	slot, passed := t.directory.first(hash)
-	if slot == Absent && !passed || slot != Absent && t.rows.At(slot).key == key {
-		return slot
-	}
-	return t.directory.search(hash, func(slot Slot) bool {
-		r := t.rows.At(slot)
-		return r.tag == tagOf(hash) && keyed.Equal(r.key, key)
-	})
-}
-
-// AddHashed adds a key that the table does not hold, with a zero value.
-func (t *Table[K, V]) AddHashed(key K, hash uint64) Slot {
-	if t.directory.full() {
-		t.grow()
-	}
-	slot := t.rows.New()
-	r := t.rows.At(slot)
-	r.key, r.tag = key, tagOf(hash)
-	t.directory.add(r.tag, slot)
-	t.keys.Observe(key)
+	slot, _ := t.search(key, hash)
 	return slot
 }
 
-// grow comes when the table has more keys than ever, so no slot is free.
-func (t *Table[K, V]) grow() {
-	t.directory = t.directory.doubled()
-	for slot := range t.rows.made {
-		t.directory.hint(t.rows.At(min(slot+Step, t.rows.made-1)).tag)
-		t.directory.add(t.rows.At(slot).tag, slot)
+// search returns a key's slot, or else the bucket that would take it, if there are any.
+func (t *Table[K, V]) search(key K, hash uint64) (Slot, *bucket) {
+	if len(t.directory.buckets) == 0 {
+		return Absent, nil
 	}
+	b, steps := t.directory.seek(hash, 0)
+	for ; b.tag != 0; b, steps = t.directory.seek(hash, steps+1) {
+		if held := &t.rows.At(b.slot).key; *held == key || keyed.Equal(*held, key) {
+			return b.slot, nil
+		}
+	}
+	return Absent, b
+}
+
+// AddHashed adds a key that the table does not hold, with a zero value.
+func (t *Table[K, V]) AddHashed(key K, hash uint64) Slot { return t.add(key, hash, nil) }
+
+func (t *Table[K, V]) add(key K, hash uint64, free *bucket) Slot {
+	slot := t.rows.New()
+	r := t.rows.At(slot)
+	r.key, r.tag = key, t.directory.add(hash, slot, free)
+	t.keys.Observe(key)
+	return slot
 }
 
 // Insert returns a key's slot, and adds the key if it has none.
 func (t *Table[K, V]) Insert(key K) (slot Slot, added bool) { return t.insert(key, t.Hash(key)) }
 
 func (t *Table[K, V]) insert(key K, hash uint64) (slot Slot, added bool) {
-	slot = t.FindHashed(key, hash)
+	slot, free := t.search(key, hash)
 	if slot != Absent {
 		return slot, false
 	}
-	return t.AddHashed(key, hash), true
+	return t.add(key, hash, free), true
 }
 
 // InsertAll does [Table.Insert] for many keys, much faster. It appends the slots that it adds to added.
@@ -175,7 +172,6 @@ func (t *Table[K, V]) guess(keys []K, hashes []uint64, slots []Slot) (missed boo
 		}
 		return true
 	}
-	t.directory.warm(hashes)
 	t.directory.guess(hashes, slots)
 	t.WarmKeys(slots)
 	rows := t.rows.Column

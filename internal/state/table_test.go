@@ -67,27 +67,23 @@ func TestKeysWithOneHashStayApart(t *testing.T) {
 	}
 }
 
-func TestKeysThatCrowdAFewGroupsAreFound(t *testing.T) {
+func TestKeysThatCrowdAFewBucketsAreFound(t *testing.T) {
 	for seed := range uint64(40) {
 		random, table, model := rand.New(rand.NewPCG(seed, 5)), NewTable[int, struct{}](), map[int]Slot{}
-		// Few homes, the last group among them, and fingerprints that are alike or differ in one bit.
+		// Five homes, the last bucket among them, and many keys with one tag.
 		hash := func(key int) uint64 { return uint64(key%3)<<56 | uint64(key%5-2)<<40>>8 }
 		for range 2000 {
 			key := random.IntN(2 << (seed % 8))
 			want, held := model[key]
-			if got := table.FindHashed(key, hash(key)); held && got != want || !held && got != Absent {
-				t.Fatalf("seed %d: key %d is in slot %d, want %d, %v", seed, key, got, want, held)
+			got, added := table.insert(key, hash(key))
+			if added == held || held && got != want || table.FindHashed(key, hash(key)) != got {
+				t.Fatalf("seed %d: key %d is in slot %d, added %v; want %d, held %v", seed, key, got, added, want, held)
 			}
+			model[key] = got
 			if held {
-				table.Remove(want)
+				table.Remove(got)
 				delete(model, key)
-			} else {
-				model[key] = table.AddHashed(key, hash(key))
 			}
-		}
-		table.RemoveAll(slices.Collect(maps.Values(model)))
-		if slices.ContainsFunc(table.directory.groups, func(g group) bool { return g.prints != 0 }) {
-			t.Fatalf("seed %d: an empty table has traces of its keys", seed)
 		}
 	}
 }
