@@ -79,6 +79,9 @@ type openWindows[K comparable] struct {
 // overlap cache misses, and few enough to stay in the nearest cache.
 const foldChunk = 256
 
+// cachedKeys is up to how many keys a fold finds their accumulators sooner than a pass that fetches them first.
+const cachedKeys = 1 << 15
+
 // storedFiring is a [Firing] as a store knows it.
 type storedFiring struct {
 	start, end, pane int64

@@ -36,9 +36,6 @@ type slotsByKey struct {
 // indexEntry holds complements, so that an empty entry has an absent key and slot.
 type indexEntry struct{ key, slot int32 }
 
-// cachedKeys is up to how many keys a slice is likely to stay in the cache.
-const cachedKeys = 1 << 12
-
 // keySpread spreads keys, which are mostly consecutive, almost without collisions.
 const keySpread = 0x9E3779B9
 

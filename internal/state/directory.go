@@ -30,7 +30,7 @@ func tagOf(hash uint64) tag { return uint32(hash>>32) | 1<<31 }
 const (
 	// smallDirectory is the number of buckets up to which a directory is likely to stay in the cache.
 	smallDirectory = 1 << 13
-	// largeDirectory is the number from which a directory spends no memory on speed.
+	// largeDirectory is the number from which a directory leaves the last cache too, and spends no memory on speed.
 	largeDirectory = 1 << 18
 	// lookupBlock is how many keys are looked up together; a byte numbers them.
 	lookupBlock = 256
@@ -99,6 +99,19 @@ func (d *directory) remove(t tag, slot Slot) {
 // hint asks for a tag's home.
 func (d *directory) hint(t tag) { prefetch.Line(unsafe.Pointer(&d.buckets[t&d.mask()])) }
 
+// fetch reads the homes of many hashes at once. That pays only where they come from main memory.
+func (d *directory) fetch(hashes []uint64) {
+	if len(d.buckets) <= largeDirectory {
+		return
+	}
+	var touch prefetch.Touch
+	buckets, mask := d.buckets, d.mask()
+	for _, hash := range hashes {
+		touch = touch.Span(unsafe.Pointer(&buckets[tagOf(hash)&mask]), 1)
+	}
+	touch.Done()
+}
+
 // seek returns the first bucket with a hash's tag or none, so many steps or more from its home, and the steps to it.
 func (d *directory) seek(hash uint64, steps uint32) (*bucket, uint32) {
 	buckets, mask, wanted := d.buckets, d.mask(), tagOf(hash)
@@ -114,13 +127,6 @@ func (d *directory) seek(hash uint64, steps uint32) (*bucket, uint32) {
 func (d *directory) guess(hashes []uint64, slots []Slot) {
 	buckets, mask, slots := d.buckets, d.mask(), slots[:len(hashes)]
 	var pending [lookupBlock]uint8
-	if len(buckets) > smallDirectory && len(hashes) > Step { // a Step comes from [Table.Foresee], which has hinted at them
-		var touch prefetch.Touch
-		for _, hash := range hashes {
-			touch = touch.Span(unsafe.Pointer(&buckets[tagOf(hash)&mask]), 1)
-		}
-		touch.Done()
-	}
 	left := 0
 	for n, hash := range hashes {
 		b := buckets[tagOf(hash)&mask]

@@ -34,7 +34,7 @@ func (t *Table[K, V]) Foresee(keys []K) []Slot {
 	t.rows.Warm(f.slots[:f.hashed])
 	t.hasher.HashAll(f.keys[:f.fetched], f.hashes[:])
 	for _, hash := range f.hashes[:f.fetched] {
-		t.directory.hint(tag(hash >> 32))
+		t.directory.hint(tagOf(hash))
 	}
 	f.found, f.hashed, f.fetched = f.hashed, f.fetched, copy(f.keys[:], keys)
 	for i := range f.fetched {

@@ -52,7 +52,7 @@ const (
 // Len returns the number of timers.
 func (q *Queue) Len() int { return q.len }
 
-// Bytes estimates the memory. Only [Queue.Clear] gives room back.
+// Bytes estimates the memory. Timers that have left keep their room.
 func (q *Queue) Bytes() int64 {
 	bytes := footprint.Slice(q.sorted) + footprint.Slice(q.heap) + footprint.Slice(q.slots)
 	if q.wheel != nil {

@@ -159,6 +159,10 @@ func (t *Table[K, V]) Warm(keys []K, slots []Slot) {
 // WarmKeys is a hint that the keys in some slots are about to be read.
 func (t *Table[K, V]) WarmKeys(slots []Slot) {
 	t.rows.Warm(slots)
+	t.warmTexts(slots)
+}
+
+func (t *Table[K, V]) warmTexts(slots []Slot) {
 	for i := 0; i < len(t.texts) && t.rows.Large(); i++ {
 		prefetch.RowTexts(t.rows.chunks, chunkBits, t.rows.stride, unsafe.Offsetof(row[K, V]{}.key)+t.texts[i], slots)
 	}
@@ -172,8 +176,9 @@ func (t *Table[K, V]) guess(keys []K, hashes []uint64, slots []Slot) (missed boo
 		}
 		return true
 	}
+	t.directory.fetch(hashes)
 	t.directory.guess(hashes, slots)
-	t.WarmKeys(slots)
+	t.warmTexts(slots) // the loop below is tight enough to fetch the rows by itself
 	rows := t.rows.Column
 	for i, slot := range slots[:len(keys)] {
 		if slot == Absent || rows.At(slot).key != keys[i] {

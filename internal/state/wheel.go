@@ -64,7 +64,7 @@ func (w *Wheel) Len() int {
 
 // Bytes estimates the memory, once there has been a timer.
 func (w *Wheel) Bytes() int64 {
-	if w == nil || w.blocks == 0 {
+	if w.blocks == 0 {
 		return 0
 	}
 	return footprint.Each[Wheel](1) + footprint.Each[timerBlock](w.blocks) + footprint.Slice(w.times) + footprint.Slice(w.due)
