@@ -2,9 +2,7 @@ package window
 
 import (
 	"errors"
-	"fmt"
 
-	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/keyed"
 	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/punctuation"
@@ -57,6 +55,8 @@ type openWindows[K comparable] struct {
 	windows windowStore
 	ownership[K]
 	tags state.Column[accumulatorTag[K]]
+	// spelled says that K has a float or an interface. Equal keys can then differ, so each accumulator has its own.
+	spelled bool
 
 	// These are zero unless an operator saves the windows or limits their memory.
 	env         state.Env
@@ -78,9 +78,6 @@ type openWindows[K comparable] struct {
 // foldChunk is how many tuples pass each step of a fold together: enough to
 // overlap cache misses, and few enough to stay in the nearest cache.
 const foldChunk = 256
-
-// cachedKeys is up to how many keys a fold finds their accumulators sooner than a pass that fetches them first.
-const cachedKeys = 1 << 15
 
 // storedFiring is a [Firing] as a store knows it.
 type storedFiring struct {
@@ -110,9 +107,9 @@ func (b *firingBlock) add(key keySlot, of *storedFiring) *storedFiring {
 
 // windowStore knows which accumulators make up each open window.
 type windowStore interface {
-	// peek says what place would do with one tuple, whose key may be absent, and
-	// changes no window. The slot is absent if place would take a new one.
-	peek(key keySlot, t int64) (agg.Slot, Placement, error)
+	// peek says what place would do with one tuple, and changes no window. The slot is
+	// absent if place would take a new one. Placed says that it would do nothing else.
+	peek(key keySlot, t int64) (slot agg.Slot, placement Placement, placed bool, err error)
 	// place finds or makes each tuple's slot, absent if it joins no window. It
 	// stops before a tuple that needs peek first, and returns how many it placed.
 	place(keys []keySlot, times []int64, slots []agg.Slot, placements []Placement) int
@@ -152,7 +149,8 @@ func newAggregator[K comparable, T, R any](spec Spec, aggregate agg.Aggregate[T,
 	table := aggregate.NewTable()
 	w := &openWindows[K]{spec: spec, keys: state.NewTable[K, keyState](), watermark: watermark, target: watermark}
 	w.pool = &accumulatorPool{table: table, reserved: absent, keys: w.keys.Values(), order: w.keys.Order, removeKeys: w.removeKeys}
-	if keyed.HasSpellings[K]() {
+	w.spelled = keyed.HasSpellings[K]()
+	if w.spelled {
 		w.pool.closed = w.untag
 	}
 	if spec.kind == KindSession {
@@ -167,130 +165,6 @@ func (w *openWindows[K]) firingsWait() bool { return w.firing || w.target > w.wa
 
 func reservedTime(t int64) bool {
 	return t == punctuation.BeginningOfTime || t == punctuation.EndOfTime
-}
-
-// Add folds one tuple with event time t. If the aggregate fails or panics, no
-// window has changed.
-func (a *Aggregator[K, T, R]) Add(key K, value T, t int64) (Placement, error) {
-	if a.firingsWait() {
-		return Placed, errFiringsWait
-	}
-	if reservedTime(t) {
-		return Placed, fmt.Errorf("event time %d stands for infinity, so no tuple can have it", t)
-	}
-	slot, placement, err := a.peek(key, t)
-	if err != nil || !placement.joins() {
-		return placement, err
-	}
-	if slot == absent {
-		slot = a.pool.reserve()
-	}
-	if err := a.table.Add(slot, value, t); err != nil {
-		return placement, err
-	}
-	a.placeOne(key, t)
-	return placement, nil
-}
-
-// peek is that of the store. What it finds may then be changed.
-func (w *openWindows[K]) peek(key K, t int64) (agg.Slot, Placement, error) {
-	if w.onDisk() {
-		w.entries.recallOne(key, t)
-	}
-	held := w.keys.Find(key)
-	if held != absent {
-		w.pool.keyLog.Touch(held)
-	}
-	slot, placement, err := w.windows.peek(held, t)
-	if slot != absent {
-		w.pool.accumulatorLog.Touch(slot)
-	}
-	return slot, placement, err
-}
-
-// AddEmpty is [Aggregator.Add] without a value: the key's windows open and fire as if it had a tuple at t.
-// It does nothing to sessions, which only tuples shape, or where Add would refuse any value.
-func (a aggregatorShard[K, T, R]) AddEmpty(key K, t int64) Placement {
-	_, sliced := a.aggregator.windows.(*sliceStore)
-	if !sliced || a.aggregator.firingsWait() || reservedTime(t) {
-		return Placed
-	}
-	_, placement, _ := a.aggregator.peek(key, t)
-	a.aggregator.placeOne(key, t)
-	return placement
-}
-
-func (w *openWindows[K]) placeOne(key K, t int64) {
-	keys := append(w.oneKey[:0], key)
-	w.added = w.keys.InsertAll(keys, w.keySlots[:1], w.added[:0])
-	w.pool.keyLog.Touch(w.keySlots[0])
-	w.slots[0] = w.windows.placeOne(w.keySlots[0], t)
-	w.adopt(w.added, keys, w.slots[:1])
-}
-
-// place returns the slots of the tuples that it could place.
-func (w *openWindows[K]) place(keys []K, times []int64, placements []Placement) []agg.Slot {
-	n := len(keys)
-	w.added = w.keys.InsertAll(keys, w.keySlots[:n], w.added[:0])
-	w.pool.keyLog.TouchAll(w.keySlots[:n])
-	slots := w.slots[:w.windows.place(w.keySlots[:n], times[:n], w.slots[:n], placements[:n])]
-	w.adopt(w.added, keys, slots)
-	if w.keys.Len() > cachedKeys {
-		w.pool.table.Warm(slots)
-	}
-	w.pool.accumulatorLog.TouchAll(slots)
-	if w.makesDeltas && w.onDisk() {
-		w.entries.recallRepeated()
-	}
-	return slots
-}
-
-// AddAll does [Aggregator.Add] for a run of tuples, much faster, and fills in
-// their placements. The four slices must have one length. It stops at the first
-// tuple that fails, and returns how many came before it. A panic in the
-// aggregate comes back as an error.
-func (a *Aggregator[K, T, R]) AddAll(keys []K, values []T, times []int64, placements []Placement) (n int, err error) {
-	if a.firingsWait() {
-		return 0, errFiringsWait
-	}
-	defer fault.Into(&err)
-	staging := a.table.Staging()
-	for recalled := 0; n < len(keys); {
-		if n >= recalled {
-			recalled = min(n+state.MostExpected, len(keys))
-			a.recall(keys[n:recalled], times[n:recalled])
-		}
-		if staging {
-			end := min(n+foldChunk, recalled)
-			folded, failure := a.fold(keys[n:end], values[n:end], times[n:end], placements[n:end])
-			n += folded
-			if n == end {
-				continue
-			}
-			// A tuple that joins no window is not folded, so it cannot fail.
-			if failure != nil {
-				if _, placement, _ := a.peek(keys[n], times[n]); placement.joins() {
-					return n, failure
-				}
-			}
-		}
-		if placements[n], err = a.Add(keys[n], values[n], times[n]); err != nil {
-			return n, err
-		}
-		n++
-	}
-	return n, nil
-}
-
-// fold takes a chunk through the staged path, up to a tuple that fails or needs Add.
-func (a *Aggregator[K, T, R]) fold(keys []K, values []T, times []int64, placements []Placement) (int, error) {
-	staged, err := a.table.Stage(values)
-	slots := a.place(keys[:staged], times, placements)
-	a.table.Commit(slots, times[:len(slots)])
-	if len(slots) < staged {
-		return len(slots), nil
-	}
-	return staged, err
 }
 
 // Advance raises the watermark; a lower one is ignored. Use

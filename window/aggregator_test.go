@@ -170,6 +170,20 @@ func TestAggregatorAgainstModel(t *testing.T) {
 	}
 }
 
+func TestAddAllStopsAtAKeyThatCannotBeCompared(t *testing.T) {
+	add := func(sum, v int64) int64 { return sum + v }
+	for _, sum := range []agg.Aggregate[int64, int64]{agg.Sum(refuseNegative), agg.Custom(add, add, refuseNegative)} {
+		a, err := NewAggregator[any](Interval(10), sum)
+		if err != nil {
+			t.Fatal(err)
+		}
+		n, err := a.AddAll([]any{1, "two", []int{3}, 4}, []int64{1, 2, 3, 4}, make([]int64, 4), make([]Placement, 4))
+		if n != 2 || err == nil || a.Size().Panes != 2 {
+			t.Errorf("stopped at %d with %v, and holds %+v", n, err, a.Size())
+		}
+	}
+}
+
 // Long runs of punctual tuples take the fast paths.
 func TestLongRunsAgainstModel(t *testing.T) {
 	for seed, spec := range []Spec{Interval(20), Interval(60).Every(20), Session(7)} {

@@ -164,7 +164,7 @@ func (w *openWindows[K]) load(saved *savedWindows[K], slots []agg.Slot, keep fun
 					}
 				}
 			}
-			w.adopt(w.added, keptKeys, keptSlots)
+			w.adopt(keptKeys, keptSlots)
 		}
 		return keySlots
 	}), slots)

@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"github.com/weir/weir/internal/codec"
-	"github.com/weir/weir/internal/keyed"
 	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/window/agg"
 )
@@ -78,8 +77,6 @@ type entries[K comparable] struct {
 	log     *state.Log
 	rows    state.Rows
 	encoder codec.Encoder[K]
-	// spelled says that equal keys can differ, so each session has its own.
-	spelled bool
 	key     K // scratch
 
 	spilling[K]
@@ -96,7 +93,7 @@ func (w *openWindows[K]) openEntries(rows state.Rows) {
 	if !w.env.Saves && w.env.Memory == nil {
 		return
 	}
-	e := &entries[K]{openWindows: w, rows: rows, encoder: codec.NewEncoder[K](), spelled: keyed.HasSpellings[K]()}
+	e := &entries[K]{openWindows: w, rows: rows, encoder: codec.NewEncoder[K]()}
 	w.entries = e
 	switch store := w.windows.(type) {
 	case *sliceStore:

@@ -80,9 +80,9 @@ func (a *Aggregator[K, T, R]) NextOwners(owners []int32) []int32 {
 	return owners
 }
 
-// adopt follows the placing of tuples, for which the keys in added were added to the table.
-func (w *openWindows[K]) adopt(added []keySlot, keys []K, slots []agg.Slot) {
-	for _, key := range added {
+// adopt follows the placing of tuples. Each key that was added for them gets its owner, or goes again.
+func (w *openWindows[K]) adopt(keys []K, slots []agg.Slot) {
+	for _, key := range w.added {
 		if held := w.keys.At(key); held.accumulators == 0 {
 			w.pool.keyLog.Expire(key)
 			w.keys.Remove(key)
@@ -94,15 +94,13 @@ func (w *openWindows[K]) adopt(added []keySlot, keys []K, slots []agg.Slot) {
 		return
 	}
 	for i, slot := range slots {
-		if slot != absent {
-			w.tag(slot, keys[i])
-		}
+		w.tag(slot, keys[i])
 	}
 }
 
-// tag notes an accumulator's first key, where that is needed.
+// tag notes an accumulator's first key, where that is needed. The slot may be absent.
 func (w *openWindows[K]) tag(slot agg.Slot, key K) {
-	if w.pool.closed == nil || w.tags.Cover(slot).set {
+	if w.pool.closed == nil || slot == absent || w.tags.Cover(slot).set {
 		return
 	}
 	tag := accumulatorTag[K]{key: key, set: true}

@@ -51,12 +51,7 @@ func newSessionStore(spec Spec, pool *accumulatorPool, watermark int64) *session
 }
 
 // root returns the root of a key's tree of sessions, or absent.
-func (s *sessionStore) root(key keySlot) int32 {
-	if key == absent {
-		return absent
-	}
-	return s.pool.keys.At(key).link - 1
-}
+func (s *sessionStore) root(key keySlot) int32 { return s.pool.keys.At(key).link - 1 }
 
 func (s *sessionStore) setRoot(key keySlot, root int32) { s.pool.keys.At(key).link = root + 1 }
 
@@ -82,19 +77,19 @@ func (s *sessionStore) neighbours(root int32, t int64) (earlier, later int32, pl
 	return earlier, later, placement
 }
 
-func (s *sessionStore) peek(key keySlot, t int64) (agg.Slot, Placement, error) {
+func (s *sessionStore) peek(key keySlot, t int64) (_ agg.Slot, _ Placement, placed bool, _ error) {
 	earlier, later, placement := s.neighbours(s.root(key), t)
 	if later == absent || placement == TooLate {
-		return absent, placement, nil
+		return absent, placement, false, nil
 	}
 	if earlier != absent {
 		for _, id := range [...]int32{earlier, later} {
 			if err := s.combineParts(s.forest.At(id)); err != nil {
-				return absent, placement, err
+				return absent, placement, false, err
 			}
 		}
 	}
-	return s.forest.At(later).slot, placement, nil
+	return s.forest.At(later).slot, placement, false, nil
 }
 
 // combineParts leaves a session with one accumulator, so that it can merge again.

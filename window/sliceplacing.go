@@ -15,12 +15,18 @@ type chunkScratch struct {
 	slots           [foldChunk]agg.Slot
 }
 
-func (s *sliceStore) peek(key keySlot, t int64) (agg.Slot, Placement, error) {
-	span, slice := s.locate(t)
-	if slice == nil || key == absent {
-		return absent, span.placement, nil
+func (s *sliceStore) peek(key keySlot, t int64) (slot agg.Slot, _ Placement, placed bool, _ error) {
+	for _, slice := range &s.recent {
+		if slice.contains(t) && t >= s.earliest && slice.first >= s.incomplete && slice.cold == nil {
+			slot = slice.get(key)
+			return slot, Placed, slot != absent, nil
+		}
 	}
-	return slice.get(key), span.placement, nil
+	span, slice := s.locate(t)
+	if slice == nil {
+		return absent, span.placement, false, nil
+	}
+	return slice.get(key), span.placement, false, nil
 }
 
 func (s *sliceStore) placeOne(key keySlot, t int64) agg.Slot {
