@@ -5,15 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/DataDog/sketches-go/ddsketch"
-	"github.com/DataDog/sketches-go/ddsketch/store"
-
 	"github.com/weir/weir/internal/footprint"
-)
-
-const (
-	quantileAccuracy = 0.01
-	quantileBins     = 4096 // for each sign; they span a ratio of about 1e35
 )
 
 func badQuantile(q float64) (fault string, bad bool) {
@@ -88,7 +80,9 @@ type quantiles struct {
 func (s *quantiles) add(v float64) {
 	s.count++
 	s.low, s.high = s.low.with(v, least), s.high.with(v, greatest)
-	if err := s.bins.open().Add(v); err != nil && v < 0 {
+	if b, inRange := binOf(v); inRange {
+		s.bins.add(b)
+	} else if v < 0 {
 		s.tooLow++
 	}
 }
@@ -100,8 +94,7 @@ func (s *quantiles) merge(other *quantiles) {
 	s.count += other.count
 	s.tooLow += other.tooLow
 	s.low, s.high = s.low.with(other.low.value, least), s.high.with(other.high.value, greatest)
-	// This fails only between sketches of different accuracies.
-	_ = s.bins.open().MergeWith(other.bins.sketch)
+	s.bins.merge(&other.bins)
 }
 
 func (s *quantiles) at(q float64) float64 {
@@ -109,62 +102,9 @@ func (s *quantiles) at(q float64) float64 {
 	if s.count == 0 || rank == 0 || rank < float64(s.tooLow) || math.IsNaN(s.low.value) {
 		return s.low.value
 	}
-	sketch := s.bins.sketch
-	negative, positive := sketch.GetNegativeValueStore(), sketch.GetPositiveValueStore()
-	// The sketch's own query takes a fraction, which would round the rank again.
-	var estimate float64
-	switch beyond := rank - float64(s.tooLow) - negative.TotalCount(); {
-	case rank == float64(s.count-1) || beyond >= sketch.GetZeroCount()+positive.TotalCount():
+	estimate, found := s.bins.at(rank - float64(s.tooLow))
+	if !found || rank == float64(s.count-1) {
 		return s.high.value
-	case beyond < 0:
-		estimate = -sketch.Value(negative.KeyAtRank(-beyond - 1))
-	case beyond >= sketch.GetZeroCount():
-		estimate = sketch.Value(positive.KeyAtRank(beyond - sketch.GetZeroCount()))
 	}
 	return min(max(estimate, s.low.value), s.high.value)
-}
-
-// bins is a sketch that is made on first use and can be saved.
-type bins struct{ sketch *ddsketch.DDSketch }
-
-func (b *bins) open() *ddsketch.DDSketch {
-	if b.sketch == nil {
-		// This fails only for an accuracy outside (0, 1).
-		b.sketch, _ = ddsketch.LogCollapsingLowestDenseDDSketch(quantileAccuracy, quantileBins)
-	}
-	return b.sketch
-}
-
-func (b *bins) size() int64 {
-	if b.sketch == nil {
-		return 0
-	}
-	const overhead = 320
-	return overhead + storeSize(b.sketch.GetNegativeValueStore()) + storeSize(b.sketch.GetPositiveValueStore())
-}
-
-func storeSize(s store.Store) int64 {
-	if s.IsEmpty() {
-		return 0
-	}
-	const spareBins = 64
-	low, _ := s.MinIndex()
-	high, _ := s.MaxIndex()
-	// The store grows by append, and does not tell its capacity.
-	return footprint.Array[float64](min(high-low+1+spareBins, quantileBins) * 5 / 4)
-}
-
-func (b bins) MarshalBinary() (data []byte, _ error) {
-	if b.sketch != nil {
-		b.sketch.Encode(&data, false)
-	}
-	return data, nil
-}
-
-func (b *bins) UnmarshalBinary(data []byte) error {
-	b.sketch = nil
-	if len(data) == 0 {
-		return nil
-	}
-	return b.open().DecodeAndMergeWith(data)
 }
