@@ -106,17 +106,16 @@ func DeDuplicate[K comparable, T any](keyed Keyed[K, T], options ...DeDuplicateO
 		}
 		duplicate := slot != state.Absent && !h.exceeded(d.place(slot), now)
 		d.forgetBeyond(now)
-		d.tuples++
 		if !duplicate {
 			d.remember(key, now)
 			out.Submit(tuple)
-			return d.report()
+			return d.count()
 		}
 		if !s.noReset && now > d.place(slot) {
 			d.move(slot, now)
 		}
 		repeats.divert(tuple, op.EventTime())
-		return d.report()
+		return d.count()
 	})
 	if s.flush {
 		in.OnMarker(func(weir.Marker) error {

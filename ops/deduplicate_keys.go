@@ -6,6 +6,7 @@ import (
 	"github.com/weir/weir"
 	"github.com/weir/weir/internal/codec"
 	"github.com/weir/weir/internal/graph"
+	"github.com/weir/weir/internal/keyedop"
 	"github.com/weir/weir/internal/state"
 )
 
@@ -17,6 +18,9 @@ type sightings[K comparable] struct {
 	seen   *state.Table[K, state.Slot]
 	byAge  *state.Timers[state.Slot]
 	tuples int64
+	// last is the key that was last looked for, and leaving is scratch space.
+	last    K
+	leaving []state.Slot
 
 	// log is nil without a store, and the rest of these without a limit on memory.
 	log      *state.Log
@@ -34,11 +38,30 @@ func newSightings[K comparable](op *weir.Operator, h horizon) *sightings[K] {
 	d.tombstone = func(dst []byte, slot state.Slot) ([]byte, error) { return d.appendKey(dst, slot, keyForgotten) }
 	op.Persist("keys", graph.Entries{Logged: d})
 	op.OnOpen(d.report)
+	op.OnIdle(d.report)
+	d.byAge.Near = d.foreseeForgetting
+	keyedop.LookAhead(declared(op), func() (K, bool) { return d.last, d.seen.Values().Large() }, d.foresee)
 	return d
+}
+
+// foresee is a hint that some keys will soon be looked for.
+func (d *sightings[K]) foresee(keys []K) {
+	d.seen.Foresee(keys)
+	d.seen.ForeseeOnDisk(keys, d.cold, d.diskKey)
+}
+
+// foreseeForgetting is a hint that some timers will soon be first.
+func (d *sightings[K]) foreseeForgetting(timers []state.Slot) {
+	d.leaving = d.leaving[:0]
+	for _, timer := range timers {
+		d.leaving = append(d.leaving, *d.byAge.At(timer))
+	}
+	d.seen.ForeseeRemoval(d.leaving)
 }
 
 // find returns a key's slot, or Absent.
 func (d *sightings[K]) find(key K) state.Slot {
+	d.last = key
 	slot := d.seen.Find(key)
 	if slot != state.Absent || d.cold.Len() == 0 {
 		return slot
@@ -117,6 +140,16 @@ func (d *sightings[K]) bytes() int64 {
 
 func (d *sightings[K]) report() error {
 	return d.op.SetStateSize(d.seen.Len()+d.cold.Len(), 0, d.bytes())
+}
+
+// count follows each tuple.
+func (d *sightings[K]) count() error {
+	const tuplesPerReport = 64
+	d.tuples++
+	if d.tuples%tuplesPerReport != 0 {
+		return nil
+	}
+	return d.report()
 }
 
 // Relieve implements [state.Logged].

@@ -2,11 +2,8 @@ package keyedop
 
 import (
 	"reflect"
-	"slices"
 	"unsafe"
 
-	"github.com/weir/weir/actors"
-	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/graph"
 	"github.com/weir/weir/internal/keyed"
 	"github.com/weir/weir/internal/prefetch"
@@ -40,20 +37,8 @@ func (s *keyShard[K]) foresee(keys []K) {
 // expect has those of the keys that are on disk read ahead.
 func (s *keyShard[K]) expect(keys []K) {
 	for _, part := range s.space.parts {
-		if cold := part.onDisk(s.index); cold.Len() > 0 {
-			_ = s.expectIn(cold, keys) // a key that cannot go to disk is refused only if its state is used
-		}
+		s.table.ForeseeOnDisk(keys, part.onDisk(s.index), s.diskKey)
 	}
-}
-
-func (s *keyShard[K]) expectIn(cold *state.Cold, keys []K) (err error) {
-	defer fault.Into(&err)
-	for _, key := range keys {
-		if s.table.Find(key) == state.Absent {
-			cold.Expect(s.diskKey(key))
-		}
-	}
-	return nil
 }
 
 func (p *Part[K, V]) onDisk(shard int) *state.Cold { return p.shares[shard].cold }
@@ -74,48 +59,49 @@ func (p *Part[K, V]) warm(shard int, slots []state.Slot) {
 	}
 }
 
-// warmTimers is for timers that will soon fire. The rows of the previous ones have come by now, and lead to their places in the directory.
+// warmTimers is for timers that will soon fire.
 func (s *share[K, V]) warmTimers(timers []state.Slot) {
-	gone := func(slot state.Slot) bool { return slot >= s.shard.table.Made() }
-	s.shard.table.WarmRemoval(slices.DeleteFunc(s.shard.nearing, gone))
 	s.shard.nearing = s.shard.nearing[:0]
 	for _, timer := range timers {
-		if owner := s.timers.At(timer); !gone(owner.slot) {
-			s.part.texts.Hint(&owner.key) // for a tie
-			s.shard.nearing = append(s.shard.nearing, owner.slot)
-		}
+		owner := s.timers.At(timer)
+		s.part.texts.Hint(&owner.key) // for a tie
+		s.shard.nearing = append(s.shard.nearing, owner.slot)
 	}
-	s.shard.table.Values().Warm(s.shard.nearing)
+	s.shard.table.ForeseeRemoval(s.shard.nearing)
 	s.shard.warmParts(s.shard.nearing)
 }
 
-// lookAhead fetches the state for a handler of single tuples, which names its key only as it runs.
-// That is mostly a field of the tuple, so the field that held the last key is taken for the next ones.
 func (space *keySpace[K]) lookAhead() error {
-	if _, flat := keyed.Ordered[K](); !flat || space.sharded {
-		return nil
-	}
-	for _, in := range space.op.Inputs {
-		fields := prefetch.Offsets(in.GoType, func(t reflect.Type) bool { return t == reflect.TypeFor[K]() })
-		if len(fields) > 0 {
-			space.guessKeys(in.Inlet, fields, in.GoType.Size())
-		}
+	if s := space.shards[0]; !space.sharded {
+		LookAhead(space.op, func() (K, bool) { return s.last.key, s.table.Values().Large() }, s.foresee)
 	}
 	return nil
 }
 
-func (space *keySpace[K]) guessKeys(in *actors.Inlet, fields []uintptr, stride uintptr) {
+// LookAhead gives foresee the likely keys of the [state.Step] tuples that lie [state.Sight] ahead of a handler of single tuples,
+// which names its key only as it runs. That is mostly a field of the tuple, so the field that held the last key is taken for the next ones.
+// Last returns that key, and whether there are enough keys for hints to pay.
+func LookAhead[K comparable](op *graph.Operator, last func() (key K, many bool), foresee func(keys []K)) {
+	if _, flat := keyed.Ordered[K](); !flat {
+		return
+	}
 	var keys [state.Step]K
-	state.Held(in).LookAhead(func(handled unsafe.Pointer) {
-		s := space.shards[0]
-		for i := 0; i < len(fields) && s.table.Values().Large(); i++ {
-			if key := unsafe.Add(handled, fields[i]); *(*K)(key) == s.last.key {
-				for j := range keys {
-					keys[j] = *(*K)(unsafe.Add(key, uintptr(state.Sight+j)*stride))
-				}
-				s.foresee(keys[:])
-				return
-			}
+	for _, in := range op.Inputs {
+		fields, stride := prefetch.Offsets(in.GoType, func(t reflect.Type) bool { return t == reflect.TypeFor[K]() }), in.GoType.Size()
+		if len(fields) == 0 {
+			continue
 		}
-	})
+		state.Held(in.Inlet).LookAhead(func(handled unsafe.Pointer) {
+			key, many := last()
+			for i := 0; i < len(fields) && many; i++ {
+				if field := unsafe.Add(handled, fields[i]); *(*K)(field) == key {
+					for j := range keys {
+						keys[j] = *(*K)(unsafe.Add(field, uintptr(state.Sight+j)*stride))
+					}
+					foresee(keys[:])
+					return
+				}
+			}
+		})
+	}
 }

@@ -1,5 +1,11 @@
 package state
 
+import (
+	"slices"
+
+	"github.com/weir/weir/internal/fault"
+)
+
 // A loop that does much work for each item can hide its cache misses behind that work. After each
 // Step items it hints at a Step of those that lie Sight ahead, and at what its earlier hints lead to.
 const (
@@ -13,6 +19,8 @@ type foresight[K comparable] struct {
 	hashes                 [Step]uint64
 	slots                  [Step]Slot
 	fetched, hashed, found int
+	// leaving has the slots of the last [Table.ForeseeRemoval].
+	leaving []Slot
 }
 
 // Foresee is a hint that up to [Step] keys will be looked up, [Sight] keys from now.
@@ -21,10 +29,7 @@ func (t *Table[K, V]) Foresee(keys []K) []Slot {
 	if !t.rows.Large() {
 		return nil
 	}
-	if t.ahead == nil {
-		t.ahead = new(foresight[K])
-	}
-	f := t.ahead
+	f := t.foresight()
 	for _, slot := range f.slots[:f.found] {
 		if t.rows.Has(slot) {
 			t.texts.Hint(&t.rows.At(slot).key)
@@ -41,4 +46,33 @@ func (t *Table[K, V]) Foresee(keys []K) []Slot {
 		t.texts.Hint(&f.keys[i])
 	}
 	return f.slots[:f.found]
+}
+
+func (t *Table[K, V]) foresight() *foresight[K] {
+	if t.ahead == nil {
+		t.ahead = new(foresight[K])
+	}
+	return t.ahead
+}
+
+// ForeseeRemoval is a hint that some slots will soon be removed, though they may have gone already.
+// The rows of the previous ones have come by now, and lead to their places in the directory.
+func (t *Table[K, V]) ForeseeRemoval(slots []Slot) {
+	gone, f := func(slot Slot) bool { return slot >= t.Made() }, t.foresight()
+	t.warmRemoval(slices.DeleteFunc(f.leaving, gone))
+	f.leaving = slices.DeleteFunc(append(f.leaving[:0], slots...), gone)
+	t.rows.Warm(f.leaving)
+}
+
+// ForeseeOnDisk has those of some keys that the table lacks read ahead from a set, which may be nil.
+func (t *Table[K, V]) ForeseeOnDisk(keys []K, cold *Cold, diskKey func(K) []byte) {
+	if cold.Len() == 0 {
+		return
+	}
+	defer fault.Into(new(error)) // a key that cannot go to disk is refused only if its state is used
+	for _, key := range keys {
+		if t.Find(key) == Absent {
+			cold.Expect(diskKey(key))
+		}
+	}
 }

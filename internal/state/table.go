@@ -205,8 +205,8 @@ func (t *Table[K, V]) Remove(slot Slot) {
 	t.rows.Free(slot)
 }
 
-// WarmRemoval is a hint that some slots, which are in the cache, are about to be removed.
-func (t *Table[K, V]) WarmRemoval(slots []Slot) {
+// warmRemoval is a hint that some slots, which are in the cache, are about to be removed.
+func (t *Table[K, V]) warmRemoval(slots []Slot) {
 	if !t.rows.Large() {
 		return
 	}
@@ -219,7 +219,7 @@ func (t *Table[K, V]) WarmRemoval(slots []Slot) {
 func (t *Table[K, V]) RemoveAll(slots []Slot) {
 	for i, slot := range slots {
 		if i%prefetch.Stride == 0 {
-			t.WarmRemoval(prefetch.Ahead(slots, i, 1))
+			t.warmRemoval(prefetch.Ahead(slots, i, 1))
 		}
 		t.Remove(slot)
 	}
