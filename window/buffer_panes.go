@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/weir/weir/internal/footprint"
-	"github.com/weir/weir/internal/keyed"
 	"github.com/weir/weir/internal/state"
 )
 
@@ -22,8 +21,9 @@ type paneState struct {
 type bufferPane[K comparable, T, S any] struct {
 	paneState
 	partitions partitionTable[K, T, S]
-	unfired    []*Partition[K, T, S]
-	pending    bool // listed in paneSet.pending
+	// unfired has the partitions that are so marked, and after a handler's error some that no longer are.
+	unfired []state.Slot
+	pending bool // listed in paneSet.pending
 }
 
 // paneSet holds the panes of an event-time Buffer.
@@ -31,7 +31,6 @@ type paneSet[K comparable, T, S any] struct {
 	geometry  paneGeometry
 	overlap   bool
 	model     partitionTable[K, T, S] // whose siblings the panes get
-	compare   func(a, b K) int
 	watermark int64
 	byNumber  map[int64]*bufferPane[K, T, S]
 	// open holds every pane's number as a time, and pending those of the panes with something to fire.
@@ -44,7 +43,7 @@ type paneSet[K comparable, T, S any] struct {
 func newPaneSet[K comparable, T, S any](spec Spec, model partitionTable[K, T, S]) *paneSet[K, T, S] {
 	geometry := newPaneGeometry(spec)
 	return &paneSet[K, T, S]{
-		geometry: geometry, overlap: geometry.size > geometry.step, model: model, compare: keyed.Compare[K](),
+		geometry: geometry, overlap: geometry.size > geometry.step, model: model,
 		watermark: math.MinInt64, byNumber: map[int64]*bufferPane[K, T, S]{},
 	}
 }
@@ -148,18 +147,21 @@ func (b *Buffer[K, T, S]) insertIntoPane(pane *bufferPane[K, T, S], key K, tuple
 }
 
 func (b *Buffer[K, T, S]) firePane(pane *bufferPane[K, T, S]) error {
-	b.panes.sort(pane.unfired)
-	for i := 0; !pane.Complete && i < len(pane.unfired); i++ {
-		if err := b.becomeFull(pane.unfired[i]); err != nil {
+	unfired := pane.byKey(pane.unfired)
+	for i := 0; !pane.Complete && i < len(unfired); i++ {
+		if err := b.becomeFull(unfired[i]); err != nil {
 			return err
 		}
 	}
 	pane.Complete = true
-	for ; len(pane.unfired) > 0; pane.unfired = pane.unfired[1:] {
-		if err := raise(b.on.Trigger, pane.unfired[0]); err != nil {
+	for _, p := range unfired {
+		if !p.unfired {
+			continue
+		}
+		if err := raise(b.on.Trigger, p); err != nil {
 			return err
 		}
-		pane.unfired[0].unfired = false
+		p.unfired = false
 	}
 	pane.Firings++
 	pane.pending, pane.unfired = false, nil
@@ -169,7 +171,7 @@ func (b *Buffer[K, T, S]) firePane(pane *bufferPane[K, T, S]) error {
 
 func (b *Buffer[K, T, S]) closePane(pane *bufferPane[K, T, S]) error {
 	set := b.panes
-	for _, p := range set.sorted(pane) {
+	for _, p := range pane.all() {
 		if err := raise(b.on.ClosePane, p); err != nil {
 			return err
 		}
@@ -212,14 +214,14 @@ func (s *paneSet[K, T, S]) addPartition(pane *bufferPane[K, T, S], p *Partition[
 func (s *paneSet[K, T, S]) bytes() int64 {
 	const listed = 3 * 8
 	panes := len(s.byNumber)
-	return s.tables + listed*int64(s.partitions) + s.open.Bytes() + s.pending.Bytes() + footprint.Map(panes, 16) +
+	return s.tables + listed*int64(s.partitions) + s.model.table.OrderBytes(0) + s.open.Bytes() + s.pending.Bytes() + footprint.Map(panes, 16) +
 		footprint.Each[bufferPane[K, T, S]](panes) + footprint.Each[state.Table[K, *Partition[K, T, S]]](panes)
 }
 
 func (s *paneSet[K, T, S]) markUnfired(pane *bufferPane[K, T, S], p *Partition[K, T, S]) {
 	if !p.unfired {
 		p.unfired = true
-		pane.unfired = append(pane.unfired, p)
+		pane.unfired = append(pane.unfired, p.slot)
 	}
 	if !pane.pending {
 		pane.pending = true
@@ -227,24 +229,24 @@ func (s *paneSet[K, T, S]) markUnfired(pane *bufferPane[K, T, S], p *Partition[K
 	}
 }
 
-func (s *paneSet[K, T, S]) sort(partitions []*Partition[K, T, S]) {
-	slices.SortFunc(partitions, func(a, b *Partition[K, T, S]) int { return s.compare(a.key, b.key) })
+// byKey returns the partitions in some slots, in the order of their keys.
+func (pane *bufferPane[K, T, S]) byKey(slots []state.Slot) []*Partition[K, T, S] {
+	table, sorted := pane.partitions.table, make([]*Partition[K, T, S], len(slots))
+	for i, position := range table.Order(slots) {
+		sorted[i] = *table.At(slots[position])
+	}
+	return sorted
 }
 
-func (s *paneSet[K, T, S]) sorted(pane *bufferPane[K, T, S]) []*Partition[K, T, S] {
-	partitions := make([]*Partition[K, T, S], 0, pane.partitions.table.Len())
-	for slot := range pane.partitions.table.Slots() {
-		partitions = append(partitions, *pane.partitions.table.At(slot))
-	}
-	s.sort(partitions)
-	return partitions
+func (pane *bufferPane[K, T, S]) all() []*Partition[K, T, S] {
+	return pane.byKey(slices.Collect(pane.partitions.table.Slots()))
 }
 
 func (s *paneSet[K, T, S]) numbers() []int64 { return slices.Sorted(maps.Keys(s.byNumber)) }
 
 func (s *paneSet[K, T, S]) all(yield func(*Partition[K, T, S]) bool) {
 	for _, number := range s.numbers() {
-		for _, p := range s.sorted(s.byNumber[number]) {
+		for _, p := range s.byNumber[number].all() {
 			if !yield(p) {
 				return
 			}
