@@ -206,13 +206,13 @@ func (p *Partitions[K]) PID(handle int32) *actor.PID {
 	return resident.pid
 }
 
-// warm fetches what a message to each of up to [state.Sight] actors will touch.
-func (p *Partitions[K]) warm(handles []int32) {
+// Warm fetches what a message to each of up to [state.Sight] actors will touch.
+func (p innerPartitions[K]) Warm(handles []int32) {
 	var boxes, contexts [state.Sight]unsafe.Pointer
 	for i, handle := range handles {
-		resident := p.actor(handle)
+		resident := p.set.actor(handle)
 		boxes[i], contexts[i] = unsafe.Pointer(resident.box), resident.context
 	}
 	prefetch.Each(boxes[:len(handles)], 1)
-	prefetch.Each(contexts[:len(handles)], p.shard.partitions.contextBytes)
+	prefetch.Each(contexts[:len(handles)], p.set.shard.partitions.contextBytes)
 }

@@ -12,7 +12,7 @@ func (p innerPartitions[K]) Fire(handles []int32) (done int, err error) {
 	for warmed := 0; done < len(handles); {
 		if warming && warmed <= done {
 			warmed = min(done+state.Sight, len(handles))
-			p.set.warm(handles[done:warmed])
+			p.Warm(handles[done:warmed])
 		}
 		handle, end := handles[done], done+1
 		for end < len(handles) && handles[end] == handle {

@@ -5,6 +5,8 @@ import (
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/internal/footprint"
+	"github.com/weir/weir/internal/prefetch"
+	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/window"
 	"github.com/weir/weir/window/agg"
 )
@@ -137,6 +139,15 @@ func (a slidingAccumulator[T, R]) Remove(index int) error {
 	return nil
 }
 
+// Hint implements [prefetch.Chain].
+func (a slidingAccumulator[T, R]) Hint(depth prefetch.Depth) bool {
+	if depth == 0 {
+		prefetch.Record(a.Sliding)
+		return true
+	}
+	return (*state.Held(a.Sliding)).Hint(depth - 1)
+}
+
 // Release leaves the queue to the garbage collector.
 func (slidingAccumulator[T, R]) Release() {}
 
@@ -159,6 +170,16 @@ func (a *tableAccumulator[T, R]) Partial() bool { return a.table.Partial() }
 
 // Bytes leaves out the slot, because the table is measured as a whole.
 func (*tableAccumulator[T, R]) Bytes() int64 { return footprint.Each[tableAccumulator[T, R]](1) }
+
+// Hint implements [prefetch.Chain].
+func (a *tableAccumulator[T, R]) Hint(depth prefetch.Depth) bool {
+	if depth == 0 {
+		prefetch.Record(a)
+	} else {
+		a.table.Warm([]agg.Slot{a.slot})
+	}
+	return depth == 0
+}
 
 func (a *tableAccumulator[T, R]) Release() { a.table.Free(a.slot) }
 

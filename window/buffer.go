@@ -19,6 +19,7 @@ import (
 // which they began; in panes, by the pane's end and then by key.
 type Buffer[K comparable, T, S any] struct {
 	rulesHolder                //nolint:unused // package upgrade calls its promoted method
+	foresightHolder[K, T, S]   //nolint:unused // package state calls its promoted method
 	spec                       Spec
 	key                        func(T) K
 	summarized                 bool
@@ -130,6 +131,7 @@ func NewBuffer[K comparable, T, S any](spec Spec, config BufferConfig[K, T, S]) 
 	if spec.kind == KindTumbling {
 		b.period = int64(spec.evict.period)
 	}
+	state.Held(b).buffer = b
 	b.reset()
 	return b, nil
 }

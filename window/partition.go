@@ -10,12 +10,13 @@ import (
 // Contents is a read-only view of one key's tuples in a [Buffer]. It is valid
 // during the handler or the iteration that was given it.
 type Contents[K comparable, T any] struct {
-	key           K
+	pane   *paneState
+	tuples ring.Ring[T]
+	shared []*T // in place of tuples, where panes overlap
+	key    K
+	// What each insert uses lies together, from here to [Partition.bytes].
 	size          int
 	full, partial bool
-	pane          *paneState
-	tuples        ring.Ring[T]
-	shared        []*T // in place of tuples, where panes overlap
 }
 
 // Key returns the partition's key.
@@ -73,8 +74,8 @@ type Partition[K comparable, T, S any] struct {
 	slot        state.Slot
 	active      bool // has had an insert since it was last empty
 	unfired     bool // a pane's partition got a tuple since it last fired
-	arrivals    int  // towards a count trigger
 	referenced  bool
+	arrivals    int  // towards a count trigger
 	reference   mark // the first of a tumbling window, or a trigger's last
 	deltas      *deltaQueue
 	lastInsert  int64

@@ -10,7 +10,6 @@ import (
 	"github.com/weir/weir/actors"
 	"github.com/weir/weir/internal/graph"
 	"github.com/weir/weir/internal/keyed"
-	"github.com/weir/weir/internal/panics"
 	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/mailbox"
 	"github.com/weir/weir/punctuation"
@@ -110,9 +109,9 @@ func (s *Sharded[K, T, R]) EventTime(key K) int64 {
 }
 
 func (s *Sharded[K, T, R]) onBatch(batch *actors.Batch[T]) error {
-	keyErr := s.extractKeys(batch.Tuples)
-	count := len(s.keys)
-	s.hashes = slices.Grow(s.hashes[:0], count)[:count]
+	keys, keyErr := keyed.Extract(s.keys, batch.Tuples, s.keyOf)
+	count := len(keys)
+	s.keys, s.hashes = keys, slices.Grow(s.hashes[:0], count)[:count]
 	s.space.hasher.HashAll(s.keys, s.hashes)
 	s.tuples, s.times = batch.Tuples[:count], batch.Times
 	s.marks = batch.Marks[:sort.Search(len(batch.Marks), func(i int) bool { return batch.Marks[i].At > count })]
@@ -121,17 +120,6 @@ func (s *Sharded[K, T, R]) onBatch(batch *actors.Batch[T]) error {
 	}
 	batch.Done = count
 	return keyErr
-}
-
-// extractKeys stops at a tuple whose key fails.
-func (s *Sharded[K, T, R]) extractKeys(tuples []T) (err error) {
-	defer panics.Into(&err)
-	for place := range tuples {
-		key := s.keyOf(tuples[place])
-		keyed.MustCompare(key)
-		s.keys = append(s.keys, key)
-	}
-	return nil
 }
 
 func (s *Sharded[K, T, R]) onWatermark(watermark int64) error {

@@ -3,6 +3,7 @@ package keyedop
 import (
 	"slices"
 
+	"github.com/weir/weir/internal/keyed"
 	"github.com/weir/weir/internal/state"
 )
 
@@ -12,14 +13,14 @@ const warmedTuples = 64
 // handleAlone runs a light operator with one shard as an ordinary one. Logging and merging its results would cost more than its handler.
 func (s *Sharded[K, T, R]) handleAlone(handler func(K, T) error) {
 	shard, node := s.space.shards[0], s.in.Op.Node
+	var scratch [warmedTuples]K
 	var slots [warmedTuples]state.Slot
 	s.in.OnSpan(func(tuples []T, times []int64) error {
 		done := 0
 		for block := range slices.Chunk(tuples, warmedTuples) {
-			s.keys = s.keys[:0]
-			keyErr := s.extractKeys(block)
-			shard.warmKeys(s.keys, slots[:])
-			for i, key := range s.keys {
+			keys, keyErr := keyed.Extract(scratch[:], block, s.keyOf)
+			shard.warmKeys(keys, slots[:])
+			for i, key := range keys {
 				if times != nil {
 					node.SetTime(times[done])
 				}

@@ -8,7 +8,6 @@ import (
 	"github.com/weir/weir/actors"
 	"github.com/weir/weir/internal/graph"
 	"github.com/weir/weir/internal/keyed"
-	"github.com/weir/weir/internal/panics"
 	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/internal/upgrade"
 	"github.com/weir/weir/mailbox"
@@ -128,8 +127,9 @@ func (w *folder[K, T, V, R]) onBatch(batch *actors.Batch[T]) error {
 	if len(batch.Times) != len(batch.Tuples) {
 		return actors.Fatal(errors.New("a tuple came without an event time"))
 	}
-	n, keyErr := w.extractKeys(batch.Tuples)
-	w.watermarks, w.failed = batch.Marks, w.failed[:0]
+	keys, keyErr := keyed.Extract(w.keys, batch.Tuples, w.Key)
+	n := len(keys)
+	w.keys, w.watermarks, w.failed = keys, batch.Marks, w.failed[:0]
 	missedBy(w.op).See(batch.Times, w.op.Lag)
 	for more := true; more; more = batch.Done < n {
 		end := w.firstAffected(batch.Times[:n])
@@ -187,23 +187,6 @@ func (w *folder[K, T, V, R]) foldRun(batch *actors.Batch[T], from, to int) (err 
 		}
 	}
 	return err
-}
-
-// extractKeys fills in w.keys, up to the tuple whose key function fails.
-func (w *folder[K, T, V, R]) extractKeys(tuples []T) (n int, err error) {
-	defer panics.Into(&err)
-	w.keys = withLength(w.keys, len(tuples))
-	keys, keyOf := w.keys, w.Key
-	if keyOf == nil {
-		return len(keys), nil // they stay zero
-	}
-	for i := range tuples {
-		key := keyOf(tuples[i])
-		keys[i] = key
-		keyed.MustCompare(key)
-		n = i + 1
-	}
-	return n, nil
 }
 
 // scatter gives each shard its part of a run of the batch. A single shard reads it in place.

@@ -72,7 +72,7 @@ func NewWindow[K comparable, T, S any](in *graph.TypedInput[T], spec window.Spec
 		w.port.evicted = new(in.Op.DropCounter(droppedWithPartition))
 	}
 	w.saveStates(config)
-	buffer := window.BufferConfig[K, T, windowSlot[S]]{Summarized: config.Summarized, Handlers: w.supervise(config.Handlers)}
+	buffer := window.BufferConfig[K, T, windowSlot[S]]{Key: config.Key, Summarized: config.Summarized, Handlers: w.supervise(config.Handlers)}
 	valid := w.port.attach(buffer)
 	if valid {
 		in.OnTuple(w.onTuple)

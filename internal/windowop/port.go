@@ -74,7 +74,6 @@ func partName(input string) string { return "window of " + input }
 // tuples. It reports whether the window is valid.
 func (w *windowPort[K, T, S]) attach(config window.BufferConfig[K, T, S]) bool {
 	op := w.in.Op
-	config.Key = w.Key
 	buffer, err := window.NewBuffer(w.spec, config)
 	if err == nil && w.Accept != nil {
 		err = w.Accept(w.spec)

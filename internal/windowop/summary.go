@@ -7,6 +7,7 @@ import (
 	"github.com/weir/weir/internal/codec"
 	"github.com/weir/weir/internal/footprint"
 	"github.com/weir/weir/internal/graph"
+	"github.com/weir/weir/internal/keyed"
 	"github.com/weir/weir/internal/panics"
 	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/mailbox"
@@ -63,6 +64,9 @@ func Summarize[K comparable, T, R any](in *graph.TypedInput[T], out *graph.Typed
 		s.unfired = op.DropCounter(droppedUnfired)
 	}
 	buffer := window.BufferConfig[K, T, anySlot]{Summarized: true}
+	if config.Key != nil {
+		buffer.Key = func(T) K { return s.keys[s.current] }
+	}
 	buffer.AfterInsert, buffer.BeforeEvict, buffer.EvictPartition, buffer.Release = s.inserted, s.evicting, s.evictingPartition, s.released
 	buffer.BeforeFlush, buffer.Trigger = s.fired, s.triggered
 	buffer.EmptyMarker = func() error { return s.fired(&window.Partition[K, T, anySlot]{}) }
@@ -106,6 +110,8 @@ type summarizer[K comparable, T, R any] struct {
 	// bytes measures the summaries.
 	bytes state.Arrays
 
+	// keys are those of the span, up to a tuple whose key failed.
+	keys []K
 	summarySpan[T]
 	summaryLog[K, T, R]
 	bulk summaryRuns[K, T, R]
@@ -158,11 +164,13 @@ func (s *summarizer[K, T, R]) onBatch(batch *actors.Batch[T]) error {
 	s.tuples, s.times, s.marks = batch.Tuples, batch.Times, batch.Marks
 	missedBy(s.port.in.Op).See(batch.Times, s.port.in.Op.Lag)
 	var failure error
-	if s.bulk.size > 0 && len(s.tuples) >= minRunSpan {
-		failure = s.insertRuns(batch, now)
+	s.keys, failure = keyed.Extract(s.keys, s.tuples, s.config.Key)
+	if s.bulk.size > 0 && len(s.keys) >= minRunSpan {
+		s.insertRuns(batch, now)
 	} else {
-		failure = s.insertAll(now)
+		failure = cmp.Or(s.insertAll(now), failure)
 	}
+	clear(s.keys)
 	// The tuples before one whose key or delta function failed must not be retried with it.
 	batch.Done, s.port.steps = s.current, s.port.steps+s.current
 	err = s.port.finish(nil)
@@ -173,8 +181,11 @@ func (s *summarizer[K, T, R]) onBatch(batch *actors.Batch[T]) error {
 func (s *summarizer[K, T, R]) insertAll(now int64) (err error) {
 	defer panics.Into(&err)
 	for s.current = 0; ; s.current++ {
-		if err := s.reach(s.current); err != nil || s.current == len(s.tuples) {
+		if err := s.reach(s.current); err != nil || s.current == len(s.keys) {
 			return err
+		}
+		if s.current%state.Sight == 0 {
+			s.warmKeys(s.keys[s.current:min(s.current+state.Sight, len(s.keys))])
 		}
 		var eventTime int64
 		if s.times != nil {
@@ -299,7 +310,7 @@ func (s *summarizer[K, T, R]) countUnfired() error {
 
 func (s *summarizer[K, T, R]) heldBytes() int64 {
 	bytes := s.bytes.Bytes() + footprint.Each[summarySlot[K, T, R]](s.port.buffer.Size().Partitions) + s.bulk.byKey.bytes() +
-		footprint.Slice(s.bulk.runs) + footprint.Slice(s.events) + footprint.Slice(s.touched) + footprint.Slice(s.firings) + footprint.Slice(s.results)
+		footprint.Slice(s.keys) + footprint.Slice(s.bulk.runs) + footprint.Slice(s.events) + footprint.Slice(s.touched) + footprint.Slice(s.firings) + footprint.Slice(s.results)
 	if s.config.Bytes != nil {
 		bytes += s.config.Bytes()
 	}

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/weir/weir/internal/footprint"
-	"github.com/weir/weir/internal/panics"
 	"github.com/weir/weir/internal/state"
 )
 
@@ -15,8 +14,7 @@ type keyGroups[K comparable] struct {
 	// cursors has an entry for each key's number, which is 0 between spans.
 	cursors []int32
 
-	// These describe the span: each tuple's key and number, and the outcome.
-	keys    []K
+	// These describe the span: each tuple's number, and the outcome.
 	added   []state.Slot
 	numbers []int32
 	places  []int32
@@ -29,17 +27,11 @@ type keyGroup struct{ first, from, to int32 }
 
 func withLength[E any](scratch []E, n int) []E { return slices.Grow(scratch[:0], n)[:n] }
 
-// number finds each key's number. It fails if a key cannot be hashed.
-func (g *keyGroups[K]) number() (err error) {
-	defer panics.Into(&err)
-	g.numbers = withLength(g.numbers, len(g.keys))
-	g.added = g.table.InsertAll(g.keys, g.numbers, g.added[:0])
+// sort numbers the keys of a span, and does a counting sort of those numbers.
+func (g *keyGroups[K]) sort(keys []K) {
+	g.numbers = withLength(g.numbers, len(keys))
+	g.added = g.table.InsertAll(keys, g.numbers, g.added[:0])
 	g.cursors = append(g.cursors, make([]int32, g.table.Len()-len(g.cursors))...)
-	return nil
-}
-
-// sort is a counting sort of the numbered keys.
-func (g *keyGroups[K]) sort() {
 	numbers, cursors := g.numbers, g.cursors
 	places, groups, found := withLength(g.places, len(numbers)), withLength(g.groups, len(numbers)), 0
 	for i, number := range numbers {
@@ -69,5 +61,5 @@ func (g *keyGroups[K]) sort() {
 
 // bytes leaves out what the keys point to, which the window's own keys share.
 func (g *keyGroups[K]) bytes() int64 {
-	return g.table.Room() + footprint.Slice(g.cursors) + footprint.Slice(g.keys) + footprint.Slice(g.groups) + 3*footprint.Slice(g.places)
+	return g.table.Room() + footprint.Slice(g.cursors) + footprint.Slice(g.groups) + 3*footprint.Slice(g.places)
 }

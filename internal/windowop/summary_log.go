@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/weir/weir/actors"
+	"github.com/weir/weir/internal/state"
 )
 
 // longLog is the length at which a log is played without waiting for the end of the step.
@@ -84,7 +85,11 @@ func (s *summarizer[K, T, R]) deliverIfLong() error {
 
 // deliver plays the log, and sends its results and failures in the order of their events.
 func (s *summarizer[K, T, R]) deliver() error {
-	for _, slot := range s.touched {
+	many := len(s.touched) > 1 && s.port.buffer.Size().Partitions > cachedSummaries
+	for i, slot := range s.touched {
+		if many && i%state.Step == 0 {
+			s.warmSlots(s.touched[i:min(i+state.Step, len(s.touched))])
+		}
 		s.playSlot(slot)
 	}
 	err := s.rejectFailures()

@@ -57,14 +57,10 @@ func (s *summarizer[K, T, R]) resetRuns() {
 }
 
 // insertRuns has the effect of insertAll.
-func (s *summarizer[K, T, R]) insertRuns(batch *actors.Batch[T], now int64) error {
+func (s *summarizer[K, T, R]) insertRuns(batch *actors.Batch[T], now int64) {
 	b := &s.bulk
-	failure := s.extractKeys()
-	b.byKey.keys = b.byKey.keys[:s.current]
-	if err := b.byKey.number(); err != nil {
-		return s.insertAll(now) // which finds the tuple to blame
-	}
-	b.byKey.sort()
+	b.byKey.sort(s.keys)
+	s.current = len(s.keys)
 	var times []int64
 	b.results, times = s.out.Typed.Reserve(s.current)
 	if b.stale {
@@ -86,9 +82,7 @@ func (s *summarizer[K, T, R]) insertRuns(batch *actors.Batch[T], now int64) erro
 		clear(b.results)
 		s.out.Typed.Fill(0)
 	}
-	clear(b.byKey.keys)
 	b.results, b.argument = nil, KeyRun[K, T]{}
-	return failure
 }
 
 // fillRuns submits one result for each tuple, and after each a window marker if any is read.
@@ -113,26 +107,11 @@ func (s *summarizer[K, T, R]) fillRuns() {
 	state.Held(s.out.Typed).FillAmong(s.current, marks)
 }
 
-// extractKeys leaves current at the tuple whose key failed, or at the span's end.
-func (s *summarizer[K, T, R]) extractKeys() (err error) {
-	defer panics.Into(&err)
-	key, keys := s.config.Key, withLength(s.bulk.byKey.keys, len(s.tuples))
-	s.bulk.byKey.keys = keys
-	if key != nil {
-		for i, tuple := range s.tuples {
-			s.current = i
-			keys[i] = key(tuple)
-		}
-	}
-	s.current = len(keys)
-	return nil
-}
-
 // insertRun reports whether every tuple of the group now has a result that is to be sent.
 func (s *summarizer[K, T, R]) insertRun(run *slotRun[K, T, R], group keyGroup, now int64) bool {
 	b := &s.bulk
 	places := b.byKey.places[group.from:group.to]
-	p := s.port.buffer.InsertRun(b.byKey.keys[group.first], len(places), now)
+	p := s.port.buffer.InsertRun(s.keys[group.first], len(places), now)
 	slot := s.slotOf(p)
 	*run = slotRun[K, T, R]{slot: slot, held: slot.added + len(slot.holes)}
 	slot.unfired = 0

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/weir/weir/internal/codec"
+	"github.com/weir/weir/internal/prefetch"
 )
 
 // span is the positions of a queue made of two stacks: the front is
@@ -22,6 +23,7 @@ const minRing = 4
 
 // queueColumn stores one aggregate's share of each value in a queue.
 type queueColumn[T any] interface {
+	prefetch.Chain
 	// write runs user code and stores the outcome at tail, outside the queue.
 	write(value T)
 	// remove closes the gap at a position by moving older values up.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/weir/weir/internal/footprint"
+	"github.com/weir/weir/internal/state"
 )
 
 // Sliding aggregates a queue of values, in order of arrival. It keeps what the
@@ -15,13 +16,14 @@ import (
 //
 // A panic in a user's function reaches the caller, and the call can be repeated.
 type Sliding[T, R any] struct {
-	queue     *queue[T]
-	readers   []queueReader
-	plan      slidePlan[T] // made when first needed
-	gaps      *queueGaps   // nil unless an added aggregate came too late for some of the values
-	out       R
-	aggregate *Aggregate[T, R]
-	err       error
+	queueHolder //nolint:unused // package state calls its promoted method
+	queue       *queue[T]
+	readers     []queueReader
+	plan        slidePlan[T] // made when first needed
+	gaps        *queueGaps   // nil unless an added aggregate came too late for some of the values
+	out         R
+	aggregate   *Aggregate[T, R]
+	err         error
 }
 
 // NewSliding returns an empty queue.
@@ -100,7 +102,12 @@ func (s *Sliding[T, R]) Release() {
 	var none R
 	s.out = none
 	q, readers := s.newQueue(false)
-	s.queue, s.readers, s.plan, s.gaps = q, readers.list, slidePlan[T]{}, nil
+	s.use(q, readers, nil)
+}
+
+func (s *Sliding[T, R]) use(q *queue[T], readers *queueReaders, gaps *queueGaps) {
+	s.queue, s.readers, s.plan, s.gaps = q, readers.list, slidePlan[T]{}, gaps
+	*state.Held(s) = q
 }
 
 // Snapshot encodes the queue. Once restored it gives the same results, to the last bit.
@@ -138,6 +145,6 @@ func (s *Sliding[T, R]) Restore(data []byte) error {
 	if err != nil {
 		return err
 	}
-	s.queue, s.readers, s.plan, s.gaps = q, readers.list, slidePlan[T]{}, gaps
+	s.use(q, readers, gaps)
 	return nil
 }
