@@ -78,6 +78,7 @@ func NewDurableFeed[T any](p *Pipeline, path string, timeOf func(T) time.Time, o
 	op.node.Hooks.Seal = func() { f.seal(false) }
 	// The log stays open through resets, so senders do not notice them.
 	op.node.Hooks.Finish = s.finish
+	p.dryRuns = append(p.dryRuns, s.dryRun)
 	return f
 }
 

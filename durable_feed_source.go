@@ -107,12 +107,21 @@ func (s *logSource[T]) Open(ctx context.Context) (err error) {
 		return err
 	}
 	s.unread, s.goal = nil, 0
-	s.Position, err = s.queue.Open(s.Position, func(payload []byte) error {
-		if err := codec.Upgrade(payload, new([]T), upgrade.Of(s)); err != nil {
-			return fmt.Errorf("%w: it has unread tuples of another type; use an upgrade, or let the program that wrote them run and suspend first: %w", ErrIncompatible, err)
-		}
-		return nil
-	})
+	s.Position, err = s.queue.Open(s.Position, s.checkUnread)
+	return s.refusal(err)
+}
+
+// dryRun refuses what Open would.
+func (s *logSource[T]) dryRun() error { return s.refusal(wal.Check(s.path, s.Position, s.checkUnread)) }
+
+func (s *logSource[T]) checkUnread(payload []byte) error {
+	if err := codec.Upgrade(payload, new([]T), upgrade.Of(s)); err != nil {
+		return fmt.Errorf("%w: it has unread tuples of another type; use an upgrade, or let the program that wrote them run and suspend first: %w", ErrIncompatible, err)
+	}
+	return nil
+}
+
+func (s *logSource[T]) refusal(err error) error {
 	if errors.Is(err, wal.ErrPosition) {
 		err = fmt.Errorf("%w: %w; restore both from one backup, or empty both to start over", ErrIncompatible, err)
 	}

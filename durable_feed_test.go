@@ -259,6 +259,37 @@ func TestDurableFeedRefusesASecondRunAndADamagedLog(t *testing.T) {
 	wantError(t, s.start(t), nil, "damaged", filepath.Base(segments[0]))
 }
 
+func dryRunFeed[T any](t *testing.T, log, state string) error {
+	p := newPipeline(weir.WithCheckpoints(supervisor.Dir(state), 0))
+	weir.NewDurableFeed[T](p, log, nil).Stream().Named("payments")
+	_, err := p.DryRun(t.Context())
+	return err
+}
+
+func TestDryRunChecksTheLogOfAFeedThatHasStopped(t *testing.T) {
+	log, state := filepath.Join(t.TempDir(), "log"), t.TempDir()
+	noError(t, dryRunFeed[payment](t, log, state))
+	_, err := os.Stat(log)
+	wantError(t, err, os.ErrNotExist)
+
+	p := newPipeline(weir.WithCheckpoints(supervisor.Dir(state), 0))
+	feed := weir.NewDurableFeed[payment](p, log, nil)
+	feed.Stream().Named("payments")
+	ctx, crash := context.WithCancel(t.Context())
+	defer crash()
+	run, err := p.Start(ctx)
+	noError(t, err)
+	noError(t, run.Checkpoint(ctx))
+	noError(t, feed.Send(ctx, payment{Number: 1}))
+	noError(t, dryRunFeed[string](t, log, state))
+	crash()
+	<-run.Done()
+
+	wantError(t, dryRunFeed[string](t, log, state), weir.ErrIncompatible, "another type", log)
+	wantError(t, dryRunFeed[payment](t, log+"-moved", state), weir.ErrIncompatible, "is gone")
+	noError(t, dryRunFeed[payment](t, log, state))
+}
+
 func TestFeedsTellTheSenderOfABadTuple(t *testing.T) {
 	s := newPaymentService(t)
 	p := newPipeline()

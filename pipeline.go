@@ -25,6 +25,8 @@ type Pipeline struct {
 	pipelineHolder //nolint:unused // package state calls its promoted method
 	settings
 	allErrors *Output[Failure[any]]
+	// dryRuns check what sources keep outside the checkpoint, once that has been loaded.
+	dryRuns []func() error
 
 	started atomic.Bool
 	run     atomic.Pointer[Run]

@@ -10,6 +10,7 @@ import (
 
 	"github.com/weir/weir/actors"
 	"github.com/weir/weir/internal/codec"
+	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/upgrade"
 )
 
@@ -86,7 +87,14 @@ func (p *Pipeline) DryRun(ctx context.Context) ([]Change, error) {
 	if err != nil {
 		return nil, err
 	}
-	return actors.DryRun(ctx, g.Config, g.Connect())
+	changes, err := actors.DryRun(ctx, g.Config, g.Connect())
+	for i := 0; i < len(p.dryRuns) && err == nil; i++ {
+		err = fault.Guard(p.dryRuns[i])
+	}
+	if err != nil {
+		return nil, err
+	}
+	return changes, nil
 }
 
 // AllowChange is for the Restore of a [Persistent] that has found a difference which it can bridge. In an

@@ -37,7 +37,7 @@ func IntervalJoin[K comparable, L, R, U any](left Keyed[K, L], right Keyed[K, R]
 	op := weir.NewOperator(left.stream.Pipeline(), "intervalJoin")
 	op.Require(combine != nil, "the function is nil")
 	op.Require(from <= to && from > math.MinInt64, "the interval from %v to %v is empty or out of range", from, to)
-	j := &intervalJoin[K, L, R, U]{op: op, out: weir.NewOutput[U](op, "out", weir.Free), reached: punctuation.BeginningOfTime}
+	j := &intervalJoin[K, L, R, U]{op: op, out: weir.NewOutput[U](op, "out", weir.Free)}
 	j.keys = state.NewTable[K, intervalKey]()
 	j.calls = newAttempts[K](op, func(both oneOfTwo[L, R]) (U, error) { return combine(both.First, both.Second), nil })
 	interval := fmt.Sprintf("an interval from %v to %v", from, to)
@@ -50,10 +50,10 @@ func IntervalJoin[K comparable, L, R, U any](left Keyed[K, L], right Keyed[K, R]
 	op.OnOpen(func() error {
 		j.left.storeLoaded()
 		j.right.storeLoaded()
-		return j.report()
+		return j.tidyAndReport()
 	})
 	op.OnWatermarkFrom(func() int64 { return punctuation.EndOfTime }, func(watermark int64) error {
-		return cmp.Or(j.advance(watermark), j.report()) // the sides deal with those in their batches
+		return cmp.Or(j.advance(watermark), j.tidyAndReport()) // the sides deal with those in their batches
 	})
 	op.OnExplain(func(load weir.Load) []weir.Note {
 		notes := []weir.Note{{Kind: weir.NoteUnbounded, Text: "it holds every tuple until the watermark has passed its interval, so also all that one input is ahead of a live or silent one"}}
@@ -115,7 +115,7 @@ func (j *intervalJoin[K, L, R, U]) match(key state.Slot, l L, r R, now int64) er
 	return err
 }
 
-func (j *intervalJoin[K, L, R, U]) report() error {
+func (j *intervalJoin[K, L, R, U]) tidyAndReport() error {
 	const small = 1024 // below which giving memory back is not worth growing again
 	j.tidy()
 	if j.keys.Len() == 0 && j.left.tuples.Made()+j.right.tuples.Made() > small {

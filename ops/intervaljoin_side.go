@@ -43,7 +43,7 @@ type intervalSide[K comparable, T any] struct {
 	op   *weir.Operator
 	join interface {
 		advance(watermark int64) error
-		report() error
+		tidyAndReport() error
 		open(state.Env)
 		stepped()
 		relieve()
@@ -111,11 +111,11 @@ func (s *intervalSide[K, T]) onBatch(batch *weir.Batch[T]) error {
 		s.holdArrived(batch)
 		for ; len(marks) > 0 && marks[0].At <= batch.Done; marks = marks[1:] {
 			if err := s.join.advance(marks[0].Value); err != nil {
-				return cmp.Or(err, s.join.report())
+				return cmp.Or(err, s.join.tidyAndReport())
 			}
 		}
 		if batch.Done == len(batch.Tuples) || failure != nil {
-			return cmp.Or(s.join.report(), failure)
+			return cmp.Or(s.join.tidyAndReport(), failure)
 		}
 		s.late.SubmitAt(batch.Tuples[batch.Done], batch.Times[batch.Done])
 		countLate(s.op, s.lateCount, batch.Tuples[batch.Done], batch.Times[batch.Done], s.op.Watermark())

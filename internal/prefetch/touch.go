@@ -47,23 +47,26 @@ func Rows(chunks []unsafe.Pointer, chunkBits uint, stride uintptr, rows []int32)
 		return
 	}
 	var touch Touch
-	mask := int32(1)<<chunkBits - 1
 	if len(rows) <= 2*Stride {
 		for _, row := range rows {
-			row = max(row, 0)
-			first := unsafe.Add(chunks[row>>(chunkBits&31)], uintptr(row&mask)*stride)
+			first := rowAt(chunks, chunkBits, stride, row)
 			Lines(first, unsafe.Add(first, stride-1))
 		}
 		return
 	}
 	for _, row := range rows {
-		row = max(row, 0)
-		touch = touch.Span(unsafe.Add(chunks[row>>(chunkBits&31)], uintptr(row&mask)*stride), stride)
+		touch = touch.Span(rowAt(chunks, chunkBits, stride, row), stride)
 	}
 	touch.Done()
 }
 
+func rowAt(chunks []unsafe.Pointer, chunkBits uint, stride uintptr, row int32) unsafe.Pointer {
+	row, chunkBits = max(row, 0), chunkBits&31
+	return unsafe.Add(chunks[row>>chunkBits], uintptr(row&(1<<chunkBits-1))*stride)
+}
+
 // Each fetches so many bytes at each address that is not nil. Other goroutines may be writing them, as what it reads is not used.
+// It does without [Touch.Span], which the race detector would watch.
 //
 //go:norace
 func Each(addresses []unsafe.Pointer, bytes uintptr) {
@@ -79,10 +82,8 @@ func Each(addresses []unsafe.Pointer, bytes uintptr) {
 // RowTexts fetches the text of the string at an offset in each of some [Rows].
 func RowTexts(chunks []unsafe.Pointer, chunkBits uint, stride, offset uintptr, rows []int32) {
 	var touch Touch
-	mask := int32(1)<<chunkBits - 1
 	for _, row := range rows {
-		row = max(row, 0)
-		touch = touch.Text(*(*string)(unsafe.Add(chunks[row>>(chunkBits&31)], uintptr(row&mask)*stride+offset)))
+		touch = touch.Text(*(*string)(unsafe.Add(rowAt(chunks, chunkBits, stride, row), offset)))
 	}
 	touch.Done()
 }

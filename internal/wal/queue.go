@@ -89,6 +89,21 @@ func Used(path string) bool {
 	return l.list() == nil && !l.holdsNothing()
 }
 
+// Check refuses what [Queue.Open] would of the queue at path, and changes nothing. It passes one that is in use, as that keeps changing.
+func Check(path string, from Position, check func(payload []byte) error) error {
+	q := newQueue(osFolder(path), segmentSize, 0, time.Now)
+	if names, _ := q.records.folder.names(); len(names) == 0 {
+		return q.reaches(from)
+	}
+	lock, err := q.records.folder.lock()
+	if errors.Is(err, errLocked) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return errors.Join(q.load(from, check), lock.Close())
+}
+
 func newQueue(f folder, segmentSize int64, period time.Duration, now func() time.Time) *Queue {
 	q := &Queue{Filled: make(chan struct{}, 1), now: now, maxUnread: maxUnread, ids: idTable{period: period}, writing: map[digest]*group{}}
 	q.records = log{folder: f, name: "tuples", segmentSize: segmentSize}
