@@ -14,9 +14,9 @@ import (
 // cellFilter is a set of cells, known only by their first byte and their size, which is quick enough for every row.
 type cellFilter [256]uint64
 
-func (f *cellFilter) has(first byte, size int) bool { return f[first]>>(size&63)&1 != 0 }
-
-func (f *cellFilter) mayHold(cell string) bool { return cell == "" || f.has(cell[0], len(cell)) }
+func (f *cellFilter) mayHold(cell string) bool {
+	return cell == "" || f[cell[0]]>>(len(cell)&63)&1 != 0
+}
 
 // fill adds a layout's names in either case, and all that starts with #, the delimiter or no visible ASCII character.
 func (f *cellFilter) fill(l *layout) {
@@ -26,7 +26,9 @@ func (f *cellFilter) fill(l *layout) {
 		}
 	}
 	written, _, _ := strings.Cut(l.Header, string(rune(l.Delimiter)))
-	for _, name := range slices.Concat(l.Columns, l.Twice, []string{written, strings.Trim(written, `"`)}) {
+	header := l.dialect()
+	_, _, _ = header.Split(l.Header, true) // if it is broken, so is a row that repeats it
+	for _, name := range slices.Concat(l.Columns, l.Twice, header.Cells[:min(len(header.Cells), 1)], []string{written, strings.Trim(written, `"`)}) {
 		if name == "" {
 			continue
 		}

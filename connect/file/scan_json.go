@@ -175,6 +175,9 @@ func (j *jsonScanner) anyMember(s string, i, place int, values []typesys.Value) 
 		return jsonscan.Invalid
 	}
 	i += len(m.lead)
+	if m.field < 0 && m.indirect == nil {
+		return jsonscan.Value(s, jsonscan.Space(s, i), 1)
+	}
 	v, size := j.value(s[i:])
 	if size < 0 {
 		return size

@@ -31,6 +31,7 @@ func TestHeaders(t *testing.T) {
 	checkReadings(t, map[string]reading{
 		"there and back":  {text: "k,a,b\n" + many("x,1,2\n") + "B,K,A\n" + many("2,x,1\n") + "k,a,b\n" + many("x,1,2\n"), fields: "a;b", rows: strings.Fields(strings.Repeat("1|2 ", 120))},
 		"wider, narrower": {text: "k,a,b\nx,1,2\nnew,b,a,k\n9,2,1,x\n\ufeff\"b\",\"a\"\n2,1\n", fields: "a;b", rows: []string{"1|2", "1|2", "1|2"}},
+		"quoted again":    {text: strings.Repeat("\"a, b \",\"c\"\n"+many("\"x\",\"1\"\n"), 2), fields: "c", rows: strings.Fields(strings.Repeat("1 ", 80))},
 		"another table":   {text: "k,a,b\nx,1,2\nb,k\n2,x\n", fields: "a", fails: `data:3: another table starts here, and its header has no column "a"`},
 		"values as names": {text: "a,b,n\nb,a,1\na,a,a\n", fields: "a", rows: []string{"b", "a"}},
 

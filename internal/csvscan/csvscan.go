@@ -7,7 +7,6 @@ package csvscan
 
 import (
 	"errors"
-	"math/bits"
 	"strings"
 )
 
@@ -51,7 +50,9 @@ type Scanner struct {
 	// Cells holds the latest record, until the next call.
 	Cells []string
 	// Starts holds where Locate found each cell, and where one more would start.
-	Starts    []int
+	Starts []int
+	// quotes counts those in that line.
+	quotes    int
 	unescaped []byte
 }
 
@@ -108,47 +109,6 @@ func (c *Scanner) SplitAny(s string, final bool) (size, breaks int, err error) {
 
 func (c *Scanner) lineEnd(s string) int { return strings.IndexByte(s, c.Newline) + 1 }
 
-// Locate is the fast path of Split. It only finds where the cells of the first line
-// start, for [Scanner.Cell]. It returns the line's size with its line end, or 0 if it
-// has a quote, is very long or is near the end of s.
-func (c *Scanner) Locate(s string) int {
-	if c.Padded || c.Quote != 0 {
-		return 0
-	}
-	starts := append(c.Starts[:0], 0)
-	for i := 0; i+stride <= len(s) && i+stride < MaxCells; i += stride {
-		delimiters, stops := classify(s[i:], c.Delimiter, c.Newline)
-		// The loop turns once for each cell, which is predictable.
-		for delimiters &= stops ^ (stops - 1); delimiters != 0; delimiters &= delimiters - 1 {
-			starts = append(starts, i+1+bits.TrailingZeros64(delimiters))
-		}
-		if stops == 0 {
-			continue
-		}
-		end, last := i+bits.TrailingZeros64(stops), starts[len(starts)-1]
-		if s[end] == '"' {
-			break
-		}
-		c.Starts = append(starts, last+len(TrimLineEnd(s[last:end]))+1)
-		return end + 1
-	}
-	return 0
-}
-
-// Cell returns a cell of the line that Locate has read from s.
-func (c *Scanner) Cell(s string, column int) string {
-	return s[c.Starts[column] : c.Starts[column+1]-1]
-}
-
-// FillCells sets Cells from the line that Locate has read from s.
-func (c *Scanner) FillCells(s string) {
-	cells := c.Cells[:0]
-	for column := range len(c.Starts) - 1 {
-		cells = append(cells, c.Cell(s, column))
-	}
-	c.Cells = cells
-}
-
 // TrimLineEnd drops the line feeds and carriage returns that end s.
 func TrimLineEnd(s string) string {
 	for s != "" && (s[len(s)-1] == '\n' || s[len(s)-1] == '\r') {
@@ -165,7 +125,10 @@ func (c *Scanner) Cut(s string) int {
 			return done + strings.LastIndexByte(s[done:], c.Newline) + 1
 		}
 		done += strings.LastIndexByte(s[done:done+quote], c.Newline) + 1
-		size, _, _ := c.Split(s[done:], false)
+		size := c.Locate(s[done:])
+		if size == 0 || s[done] == 0 {
+			size, _, _ = c.SplitAny(s[done:], false)
+		}
 		if size == 0 {
 			return done
 		}

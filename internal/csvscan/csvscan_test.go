@@ -23,10 +23,34 @@ func splitAll(c *Scanner, s string) (records []string) {
 	return records
 }
 
+// checkFastPath compares Locate with the scanner's slow path, from the start of each line.
+func checkFastPath(t *testing.T, c *Scanner, text string) {
+	t.Helper()
+	for rest := text + strings.Repeat("\n", stride); len(rest) > stride; rest = rest[c.lineEnd(rest):] {
+		if size := c.Locate(rest); size > 0 && rest[0] != 0 {
+			c.FillCells(rest)
+			got := fmt.Sprintf("%q", c.Cells)
+			if want, breaks, err := c.SplitAny(rest, true); size != want || breaks != 1 || err != nil || got != fmt.Sprintf("%q", c.Cells) {
+				t.Fatalf("%q is %d bytes with %s, but %d with %q, %v", rest, size, got, want, c.Cells, err)
+			}
+		}
+	}
+}
+
+func TestQuotedCellsTakeTheFastPath(t *testing.T) {
+	c, line := &Scanner{Delimiter: ',', Newline: '\n'}, `"a",b,"","c,""d""",`+strings.Repeat(" ", stride)+`,""""`+"\r\n"
+	size := c.Locate(line + strings.Repeat("\n", stride))
+	c.FillCells(line)
+	if want := []string{"a", "b", "", `c,"d"`, strings.Repeat(" ", stride), `"`}; size != len(line) || !slices.Equal(c.Cells, want) {
+		t.Errorf("got %d bytes with %q", size, c.Cells)
+	}
+}
+
 func checkText(t *testing.T, text string, cutAt, columns int) {
 	t.Helper()
 	for _, quoting := range []Quoting{Strict, Lenient, Literal} {
 		c := &Scanner{Delimiter: ',', Newline: '\n', Columns: columns, Quoting: quoting}
+		checkFastPath(t, c, text)
 		whole := splitAll(c, text)
 		n := c.Cut(text[:cutAt])
 		if parts := append(splitAll(c, text[:n]), splitAll(c, text[n:])...); !slices.Equal(parts, whole) {
@@ -51,7 +75,7 @@ func checkText(t *testing.T, text string, cutAt, columns int) {
 
 func TestAgreesWithLibraryWhereverCut(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
-	pieces := []string{",", ",", ",", "\n", "\r\n", "a", "-12", "#", "é", " ", "\v", "long enough text", `,"x,y",`, ",\"a\"\"\nb\",", `"`}
+	pieces := []string{",", ",", ",", "\n", "\r\n", "a", "-12", "#", "é", " ", "\v", "long enough text", `,"x,y",`, `,"""x""",`, ",\"\"\r\n", ",\"a\"\"\nb\",", `"`}
 	for i := range 5000 {
 		var text strings.Builder
 		for range random.IntN(80) {
@@ -95,17 +119,17 @@ func TestClassifyAgreesWithALoop(t *testing.T) {
 			text[random.IntN(stride)] = ",;\n\r\"\xac\x00-"[random.IntN(8)]
 		}
 		delimiter, newline := ",;"[random.IntN(2)], "\n\r"[random.IntN(2)]
-		var wantDelimiters, wantStop uint64
-		for i, b := range slices.Backward(text) {
+		var wantDelimiters, wantStops uint64
+		for i, b := range text {
 			switch b {
 			case delimiter:
 				wantDelimiters |= 1 << i
 			case newline, '"':
-				wantStop = 1 << i
+				wantStops |= 1 << i
 			}
 		}
 		for _, f := range []func(string, byte, byte) (uint64, uint64){classify, classifyByWords} {
-			if delimiters, stops := f(string(text), delimiter, newline); delimiters != wantDelimiters || stops&-stops != wantStop {
+			if delimiters, stops := f(string(text), delimiter, newline); delimiters != wantDelimiters || stops != wantStops {
 				t.Fatalf("%q gives %b and %b", text, delimiters, stops)
 			}
 		}
