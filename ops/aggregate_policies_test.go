@@ -1,6 +1,7 @@
 package ops_test
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"reflect"
@@ -351,5 +352,39 @@ func TestAggregateSettingsThatAreRefused(t *testing.T) {
 		if err := p.Check(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
+	}
+}
+
+func TestFailingKeysAndDeltasCostOnlyTheirOwnTuples(t *testing.T) {
+	numbers := make([]int64, 5000)
+	var want int64
+	for i := range numbers {
+		numbers[i] = int64(i)
+		if i%10 != 3 && i%130 != 64 {
+			want += int64(i)
+		}
+	}
+	refuse := func(n int64, bad bool) int64 {
+		if bad {
+			panic(weir.ErrBadTuple)
+		}
+		return n
+	}
+	p, keyCalls := weir.New("failing", restartAtOnce()), 0
+	byKey := ops.KeyBy(weir.FromSlice(p, numbers), func(n int64) int64 {
+		keyCalls++
+		return refuse(n, n%130 == 64) % 7
+	})
+	spec := window.Tumbling(window.Delta(func(n int64) int64 { return refuse(n, n%10 == 3) }, 100))
+	sums, _ := ops.Aggregate(byKey, spec, agg.Sum(func(n int64) int64 { return n }))
+	var got int64
+	weir.ToFunc(sums, func(_ context.Context, sum ops.Result[int64, int64]) error {
+		got += sum.Value
+		return nil
+	})
+	var failures []weir.Failure[any]
+	weir.ToSlice(weir.Errors[any](sums.Operator()), &failures)
+	if _, err := p.Run(t.Context()); err != nil || got != want || len(failures) != 500+38 || keyCalls > 10*len(numbers) {
+		t.Errorf("got a total of %d, %d failures, %d keys and %v; want %d", got, len(failures), keyCalls, err, want)
 	}
 }

@@ -106,16 +106,17 @@ func DeDuplicate[K comparable, T any](keyed Keyed[K, T], options ...DeDuplicateO
 		}
 		duplicate := slot != state.Absent && !h.exceeded(d.place(slot), now)
 		d.forgetBeyond(now)
+		d.tuples++
 		if !duplicate {
 			d.remember(key, now)
 			out.Submit(tuple)
-			return d.count()
+			return d.reportNowAndThen()
 		}
 		if !s.noReset && now > d.place(slot) {
 			d.move(slot, now)
 		}
 		repeats.divert(tuple, op.EventTime())
-		return d.count()
+		return d.reportNowAndThen()
 	})
 	if s.flush {
 		in.OnMarker(func(weir.Marker) error {

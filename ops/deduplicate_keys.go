@@ -40,7 +40,7 @@ func newSightings[K comparable](op *weir.Operator, h horizon) *sightings[K] {
 	op.OnOpen(d.report)
 	op.OnIdle(d.report)
 	d.byAge.Near = d.foreseeForgetting
-	keyedop.LookAhead(declared(op), func() (K, bool) { return d.last, d.seen.Values().Large() }, d.foresee)
+	keyedop.LookAhead(declared(op), func() (K, bool) { return d.last, d.seen.Values().Large() || d.cold.Len() > 0 }, d.foresee)
 	return d
 }
 
@@ -142,10 +142,9 @@ func (d *sightings[K]) report() error {
 	return d.op.SetStateSize(d.seen.Len()+d.cold.Len(), 0, d.bytes())
 }
 
-// count follows each tuple.
-func (d *sightings[K]) count() error {
+// reportNowAndThen follows a tuple. Measuring for each would take a fifth of the time.
+func (d *sightings[K]) reportNowAndThen() error {
 	const tuplesPerReport = 64
-	d.tuples++
 	if d.tuples%tuplesPerReport != 0 {
 		return nil
 	}

@@ -36,7 +36,7 @@ func (a *Aggregator[K, T, R]) AddAll(keys []K, values []T, times []int64, placem
 		return 0, errFiringsWait
 	}
 	defer fault.Into(&err)
-	sound, keyErr := a.comparable(keys)
+	sound, keyErr := a.soundKeys(keys)
 	add := func(slot agg.Slot, i int) error { return a.table.Add(slot, values[i], times[i]) }
 	for recalled := 0; n < sound && err == nil; {
 		if n >= recalled {
@@ -65,9 +65,9 @@ func (a *Aggregator[K, T, R]) AddAll(keys []K, values []T, times []int64, placem
 	return n, err
 }
 
-// comparable counts the keys before the first that would make a lookup of them all panic.
-func (w *openWindows[K]) comparable(keys []K) (n int, err error) {
-	if !w.spelled {
+// soundKeys counts the keys before the first that cannot be compared, which would make a lookup of them all panic.
+func (w *openWindows[K]) soundKeys(keys []K) (n int, err error) {
+	if !w.spelled { // then K has no interface
 		return len(keys), nil
 	}
 	defer fault.Into(&err)
@@ -81,7 +81,8 @@ func (w *openWindows[K]) comparable(keys []K) (n int, err error) {
 func (w *openWindows[K]) place(keys []K, times []int64, placements []Placement) []agg.Slot {
 	n := len(keys)
 	slots := w.slots[:w.windows.place(w.insert(keys), times[:n], w.slots[:n], placements[:n])]
-	w.adopt(keys, slots)
+	w.adopt()
+	w.tagAll(slots, keys)
 	if w.keys.Len() > cachedKeys {
 		w.pool.table.Warm(slots)
 	}
@@ -118,7 +119,7 @@ func (w *openWindows[K]) addEach(keys []K, times []int64, placements []Placement
 		w.entries.recallOne(keys[i], times[i])
 	}
 	held := w.insert(keys[first:])
-	defer w.adopt(nil, nil)
+	defer w.adopt()
 	for i := first; i < len(keys); i++ {
 		key, t := held[i-first], times[i]
 		if reservedTime(t) {

@@ -164,7 +164,8 @@ func (w *openWindows[K]) load(saved *savedWindows[K], slots []agg.Slot, keep fun
 					}
 				}
 			}
-			w.adopt(keptKeys, keptSlots)
+			w.adopt()
+			w.tagAll(keptSlots, keptKeys)
 		}
 		return keySlots
 	}), slots)

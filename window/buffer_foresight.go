@@ -16,7 +16,7 @@ type bufferForesight[K comparable, T, S any] struct {
 type foresightHolder[K comparable, T, S any] = state.Holder[bufferForesight[K, T, S]] //nolint:unused // package state calls its promoted method
 
 // Foresee is a hint that tuples of up to [state.Sight] keys are about to be inserted into a window
-// without panes. If it has many partitions, Foresee returns most of those keys', until the next call.
+// without panes. If the window is large, it returns the partitions that it finds. The list is valid until the next call.
 func (f *bufferForesight[K, T, S]) Foresee(keys []K) []*Partition[K, T, S] {
 	table := f.buffer.partitions.table
 	if !table.Values().Large() {

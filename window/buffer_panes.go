@@ -21,7 +21,7 @@ type paneState struct {
 type bufferPane[K comparable, T, S any] struct {
 	paneState
 	partitions partitionTable[K, T, S]
-	// unfired has the partitions that are so marked, and after a handler's error some that no longer are.
+	// unfired has the partitions that are so marked. After a handler's error it may also have others, or one twice.
 	unfired []state.Slot
 	pending bool // listed in paneSet.pending
 }
@@ -185,6 +185,9 @@ func (b *Buffer[K, T, S]) closePane(pane *bufferPane[K, T, S]) error {
 	b.held -= pane.Owned
 	delete(set.byNumber, pane.Number)
 	set.open.Pop()
+	if len(set.byNumber) == 0 {
+		set.model.table.Clear() // for the room in which its siblings sorted their keys
+	}
 	return nil
 }
 

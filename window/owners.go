@@ -81,7 +81,7 @@ func (a *Aggregator[K, T, R]) NextOwners(owners []int32) []int32 {
 }
 
 // adopt follows the placing of tuples. Each key that was added for them gets its owner, or goes again.
-func (w *openWindows[K]) adopt(keys []K, slots []agg.Slot) {
+func (w *openWindows[K]) adopt() {
 	for _, key := range w.added {
 		if held := w.keys.At(key); held.accumulators == 0 {
 			w.pool.keyLog.Expire(key)
@@ -90,11 +90,11 @@ func (w *openWindows[K]) adopt(keys []K, slots []agg.Slot) {
 			held.owner = w.acquireKey(w.keys.Key(key), key)
 		}
 	}
-	if w.pool.closed == nil {
-		return
-	}
-	for i, slot := range slots {
-		w.tag(slot, keys[i])
+}
+
+func (w *openWindows[K]) tagAll(slots []agg.Slot, keys []K) {
+	for i := 0; w.pool.closed != nil && i < len(slots); i++ {
+		w.tag(slots[i], keys[i])
 	}
 }
 

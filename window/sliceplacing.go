@@ -16,6 +16,7 @@ type chunkScratch struct {
 }
 
 func (s *sliceStore) peek(key keySlot, t int64) (slot agg.Slot, _ Placement, placed bool, _ error) {
+	// Most tuples are on time in a recent slice, where placeInSpan would only look their key up.
 	for _, slice := range &s.recent {
 		if slice.contains(t) && t >= s.earliest && slice.first >= s.incomplete && slice.cold == nil {
 			slot = slice.get(key)

@@ -73,7 +73,7 @@ func (s *share[K, V]) warmTimers(timers []state.Slot) {
 
 func (space *keySpace[K]) lookAhead() error {
 	if s := space.shards[0]; !space.sharded {
-		LookAhead(space.op, func() (K, bool) { return s.last.key, s.table.Values().Large() }, s.foresee)
+		LookAhead(space.op, func() (K, bool) { return s.last.key, s.table.Values().Large() || s.quota != nil }, s.foresee)
 	}
 	return nil
 }

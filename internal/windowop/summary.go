@@ -65,7 +65,7 @@ func Summarize[K comparable, T, R any](in *graph.TypedInput[T], out *graph.Typed
 	}
 	buffer := window.BufferConfig[K, T, anySlot]{Summarized: true}
 	if config.Key != nil {
-		buffer.Key = func(T) K { return s.keys[s.current] }
+		buffer.Key = func(T) K { return s.keys[s.current%state.Sight] }
 	}
 	buffer.AfterInsert, buffer.BeforeEvict, buffer.EvictPartition, buffer.Release = s.inserted, s.evicting, s.evictingPartition, s.released
 	buffer.BeforeFlush, buffer.Trigger = s.fired, s.triggered
@@ -110,7 +110,7 @@ type summarizer[K comparable, T, R any] struct {
 	// bytes measures the summaries.
 	bytes state.Arrays
 
-	// keys are those of the span, up to a tuple whose key failed.
+	// keys are those of the tuples that are being inserted, up to one whose key failed.
 	keys []K
 	summarySpan[T]
 	summaryLog[K, T, R]
@@ -164,11 +164,10 @@ func (s *summarizer[K, T, R]) onBatch(batch *actors.Batch[T]) error {
 	s.tuples, s.times, s.marks = batch.Tuples, batch.Times, batch.Marks
 	missedBy(s.port.in.Op).See(batch.Times, s.port.in.Op.Lag)
 	var failure error
-	s.keys, failure = keyed.Extract(s.keys, s.tuples, s.config.Key)
-	if s.bulk.size > 0 && len(s.keys) >= minRunSpan {
-		s.insertRuns(batch, now)
+	if s.bulk.size > 0 && len(s.tuples) >= minRunSpan {
+		failure = s.insertRuns(batch, now)
 	} else {
-		failure = cmp.Or(s.insertAll(now), failure)
+		failure = s.insertAll(now)
 	}
 	clear(s.keys)
 	// The tuples before one whose key or delta function failed must not be retried with it.
@@ -180,12 +179,18 @@ func (s *summarizer[K, T, R]) onBatch(batch *actors.Batch[T]) error {
 
 func (s *summarizer[K, T, R]) insertAll(now int64) (err error) {
 	defer panics.Into(&err)
+	var keyErr error
 	for s.current = 0; ; s.current++ {
-		if err := s.reach(s.current); err != nil || s.current == len(s.keys) {
+		if err := s.reach(s.current); err != nil || s.current == len(s.tuples) {
 			return err
 		}
+		// Only a few keys at a time, as they are made again after a delta function has failed.
 		if s.current%state.Sight == 0 {
-			s.warmKeys(s.keys[s.current:min(s.current+state.Sight, len(s.keys))])
+			s.keys, keyErr = keyed.Extract(s.keys, s.tuples[s.current:min(s.current+state.Sight, len(s.tuples))], s.config.Key)
+			s.warmKeys(s.keys)
+		}
+		if s.current%state.Sight == len(s.keys) {
+			return keyErr
 		}
 		var eventTime int64
 		if s.times != nil {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/weir/weir/actors"
 	"github.com/weir/weir/internal/footprint"
+	"github.com/weir/weir/internal/keyed"
 	"github.com/weir/weir/internal/panics"
 	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/mailbox"
@@ -57,8 +58,9 @@ func (s *summarizer[K, T, R]) resetRuns() {
 }
 
 // insertRuns has the effect of insertAll.
-func (s *summarizer[K, T, R]) insertRuns(batch *actors.Batch[T], now int64) {
+func (s *summarizer[K, T, R]) insertRuns(batch *actors.Batch[T], now int64) (failure error) {
 	b := &s.bulk
+	s.keys, failure = keyed.Extract(s.keys, s.tuples, s.config.Key)
 	b.byKey.sort(s.keys)
 	s.current = len(s.keys)
 	var times []int64
@@ -83,6 +85,7 @@ func (s *summarizer[K, T, R]) insertRuns(batch *actors.Batch[T], now int64) {
 		s.out.Typed.Fill(0)
 	}
 	b.results, b.argument = nil, KeyRun[K, T]{}
+	return failure
 }
 
 // fillRuns submits one result for each tuple, and after each a window marker if any is read.
