@@ -74,12 +74,12 @@ func (c *csvScanner) scan(s string, r *Record) (size, breaks int, err error) {
 	size = c.Locate(s)
 	// A row that is as wide as the header, and does not start as anything else may, needs only the wanted cells.
 	width := len(c.columns)
-	c.located = size > 0 && len(c.Starts) == width+1 && !c.starts.mayHold(c.Cell(s, 0))
+	c.located = size > 0 && len(c.Starts) == width+1 && !c.starts.mayHold(c.Unquote(c.Written(s, 0)))
 	if c.located {
 		r.text = s[:c.Starts[width]-1]
 		values := r.values
 		for _, p := range c.picks {
-			values[p.field] = typesys.TextValue(c.Cell(s, p.column)).WithDecimal(p.mark)
+			values[p.field] = typesys.TextValue(c.Unquote(c.Written(s, p.column))).WithDecimal(p.mark)
 		}
 		return size, 1, nil
 	}

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// Locate is the fast path of Split. It only finds where the cells of the first line start, for [Scanner.Cell]. It returns
+// Locate is the fast path of Split. It only finds where the cells of the first line start, for [Scanner.Written]. It returns
 // the line's size with its line end. That is 0 if the line is very long or near the end of s, or unless
 // each quote is doubled or encloses a whole cell of the line.
 func (c *Scanner) Locate(s string) int {
@@ -44,10 +44,21 @@ func (c *Scanner) mayFollowQuote(rest string) bool {
 	return rest[0] == c.Delimiter || rest[0] == c.Newline || rest[0] == '"' || strings.HasPrefix(rest, "\r\n")
 }
 
-// Cell returns a cell of the line that Locate has read from s.
-func (c *Scanner) Cell(s string, column int) string {
-	cell := s[c.Starts[column] : c.Starts[column+1]-1]
-	if c.quotes == 0 || cell == "" || cell[0] != '"' {
+// Written returns a cell of the line that Locate has read from s, with any quotes.
+func (c *Scanner) Written(s string, column int) string {
+	return s[c.Starts[column] : c.Starts[column+1]-1]
+}
+
+// Unquote returns the text of what Written has. As two methods they are small enough to be inlined.
+func (c *Scanner) Unquote(cell string) string {
+	if c.quotes == 0 {
+		return cell
+	}
+	return c.unquote(cell)
+}
+
+func (c *Scanner) unquote(cell string) string {
+	if cell == "" || cell[0] != '"' {
 		return cell
 	}
 	cell = cell[1 : len(cell)-1]
@@ -61,7 +72,7 @@ func (c *Scanner) Cell(s string, column int) string {
 func (c *Scanner) FillCells(s string) {
 	cells := c.Cells[:0]
 	for column := range len(c.Starts) - 1 {
-		cells = append(cells, c.Cell(s, column))
+		cells = append(cells, c.Unquote(c.Written(s, column)))
 	}
 	c.Cells = cells
 }
