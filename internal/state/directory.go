@@ -99,11 +99,8 @@ func (d *directory) remove(t tag, slot Slot) {
 // hint asks for a tag's home.
 func (d *directory) hint(t tag) { prefetch.Line(unsafe.Pointer(&d.buckets[t&d.mask()])) }
 
-// fetch reads the homes of many hashes at once. That pays only where they come from main memory.
+// fetch reads the homes of many hashes at once.
 func (d *directory) fetch(hashes []uint64) {
-	if len(d.buckets) <= largeDirectory {
-		return
-	}
 	var touch prefetch.Touch
 	buckets, mask := d.buckets, d.mask()
 	for _, hash := range hashes {

@@ -176,9 +176,16 @@ func (t *Table[K, V]) guess(keys []K, hashes []uint64, slots []Slot) (missed boo
 		}
 		return true
 	}
-	t.directory.fetch(hashes)
+	// A pass of their own pays for buckets and rows only where they come from main memory.
+	far := len(t.directory.buckets) > largeDirectory
+	if far {
+		t.directory.fetch(hashes)
+	}
 	t.directory.guess(hashes, slots)
-	t.warmTexts(slots) // the loop below is tight enough to fetch the rows by itself
+	if far {
+		t.rows.Warm(slots)
+	}
+	t.warmTexts(slots)
 	rows := t.rows.Column
 	for i, slot := range slots[:len(keys)] {
 		if slot == Absent || rows.At(slot).key != keys[i] {
