@@ -131,7 +131,7 @@ func NewBuffer[K comparable, T, S any](spec Spec, config BufferConfig[K, T, S]) 
 	if spec.kind == KindTumbling {
 		b.period = int64(spec.evict.period)
 	}
-	state.Held(b).buffer = b
+	*state.Held(b) = bufferForesight[K, T, S]{buffer: b}
 	b.reset()
 	return b, nil
 }
