@@ -54,6 +54,8 @@ type spawner struct {
 	parent *Shard
 	role   Role
 	props  *actor.Props
+	// submitter is the node, if the children may submit and touch its state: only partitions of the operator's own shard may.
+	submitter *Node
 	// contextBytes is the size of a child's context.
 	contextBytes uintptr
 }
@@ -87,21 +89,20 @@ func (c *child) deliver(message any) {
 	}
 }
 
-// submits reports whether the child may submit and touch the node's state: only a partition of the operator's own shard may.
-func (c *child) submits() bool { return c.role == rolePartition && c.parent.self == nil }
-
 // attempt gives the child work once.
 func (c *child) attempt(message any) error {
-	if !c.submits() {
-		c.deliver(message)
-		return c.err
+	n := c.submitter
+	if n != nil {
+		n.Commit()
 	}
-	n := c.parent.node
-	n.Commit()
-	c.deliver(message)
-	if c.err != nil {
+	if c.box == nil || !c.box.Deliver(message) {
+		c.deliver(message)
+	}
+	switch {
+	case n == nil:
+	case c.err != nil:
 		n.rollBack()
-	} else {
+	default:
 		n.Commit()
 	}
 	return c.err
@@ -140,7 +141,7 @@ func (c *child) persist(retry any, place string, restarted func(Restart)) error 
 		}
 		restarted(*c.failure.restart)
 		if givesUp {
-			if c.submits() {
+			if c.submitter != nil {
 				n.Commit()
 			}
 			return &spentError{s.failures, c.failure.Err}

@@ -13,7 +13,10 @@ type (
 	innerNode                     struct{ *Node }
 	innerInlet                    struct{ *Inlet }
 	innerOutlet[T any]            struct{ outlet *TypedOutlet[T] }
-	innerPartitions[K comparable] struct{ set *Partitions[K] }
+	innerPartitions[K comparable] struct {
+		Roster *roster
+		set    *Partitions[K]
+	}
 )
 
 //nolint:unused // package state calls their promoted method

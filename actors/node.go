@@ -139,7 +139,7 @@ func NewNode() *Node {
 	upgrade.Give(n, new(upgrade.Rules))
 	*state.Held(n) = innerNode{n}
 	n.outages = outage.Track(&n.Stats.Outage, n.Now, func() (*zap.Logger, string) { return n.tree.config.Logger, n.Name })
-	n.own = newShard(n, 0)
+	n.own = newShard(n, 0, nil)
 	n.ctx, n.call, n.batch.watermark = context.Background(), 1, punctuation.BeginningOfTime
 	n.merger = punctuation.NewMerger(punctuation.BeginningOfTime)
 	n.Stats.Watermark.Store(punctuation.BeginningOfTime)

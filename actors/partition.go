@@ -12,22 +12,24 @@ import (
 // keptRestarts is how many of its latest restarts a key remembers.
 const keptRestarts = 32
 
-// partition is the actor of one key. It holds the key, the handle to the key's
+// keyedPartition is the actor of one key. It holds the key, the handle to the key's
 // state in its shard, and the key's restarts, all of which outlive a restart.
-//
-// What a message touches comes first, and fills one cache line.
-type partition[K comparable] struct {
-	set *Partitions[K]
+type keyedPartition[K comparable] struct {
+	key K
+	partition
+}
+
+// partition is the part of a [keyedPartition] that does not depend on the type of its key.
+type partition struct {
+	roster *roster
 	// generation rises when the key leaves, so a message for that key cannot reach the next.
 	generation uint8
 	// exposed says that user code has seen the PID, which therefore never serves another key.
 	exposed bool
 	state   int32
-	child
-
-	key K
 	// restarts is nil if there have been none.
 	restarts *[]Restart
+	child
 }
 
 // work is the body of a partition's messages. The sender waits, so one for each shard is enough.
@@ -49,16 +51,15 @@ type (
 	// retry asks again for the work that has just failed.
 	retry work
 	// query reads the key's state and restarts. Its failure is its sender's.
-	query[K comparable] struct {
+	query struct {
 		work
-		read     func(key K, state int32) error
 		restarts []Restart
 		err      error
 	}
 )
 
 // Receive implements actor.Actor.
-func (p *partition[K]) Receive(ctx actor.Context) {
+func (p *partition) Receive(ctx actor.Context) {
 	switch message := ctx.Message().(type) {
 	case *fire:
 		p.serve((*work)(message), true)
@@ -66,28 +67,26 @@ func (p *partition[K]) Receive(ctx actor.Context) {
 		p.serve((*work)(message), true)
 	case *retry:
 		p.serve((*work)(message), false)
-	case *query[K]:
+	case *query:
 		p.answer(message)
 	case *actor.Stopped:
 		p.parent.node.Stats.Partitions.Add(-1)
 	}
 }
 
-func (p *partition[K]) serve(w *work, first bool) {
+func (p *partition) serve(w *work, first bool) {
 	w.stale, p.err = w.generation != p.generation, nil
 	if w.stale {
 		return
 	}
-	if err := p.run(w, first); err != nil {
-		p.finish(err)
-	}
-}
-
-func (p *partition[K]) run(w *work, first bool) (err error) {
+	var err error
 	returned := false // recover is slow even without a panic
 	defer func() {
 		if !returned {
 			fault.Set(&err, recover())
+		}
+		if err != nil {
+			p.finish(err)
 		}
 	}()
 	if first {
@@ -96,17 +95,16 @@ func (p *partition[K]) run(w *work, first bool) (err error) {
 	if w.task != nil {
 		err = w.task()
 	}
-	for fire := p.set.behavior.Fire; w.next < w.end; w.next++ {
+	for fire := p.roster.fire; w.next < w.end; w.next++ {
 		err = fire(int(w.next))
 		if err != nil {
 			break
 		}
 	}
 	returned = true
-	return err
 }
 
-func (p *partition[K]) answer(q *query[K]) {
+func (p *partition) answer(q *query) {
 	q.stale = q.generation != p.generation
 	if q.stale {
 		return
@@ -114,10 +112,10 @@ func (p *partition[K]) answer(q *query[K]) {
 	if p.restarts != nil {
 		q.restarts = slices.Clone(*p.restarts)
 	}
-	q.err = fault.Guard(func() error { return q.read(p.key, p.state) })
+	q.err = fault.Guard(q.task)
 }
 
-func (p *partition[K]) restarted(restart Restart) {
+func (p *partition) restarted(restart Restart) {
 	var kept []Restart
 	if p.restarts != nil {
 		kept = (*p.restarts)[max(len(*p.restarts)+1-keptRestarts, 0):]

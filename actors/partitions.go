@@ -1,7 +1,7 @@
 package actors
 
 import (
-	"unsafe"
+	"slices"
 
 	"github.com/asynkron/protoactor-go/actor"
 
@@ -15,13 +15,11 @@ import (
 // An actor whose key has gone serves the next new key, in a new generation, since
 // spawning and stopping one costs as much as a few hundred tuples.
 type Partitions[K comparable] struct {
-	shard    *Shard
-	behavior behavior[K]
-	pooled   partition[K]
-	mail     work
-	// residents has the actor of each handle but 0.
-	residents []*partition[K]
-	vacant    []int32
+	roster roster
+	// keyed is the roster's actors with their keys.
+	keyed []*keyedPartition[K]
+	// locate returns the handles of a key's actor and state: 0 and -1 if it has no state.
+	locate func(key K) (handle, state int32)
 	// acquired has the keys of [Partitions.Acquire], whose slots are their state handles.
 	acquired *state.Table[K, acquisition]
 	// histories has the restarts of keys that have no actor now.
@@ -30,32 +28,17 @@ type Partitions[K comparable] struct {
 	_                   prefetch.Apart
 }
 
-// behavior is what the partitions of one shard do with their keys' state.
-type behavior[K comparable] struct {
-	// Fire does one item of [innerPartitions.Fire], in the actor that holds the state.
-	Fire func(item int) error
-	// Target returns whose item that is, should it fail in the pooled actor.
-	Target func(item int) (key K, state int32)
-	// Locate returns the handles of a key's actor and state: 0 and -1 if it has no state.
-	Locate func(key K) (handle, state int32)
-}
-
 type acquisition struct{ handle, holds int32 }
 
-const (
-	// indexBits is how many bits of a handle number its actor. The rest, but for the sign, are its generation.
-	indexBits   = 24
-	generations = 1 << (31 - indexBits)
-	// keptHistories is for how many keys without an actor a shard remembers restarts.
-	keptHistories = 1024
-)
+// keptHistories is for how many keys without an actor a shard remembers restarts.
+const keptHistories = 1024
 
 // NewPartitions returns a set with no keys.
 func NewPartitions[K comparable](shard *Shard) *Partitions[K] {
-	p := &Partitions[K]{shard: shard, acquired: state.NewTable[K, acquisition](), histories: state.NewTable[K, []Restart]()}
-	*state.Held(p) = innerPartitions[K]{p}
-	p.init(&p.pooled)
-	p.behavior.Locate = func(key K) (handle, slot int32) {
+	p := &Partitions[K]{roster: roster{shard: shard}, acquired: state.NewTable[K, acquisition](), histories: state.NewTable[K, []Restart]()}
+	*state.Held(p) = innerPartitions[K]{&p.roster, p}
+	p.enrol()
+	p.locate = func(key K) (handle, slot int32) {
 		slot = p.acquired.Find(key)
 		if slot != state.Absent {
 			handle = p.acquired.At(slot).handle
@@ -63,72 +46,67 @@ func NewPartitions[K comparable](shard *Shard) *Partitions[K] {
 		return handle, slot
 	}
 	shard.node.Hooks.Forget = append(shard.node.Hooks.Forget, func() {
-		for _, resident := range p.residents {
+		for _, resident := range p.keyed[1:] {
 			p.leave(resident)
 		}
-		p.residents, p.vacant = nil, nil
+		p.keyed, p.roster.actors, p.roster.vacant = slices.Clone(p.keyed[:1]), slices.Clone(p.roster.actors[:1]), nil
 		p.acquired.Clear()
 	})
 	return p
 }
 
-func (p *Partitions[K]) init(fresh *partition[K]) {
-	fresh.spawner, fresh.receiver, fresh.set = p.shard.partitions, fresh, p
+func (p *Partitions[K]) enrol() {
+	fresh := &keyedPartition[K]{}
+	p.keyed = append(p.keyed, fresh)
+	p.roster.enrol(&fresh.partition)
 }
 
-// Behave is for an owner that keeps the handles in its own table of keys, and so uses Bind. It sets the [behavior].
+// Behave is for an owner that keeps the handles in its own table of keys, and so uses Bind.
+// Fire does an item of [roster.Fire], and target says whose item that is, should it fail in the pooled actor.
 func (p innerPartitions[K]) Behave(fire func(item int) error, target func(item int) (K, int32), locate func(K) (handle, state int32)) {
-	p.set.behavior = behavior[K]{fire, target, locate}
+	p.set.behave(fire, target)
+	p.set.locate = locate
+}
+
+func (p *Partitions[K]) behave(fire func(item int) error, target func(item int) (K, int32)) {
+	p.roster.behavior = behavior{fire, func(failed *partition, item int) error {
+		key, slot := target(item)
+		return p.persist(failed, key, slot)
+	}}
 }
 
 // Bind gives a key that has none an actor of its own, until Unbind. At the cap it returns 0.
 func (p innerPartitions[K]) Bind(key K, state int32) (handle int32) {
-	index := p.set.vacancy()
-	if index == 0 {
-		return 0
+	if r := p.Roster; len(r.vacant) == 0 {
+		if r.full() {
+			return 0
+		}
+		r.vacant = append(r.vacant, int32(len(r.actors)))
+		p.set.enrol()
 	}
-	resident := p.set.residents[index-1]
-	p.set.adopt(resident, key, state)
-	// A key that is restored before its shard has started gets its actor with its first message.
-	if resident.box == nil && p.set.shard.ctx != nil {
-		resident.spawn()
-	}
-	return int32(resident.generation)<<indexBits | index
+	handle = p.Roster.occupy(state)
+	p.set.adopt(p.set.keyed[handle&indexMask], key)
+	return handle
 }
 
-func (p *Partitions[K]) vacancy() (index int32) {
-	if last := len(p.vacant) - 1; last >= 0 {
-		index, p.vacant = p.vacant[last], p.vacant[:last]
-		return index
+// Unbind takes the actors of some keys away. Their restarts are kept.
+func (p innerPartitions[K]) Unbind(handles ...int32) {
+	if len(handles) > 1 {
+		p.Roster.fetch(handles)
 	}
-	if len(p.residents) >= min(p.shard.residentCap(), 1<<indexBits-1) {
-		return 0
+	for _, handle := range handles {
+		if resident := p.Roster.resident(handle); resident != nil {
+			p.set.leave(p.set.keyed[handle&indexMask])
+			p.Roster.vacate(resident, handle)
+		}
 	}
-	fresh := &partition[K]{}
-	p.init(fresh)
-	p.residents = append(p.residents, fresh)
-	return int32(len(p.residents))
-}
-
-// Unbind takes a key's actor away. The key's restarts are kept.
-func (p innerPartitions[K]) Unbind(handle int32) {
-	resident := p.set.actor(handle)
-	if handle == 0 || resident.generation != generationOf(handle) {
-		return
-	}
-	p.set.leave(resident)
-	if resident.exposed {
-		p.set.shard.node.tree.config.System.Root.Stop(resident.pid)
-		resident.box, resident.context, resident.pid, resident.exposed = nil, nil, nil, false
-	}
-	resident.generation, p.set.vacant = (resident.generation+1)%generations, append(p.set.vacant, handle&(1<<indexBits-1))
 }
 
 // Rebind tells a key's actor that its state has moved.
-func (p innerPartitions[K]) Rebind(handle, state int32) { p.set.actor(handle).state = state }
+func (p innerPartitions[K]) Rebind(handle, state int32) { p.Roster.actor(handle).state = state }
 
-func (p *Partitions[K]) adopt(actor *partition[K], key K, handle int32) {
-	actor.key, actor.state = key, handle
+func (p *Partitions[K]) adopt(actor *keyedPartition[K], key K) {
+	actor.key = key
 	if p.histories.Len() == 0 {
 		return
 	}
@@ -138,7 +116,7 @@ func (p *Partitions[K]) adopt(actor *partition[K], key K, handle int32) {
 	}
 }
 
-func (p *Partitions[K]) leave(actor *partition[K]) {
+func (p *Partitions[K]) leave(actor *keyedPartition[K]) {
 	if actor.restarts != nil {
 		p.keepHistory(actor.key, *actor.restarts)
 	}
@@ -161,21 +139,12 @@ func (p *Partitions[K]) keepHistory(key K, restarts []Restart) {
 	*p.histories.At(slot) = restarts
 }
 
-func generationOf(handle int32) uint8 { return uint8(handle >> indexBits) }
-
-func (p *Partitions[K]) actor(handle int32) *partition[K] {
-	if handle == 0 {
-		return &p.pooled
-	}
-	return p.residents[handle&(1<<indexBits-1)-1]
-}
-
 // Acquire returns the handle of the key's actor, which it keeps until each Acquire is released.
 func (p *Partitions[K]) Acquire(key K) int32 {
 	slot, added := p.acquired.Insert(key)
 	held := p.acquired.At(slot)
 	if added {
-		held.handle = innerPartitions[K]{p}.Bind(key, slot)
+		held.handle = state.Held(p).Bind(key, slot)
 	}
 	if held.handle == 0 {
 		p.acquired.Remove(slot)
@@ -187,32 +156,21 @@ func (p *Partitions[K]) Acquire(key K) int32 {
 
 // Release undoes one Acquire.
 func (p *Partitions[K]) Release(handle int32) {
-	resident := p.actor(handle)
-	if handle == 0 || resident.generation != generationOf(handle) {
+	resident := p.roster.resident(handle)
+	if resident == nil {
 		return
 	}
 	held := p.acquired.At(resident.state)
 	held.holds--
 	if held.holds == 0 {
 		p.acquired.Remove(resident.state)
-		innerPartitions[K]{p}.Unbind(handle)
+		state.Held(p).Unbind(handle)
 	}
 }
 
 // PID returns the actor behind a handle, or nil if it has not been needed yet.
 func (p *Partitions[K]) PID(handle int32) *actor.PID {
-	resident := p.actor(handle)
+	resident := p.roster.actor(handle)
 	resident.exposed = resident.pid != nil
 	return resident.pid
-}
-
-// Warm fetches what a message to each of up to [state.Sight] actors will touch.
-func (p innerPartitions[K]) Warm(handles []int32) {
-	var boxes, contexts [state.Sight]unsafe.Pointer
-	for i, handle := range handles {
-		resident := p.set.actor(handle)
-		boxes[i], contexts[i] = unsafe.Pointer(resident.box), resident.context
-	}
-	prefetch.Each(boxes[:len(handles)], 1)
-	prefetch.Each(contexts[:len(handles)], p.set.shard.partitions.contextBytes)
 }

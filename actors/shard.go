@@ -31,9 +31,13 @@ type (
 	retryShard struct{}
 )
 
-func newShard(n *Node, index int) *Shard {
-	s := &Shard{node: n, index: index}
+// newShard is given the shard's actor, or nil.
+func newShard(n *Node, index int, self *child) *Shard {
+	s := &Shard{node: n, index: index, self: self}
 	s.partitions = newSpawner(s, rolePartition)
+	if self == nil {
+		s.partitions.submitter = n
+	}
 	return s
 }
 
@@ -93,8 +97,8 @@ func (n *Node) Shards(count int, work func(shard int) error) []*Shard {
 	}
 	spawner := newSpawner(n.own, roleShard)
 	for i := range count {
-		s := newShard(n, i)
-		s.self = &child{spawner: spawner, receiver: shardActor{s}}
+		s := newShard(n, i, &child{spawner: spawner})
+		s.self.receiver = shardActor{s}
 		s.task = func() error { return work(i) }
 		n.shards = append(n.shards, s)
 	}

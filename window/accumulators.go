@@ -1,6 +1,8 @@
 package window
 
 import (
+	"slices"
+
 	"github.com/weir/weir/internal/prefetch"
 	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/window/agg"
@@ -77,24 +79,26 @@ func (p *accumulatorPool) unpin(key keySlot) {
 
 // free frees accumulators, each of the key beside it.
 func (p *accumulatorPool) free(keys []keySlot, slots []agg.Slot) {
+	p.accumulatorLog.ExpireAll(slots)
 	for _, slot := range slots {
-		p.accumulatorLog.Expire(slot)
 		p.table.Free(slot)
 		if p.closed != nil {
 			p.closed(slot)
 		}
 	}
-	for from := 0; from < len(keys) && !p.ending; from += foldChunk {
-		chunk, unused := keys[from:min(from+foldChunk, len(keys))], p.unused[:0]
-		p.keys.Warm(chunk)
-		for _, key := range chunk {
-			held := p.keys.At(key)
-			held.accumulators--
-			if held.accumulators == 0 {
-				unused = append(unused, key)
-			}
-		}
-		p.unused = unused
-		p.removeKeys(unused)
+	if p.ending {
+		return
 	}
+	unused, count, rows := slices.Grow(p.unused[:0], len(keys))[:len(keys)], 0, *p.keys
+	for chunk := range slices.Chunk(keys, foldChunk) {
+		rows.Warm(chunk)
+		for _, key := range chunk {
+			held := rows.At(key)
+			held.accumulators--
+			unused[count] = key
+			count += int(uint32(held.accumulators-1) >> 31) // as a branch, this would be mispredicted
+		}
+	}
+	p.unused = unused
+	p.removeKeys(unused[:count])
 }

@@ -72,38 +72,13 @@ type openWindows[K comparable] struct {
 	keySlots [foldChunk]keySlot
 	slots    [foldChunk]agg.Slot
 	added    []keySlot
+	leaving  [foldChunk]int32
 	oneKey   [1]K
 }
 
 // foldChunk is how many tuples pass each step of a fold together: enough to
 // overlap cache misses, and few enough to stay in the nearest cache.
 const foldChunk = 256
-
-// storedFiring is a [Firing] as a store knows it.
-type storedFiring struct {
-	start, end, pane int64
-	index, partsEnd  int
-	// first is the earliest of its accumulators, and long says that its parts only stand for them.
-	first agg.Slot
-	long  bool
-}
-
-// firingBlock is a run of firings that are prepared together, for the same reason.
-type firingBlock struct {
-	firings []storedFiring
-	keys    []keySlot
-	parts   []agg.Slot // of each firing, in time order
-	taken   int
-}
-
-// add adds the firing whose parts were just appended.
-func (b *firingBlock) add(key keySlot, of *storedFiring) *storedFiring {
-	b.firings, b.keys = append(b.firings, storedFiring{}), append(b.keys, key)
-	added := &b.firings[len(b.firings)-1]
-	*added = *of
-	added.partsEnd = len(b.parts)
-	return added
-}
 
 // windowStore knows which accumulators make up each open window.
 type windowStore interface {
@@ -121,7 +96,7 @@ type windowStore interface {
 	// valid until the next call.
 	next(block *firingBlock) bool
 	// open yields a key's open windows in order.
-	open(key keySlot, yield func(storedFiring, []agg.Slot) bool)
+	open(key keySlot, yield func(storedWindow, []agg.Slot) bool)
 	// size is told how many keys are in memory.
 	size(keys int) AggregatorSize
 	// save describes the windows and returns their slots in the matching order.
@@ -171,71 +146,6 @@ func reservedTime(t int64) bool {
 // [punctuation.EndOfTime] to close every window.
 func (a *Aggregator[K, T, R]) Advance(watermark int64) { a.target = max(a.target, watermark) }
 
-// Next returns the next firing that the watermark has made due. Firings come by
-// window end, then start, then key. It reports false when none is left.
-func (a *Aggregator[K, T, R]) Next() (firing Firing[K], ok bool) {
-	ok = a.block.taken < len(a.block.firings) || a.nextBlock()
-	if ok {
-		aggregatorShard[K, T, R]{a}.TakeListed(&firing)
-	}
-	return firing, ok
-}
-
-// TakeListed is [Aggregator.Next] for a firing that [Aggregator.NextOwners] has listed.
-// It writes in place, as copying a struct that has just been filled in stalls the processor.
-func (a aggregatorShard[K, T, R]) TakeListed(firing *Firing[K]) {
-	b := &a.aggregator.block
-	f := &b.firings[b.taken]
-	firing.Key, firing.Start, firing.End, firing.Index, firing.pane = *a.aggregator.spelling(b.keys[b.taken], f.first), f.start, f.end, f.index, f.pane
-	b.taken++
-}
-
-func (w *openWindows[K]) nextBlock() bool {
-	b := &w.block
-	b.firings, b.keys, b.parts, b.taken = b.firings[:0], b.keys[:0], b.parts[:0], 0
-	for w.firingsWait() {
-		if !w.firing {
-			w.watermark, w.pool.ending = w.target, w.target == punctuation.EndOfTime && !w.onDisk()
-			w.windows.advance(w.watermark)
-		}
-		w.firing = w.windows.next(b)
-		if w.firing {
-			w.pool.keys.Warm(b.keys)
-			w.pool.table.Warm(b.parts)
-			return true
-		}
-		if w.pool.ending {
-			w.releaseAll()
-		}
-	}
-	return false
-}
-
-// firingParts returns the accumulators of the firing that was taken last.
-func (w *openWindows[K]) firingParts() []agg.Slot {
-	b := &w.block
-	f, from := &b.firings[b.taken-1], 0
-	if f.long {
-		return w.windows.(*sliceStore).longParts(b.keys[b.taken-1], f.pane) // no other store has long firings
-	}
-	if b.taken > 1 {
-		from = b.firings[b.taken-2].partsEnd
-	}
-	return b.parts[from:f.partsEnd]
-}
-
-// Result computes the value of the firing that [Aggregator.Next] just returned.
-// It changes no window, so after a failure it may be called again or left out.
-func (a *Aggregator[K, T, R]) Result() (result R, err error) {
-	if a.block.taken == 0 {
-		return result, errors.New("window: Result needs a firing from Next")
-	}
-	return a.table.Result(a.firingParts()...)
-}
-
-// Partial is [agg.Table.Partial] for the last Result.
-func (a *Aggregator[K, T, R]) Partial() bool { return a.table.Partial() }
-
 // ResultWatermark returns a time such that every window that fires at a later
 // watermark ends after it. It trails the watermark by the discard age.
 func (a *Aggregator[K, T, R]) ResultWatermark() int64 {
@@ -269,7 +179,7 @@ func (a aggregatorShard[K, T, R]) LiveAt(key K, slot int32, visit func(Firing[K]
 	if slot == absent {
 		return nil
 	}
-	a.aggregator.windows.open(slot, func(f storedFiring, parts []agg.Slot) bool {
+	a.aggregator.windows.open(slot, func(f storedWindow, parts []agg.Slot) bool {
 		var result R
 		if result, err = a.aggregator.table.Result(parts...); err == nil {
 			visit(Firing[K]{Key: key, Start: f.start, End: f.end, Index: f.index, pane: f.pane}, result)

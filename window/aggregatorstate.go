@@ -181,7 +181,7 @@ func (a *Aggregator[K, T, R]) Restore(keep func(K) bool, snapshots ...[]byte) er
 	}
 	empty := func(watermark int64) *Aggregator[K, T, R] {
 		fresh := newAggregator[K](a.spec, a.aggregate, watermark)
-		fresh.acquireKey, fresh.releaseKey = a.acquireKey, a.releaseKey
+		fresh.acquireKey, fresh.releaseKeys = a.acquireKey, a.releaseKeys
 		fresh.Owners(a.acquire, a.release)
 		return fresh
 	}

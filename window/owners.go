@@ -1,16 +1,18 @@
 package window
 
 import (
+	"slices"
+
 	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/window/agg"
 )
 
 // ownership has the callbacks of an [Aggregator]. Each may be nil.
 type ownership[K comparable] struct {
-	acquireKey func(key K, slot int32) int32
-	releaseKey func(int32)
-	acquire    func(K) int32
-	release    func(int32)
+	acquireKey  func(key K, slot int32) int32
+	releaseKeys func(...int32)
+	acquire     func(K) int32
+	release     func(int32)
 }
 
 // accumulatorTag is kept for each accumulator, but only where that is needed.
@@ -24,8 +26,8 @@ type accumulatorTag[K comparable] struct {
 // OwnKeys makes the aggregator call acquire when a key gets its first open window,
 // and release, with any result but zero, when its last closes. The slot is a small
 // number that no other key has meanwhile. Call it before adding or restoring anything.
-func (a aggregatorShard[K, T, R]) OwnKeys(acquire func(key K, slot int32) int32, release func(int32)) {
-	a.aggregator.acquireKey, a.aggregator.releaseKey = acquire, release
+func (a aggregatorShard[K, T, R]) OwnKeys(acquire func(key K, slot int32) int32, release func(...int32)) {
+	a.aggregator.acquireKey, a.aggregator.releaseKeys = acquire, release
 }
 
 // Locate returns what OwnKeys acquired for a key, and its slot: 0 and -1 if it has no open window.
@@ -61,23 +63,6 @@ func (a *Aggregator[K, T, R]) Owners(acquire func(K) int32, release func(int32))
 	if acquire != nil {
 		a.pool.closed = a.untag
 	}
-}
-
-// NextOwners appends what [Aggregator.Owners] acquired, or zero, for
-// each of the next few firings that [Aggregator.Next] will return. It appends nothing if none is left.
-func (a *Aggregator[K, T, R]) NextOwners(owners []int32) []int32 {
-	b := &a.block
-	if b.taken == len(b.firings) && !a.nextBlock() {
-		return owners
-	}
-	for i := b.taken; i < len(b.firings); i++ {
-		if a.acquire != nil {
-			owners = append(owners, a.tags.At(b.parts[b.firings[i].partsEnd-1]).owner)
-		} else { // that of OwnKeys
-			owners = append(owners, a.keys.At(b.keys[i]).owner)
-		}
-	}
-	return owners
 }
 
 // adopt follows the placing of tuples. Each key that was added for them gets its owner, or goes again.
@@ -129,13 +114,25 @@ func (w *openWindows[K]) untag(slot agg.Slot) {
 }
 
 func (w *openWindows[K]) removeKeys(keys []keySlot) {
-	for _, key := range keys {
-		w.pool.keyLog.Expire(key)
-		if owner := w.keys.At(key).owner; owner != 0 {
-			w.releaseKey(owner)
+	w.disown(keys)
+	w.keys.RemoveAll(keys)
+}
+
+// disown comes before keys leave the table.
+func (w *openWindows[K]) disown(keys []keySlot) {
+	for chunk := range slices.Chunk(keys, foldChunk) {
+		owners, count, rows := &w.leaving, 0, *w.pool.keys
+		rows.Warm(chunk)
+		for _, key := range chunk {
+			owner := rows.At(key).owner
+			owners[uint8(count)] = owner
+			count += int(min(uint32(owner), 1))
+		}
+		if count > 0 {
+			w.releaseKeys(owners[:count]...)
 		}
 	}
-	w.keys.RemoveAll(keys)
+	w.pool.keyLog.ExpireAll(keys)
 }
 
 // spelling returns a key as the first tuple of one of its accumulators had it.
@@ -148,12 +145,7 @@ func (w *openWindows[K]) spelling(key keySlot, slot agg.Slot) *K {
 
 // releaseAll is for windows that have all closed, or are being replaced.
 func (w *openWindows[K]) releaseAll() {
-	for key := range w.keys.Slots() {
-		w.pool.keyLog.Expire(key)
-		if owner := w.keys.At(key).owner; owner != 0 {
-			w.releaseKey(owner)
-		}
-	}
+	w.disown(slices.AppendSeq(make([]keySlot, 0, w.keys.Len()), w.keys.Slots()))
 	w.keys.Clear()
 	for slot := state.Slot(0); w.tags.Has(slot); slot++ {
 		w.untag(slot)

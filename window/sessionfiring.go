@@ -100,12 +100,11 @@ func (s *sessionStore) next(block *firingBlock) bool {
 	}
 	positions := s.order[:min(len(s.order), foldChunk)]
 	s.order = s.order[len(positions):]
-	var blank storedFiring
 	for _, position := range positions {
 		closed, from := &s.due[position], len(block.parts)
 		block.parts = closed.appendParts(block.parts)
-		firing := block.add(closed.key, &blank)
-		firing.start, firing.end, firing.first = closed.start, closed.end, block.parts[from]
+		block.begin(storedWindow{start: closed.start, end: closed.end})
+		block.add(closed.key, block.parts[from], false)
 		for range len(block.parts) - from {
 			s.firedKeys = append(s.firedKeys, closed.key)
 		}

@@ -205,9 +205,9 @@ func (s *sessionStore) abandon(key keySlot) {
 	s.setRoot(key, absent)
 }
 
-func (s *sessionStore) open(key keySlot, yield func(storedFiring, []agg.Slot) bool) {
+func (s *sessionStore) open(key keySlot, yield func(storedWindow, []agg.Slot) bool) {
 	s.forest.walk(s.root(key), func(open *session) bool {
-		return yield(storedFiring{start: open.start, end: open.end}, open.appendParts(nil))
+		return yield(storedWindow{start: open.start, end: open.end}, open.appendParts(nil))
 	})
 }
 

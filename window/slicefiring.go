@@ -24,7 +24,7 @@ type sliceRound struct {
 	// The pane that is firing. One that overlaps no other, or a late one, has in keys its
 	// keys, in slots their accumulators unless panes overlap, and in order the positions
 	// of those that have not fired. Any other has those keys, in order, in active.
-	firing       storedFiring
+	firing       storedWindow
 	keys, active []keySlot
 	slots        []agg.Slot
 	order        []int32
@@ -52,6 +52,7 @@ func (s *sliceStore) next(block *firingBlock) bool {
 		s.disk.endBlock()
 	}
 	for len(block.parts) < foldChunk && (len(r.order) > 0 || len(r.active) > 0 || r.scanning || s.nextPane()) {
+		block.begin(r.firing)
 		switch {
 		case r.scanning:
 			// A block ends with its pane, so that it has a key only once.
@@ -80,13 +81,12 @@ func (s *sliceStore) fireOrdered(block *firingBlock) {
 		keys[i], slots[i] = r.keys[position], r.slots[position]
 	}
 	r.order = r.order[n:]
-	for i, key := range keys {
-		if s.geometry.overlaps() {
+	if s.geometry.overlaps() {
+		for _, key := range keys {
 			s.fireHistory(block, key)
-		} else {
-			block.parts = append(block.parts, slots[i])
-			block.add(key, &r.firing).first = slots[i]
 		}
+	} else {
+		block.addEach(keys, slots)
 	}
 }
 
@@ -109,8 +109,7 @@ func (s *sliceStore) fireHistory(block *firingBlock, key keySlot) {
 		run = run[len(run)-1:]
 	}
 	block.parts = run.appendSlots(s.appendHead(block.parts, key, s.round.firing.pane))
-	firing := block.add(key, &s.round.firing)
-	firing.first, firing.long = first, long
+	block.add(key, first, long)
 }
 
 // longParts returns a few accumulators that make up a key's part of a pane. It runs the aggregate's merge.
@@ -154,8 +153,8 @@ func (s *sliceStore) nextPane() bool {
 	return true
 }
 
-func (s *sliceStore) describe(pane int64) storedFiring {
-	return storedFiring{start: s.geometry.start(pane), end: s.geometry.end(pane), index: s.fired[pane].count, pane: pane}
+func (s *sliceStore) describe(pane int64) storedWindow {
+	return storedWindow{start: s.geometry.start(pane), end: s.geometry.end(pane), index: s.fired[pane].count, pane: pane}
 }
 
 func (s *sliceStore) countFiring(pane int64) {
@@ -282,7 +281,7 @@ func (s *sliceStore) closePanes() {
 }
 
 // open merges as a firing would, but keeps nothing: tuples that are on time do not look for what they spoil.
-func (s *sliceStore) open(key keySlot, yield func(storedFiring, []agg.Slot) bool) {
+func (s *sliceStore) open(key keySlot, yield func(storedWindow, []agg.Slot) bool) {
 	rest := make(entryRun, 0, 4) // on the stack
 	for _, slice := range s.inOrder() {
 		if slot := slice.get(key); slot != absent {

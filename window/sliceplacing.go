@@ -11,6 +11,7 @@ import (
 // chunkScratch is for the tuples of a chunk that lie in one span. A byte numbers a tuple.
 type chunkScratch struct {
 	inside, outside [foldChunk]uint8
+	absent          state.Places
 	keys            [foldChunk]keySlot
 	slots           [foldChunk]agg.Slot
 }
@@ -115,7 +116,7 @@ func (s *sliceStore) placeInSpan(span sliceSpan, slice *timeSlice, keys []keySlo
 		s.openDeltas(slice, keys, slots)
 	} else {
 		slice.getAll(keys, slots)
-		for i := state.NextAbsent(slots, 0); i < len(slots); i = state.NextAbsent(slots, i+1) {
+		for _, i := range s.chunk.absent.Absent(slots) {
 			slots[i], _ = s.accumulator(slice, keys[i]) // an earlier tuple of the chunk may have brought the key
 		}
 	}

@@ -143,8 +143,7 @@ func (e *entries[K]) scanSome(block *firingBlock) bool {
 			scan.longRuns[key] = slices.Clone(run)
 		}
 		block.parts = run.appendSlots(s.appendHead(block.parts, key, s.round.firing.pane))
-		firing := block.add(key, &s.round.firing)
-		firing.first, firing.long = run[0].slot, long
+		block.add(key, run[0].slot, long)
 	}
 	return len(scan.sources) > 0
 }

@@ -139,8 +139,16 @@ func (s *radixSorter) refine(keys keysAt, from, to int, leaves []leaf, skip int)
 func (s *radixSorter) rank(keys keysAt, positions []int32, ranks []uint64, l leaf, skip int) {
 	switch ranks = ranks[:len(positions)]; {
 	case l.kind == leafString:
-		for i, position := range positions {
-			ranks[i] = rankText(l.text(keys(position))[skip:])
+		// A loop that only reads the texts lets their cache misses overlap.
+		var texts [textBlock]string
+		for from := 0; from < len(positions); from += textBlock {
+			block := positions[from:min(from+textBlock, len(positions))]
+			for i, position := range block {
+				texts[i] = l.text(keys(position))
+			}
+			for i, text := range texts[:len(block)] {
+				ranks[from+i] = rankText(text[skip:])
+			}
 		}
 		if len(ranks) >= manyTexts {
 			condense(ranks)

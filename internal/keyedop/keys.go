@@ -68,8 +68,7 @@ type step interface {
 type keyActors[K comparable] interface {
 	Bind(key K, slot int32) (handle int32)
 	Rebind(handle, slot int32)
-	Unbind(handle int32)
-	Fire(handles []int32) (done int, err error)
+	Unbind(handles ...int32)
 	Query(key K, read func(K, int32) error) ([]actors.Restart, error)
 }
 
@@ -80,8 +79,11 @@ type keyShard[K comparable] struct {
 	// actors has the further methods of partitions.
 	partitions *actors.Partitions[K]
 	actors     keyActors[K]
-	handle     [1]int32 // scratch
-	table      *state.Table[K, keyRow]
+	roster     interface {
+		Fire(handles []int32) (done int, err error)
+	}
+	handle [1]int32 // scratch
+	table  *state.Table[K, keyRow]
 	// quota and diskKey are nil without a limit on memory.
 	quota   *state.Quota
 	diskKey func(K) []byte
@@ -144,7 +146,7 @@ func (space *keySpace[K]) divide(parents []*actors.Shard) {
 	space.shards, space.parents = nil, parents
 	for i, parent := range parents {
 		partitions := graph.NewPartitions[K](space.op, parent)
-		s := &keyShard[K]{space: space, index: i, step: space.op.Node, partitions: partitions, actors: *state.Held(partitions)}
+		s := &keyShard[K]{space: space, index: i, step: space.op.Node, partitions: partitions, actors: *state.Held(partitions), roster: state.Held(partitions).Roster}
 		state.Held(partitions).Behave(s.serve, s.target, s.locate)
 		space.shards = append(space.shards, s)
 	}
@@ -219,7 +221,7 @@ func (s *keyShard[K]) release(slot state.Slot) {
 		return
 	}
 	if row.actor != 0 {
-		s.actors.Unbind(row.actor)
+		s.actors.Unbind(append(s.handle[:0], row.actor)...)
 	}
 	s.last.known = false
 	s.table.Remove(slot)
@@ -273,7 +275,7 @@ func (s *keyShard[K]) target(int) (K, int32) { return s.current, s.find(s.curren
 func (s *keyShard[K]) fire(key K, slot state.Slot, handler func() error) error {
 	s.current, s.firing = key, handler
 	s.last.key, s.last.slot, s.last.known = key, slot, true // its hash is needed only to add it
-	_, err := s.actors.Fire(append(s.handle[:0], s.actorOf(slot)))
+	_, err := s.roster.Fire(append(s.handle[:0], s.actorOf(slot)))
 	s.firing = nil
 	s.release(slot)
 	return err

@@ -14,13 +14,23 @@ type Slot = int32
 // Absent is the slot of something that is not there.
 const Absent Slot = -1
 
-// NextAbsent returns the place of the first absent slot from a place on, or the end.
-// It is a loop of its own, as one with calls in it keeps its variables in memory.
-func NextAbsent(slots []Slot, from int) int {
-	for from < len(slots) && slots[from] != Absent {
-		from++
+// Places lists some of up to 256 slots by their places. A loop over those has no branch
+// on each slot, which would be mispredicted where keys come and go.
+type Places [lookupBlock]uint8
+
+// Absent returns the places of the slots that are absent.
+func (p *Places) Absent(slots []Slot) []uint8 { return p.withSign(slots, 0) }
+
+func (p *Places) present(slots []Slot) []uint8 { return p.withSign(slots, Absent) }
+
+// withSign finds the slots whose sign is not that of other.
+func (p *Places) withSign(slots []Slot, other Slot) []uint8 {
+	count := uint32(0)
+	for place, slot := range slots {
+		p[uint8(count)] = uint8(place)
+		count += uint32(slot^other) >> 31
 	}
-	return from
+	return p[:count]
 }
 
 const (

@@ -96,6 +96,12 @@ func (d *directory) remove(t tag, slot Slot) {
 	d.used, d.hasRemoved = d.used-1, true
 }
 
+// empty keeps the memory.
+func (d *directory) empty() {
+	clear(d.buckets)
+	d.used, d.hasRemoved = 0, true
+}
+
 // hint asks for a tag's home.
 func (d *directory) hint(t tag) { prefetch.Line(unsafe.Pointer(&d.buckets[t&d.mask()])) }
 

@@ -187,6 +187,13 @@ func (l *Log) Expire(slot Slot) {
 	}
 }
 
+// ExpireAll is Expire for many slots.
+func (l *Log) ExpireAll(slots []Slot) {
+	for i := 0; l != nil && i < len(slots); i++ {
+		l.Expire(slots[i])
+	}
+}
+
 // Delete must come before any other entry goes. Tombstone appends an entry that says so, if one is needed.
 func (l *Log) Delete(slot Slot, tombstone Encode) {
 	if l == nil {

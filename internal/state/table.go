@@ -26,6 +26,7 @@ type keyType[K comparable] struct {
 	sorter *keyed.Sorter[K]
 	keys   Sampler[K]
 	hashes [lookupBlock]uint64 // scratch
+	places Places              // scratch
 	ahead  *foresight[K]
 	_      prefetch.Apart
 }
@@ -187,16 +188,17 @@ func (t *Table[K, V]) guess(keys []K, hashes []uint64, slots []Slot) (missed boo
 	}
 	t.warmTexts(slots)
 	rows := t.rows.Column
-	for i, slot := range slots[:len(keys)] {
-		if slot == Absent || rows.At(slot).key != keys[i] {
+	present := t.places.present(slots)
+	for _, i := range present {
+		if rows.At(slots[i]).key != keys[i] {
 			slots[i], missed = Absent, true
 		}
 	}
-	return missed
+	return missed || len(present) < len(slots)
 }
 
 func (t *Table[K, V]) insertMissed(keys []K, hashes []uint64, slots, added []Slot) []Slot {
-	for i := NextAbsent(slots, 0); i < len(slots); i = NextAbsent(slots, i+1) {
+	for _, i := range t.places.Absent(slots) {
 		slot, isNew := t.insert(keys[i], hashes[i])
 		slots[i] = slot
 		if isNew {
@@ -224,12 +226,33 @@ func (t *Table[K, V]) warmRemoval(slots []Slot) {
 
 // RemoveAll does [Table.Remove] for many slots, faster.
 func (t *Table[K, V]) RemoveAll(slots []Slot) {
+	if len(slots) > max(t.Len()/2, int(t.Made())/4) {
+		t.removeMost(slots)
+		return
+	}
 	for i, slot := range slots {
 		if i%prefetch.Stride == 0 {
 			t.warmRemoval(prefetch.Ahead(slots, i, 1))
 		}
 		t.Remove(slot)
 	}
+}
+
+// removeMost makes the directory anew. New keys then get the free slots in rising order, so later passes over them run through memory.
+func (t *Table[K, V]) removeMost(slots []Slot) {
+	rows, free := t.rows.Column, t.rows.free[:0]
+	for _, slot := range slots {
+		*rows.At(slot) = row[K, V]{}
+	}
+	t.directory.empty()
+	for slot := t.Made() - 1; slot >= 0; slot-- {
+		if tag := rows.At(slot).tag; tag == 0 {
+			free = append(free, slot)
+		} else {
+			t.directory.add(uint64(tag)<<32, slot, nil)
+		}
+	}
+	t.rows.free = free
 }
 
 // Slots yields the slots in use, in rising order. The loop may remove them.

@@ -56,7 +56,7 @@ type folder[K comparable, T, V, R any] struct {
 	outgoing     outgoing[R]
 	// owed is nil without Early.
 	owed  *owedKeys[K]
-	early []readyFiring[K, V]
+	early []earlyFiring[K, V]
 	// failed has the places of the batch's tuples that have been given up, whose keys owe no early result.
 	failed []int
 }

@@ -24,6 +24,11 @@ type Early struct {
 	AsOf int64
 }
 
+type earlyFiring[K comparable, V any] struct {
+	window.Firing[K]
+	firedValue[V]
+}
+
 // readTogether is for how many keys results are read at a time.
 const readTogether = 128
 
@@ -152,7 +157,7 @@ func (w *folder[K, T, V, R]) report(at owedAt[K], slots []state.Slot) (err error
 	var shard *foldShard[K, T, V]
 	visit := func(f window.Firing[K], value V) {
 		if w.Early.Grid.reportsAt(f.Start, at.instant) {
-			w.early = append(w.early, readyFiring[K, V]{Firing: f, value: value, partial: shard.windows.Partial()})
+			w.early = append(w.early, earlyFiring[K, V]{f, firedValue[V]{value, shard.windows.Partial()}})
 		}
 	}
 	for block := range slices.Chunk(slots, readTogether) {
@@ -168,7 +173,7 @@ func (w *folder[K, T, V, R]) report(at owedAt[K], slots []state.Slot) (err error
 			w.submitEarly(at.instant)
 		}
 	}
-	slices.SortStableFunc(w.early, func(a, b readyFiring[K, V]) int { return cmp.Compare(a.Start, b.Start) })
+	slices.SortStableFunc(w.early, func(a, b earlyFiring[K, V]) int { return cmp.Compare(a.Start, b.Start) })
 	w.submitEarly(at.instant)
 	return w.outgoing.finish()
 }
@@ -198,7 +203,7 @@ func (w *folder[K, T, V, R]) readEarly(s *foldShard[K, T, V], key K, instant int
 	}
 	if err != nil {
 		w.early = w.early[:before]
-		return w.reject(&readyFiring[K, V]{Firing: window.Firing[K]{Key: key, Start: instant, End: instant}, err: err})
+		return w.reject(&window.Firing[K]{Key: key, Start: instant, End: instant}, err)
 	}
 	return nil
 }

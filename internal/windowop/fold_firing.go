@@ -51,7 +51,7 @@ func (w *folder[K, T, V, R]) fireUpTo(watermark int64, onTheWay []mailbox.Mark) 
 	out := &w.outgoing
 	out.begin(onTheWay, state.Held(w.shards[0].windows).ResultDelay())
 	for {
-		s, waiting := w.earliest()
+		s, rival, waiting := w.earliest()
 		if waiting {
 			out.submit()
 			w.work = w.fire
@@ -66,8 +66,7 @@ func (w *folder[K, T, V, R]) fireUpTo(watermark int64, onTheWay []mailbox.Mark) 
 		if s == nil || s.firings[s.taken].End > watermark {
 			return out.finish()
 		}
-		s.taken++
-		if err := w.emit(&s.firings[s.taken-1]); err != nil {
+		if err := w.emit(s, rival, watermark); err != nil {
 			return err
 		}
 	}
@@ -81,51 +80,65 @@ func endOnPanic(err *error) {
 	}
 }
 
-func (w *folder[K, T, V, R]) emit(f *readyFiring[K, V]) error {
+// emit takes a shard's next firing, and those that follow up to a watermark and before the rival, which may be nil.
+func (w *folder[K, T, V, R]) emit(s *foldShard[K, T, V], rival *window.Firing[K], watermark int64) error {
 	out, leaving := &w.outgoing, &w.leaving
-	if f.Start != leaving.Start || f.End != leaving.End || !out.inWindow {
-		out.beginWindow(f.End)
-		leaving.Start, leaving.End, leaving.Index, w.leavingEarly = f.Start, f.End, f.Index, beganEarlier(w.op, &w.spec, f.Start, f.End)
-		w.echo(&f.Firing)
-	}
-	if f.err == nil {
-		leaving.Key, leaving.Partial = f.Key, w.leavingEarly || f.partial
-		out.add(w.Results(leaving, f.value, out.room()), f.End-1)
-	} else {
-		out.submit()
-		if err := w.reject(f); err != nil {
-			return err
+	for {
+		f, fired := &s.firings[s.taken], &s.values[s.taken]
+		s.taken++
+		last := s.taken == len(s.firings)
+		if f.Start != leaving.Start || f.End != leaving.End || !out.inWindow {
+			out.beginWindow(f.End)
+			leaving.Start, leaving.End, leaving.Index, w.leavingEarly = f.Start, f.End, f.Index, beganEarlier(w.op, &w.spec, f.Start, f.End)
+			w.echo(f)
+		}
+		if failure := s.failure; failure != nil && last {
+			s.failure = nil
+			out.submit()
+			if err := w.reject(f, failure); err != nil {
+				return err
+			}
+		} else {
+			leaving.Key, leaving.Partial = f.Key, w.leavingEarly || fired.partial
+			out.add(w.Results(leaving, fired.value, out.room()), f.End-1)
+		}
+		if w.AsSummaries {
+			out.unmarked = true
+			out.mark()
+		}
+		if out.err != nil || last || s.firings[s.taken].End > watermark || rival != nil && !w.before(&s.firings[s.taken], rival) {
+			return out.err
 		}
 	}
-	if w.AsSummaries {
-		out.unmarked = true
-		out.mark()
-	}
-	return out.err
 }
 
-func (w *folder[K, T, V, R]) reject(f *readyFiring[K, V]) error {
+func (w *folder[K, T, V, R]) reject(f *window.Firing[K], cause error) error {
 	zone := w.spec.Zone()
 	if w.AsSummaries {
 		zone = time.UTC
 	}
-	return graph.RejectFiring(w.op, f.Key, time.Unix(0, f.Start).In(zone), time.Unix(0, f.End).In(zone), f.err)
+	return graph.RejectFiring(w.op, f.Key, time.Unix(0, f.Start).In(zone), time.Unix(0, f.End).In(zone), cause)
 }
 
-// earliest returns the shard whose firing leaves next, or nil if none has one.
+// earliest returns the shard whose firing leaves next, or nil if none has one, and the first firing of the others.
 // If a shard must fire more before that can be told, it returns that one and true.
-func (w *folder[K, T, V, R]) earliest() (earliest *foldShard[K, T, V], waiting bool) {
+func (w *folder[K, T, V, R]) earliest() (earliest *foldShard[K, T, V], rival *window.Firing[K], waiting bool) {
+	var first *window.Firing[K]
 	for _, s := range w.shards {
-		switch {
-		case s.taken < len(s.firings):
-			if earliest == nil || w.before(&s.firings[s.taken].Firing, &earliest.firings[earliest.taken].Firing) {
-				earliest = s
+		if s.taken == len(s.firings) {
+			if !s.exhausted {
+				return s, nil, true
 			}
-		case !s.exhausted:
-			return s, true
+			continue
+		}
+		switch next := &s.firings[s.taken]; {
+		case first == nil || w.before(next, first):
+			earliest, first, rival = s, next, first
+		case rival == nil || w.before(next, rival):
+			rival = next
 		}
 	}
-	return earliest, false
+	return earliest, rival, false
 }
 
 func (w *folder[K, T, V, R]) before(a, b *window.Firing[K]) bool {

@@ -40,17 +40,19 @@ type foldShard[K comparable, T, V any] struct {
 
 	// goal is the watermark after the current run, and watermark the one that the windows have reached.
 	goal, watermark int64
-	// The firings up to that; the operator has taken the first few.
-	firings      []readyFiring[K, V]
+	// The firings up to that, beside their values; the operator has taken the first few. Failure, if not nil, is that of the last.
+	firings      []window.Firing[K]
+	values       []firedValue[V]
+	failure      error
 	taken, quota int
 	fullQuota    int
 	exhausted    bool
 
 	// The block of firings that the partitions are computing, which starts at firings[blockStart].
-	owners       []int32
-	blockStart   int
-	describeNext func(*window.Firing[K])
-	_            prefetch.Apart
+	owners     []int32
+	blockStart int
+	resultOf   func(listed int, value *V) (partial bool, err error)
+	_          prefetch.Apart
 }
 
 // keyedRun is tuples with their keys and times.
@@ -67,11 +69,9 @@ type foldException struct {
 	err       error
 }
 
-type readyFiring[K comparable, V any] struct {
-	window.Firing[K]
+type firedValue[V any] struct {
 	value   V
 	partial bool
-	err     error
 }
 
 // emptyShards gives each shard windows that hold nothing. Their partitions must have no keys.
@@ -91,7 +91,7 @@ func (w *folder[K, T, V, R]) emptyShards() error {
 		}
 		shard, partitions := *state.Held(windows), *state.Held(s.partitions)
 		shard.Open(w.env, w.Early != nil)
-		s.describeNext = shard.TakeListed
+		s.resultOf = shard.ResultOf
 		shard.OwnKeys(partitions.Bind, partitions.Unbind)
 		partitions.Behave(s.compute, s.target, shard.Locate)
 	}
@@ -100,13 +100,14 @@ func (w *folder[K, T, V, R]) emptyShards() error {
 
 // compute runs in the actor of the key whose firing it is.
 func (s *foldShard[K, T, V]) compute(i int) (err error) {
-	firing := s.inBlock(i)
-	firing.value, err = s.windows.Result()
-	firing.partial = s.windows.Partial()
+	fired := &s.values[s.blockStart+i]
+	fired.partial, err = s.resultOf(i, &fired.value)
 	return err
 }
 
-func (s *foldShard[K, T, V]) target(i int) (K, int32) { return s.inBlock(i).Key, state.Absent }
+func (s *foldShard[K, T, V]) target(i int) (K, int32) {
+	return s.firings[s.blockStart+i].Key, state.Absent
+}
 
 func (s *foldShard[K, T, V]) addNext() (err error) {
 	s.placements[s.folded], err = s.windows.Add(s.keys[s.folded], s.tuples[s.folded], s.times[s.folded])
@@ -202,27 +203,27 @@ func (s *foldShard[K, T, V]) position(i int) int {
 
 // fire has the keys' partitions compute results until the quota is ready.
 func (s *foldShard[K, T, V]) fire() {
-	s.firings, s.taken = slices.Delete(s.firings, 0, s.taken), 0
-	for len(s.firings) < s.quota && (len(s.firings) == 0 || s.firings[len(s.firings)-1].err == nil) {
+	s.firings, s.values, s.taken = slices.Delete(s.firings, 0, s.taken), slices.Delete(s.values, 0, s.taken), 0
+	for len(s.firings) < s.quota && s.failure == nil {
 		s.owners = s.windows.NextOwners(s.owners[:0])
 		s.exhausted = len(s.owners) == 0
 		if s.exhausted {
 			return
 		}
-		s.blockStart, s.firings = len(s.firings), slices.Grow(s.firings, len(s.owners))
-		done, err := state.Held(s.partitions).Fire(s.owners)
+		s.blockStart = len(s.firings)
+		s.resize(s.blockStart + len(s.owners))
+		state.Held(s.windows).Describe(s.firings[s.blockStart:])
+		done, err := state.Held(s.partitions).Roster.Fire(s.owners)
 		if err != nil {
-			s.inBlock(done).err = err
+			done, s.failure = done+1, err
+			s.resize(s.blockStart + done)
 		}
+		state.Held(s.windows).Take(done)
 	}
 	s.quota = s.fullQuota
 }
 
-// inBlock returns a firing of the block, and takes it from the windows if it is the next.
-func (s *foldShard[K, T, V]) inBlock(i int) *readyFiring[K, V] {
-	if s.blockStart+i == len(s.firings) {
-		s.firings = s.firings[:len(s.firings)+1]
-		s.describeNext(&s.firings[s.blockStart+i].Firing)
-	}
-	return &s.firings[s.blockStart+i]
+func (s *foldShard[K, T, V]) resize(firings int) {
+	added := max(firings-len(s.firings), 0)
+	s.firings, s.values = slices.Grow(s.firings, added)[:firings], slices.Grow(s.values, added)[:firings]
 }
