@@ -92,7 +92,8 @@ func (s *sliceStore) fireOrdered(block *firingBlock) {
 
 func (s *sliceStore) fireActive(block *firingBlock) {
 	r, hs := &s.round, &s.histories
-	keys := r.active[:min(len(r.active), foldChunk)]
+	const keysInBlock = foldChunk / 4 // as each has several parts
+	keys := r.active[:min(len(r.active), keysInBlock)]
 	for i, key := range keys {
 		hs.warm(keys, i)
 		s.fireHistory(block, key)

@@ -90,10 +90,15 @@ func directKind(t reflect.Type, delimiter rune) reflect.Kind {
 // append adds one record. After an error, dst is as long as before.
 func (e *encoder[T]) append(dst []byte, value T) ([]byte, error) {
 	*e.scratch = value
-	e.cells.reset()
+	return e.appendScratch(dst)
+}
+
+// appendScratch is append for a value that is in its place, which spares a copy.
+func (e *encoder[T]) appendScratch(dst []byte) ([]byte, error) {
 	if e.row != nil {
-		return e.appendRow(dst, *e.row)
+		return e.appendRow(dst, e.row)
 	}
+	e.cells.reset()
 	start := len(dst)
 	var previous []string
 	for i := range e.parts {
@@ -138,7 +143,7 @@ func appendKeys(dst []byte, previous, next []string) []byte {
 	return dst
 }
 
-func (e *encoder[T]) appendRow(dst []byte, row typesys.Row) ([]byte, error) {
+func (e *encoder[T]) appendRow(dst []byte, row *typesys.Row) ([]byte, error) {
 	if e.format != formatCSV {
 		return e.appendObject(dst, row), nil
 	}
@@ -146,8 +151,9 @@ func (e *encoder[T]) appendRow(dst []byte, row typesys.Row) ([]byte, error) {
 		e.columns = row.Names()
 	}
 	if slices.Equal(row.Names(), e.columns) {
-		for i := range e.columns {
-			dst = e.appendCell(dst, i, row.At(i))
+		column := 0
+		for _, v := range row.All() { // each call of At would copy the row
+			dst, column = e.appendCell(dst, column, v), column+1
 		}
 		return dst, nil
 	}
@@ -163,7 +169,7 @@ func (e *encoder[T]) appendRow(dst []byte, row typesys.Row) ([]byte, error) {
 }
 
 // appendObject is [typesys.Row.AppendJSON], but quotes a list of names only once for the rows that share it.
-func (e *encoder[T]) appendObject(dst []byte, row typesys.Row) []byte {
+func (e *encoder[T]) appendObject(dst []byte, row *typesys.Row) []byte {
 	names := row.Names()
 	if len(names) == 0 || len(names) != len(e.names) || &names[0] != &e.names[0] {
 		e.names, e.keys = names, e.keys[:0]
@@ -173,9 +179,10 @@ func (e *encoder[T]) appendObject(dst []byte, row typesys.Row) []byte {
 		e.keys = append(e.keys, jsonKey(name))
 	}
 	dst = append(dst, '{')
-	start := len(dst)
-	for i, key := range e.keys {
-		v := row.At(i)
+	start, keys := len(dst), e.keys
+	for _, v := range row.All() {
+		key := keys[0]
+		keys = keys[1:]
 		if v.Kind() == typesys.KindAbsent {
 			continue
 		}

@@ -136,7 +136,6 @@ func (f *feeder[T]) feed(ctx context.Context) error {
 		f.at.Layout = lay
 		f.at = f.at.after(st.fill(nil, lay.Start, 0))
 	}
-	records := newRecord(f.req, lay, f.name).scanner
 	// The first block ignores the limit, which was set without knowing how long the header is.
 	for limited := false; ; limited = true {
 		b := f.borrow(ctx, limited)
@@ -146,7 +145,7 @@ func (f *feeder[T]) feed(ctx context.Context) error {
 		// A little more than is allowed, so that the last whole record reaches the limit.
 		const slack = 1 << 10
 		size := min(f.blockSize, slack+int(min(max(f.limit.Load()-f.at.Offset, 0), largestBlock)))
-		if b.text, err = st.next(b.text, size, lay.Newline, records); err != nil {
+		if b.text, err = st.next(b.text, size, lay); err != nil {
 			if len(lay.Columns) == 0 && f.at.Offset == 0 {
 				f.at.Layout = nil // an empty file decides nothing about what it may grow into
 			}

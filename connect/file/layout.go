@@ -65,6 +65,19 @@ func (l *layout) dialectWith(delimiter byte) csvscan.Scanner {
 	return dialect
 }
 
+// cut returns the size of the whole records at the start of s, of which more is to come.
+func (l *layout) cut(s string) int {
+	switch l.Format {
+	case formatCSV:
+		dialect := l.dialect()
+		return dialect.Cut(s)
+	case formatJSONStream:
+		return wholeElements(s, l.Opener)
+	default:
+		return strings.LastIndexByte(s, l.Newline) + 1
+	}
+}
+
 // tabular reports whether every row has the same columns.
 func (l *layout) tabular() bool { return l.Format == formatCSV || l.Format == formatLines }
 

@@ -47,8 +47,6 @@ type scanner interface {
 	// text and values. It returns the bytes and line ends that it used. If they
 	// held no record, the text is empty.
 	scan(s string, r *Record) (size, breaks int, err error)
-	// cut returns the size of the whole records at the start of s, of which more is to come.
-	cut(s string) int
 	// row returns every field of the latest record, in memory of its own.
 	row(text string) typesys.Row
 }

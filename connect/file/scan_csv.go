@@ -68,8 +68,6 @@ func (c *csvScanner) use(later []string) {
 	c.shortest = min(max(cmp.Or(needed, len(c.columns)), least), len(c.columns))
 }
 
-func (c *csvScanner) cut(s string) int { return c.Cut(s) }
-
 func (c *csvScanner) scan(s string, r *Record) (size, breaks int, err error) {
 	size = c.Locate(s)
 	// A row that is as wide as the header, and does not start as anything else may, needs only the wanted cells.

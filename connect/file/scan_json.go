@@ -38,20 +38,6 @@ func newJSONScanner(req *request, lay *layout) *jsonScanner {
 	})
 }
 
-func (j *jsonScanner) cut(s string) int {
-	if j.layout.Format == formatJSONLines {
-		return strings.LastIndexByte(s, j.layout.Newline) + 1
-	}
-	for done := 0; ; {
-		done += betweenElements(s[done:])
-		size := elementSize(s[done:], j.layout.Opener)
-		if size == 0 {
-			return done
-		}
-		done += size
-	}
-}
-
 func (j *jsonScanner) scan(s string, r *Record) (size, breaks int, err error) {
 	if j.layout.Format == formatJSONStream {
 		return j.scanElement(s, r)

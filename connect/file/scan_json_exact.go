@@ -44,7 +44,7 @@ func (s *survey) findExactNames(ctx context.Context, path string) error {
 	if names == nil {
 		return nil
 	}
-	return eachBlock(ctx, s.req, path, s.layout, s.record.scanner, func(text string) bool {
+	return eachBlock(ctx, s.req, path, s.layout, func(text string) bool {
 		names = slices.DeleteFunc(names, func(name string) bool {
 			found := strings.Contains(text, name[strings.LastIndexByte(name, '.')+1:]+`"`) &&
 				!eachRow(text, s.record, func() bool { return exactMember(s.record.text, name) == "" })

@@ -42,3 +42,15 @@ func elementSize(s, opener string) int {
 	}
 	return 0
 }
+
+// wholeElements returns the size of those at the start of s.
+func wholeElements(s, opener string) int {
+	for done := 0; ; {
+		done += betweenElements(s[done:])
+		size := elementSize(s[done:], opener)
+		if size == 0 {
+			return done
+		}
+		done += size
+	}
+}

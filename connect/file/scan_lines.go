@@ -73,8 +73,6 @@ func newLineScanner(req *request, lay *layout) *lineScanner {
 	return l
 }
 
-func (l *lineScanner) cut(s string) int { return strings.LastIndexByte(s, l.layout.Newline) + 1 }
-
 func (l *lineScanner) scan(s string, r *Record) (size, breaks int, err error) {
 	size, breaks = strings.IndexByte(s, l.layout.Newline)+1, 1
 	if size == 0 {

@@ -129,14 +129,15 @@ func (s *Sink[T]) Write(ctx context.Context, value T) (err error) {
 	if s.failed != nil {
 		return s.failed
 	}
+	*s.encoder.scratch = value
 	if s.format == formatCSV && s.encoder.columns == nil {
 		// The first row names the columns.
-		if _, err := s.encoder.append(nil, value); err != nil {
+		if _, err := s.encoder.appendScratch(nil); err != nil {
 			return blame.BadTuple(err)
 		}
 		s.startCSV()
 	}
-	if s.buffer, err = s.encoder.append(s.buffer, value); err != nil {
+	if s.buffer, err = s.encoder.appendScratch(s.buffer); err != nil {
 		return blame.BadTuple(err)
 	}
 	if s.buffer = append(s.buffer, '\n'); len(s.buffer) >= sinkBuffer {

@@ -116,8 +116,10 @@ func (sp *split[T]) halt() {
 	for b := f.next(); b != nil; b = f.next() {
 		ahead = append(ahead, b)
 	}
-	if len(ahead) > 0 {
-		f.at = ahead[0].from.after(ahead[0].text[:ahead[0].textTaken])
+	if sp.current != nil && sp.current == sp.last {
+		f.at = sp.start
+	} else if len(ahead) > 0 {
+		f.at = ahead[0].from // no row of it has been taken
 	}
 	if sp.stream != nil && !sp.stream.seekable() {
 		var texts [][]byte

@@ -160,17 +160,17 @@ func (st *stream) unread(rest []byte) {
 }
 
 // next reads about size bytes of whole records into buf's memory.
-func (st *stream) next(buf []byte, size int, newline byte, records scanner) ([]byte, error) {
+func (st *stream) next(buf []byte, size int, lay *layout) ([]byte, error) {
 	buf = buf[:0]
 	for wait := time.Duration(0); ; {
 		buf = st.fill(buf, size, wait)
 		n := len(buf)
 		if !st.ended() {
-			n = records.cut(view(buf))
+			n = lay.cut(view(buf))
 		}
-		if _, csv := records.(*csvScanner); csv && n == 0 && len(buf) == longestBuffer {
+		if lay.Format == formatCSV && n == 0 && len(buf) == longestBuffer {
 			// A quote that stays open this long costs only its own line.
-			n = strings.IndexByte(view(buf), newline) + 1
+			n = strings.IndexByte(view(buf), lay.Newline) + 1
 		}
 		switch {
 		case n > 0:

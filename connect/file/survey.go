@@ -86,7 +86,7 @@ func surveySample(req *request, sample string, final, full bool) (*survey, error
 	}
 	body := sample[lay.Start:]
 	if !final {
-		body = body[:s.record.scanner.cut(body)]
+		body = body[:lay.cut(body)]
 	}
 	marks, seen := make([]markSurvey, len(lay.Marks)), map[string]bool{}
 	var quoted markSurvey
@@ -203,12 +203,12 @@ func (s *survey) finish(ctx context.Context, st *stream) (*layout, error) {
 // lookAhead fills r with each readable row of a file while more returns true.
 func lookAhead(ctx context.Context, req *request, path string, lay *layout, r *Record, more func() bool) error {
 	r.useHeader(nil)
-	return eachBlock(ctx, req, path, lay, r.scanner, func(text string) bool { return eachRow(text, r, more) })
+	return eachBlock(ctx, req, path, lay, func(text string) bool { return eachRow(text, r, more) })
 }
 
 // eachBlock gives a file's whole records to more while that returns true.
 // A fault in the text ends it quietly: the run will report that in its place.
-func eachBlock(ctx context.Context, req *request, path string, lay *layout, records scanner, more func(text string) bool) error {
+func eachBlock(ctx context.Context, req *request, path string, lay *layout, more func(text string) bool) error {
 	st, err := openFile(req, path, lay)
 	if err != nil {
 		return err
@@ -216,7 +216,7 @@ func eachBlock(ctx context.Context, req *request, path string, lay *layout, reco
 	defer st.close()
 	buf := st.fill(nil, lay.Start, 0)
 	for ctx.Err() == nil {
-		buf, _ = st.next(buf, largestBlock, lay.Newline, records)
+		buf, _ = st.next(buf, largestBlock, lay)
 		if len(buf) == 0 || !more(view(buf)) {
 			break
 		}

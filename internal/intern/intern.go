@@ -168,5 +168,6 @@ func (c *Cache) startAgain() {
 		c.resting = restPerMiss * c.misses
 	}
 	clear(c.short)
-	c.long, c.shortCount, c.longBytes, c.hits, c.misses = nil, 0, 0, 0, 0
+	clear(c.long)
+	c.shortCount, c.longBytes, c.hits, c.misses = 0, 0, 0, 0
 }

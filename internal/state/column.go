@@ -18,6 +18,13 @@ const Absent Slot = -1
 // on each slot, which would be mispredicted where keys come and go.
 type Places [lookupBlock]uint8
 
+var everyPlace = func() (all Places) {
+	for place := range all {
+		all[place] = uint8(place)
+	}
+	return all
+}()
+
 // Absent returns the places of the slots that are absent.
 func (p *Places) Absent(slots []Slot) []uint8 { return p.withSign(slots, 0) }
 

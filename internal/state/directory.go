@@ -127,14 +127,14 @@ func (d *directory) seek(hash uint64, steps uint32) (*bucket, uint32) {
 // guess finds for each of up to lookupBlock hashes the first slot with its tag, or Absent.
 // It probes one step for every hash, then another for those that need it, and so on.
 // No branch then depends on a bucket, so cache misses overlap and nothing is mispredicted.
-func (d *directory) guess(hashes []uint64, slots []Slot) {
+func (d *directory) guess(hashes []uint64, slots []Slot) (someAbsent bool) {
 	buckets, mask, slots := d.buckets, d.mask(), slots[:len(hashes)]
 	var pending [lookupBlock]uint8
-	left := 0
+	left, signs := 0, Slot(0)
 	for n, hash := range hashes {
 		b := buckets[tagOf(hash)&mask]
 		pending[uint8(left)], slots[n] = uint8(n), b.slotOrAbsent()
-		left += passesBy(b.tag, tagOf(hash))
+		left, signs = left+passesBy(b.tag, tagOf(hash)), signs|b.slotOrAbsent()
 	}
 	for step := uint32(1); left > 0; step++ {
 		round := pending[:left]
@@ -143,9 +143,10 @@ func (d *directory) guess(hashes []uint64, slots []Slot) {
 			wanted := tagOf(hashes[n])
 			b := buckets[(wanted+step)&mask]
 			pending[uint8(left)], slots[n] = n, b.slotOrAbsent()
-			left += passesBy(b.tag, wanted)
+			left, signs = left+passesBy(b.tag, wanted), signs|b.slotOrAbsent()
 		}
 	}
+	return signs < 0
 }
 
 func (b bucket) slotOrAbsent() Slot { return b.slot | ^(int32(b.tag) >> 31) }

@@ -182,19 +182,22 @@ func (t *Table[K, V]) guess(keys []K, hashes []uint64, slots []Slot) (missed boo
 	if far {
 		t.directory.fetch(hashes)
 	}
-	t.directory.guess(hashes, slots)
+	missed = t.directory.guess(hashes, slots)
 	if far {
 		t.rows.Warm(slots)
 	}
 	t.warmTexts(slots)
 	rows := t.rows.Column
-	present := t.places.present(slots)
+	present := everyPlace[:len(slots)]
+	if missed {
+		present = t.places.present(slots)
+	}
 	for _, i := range present {
 		if rows.At(slots[i]).key != keys[i] {
 			slots[i], missed = Absent, true
 		}
 	}
-	return missed || len(present) < len(slots)
+	return missed
 }
 
 func (t *Table[K, V]) insertMissed(keys []K, hashes []uint64, slots, added []Slot) []Slot {

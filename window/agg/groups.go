@@ -8,7 +8,6 @@ import (
 	"github.com/weir/weir/internal/codec"
 	"github.com/weir/weir/internal/footprint"
 	"github.com/weir/weir/internal/keyed"
-	"github.com/weir/weir/internal/panics"
 	"github.com/weir/weir/internal/state"
 )
 
@@ -154,24 +153,11 @@ func (c *groupColumn[T, G, R]) enrol(r row, key G) Slot {
 	return m.slot
 }
 
-func (c *groupColumn[T, G, R]) keyOf(value T) G {
-	key := c.key(value)
-	keyed.MustCompare(key) // the second phase must not panic
-	return key
-}
-
 func (c *groupColumn[T, G, R]) stage(values []T) (int, error) {
-	n, err := c.stageKeys(values)
-	staged, innerErr := c.inner.Stage(values[:n])
+	keys, err := keyed.Extract(c.staged, values, c.key)
+	staged, innerErr := c.inner.Stage(values[:len(keys)])
+	c.staged = keys
 	return staged, cmp.Or(innerErr, err)
-}
-
-func (c *groupColumn[T, G, R]) stageKeys(values []T) (n int, err error) {
-	defer panics.Into(&err)
-	for c.staged = resized(c.staged, len(values)); n < len(values); n++ {
-		c.staged[n] = c.keyOf(values[n])
-	}
-	return n, nil
 }
 
 func (c *groupColumn[T, G, R]) commit(rows []row, times []int64) {
@@ -186,7 +172,8 @@ func (c *groupColumn[T, G, R]) commit(rows []row, times []int64) {
 }
 
 func (c *groupColumn[T, G, R]) extractOne(value T) {
-	c.pending = c.keyOf(value)
+	c.pending = c.key(value)
+	keyed.MustCompare(c.pending) // the second phase must not panic
 	c.inner.columns.extractOne(value)
 }
 
