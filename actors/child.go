@@ -23,6 +23,10 @@ type child struct {
 	err     error
 	failure *childFailure
 
+	// firstBox is its box until it is spawned again. Lying here, it costs a message no page of its own.
+	firstBox mailbox.Inline
+	spawned  bool
+
 	// receiver is the shard or partition. It outlives each restart.
 	receiver actor.Actor
 	pid      *actor.PID
@@ -76,7 +80,11 @@ func newSpawner(parent *Shard, role Role) *spawner {
 // spawn runs on the parent's goroutine. A parent that restarts stops its
 // children, so they are spawned again when next needed.
 func (c *child) spawn() {
-	c.box, c.parent.starting = &mailbox.Inline{}, c
+	c.box, c.parent.starting = &c.firstBox, c
+	if c.spawned {
+		c.box = &mailbox.Inline{} // the old PID may still be sent to
+	}
+	c.spawned = true
 	c.pid = c.parent.ctx.SpawnPrefix(c.props, c.role.String())
 	if c.role == rolePartition {
 		c.parent.node.Stats.Partitions.Add(1)

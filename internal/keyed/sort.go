@@ -188,8 +188,8 @@ const (
 	manyTexts = 128
 	// fewRanks is up to how many ranks are left to an insertion sort.
 	fewRanks = 16
-	// widestDigit keeps the counts of one pass in the nearest cache.
-	widestDigit = 12
+	// widestDigit keeps the counts of one pass in a near cache.
+	widestDigit = 14
 )
 
 // groupRanks splits ranks[from:to] by their leading bits, stably, until each

@@ -122,7 +122,9 @@ func (t *Table[K, V]) add(key K, hash uint64, free *bucket) Slot {
 	slot := t.rows.New()
 	r := t.rows.At(slot)
 	r.key, r.tag = key, t.directory.add(hash, slot, free)
-	t.keys.Observe(key)
+	if t.keys.Due(1) {
+		t.keys.Sample(key)
+	}
 	return slot
 }
 
