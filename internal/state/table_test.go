@@ -38,6 +38,9 @@ func checkTable[K cmp.Ordered](t *testing.T, keyCount int, keyOf func(int) K) {
 			t.Fatalf("step %d: %d keys and %d new ones, want %d and %d", step, table.Len(), len(added), len(model), len(model)-before)
 		}
 		gone := slices.Compact(slices.Sorted(slices.Values(slots[:len(slots)/3])))
+		if step%40 == 0 { // most keys leave at once, as when a window closes
+			gone = slices.DeleteFunc(slices.Collect(table.Slots()), func(Slot) bool { return random.IntN(8) == 0 })
+		}
 		for _, slot := range gone {
 			delete(model, table.Key(slot))
 		}

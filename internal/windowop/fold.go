@@ -37,6 +37,9 @@ type folder[K comparable, T, V, R any] struct {
 	out  *graph.TypedOutput[R]
 	spec window.Spec
 	env  state.Env
+	// missed is what an upgrade came too late for, and echoes says that shards must count late firings together.
+	missed *upgrade.Missed
+	echoes bool
 
 	shards              []*foldShard[K, T, V]
 	hasher              keyed.Hasher[K]
@@ -67,7 +70,7 @@ func Fold[K comparable, T, V, R any](in *graph.TypedInput[T], out *graph.TypedOu
 	upgrade.Give(&config.Aggregate, upgrade.Of(op.Node))
 	w := &folder[K, T, V, R]{
 		FoldConfig: config, op: op, in: in, out: out, spec: spec, hasher: keyed.NewHasher[K](), compare: keyed.Compare[K](),
-		lateCount: op.LateCounter(), gapCount: op.DropCounter(droppedInGap),
+		missed: missedBy(op), lateCount: op.LateCounter(), gapCount: op.DropCounter(droppedInGap),
 		fold: (*foldShard[K, T, V]).foldAndFire, fire: (*foldShard[K, T, V]).fire,
 	}
 	in.NeedsTimes = true
@@ -85,7 +88,7 @@ func Fold[K comparable, T, V, R any](in *graph.TypedInput[T], out *graph.TypedOu
 		return nil
 	}
 	op.Require(config.Key != nil || !spec.NeedsKey(), "the window is partitioned, so it needs KeyBy")
-	op.Node.ManualWatermark = op.Node.ManualWatermark || spec.FiresLate()
+	op.Node.ManualWatermark, w.echoes = op.Node.ManualWatermark || spec.FiresLate(), len(w.shards) > 1 && spec.FiresLate()
 	if w.Early != nil {
 		w.owed = newOwedKeys[K](op, w.Early)
 		op.OnWatermark(nil, w.reportUpTo)
@@ -130,7 +133,7 @@ func (w *folder[K, T, V, R]) onBatch(batch *actors.Batch[T]) error {
 	keys, keyErr := keyed.Extract(w.keys, batch.Tuples, w.Key)
 	n := len(keys)
 	w.keys, w.watermarks, w.failed = keys, batch.Marks, w.failed[:0]
-	missedBy(w.op).See(batch.Times, w.op.Lag)
+	w.missed.See(batch.Times, w.op.Lag)
 	for more := true; more; more = batch.Done < n {
 		end := w.firstAffected(batch.Times[:n])
 		if err := w.foldRun(batch, batch.Done, end); err != nil {

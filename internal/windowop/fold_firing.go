@@ -89,8 +89,10 @@ func (w *folder[K, T, V, R]) emit(s *foldShard[K, T, V], rival *window.Firing[K]
 		last := s.taken == len(s.firings)
 		if f.Start != leaving.Start || f.End != leaving.End || !out.inWindow {
 			out.beginWindow(f.End)
-			leaving.Start, leaving.End, leaving.Index, w.leavingEarly = f.Start, f.End, f.Index, beganEarlier(w.op, &w.spec, f.Start, f.End)
-			w.echo(f)
+			leaving.Start, leaving.End, leaving.Index, w.leavingEarly = f.Start, f.End, f.Index, w.missed.Some && beganEarlier(w.op, &w.spec, f.Start, f.End)
+			for i := 0; w.echoes && i < len(w.shards); i++ {
+				w.shards[i].windows.Echo(*f)
+			}
 		}
 		if failure := s.failure; failure != nil && last {
 			s.failure = nil
@@ -149,13 +151,5 @@ func (w *folder[K, T, V, R]) before(a, b *window.Firing[K]) bool {
 		return a.Start < b.Start
 	default:
 		return w.compare(a.Key, b.Key) < 0
-	}
-}
-
-func (w *folder[K, T, V, R]) echo(firing *window.Firing[K]) {
-	if len(w.shards) > 1 && w.spec.FiresLate() {
-		for _, s := range w.shards {
-			s.windows.Echo(*firing)
-		}
 	}
 }
