@@ -103,9 +103,7 @@ func (c *child) attempt(message any) error {
 	if n != nil {
 		n.Commit()
 	}
-	if c.box == nil || !c.box.Deliver(message) {
-		c.deliver(message)
-	}
+	c.deliver(message)
 	switch {
 	case n == nil:
 	case c.err != nil:

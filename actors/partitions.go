@@ -89,16 +89,19 @@ func (p innerPartitions[K]) Bind(key K, state int32) (handle int32) {
 	return handle
 }
 
-// Unbind takes the actors of some keys away. Their restarts are kept.
-func (p innerPartitions[K]) Unbind(handles ...int32) {
-	if len(handles) > 1 {
-		p.Roster.fetch(handles)
+// Unbind takes a key's actor away. The key's restarts are kept.
+func (p innerPartitions[K]) Unbind(handle int32) {
+	if resident := p.Roster.resident(handle); resident != nil {
+		p.set.leave(p.set.keyed[handle&indexMask])
+		p.Roster.vacate(resident, handle)
 	}
+}
+
+// UnbindAll does Unbind for many keys, faster.
+func (p innerPartitions[K]) UnbindAll(handles []int32) {
+	p.Roster.fetch(handles)
 	for _, handle := range handles {
-		if resident := p.Roster.resident(handle); resident != nil {
-			p.set.leave(p.set.keyed[handle&indexMask])
-			p.Roster.vacate(resident, handle)
-		}
+		p.Unbind(handle)
 	}
 }
 

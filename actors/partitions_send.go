@@ -56,7 +56,7 @@ func (p innerPartitions[K]) Query(key K, read func(key K, state int32) error) ([
 		p.set.adopt(to, key)
 		defer p.set.leave(to)
 	}
-	q := &query{work: work{generation: uint8(handle >> indexBits), task: func() error { return read(to.key, to.state) }}}
+	q := &query{work: work{generation: generationOf(handle), task: func() error { return read(to.key, to.state) }}}
 	p.Roster.shard.start()
 	to.deliver(q)
 	return q.restarts, q.err

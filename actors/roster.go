@@ -34,11 +34,13 @@ const (
 	cachedActors = 1 << 8
 )
 
+func generationOf(handle int32) uint8 { return uint8(handle >> indexBits) }
+
 func (r *roster) actor(handle int32) *partition { return r.actors[handle&indexMask] }
 
 // resident returns the actor of a handle, or nil for the pooled one and for a key that has gone.
 func (r *roster) resident(handle int32) *partition {
-	if p := r.actor(handle); handle != 0 && p.generation == uint8(handle>>indexBits) {
+	if p := r.actor(handle); handle != 0 && p.generation == generationOf(handle) {
 		return p
 	}
 	return nil
@@ -108,7 +110,7 @@ func (r *roster) Fire(handles []int32) (done int, err error) {
 // send makes one attempt, and returns the actor that has the outcome. The pooled one stands in for a key's that has gone.
 func (r *roster) send(handle, next, end int32, task func() error) *partition {
 	to, mail := r.actor(handle), &r.mail
-	mail.generation, mail.next, mail.end, mail.task = uint8(handle>>indexBits), next, end, task
+	mail.generation, mail.next, mail.end, mail.task = generationOf(handle), next, end, task
 	if task == nil {
 		_ = to.attempt((*fire)(mail))
 	} else {
@@ -123,7 +125,7 @@ func (r *roster) send(handle, next, end int32, task func() error) *partition {
 // resume puts back the message in progress, as its task may have called another key's actor.
 func (r *roster) resume(outer work) { r.mail = outer }
 
-// fetch fetches the actors behind some handles.
+// fetch brings the actors behind some handles into the cache.
 func (r *roster) fetch(handles []int32) {
 	var touch prefetch.Touch
 	for _, handle := range handles {

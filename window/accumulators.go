@@ -77,6 +77,9 @@ func (p *accumulatorPool) unpin(key keySlot) {
 	}
 }
 
+// keptUnused is the most scratch space that free keeps, in keys.
+const keptUnused = 1 << 12
+
 // free frees accumulators, each of the key beside it.
 func (p *accumulatorPool) free(keys []keySlot, slots []agg.Slot) {
 	p.accumulatorLog.ExpireAll(slots)
@@ -99,6 +102,8 @@ func (p *accumulatorPool) free(keys []keySlot, slots []agg.Slot) {
 			count += int(uint32(held.accumulators-1) >> 31) // as a branch, this would be mispredicted
 		}
 	}
-	p.unused = unused
+	if cap(unused) <= keptUnused {
+		p.unused = unused
+	}
 	p.removeKeys(unused[:count])
 }

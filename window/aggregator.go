@@ -77,7 +77,7 @@ type openWindows[K comparable] struct {
 }
 
 // foldChunk is how many tuples pass each step of a fold together: enough to
-// overlap cache misses, and few enough to stay in the nearest cache.
+// overlap cache misses, and few enough to stay in the nearest cache. A byte numbers them.
 const foldChunk = 256
 
 // windowStore knows which accumulators make up each open window.

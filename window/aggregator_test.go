@@ -128,7 +128,7 @@ func TestAggregatorAgainstModel(t *testing.T) {
 			if seed%2 == 0 {
 				a.Owners(acquire, release)
 			} else {
-				state.Held(a).OwnKeys(func(key int, _ int32) int32 { return acquire(key) }, func(owners ...int32) { holds[a] -= len(owners) })
+				state.Held(a).OwnKeys(func(key int, _ int32) int32 { return acquire(key) }, func(owners []int32) { holds[a] -= len(owners) })
 			}
 			return a
 		}

@@ -10,7 +10,7 @@ import (
 // ownership has the callbacks of an [Aggregator]. Each may be nil.
 type ownership[K comparable] struct {
 	acquireKey  func(key K, slot int32) int32
-	releaseKeys func(...int32)
+	releaseKeys func([]int32)
 	acquire     func(K) int32
 	release     func(int32)
 }
@@ -24,9 +24,9 @@ type accumulatorTag[K comparable] struct {
 }
 
 // OwnKeys makes the aggregator call acquire when a key gets its first open window,
-// and release, with any result but zero, when its last closes. The slot is a small
-// number that no other key has meanwhile. Call it before adding or restoring anything.
-func (a aggregatorShard[K, T, R]) OwnKeys(acquire func(key K, slot int32) int32, release func(...int32)) {
+// and release with the results, other than zero, of keys whose last has closed; it must not keep that list.
+// The slot is a small number that no other key has meanwhile. Call it before adding or restoring anything.
+func (a aggregatorShard[K, T, R]) OwnKeys(acquire func(key K, slot int32) int32, release func([]int32)) {
 	a.aggregator.acquireKey, a.aggregator.releaseKeys = acquire, release
 }
 
@@ -125,11 +125,11 @@ func (w *openWindows[K]) disown(keys []keySlot) {
 		rows.Warm(chunk)
 		for _, key := range chunk {
 			owner := rows.At(key).owner
-			owners[uint8(count)] = owner
-			count += int(min(uint32(owner), 1))
+			owners[count] = owner
+			count += int(min(uint32(owner), 1)) // as a branch, this would be mispredicted
 		}
 		if count > 0 {
-			w.releaseKeys(owners[:count]...)
+			w.releaseKeys(owners[:count])
 		}
 	}
 	w.pool.keyLog.ExpireAll(keys)

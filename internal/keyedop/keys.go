@@ -68,7 +68,7 @@ type step interface {
 type keyActors[K comparable] interface {
 	Bind(key K, slot int32) (handle int32)
 	Rebind(handle, slot int32)
-	Unbind(handles ...int32)
+	Unbind(handle int32)
 	Query(key K, read func(K, int32) error) ([]actors.Restart, error)
 }
 
@@ -76,7 +76,7 @@ type keyShard[K comparable] struct {
 	space *keySpace[K]
 	index int
 	step  step
-	// actors has the further methods of partitions.
+	// actors and roster have the further methods of partitions.
 	partitions *actors.Partitions[K]
 	actors     keyActors[K]
 	roster     interface {
@@ -221,7 +221,7 @@ func (s *keyShard[K]) release(slot state.Slot) {
 		return
 	}
 	if row.actor != 0 {
-		s.actors.Unbind(append(s.handle[:0], row.actor)...)
+		s.actors.Unbind(row.actor)
 	}
 	s.last.known = false
 	s.table.Remove(slot)

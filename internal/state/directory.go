@@ -124,7 +124,7 @@ func (d *directory) seek(hash uint64, steps uint32) (*bucket, uint32) {
 	return &buckets[(wanted+steps)&mask], steps
 }
 
-// guess finds for each of up to lookupBlock hashes the first slot with its tag, or Absent.
+// guess finds for each of up to lookupBlock hashes the first slot with its tag, or Absent, and reports whether any is that.
 // It probes one step for every hash, then another for those that need it, and so on.
 // No branch then depends on a bucket, so cache misses overlap and nothing is mispredicted.
 func (d *directory) guess(hashes []uint64, slots []Slot) (someAbsent bool) {

@@ -122,7 +122,7 @@ func (t *Table[K, V]) add(key K, hash uint64, free *bucket) Slot {
 	slot := t.rows.New()
 	r := t.rows.At(slot)
 	r.key, r.tag = key, t.directory.add(hash, slot, free)
-	if t.keys.Due(1) {
+	if t.keys.Due(1) { // Observe is not inlined
 		t.keys.Sample(key)
 	}
 	return slot

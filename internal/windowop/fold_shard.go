@@ -92,7 +92,7 @@ func (w *folder[K, T, V, R]) emptyShards() error {
 		shard, partitions := *state.Held(windows), *state.Held(s.partitions)
 		shard.Open(w.env, w.Early != nil)
 		s.resultOf = shard.ResultOf
-		shard.OwnKeys(partitions.Bind, partitions.Unbind)
+		shard.OwnKeys(partitions.Bind, partitions.UnbindAll)
 		partitions.Behave(s.compute, s.target, shard.Locate)
 	}
 	return nil
