@@ -28,6 +28,7 @@ type Inlet struct {
 	forwards []*Outlet
 	arrived  func(mailbox.Parcel)
 	ahead    func(handled unsafe.Pointer)
+	prepare  func(mailbox.Parcel) mailbox.Parcel
 	inletState
 	inletHolder //nolint:unused // package state calls its promoted method
 }

@@ -48,6 +48,20 @@ func (in innerInlet) ForwardTo(out *Outlet) { in.forwards = append(in.forwards, 
 // OnArrival sets a function that sees each batch before it is handled.
 func (in innerInlet) OnArrival(see func(mailbox.Parcel)) { in.arrived = see }
 
+// Delegate sets work on a batch that its producer does instead, on its own goroutine and between
+// its own messages, whenever the input has fallen behind. The work may return nil to decline.
+func (in innerInlet) Delegate(prepare func(batch mailbox.Parcel) mailbox.Parcel) {
+	in.prepare = prepare
+}
+
+// Prepared returns the result of that for the batch in progress, or nil, and the place in that batch of the handler's first tuple.
+func (in innerInlet) Prepared() (prepared mailbox.Parcel, first int) {
+	if l := in.node.culprit; l != nil {
+		return state.Held(in.node.box).Enclosed(l.lane), l.value
+	}
+	return nil, 0 // the handler has only marks
+}
+
 // LookAhead sets a function that sees every [state.Step]th tuple when [TypedInlet.OnTuple]
 // has handled it. It may read on in memory, up to the end of the Step that lies [state.Sight] ahead.
 func (in innerInlet) LookAhead(see func(handled unsafe.Pointer)) { in.ahead = see }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/mailbox"
 	"github.com/weir/weir/punctuation"
 )
@@ -15,6 +16,8 @@ const (
 	// maxLinger is for how many input batches a busy node may keep a thin batch
 	// back, so as not to wake its consumer for next to nothing.
 	maxLinger = 8
+	// backlog is how many batches on a lane show that its consumer is the slower side.
+	backlog = 2
 )
 
 // Outlet is the part of an output port that does not depend on its tuple type.
@@ -39,6 +42,8 @@ type Outlet struct {
 	node  *Node
 	typed typedOutlet
 	lanes []*mailbox.Lane
+	// delegating has the connections whose inputs have work that this port may do.
+	delegating []*link
 	// fused says that its one reader may run on this goroutine.
 	fused bool
 	// markersRead and watermarksRead say that some handler further down gets each of those.
@@ -81,6 +86,7 @@ type savepoint struct {
 // typedOutlet is all of a port that is compiled again for each tuple type.
 type typedOutlet interface {
 	truncate(tuples int)
+	outgoing() mailbox.Parcel
 	sendBatch()
 	unpack(parcel mailbox.Parcel, each func(any) error) (times []int64, marks []mailbox.Mark, err error)
 	saveHeld(*link) ([]byte, error)
@@ -173,7 +179,17 @@ func (o *Outlet) sendIfWorthwhile() {
 	starving := o.node.tree.thinning.Load() != nil || slices.ContainsFunc(o.lanes, func(lane *mailbox.Lane) bool { return lane.Len() == 0 })
 	if o.lingers >= maxLinger || 2*o.count > o.size || starving && (o.count > 0 || o.watermarksRead || o.markersRead) {
 		o.node.Commit()
+		o.prepareForReaders()
 		o.send()
+	}
+}
+
+// prepareForReaders calls their users' code, so it must not run inside a handler, which may hold a lock.
+func (o *Outlet) prepareForReaders() {
+	for _, l := range o.delegating {
+		if l.lane.Len() >= backlog {
+			state.Held(o.node.box).Enclose(l.lane, l.inlet.prepare(o.typed.outgoing()))
+		}
 	}
 }
 

@@ -130,6 +130,8 @@ func (o innerOutlet[T]) FillAmong(count int, marks []mailbox.Mark) {
 
 func (o *TypedOutlet[T]) truncate(tuples int) { o.batch.Truncate(tuples, 0) }
 
+func (o *TypedOutlet[T]) outgoing() mailbox.Parcel { return o.batch }
+
 func (o *TypedOutlet[T]) sendBatch() {
 	times := len(o.batch.Times)
 	o.batch.Marks = o.marks

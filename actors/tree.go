@@ -173,6 +173,9 @@ func (t *Tree) wire() {
 				from.fused = true
 				state.Held(n.box).Fuse(l.lane)
 			}
+			if l.inlet.prepare != nil && l.convert == nil {
+				from.delegating = append(from.delegating, l)
+			}
 			from.lanes = append(from.lanes, l.lane)
 		}
 	}

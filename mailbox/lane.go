@@ -24,9 +24,10 @@ type Lane struct {
 	producer, consumer *Mailbox
 	index              int
 	fusable            bool
+	enclosed           Parcel // only the producer uses it
 
 	// Guarded by consumer.mu.
-	parcels queue[Parcel]
+	parcels queue[delivery]
 	paused  bool
 
 	length atomic.Int32
@@ -55,7 +56,8 @@ func (l *Lane) Exhausted() bool { return l.exhausted.Load() }
 func (l *Lane) push(parcel Parcel) {
 	m := l.consumer
 	m.mu.Lock()
-	l.parcels.push(parcel)
+	l.parcels.push(delivery{parcel, l.enclosed})
+	l.enclosed = nil
 	l.length.Store(int32(l.parcels.size))
 	if l.parcels.size >= l.Credits && !l.ClosesCycle {
 		l.exhausted.Store(true)
@@ -76,24 +78,27 @@ func (l *Lane) push(parcel Parcel) {
 func (l *Lane) Head() Parcel {
 	l.consumer.mu.Lock()
 	defer l.consumer.mu.Unlock()
-	return *l.parcels.at(0)
+	return l.parcels.at(0).parcel
 }
 
 // Pop releases the first parcel and returns its credit. Until then the parcel
 // stays on the lane, so a restart of the consumer loses neither.
 func (l *Lane) Pop() {
 	l.consumer.mu.Lock()
-	parcel := l.parcels.pop()
+	done := l.parcels.pop()
 	l.length.Store(int32(l.parcels.size))
 	replenished := l.parcels.size <= l.Credits/2 && l.exhausted.Load()
 	if replenished {
 		l.exhausted.Store(false)
 	}
 	l.consumer.mu.Unlock()
-	if batch, ok := parcel.(interface{ release(busy bool) }); ok {
+	if done.prepared != nil {
+		done.prepared.Release()
+	}
+	if batch, ok := done.parcel.(interface{ release(busy bool) }); ok {
 		batch.release(l.Len() > 0)
 	} else {
-		parcel.Release()
+		done.parcel.Release()
 	}
 	if replenished {
 		l.producer.mu.Lock()
@@ -108,7 +113,7 @@ func (l *Lane) Parcels() []Parcel {
 	defer l.consumer.mu.Unlock()
 	parcels := make([]Parcel, l.parcels.size)
 	for i := range parcels {
-		parcels[i] = *l.parcels.at(i)
+		parcels[i] = l.parcels.at(i).parcel
 	}
 	return parcels
 }

@@ -69,6 +69,7 @@ type openWindows[K comparable] struct {
 	block             firingBlock
 
 	// Scratch.
+	hashes   [foldChunk]uint64
 	keySlots [foldChunk]keySlot
 	slots    [foldChunk]agg.Slot
 	added    []keySlot

@@ -1,6 +1,7 @@
 package window
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/weir/weir/internal/fault"
@@ -32,35 +33,43 @@ func (a aggregatorShard[K, T, R]) AddEmpty(key K, t int64) (placement Placement)
 // tuple that fails, and returns how many came before it. A panic in the
 // aggregate comes back as an error.
 func (a *Aggregator[K, T, R]) AddAll(keys []K, values []T, times []int64, placements []Placement) (n int, err error) {
+	for more := true; more; more = n < len(keys) && err == nil {
+		sound, keyErr := a.soundKeys(keys[n:min(n+foldChunk, len(keys))])
+		a.keys.HashAll(keys[n:n+sound], a.hashes[:])
+		added, addErr := aggregatorShard[K, T, R]{a}.AddHashed(keys[n:n+sound], a.hashes[:], values[n:], times[n:], placements[n:])
+		n, err = n+added, cmp.Or(addErr, keyErr)
+	}
+	return n, err
+}
+
+// AddHashed is [Aggregator.AddAll] for keys that a [keyed.Hasher] has hashed.
+func (s aggregatorShard[K, T, R]) AddHashed(keys []K, hashes []uint64, values []T, times []int64, placements []Placement) (n int, err error) {
+	a := s.aggregator
 	if a.firingsWait() {
 		return 0, errFiringsWait
 	}
 	defer fault.Into(&err)
-	sound, keyErr := a.soundKeys(keys)
 	add := func(slot agg.Slot, i int) error { return a.table.Add(slot, values[i], times[i]) }
-	for recalled := 0; n < sound && err == nil; {
+	for recalled := 0; n < len(keys) && err == nil; {
 		if n >= recalled {
-			recalled = min(n+state.MostExpected, sound)
+			recalled = min(n+state.MostExpected, len(keys))
 			a.recall(keys[n:recalled], times[n:recalled])
 		}
 		end := min(n+foldChunk, recalled)
 		if !a.table.Staging() {
-			err = a.addEach(keys[:end], times, placements, &n, add)
+			err = a.addEach(keys[:end], hashes, times, placements, &n, add)
 			continue
 		}
 		staged, failure := a.table.Stage(values[n:end])
-		slots := a.place(keys[n:n+staged], times[n:], placements[n:])
+		slots := a.place(keys[n:n+staged], hashes[n:], times[n:], placements[n:])
 		a.table.Commit(slots, times[n:n+len(slots)])
 		n += len(slots)
 		switch {
 		case len(slots) < staged:
-			err = a.addEach(keys[:n+1], times, placements, &n, add)
+			err = a.addEach(keys[:n+1], hashes, times, placements, &n, add)
 		case failure != nil: // a tuple that joins no window is not folded, so it cannot fail
-			err = a.addEach(keys[:n+1], times, placements, &n, func(agg.Slot, int) error { return failure })
+			err = a.addEach(keys[:n+1], hashes, times, placements, &n, func(agg.Slot, int) error { return failure })
 		}
-	}
-	if err == nil {
-		err = keyErr
 	}
 	return n, err
 }
@@ -78,9 +87,9 @@ func (w *openWindows[K]) soundKeys(keys []K) (n int, err error) {
 }
 
 // place returns the slots of the tuples that it could place.
-func (w *openWindows[K]) place(keys []K, times []int64, placements []Placement) []agg.Slot {
+func (w *openWindows[K]) place(keys []K, hashes []uint64, times []int64, placements []Placement) []agg.Slot {
 	n := len(keys)
-	slots := w.slots[:w.windows.place(w.insert(keys), times[:n], w.slots[:n], placements[:n])]
+	slots := w.slots[:w.windows.place(w.insert(keys, hashes), times[:n], w.slots[:n], placements[:n])]
 	w.adopt()
 	w.tagAll(slots, keys)
 	if w.keys.Len() > cachedKeys {
@@ -94,9 +103,9 @@ func (w *openWindows[K]) place(keys []K, times []int64, placements []Placement) 
 }
 
 // insert returns the slots of a chunk of keys. [openWindows.adopt] must follow.
-func (w *openWindows[K]) insert(keys []K) []keySlot {
+func (w *openWindows[K]) insert(keys []K, hashes []uint64) []keySlot {
 	slots := w.keySlots[:len(keys)]
-	w.added = w.keys.InsertAll(keys, slots, w.added[:0])
+	w.added = w.keys.InsertHashed(keys, hashes, slots, w.added[:0])
 	w.pool.keyLog.TouchAll(slots)
 	return slots
 }
@@ -106,19 +115,19 @@ func (w *openWindows[K]) addOne(key K, t int64, fold func(agg.Slot, int) error) 
 		return Placed, errFiringsWait
 	}
 	var placement [1]Placement
-	w.oneKey[0] = key
-	err := w.addEach(w.oneKey[:], []int64{t}, placement[:], new(int), fold)
+	w.oneKey[0], w.hashes[0] = key, w.keys.Hash(key)
+	err := w.addEach(w.oneKey[:], w.hashes[:], []int64{t}, placement[:], new(int), fold)
 	return placement[0], err
 }
 
 // addEach takes up to a chunk of tuples, from the one at next, and keeps next at the one in progress.
 // Each is folded before it is placed, so one that fails changes no window.
-func (w *openWindows[K]) addEach(keys []K, times []int64, placements []Placement, next *int, fold func(slot agg.Slot, i int) error) error {
+func (w *openWindows[K]) addEach(keys []K, hashes []uint64, times []int64, placements []Placement, next *int, fold func(slot agg.Slot, i int) error) error {
 	first := *next
 	for i := first; i < len(keys) && w.onDisk(); i++ {
 		w.entries.recallOne(keys[i], times[i])
 	}
-	held := w.insert(keys[first:])
+	held := w.insert(keys[first:], hashes[first:])
 	defer w.adopt()
 	for i := first; i < len(keys); i++ {
 		key, t := held[i-first], times[i]

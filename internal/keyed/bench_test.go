@@ -32,7 +32,7 @@ func benchmarkHash[K comparable](b *testing.B, name string, draw func(*rand.Rand
 	b.Run(name+"/maphash", func(b *testing.B) {
 		eachBlock(b, keys, func(block []K) {
 			for i, key := range block {
-				hashes[i] = maphash.Comparable(hasher.seed, key)
+				hashes[i] = maphash.Comparable(seed, key)
 			}
 		})
 	})

@@ -8,7 +8,6 @@ import (
 	"encoding/binary"
 	"hash/maphash"
 	"math/bits"
-	"math/rand/v2"
 	"reflect"
 	"slices"
 	"unsafe"
@@ -37,12 +36,13 @@ func hasNaN[K comparable](key K) bool {
 	return key != same
 }
 
-// Hasher hashes keys. Each has a random seed, so input cannot be made to
-// collide, and nothing that is saved or emitted may depend on a hash.
+// seed is random, so input cannot be made to collide, and nothing that is saved or emitted may depend on a hash.
+var seed = maphash.MakeSeed()
+
+// Hasher hashes keys. All of one type agree within a process, so a hash can travel with its key.
 type Hasher[K comparable] struct {
 	// fields make up a key of strings and integers. Any other has none, and goes to package maphash.
 	fields []hashedField
-	seed   maphash.Seed
 }
 
 // hashedField is a string, or 1, 2, 4 or 8 bytes of integers, with secrets of its own.
@@ -51,9 +51,9 @@ type hashedField struct {
 	start, mask uint64
 }
 
-// NewHasher returns a hasher with a new seed.
+// NewHasher returns a hasher.
 func NewHasher[K comparable]() Hasher[K] {
-	h := Hasher[K]{seed: maphash.MakeSeed()}
+	var h Hasher[K]
 	leaves, flat := flatten(reflect.TypeFor[K](), 0, nil)
 	if !flat || slices.ContainsFunc(leaves, func(l leaf) bool { return l.kind == leafFloat }) {
 		return h
@@ -67,7 +67,7 @@ func NewHasher[K comparable]() Hasher[K] {
 			}
 			l.offset, l.size, h.fields = last.offset, 2*l.size, h.fields[:len(h.fields)-1]
 		}
-		h.fields = append(h.fields, hashedField{l, rand.Uint64(), rand.Uint64()})
+		h.fields = append(h.fields, hashedField{l, maphash.Comparable(seed, l.offset), maphash.Comparable(seed, ^l.offset)})
 	}
 	return h
 }
@@ -77,9 +77,9 @@ func NewHasher[K comparable]() Hasher[K] {
 func (h *Hasher[K]) Hash(key K) uint64 {
 	if len(h.fields) == 0 {
 		if hasNaN(key) {
-			return maphash.Bytes(h.seed, encode(key))
+			return maphash.Bytes(seed, encode(key))
 		}
-		return maphash.Comparable(h.seed, key)
+		return maphash.Comparable(seed, key)
 	}
 	return hashFields(h.fields, unsafe.Pointer(&key))
 }

@@ -95,6 +95,9 @@ func (t *Table[K, V]) Find(key K) Slot { return t.FindHashed(key, t.Hash(key)) }
 // Hash returns what FindHashed and AddHashed take.
 func (t *Table[K, V]) Hash(key K) uint64 { return t.hasher.Hash(key) }
 
+// HashAll puts the [Table.Hash] of each key in hashes.
+func (t *Table[K, V]) HashAll(keys []K, hashes []uint64) { t.hasher.HashAll(keys, hashes) }
+
 // FindHashed is Find for a key that has been hashed.
 func (t *Table[K, V]) FindHashed(key K, hash uint64) Slot {
 	slot, _ := t.search(key, hash)
@@ -143,12 +146,18 @@ func (t *Table[K, V]) insert(key K, hash uint64) (slot Slot, added bool) {
 func (t *Table[K, V]) InsertAll(keys []K, slots, added []Slot) []Slot {
 	for len(keys) > 0 {
 		n := min(len(keys), lookupBlock)
-		hashes := t.hashes[:n]
-		t.hasher.HashAll(keys[:n], hashes)
-		if missed := t.guess(keys[:n], hashes, slots[:n]); missed {
-			added = t.insertMissed(keys[:n], hashes, slots[:n], added)
-		}
+		t.HashAll(keys[:n], t.hashes[:])
+		added = t.InsertHashed(keys[:n], t.hashes[:], slots, added)
 		keys, slots = keys[n:], slots[n:]
+	}
+	return added
+}
+
+// InsertHashed is [Table.InsertAll] for up to 256 keys that have been hashed.
+func (t *Table[K, V]) InsertHashed(keys []K, hashes []uint64, slots, added []Slot) []Slot {
+	hashes, slots = hashes[:len(keys)], slots[:len(keys)]
+	if missed := t.guess(keys, hashes, slots); missed {
+		added = t.insertMissed(keys, hashes, slots, added)
 	}
 	return added
 }

@@ -32,7 +32,6 @@ type foldShard[K comparable, T, V any] struct {
 	positions []int32
 	// shared is the run of all shards, until this one has picked its tuples by their hashes.
 	shared       keyedRun[K, T]
-	hashes       []uint64
 	index, count int
 	placements   []window.Placement
 	folded       int
@@ -55,9 +54,10 @@ type foldShard[K comparable, T, V any] struct {
 	_          prefetch.Apart
 }
 
-// keyedRun is tuples with their keys and times.
+// keyedRun is tuples with their keys, the hashes of those, and their times.
 type keyedRun[K comparable, T any] struct {
 	keys   []K
+	hashes []uint64
 	tuples []T
 	times  []int64
 }
@@ -135,25 +135,26 @@ func (s *foldShard[K, T, V]) foldAndFire() {
 
 // pick runs on the shard's own core, which then holds the copies.
 func (s *foldShard[K, T, V]) pick() {
-	s.positions = keyed.Pick(s.positions, s.hashes, s.index, s.count)
+	s.positions = keyed.Pick(s.positions, s.shared.hashes, s.index, s.count)
 	n, from := len(s.positions), s.shared
-	keys, tuples, times := withLength(s.keys, n), withLength(s.tuples, n), withLength(s.times, n)
+	keys, hashes, tuples, times := withLength(s.keys, n), withLength(s.hashes, n), withLength(s.tuples, n), withLength(s.times, n)
 	for i, position := range s.positions {
 		keys[i] = from.keys[position]
+		hashes[i] = from.hashes[position]
 		tuples[i] = from.tuples[position]
 		times[i] = from.times[position]
 	}
-	s.keyedRun, s.shared, s.hashes = keyedRun[K, T]{keys, tuples, times}, keyedRun[K, T]{}, nil
+	s.keyedRun, s.shared = keyedRun[K, T]{keys, hashes, tuples, times}, keyedRun[K, T]{}
 }
 
 func (s *foldShard[K, T, V]) fold() {
-	if len(s.hashes) > 0 {
+	if len(s.shared.keys) > 0 {
 		s.pick()
 	}
 	s.placements = withLength(s.placements, len(s.keys))
 	for s.folded < len(s.keys) && !s.stoppedFolding() {
 		from := s.folded
-		n, err := s.windows.AddAll(s.keys[from:], s.tuples[from:], s.times[from:], s.placements[from:])
+		n, err := state.Held(s.windows).AddHashed(s.keys[from:], s.hashes[from:], s.tuples[from:], s.times[from:], s.placements[from:])
 		s.folded += n
 		if err != nil {
 			err = s.retry(err)
