@@ -78,8 +78,7 @@ func Summarize[K comparable, T, R any](in *Input[T], out *Output[R], spec window
 
 // FoldConfig sets up [Fold]. V is what the aggregate gives, and R what the operator submits.
 type FoldConfig[K comparable, T, V, R any] struct {
-	// Key and Late are as in [WindowConfig]. Key may run before its tuple's turn, on
-	// another goroutine than the handlers, so it must depend on the tuple alone.
+	// Key and Late are as in [WindowConfig].
 	Key  func(T) K
 	Late *Output[T]
 	// Aggregate folds a key's tuples.

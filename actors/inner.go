@@ -48,8 +48,8 @@ func (in innerInlet) ForwardTo(out *Outlet) { in.forwards = append(in.forwards, 
 // OnArrival sets a function that sees each batch before it is handled.
 func (in innerInlet) OnArrival(see func(mailbox.Parcel)) { in.arrived = see }
 
-// Delegate sets work on a batch that its producer does instead, on its own goroutine and between
-// its own messages, whenever the input has fallen behind. The work may return nil to decline.
+// Delegate sets work on a batch that its producer does instead, on its own goroutine, whenever
+// the input has fallen behind. The work must call no user's code, and may return nil to decline.
 func (in innerInlet) Delegate(prepare func(batch mailbox.Parcel) mailbox.Parcel) {
 	in.prepare = prepare
 }

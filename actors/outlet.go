@@ -165,6 +165,11 @@ func (o *Outlet) send() {
 	}
 	o.Tuples.Add(int64(o.count))
 	o.noteSize()
+	for _, l := range o.delegating {
+		if l.lane.Len() >= backlog {
+			state.Held(o.node.box).Enclose(l.lane, l.inlet.prepare(o.typed.outgoing()))
+		}
+	}
 	o.typed.sendBatch()
 	o.count, o.lingers = 0, 0
 	o.node.yield = o.node.yield || slices.ContainsFunc(o.lanes, (*mailbox.Lane).Exhausted)
@@ -179,17 +184,7 @@ func (o *Outlet) sendIfWorthwhile() {
 	starving := o.node.tree.thinning.Load() != nil || slices.ContainsFunc(o.lanes, func(lane *mailbox.Lane) bool { return lane.Len() == 0 })
 	if o.lingers >= maxLinger || 2*o.count > o.size || starving && (o.count > 0 || o.watermarksRead || o.markersRead) {
 		o.node.Commit()
-		o.prepareForReaders()
 		o.send()
-	}
-}
-
-// prepareForReaders calls their users' code, so it must not run inside a handler, which may hold a lock.
-func (o *Outlet) prepareForReaders() {
-	for _, l := range o.delegating {
-		if l.lane.Len() >= backlog {
-			state.Held(o.node.box).Enclose(l.lane, l.inlet.prepare(o.typed.outgoing()))
-		}
 	}
 }
 

@@ -1,77 +1,69 @@
 package ops_test
 
 import (
-	"fmt"
-	"slices"
-	"sync"
-	"sync/atomic"
+	"maps"
+	"strconv"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/ops"
+	"github.com/weir/weir/window"
 	"github.com/weir/weir/window/agg"
 )
 
-// behindItsProducer stalls a window in its first batch until its input is full. It returns all that came of the run,
-// and how many keys had been asked for by then. The key of one tuple fails once, and that of another always.
-func behindItsProducer(t *testing.T, options ...weir.Option) (outcome []string, askedEarly int) {
-	const batchSize, failsOnce, failsAlways = 8, 35, 44
-	synctest.Test(t, func(t *testing.T) {
-		var asked [100]int // without a lock, as the calls must not overlap
-		var calls atomic.Int32
-		stalled, resume := make(chan struct{}), make(chan struct{})
-		stall := sync.OnceFunc(func() { close(stalled) })
-		numbers := make([]int, len(asked))
-		for i := range numbers {
-			numbers[i] = i
-		}
-		p := weir.New("behind", append(options, weir.WithBatchSize(batchSize), restartAtOnce())...)
-		timed := weir.EventTimeUnix(weir.FromSlice(p, numbers), func(n int) int64 {
-			if n >= batchSize {
-				<-stalled
-			}
-			return int64(n)
-		}, time.Second)
-		sums, _ := ops.Aggregate(ops.KeyBy(timed, func(n int) string {
-			calls.Add(1)
-			if asked[n]++; n == failsAlways || n == failsOnce && asked[n] == 1 {
-				panic("no key")
-			}
-			return fmt.Sprint("key ", n%3)
-		}), tenSeconds, agg.Sum(func(n int) int {
-			stall()
-			<-resume
-			return n
-		}))
-		var results []ops.Result[string, int]
-		var failures []weir.Failure[int]
-		weir.ToSlice(sums.Named("sum"), &results)
-		weir.ToSlice(weir.Errors[int](sums.Operator()), &failures)
-		go func() {
-			synctest.Wait()
-			askedEarly = int(calls.Load())
-			close(resume)
-		}()
-		report := runWindows(t, p).Operator("sum")
-		if len(failures) != 1 || failures[0].Tuple != failsAlways || len(results) != 30 {
-			t.Fatalf("got %d results and the failures %v", len(results), failures)
-		}
-		outcome = []string{fmt.Sprint(results), fmt.Sprint(failures[0].Reason), fmt.Sprint(report.Restarts), fmt.Sprint(asked)}
-	})
-	return outcome, askedEarly
+type transfer struct {
+	Number   int
+	From, To string
 }
 
-func TestAProducerThatIsAheadFindsTheKeysAndChangesNothing(t *testing.T) {
-	want, askedEarly := behindItsProducer(t, weir.WithShards(1))
-	if askedEarly != 8 {
-		t.Errorf("with one shard, %d keys were asked for while the window was in its first 8 tuples", askedEarly)
+// A producer that is ahead hashes the field that it takes for the key. Neither a right guess nor a wrong one may show.
+func TestAWindowBehindItsProducerAsksForEachKeyInTurn(t *testing.T) {
+	const batchSize, failsOnce = 8, 355
+	transfers := make([]transfer, 800)
+	for i := range transfers {
+		transfers[i] = transfer{i, "account " + strconv.Itoa(i%5), "account " + strconv.Itoa(i%7)}
 	}
-	for _, options := range [][]weir.Option{nil, {weir.WithShards(3)}} {
-		got, askedEarly := behindItsProducer(t, options...)
-		if askedEarly < 40 || !slices.Equal(got, want) {
-			t.Errorf("%d keys were asked for early, and the run gave\n%q, want\n%q", askedEarly, got, want)
+	for name, keyOf := range map[string]func(transfer) string{
+		"a field":        func(t transfer) string { return t.To },
+		"a copy":         func(t transfer) string { return strings.Clone(t.To) },
+		"a prefix":       func(t transfer) string { return t.To[:len(t.To)-t.Number%batchSize/7] },
+		"either in runs": func(t transfer) string { return [...]string{t.From, t.To}[t.Number/100%2] },
+	} {
+		want := map[string]int{}
+		for _, transfer := range transfers {
+			want[keyOf(transfer)] += transfer.Number
+		}
+		for _, shards := range []int{1, 3} {
+			synctest.Test(t, func(t *testing.T) {
+				next, failed := 0, false
+				p := weir.New("behind", weir.WithShards(shards), weir.WithBatchSize(batchSize), restartAtOnce())
+				timed := weir.EventTimeUnix(weir.FromSlice(p, transfers), func(t transfer) int64 { return int64(t.Number) }, time.Second)
+				sums, _ := ops.Aggregate(ops.KeyBy(timed, func(tuple transfer) string {
+					if tuple.Number != next {
+						t.Errorf("%s: asked for key %d before key %d", name, tuple.Number, next)
+					}
+					if next == failsOnce && !failed {
+						failed = true
+						panic("no key")
+					}
+					next++
+					time.Sleep(time.Second) // the bubble's clock moves only once the producer has filled the input
+					return keyOf(tuple)
+				}), window.Interval(time.Hour), agg.Sum(func(t transfer) int { return t.Number }))
+				var results []ops.Result[string, int]
+				weir.ToSlice(sums, &results)
+				runWindows(t, p)
+				got := map[string]int{}
+				for _, result := range results {
+					got[result.Key] = result.Value
+				}
+				if len(results) != len(want) || !maps.Equal(got, want) {
+					t.Errorf("%s, %d shards: got %v, want %v", name, shards, results, want)
+				}
+			})
 		}
 	}
 }

@@ -97,14 +97,18 @@ func hashFields(fields []hashedField, key unsafe.Pointer) (hash uint64) {
 
 // HashAll puts the hash of each key in hashes, which must be as long.
 func (h *Hasher[K]) HashAll(keys []K, hashes []uint64) {
-	hashes = hashes[:len(keys)]
-	if len(h.fields) == 0 || len(keys) == 0 {
-		for i, key := range keys {
-			hashes[i] = h.Hash(key)
-		}
+	h.HashSpaced(unsafe.SliceData(keys), unsafe.Sizeof(keys[0]), hashes[:len(keys)])
+}
+
+// HashSpaced fills hashes with those of keys that lie stride bytes apart.
+func (h *Hasher[K]) HashSpaced(first *K, stride uintptr, hashes []uint64) {
+	if len(h.fields) > 0 {
+		hashAllFields(h.fields, hashes, unsafe.Pointer(first), stride)
 		return
 	}
-	hashAllFields(h.fields, hashes, unsafe.Pointer(&keys[0]), unsafe.Sizeof(keys[0]))
+	for i := range hashes {
+		hashes[i] = h.Hash(*(*K)(unsafe.Add(unsafe.Pointer(first), uintptr(i)*stride)))
+	}
 }
 
 func hashAllFields(fields []hashedField, hashes []uint64, keys unsafe.Pointer, stride uintptr) {

@@ -42,7 +42,7 @@ type folder[K comparable, T, V, R any] struct {
 	echoes bool
 
 	shards              []*foldShard[K, T, V]
-	batchKeys           *batchKeys[K, T]
+	hasher              *batchHasher[K, T]
 	compare             func(a, b K) int
 	lateCount, gapCount graph.Counter
 	// work is what the shards do when next run: fold or fire.
@@ -69,7 +69,7 @@ func Fold[K comparable, T, V, R any](in *graph.TypedInput[T], out *graph.TypedOu
 	op := in.Op
 	upgrade.Give(&config.Aggregate, upgrade.Of(op.Node))
 	w := &folder[K, T, V, R]{
-		FoldConfig: config, op: op, in: in, out: out, spec: spec, batchKeys: newBatchKeys(in, config.Key), compare: keyed.Compare[K](),
+		FoldConfig: config, op: op, in: in, out: out, spec: spec, hasher: newBatchHasher[K, T](in.Inlet), compare: keyed.Compare[K](),
 		missed: missedBy(op), lateCount: op.LateCounter(), gapCount: op.DropCounter(droppedInGap),
 		fold: (*foldShard[K, T, V]).foldAndFire, fire: (*foldShard[K, T, V]).fire,
 	}
@@ -77,6 +77,7 @@ func Fold[K comparable, T, V, R any](in *graph.TypedInput[T], out *graph.TypedOu
 	in.OnBatch(w.onBatch)
 	// A reset cuts off a handler that waits for credit, with results in hand.
 	op.OnReset(func() { w.outgoing, w.early = outgoing[R]{port: out}, nil })
+	graph.KeyedBy(&in.Input, config.Key)
 	graph.AddPeek(op, "open windows", w.peekValues)
 	// A session costs several times as much as dealing its tuples out; a slice of time does not.
 	for _, shard := range op.Shards(spec.Kind() == window.KindSession, w.runShard) {
@@ -120,7 +121,7 @@ func (w *folder[K, T, V, R]) shardIndex(key K) int {
 	if len(w.shards) == 1 {
 		return 0
 	}
-	return keyed.Shard(w.batchKeys.hasher.Hash(key), len(w.shards))
+	return keyed.Shard(w.hasher.Hash(key), len(w.shards))
 }
 
 // onBatch folds tuples ahead of the watermarks before them wherever that changes
@@ -129,9 +130,9 @@ func (w *folder[K, T, V, R]) onBatch(batch *actors.Batch[T]) error {
 	if len(batch.Times) != len(batch.Tuples) {
 		return actors.Fatal(errors.New("a tuple came without an event time"))
 	}
-	keys, hashes, keyErr := w.batchKeys.of(batch.Tuples)
+	keys, keyErr := keyed.Extract(w.keys, batch.Tuples, w.Key)
 	n := len(keys)
-	w.keys, w.hashes, w.watermarks, w.failed = keys, hashes, batch.Marks, w.failed[:0]
+	w.keys, w.hashes, w.watermarks, w.failed = keys, w.hasher.hashes(keys, batch.Tuples), batch.Marks, w.failed[:0]
 	w.missed.See(batch.Times, w.op.Lag)
 	for more := true; more; more = batch.Done < n {
 		end := w.firstAffected(batch.Times[:n])
