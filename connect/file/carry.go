@@ -120,5 +120,6 @@ func (r *Record) useHeader(columns []string) {
 	if csv, ok := r.scanner.(*csvScanner); ok && !slices.Equal(csv.later, columns) {
 		csv.use(columns)
 		clear(r.values)
+		r.maker = nil
 	}
 }

@@ -3,6 +3,7 @@ package file
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -225,5 +226,33 @@ func FuzzSource(f *testing.F) {
 			return result
 		}
 		same(t, read(int(size)+1), read(0))
+	})
+}
+
+func FuzzRowMaker(f *testing.F) {
+	for _, text := range savedForms() {
+		f.Add(text)
+	}
+	// Only lines with enough text after them take the fast paths.
+	f.Add("a,b,c\n" + strings.Repeat("1,2,3\r\n\"x,\"\"\", y ,\n1,\xe9,\n\"two\nlines\",,\n", 9) + "c,a,b,d\n" + strings.Repeat("4,5,6,7\n", 20))
+	f.Add("a\tb\n" + strings.Repeat("\"1\t2\n3\t4\"\n\"5\"\t6\n", 9))
+	f.Add(strings.Repeat(`{"a":1,"A":"\u00e9"}`+"\n"+`{"a":NaN}`+"\n"+`{"b":{"c":[1]}}`+"\n", 3))
+	type kept struct {
+		row  typesys.Row
+		text string
+		make func(text string, line int64) typesys.Row
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		d, _ := tryAll(t, Project(nil, func() Decoder[kept] {
+			return func(r *Record, k *kept) error {
+				*k = kept{r.Row(), strings.Clone(r.Text()), r.RowMaker()}
+				return nil
+			}
+		}, write(t, "data", text)))
+		for _, k := range d.values {
+			if got := k.make(k.text, k.row.Line()); !reflect.DeepEqual(got, k.row) {
+				t.Fatalf("%q gives %#v later, and %#v at once", k.text, got, k.row)
+			}
+		}
 	})
 }

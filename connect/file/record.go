@@ -26,6 +26,8 @@ type Record struct {
 	scanner  scanner
 	interned *intern.Cache
 	deferred func()
+	// maker is what RowMaker gives while the header stays.
+	maker func(text string, line int64) typesys.Row
 
 	// parts has, for a time from several columns, their places in values, which lie beyond the fields'.
 	parts   [][]int

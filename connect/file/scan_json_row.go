@@ -23,14 +23,18 @@ func (j *jsonScanner) row(text string) typesys.Row {
 	for name, raw := range jsonscan.Members(strings.Clone(text)) {
 		add(name, j.classify(raw))
 	}
-	if j.twins == nil {
-		j.twins = append([]string{}, twins(j.layout.Columns)...)
-	}
 	// An absent value keeps Row.Get from taking the twin.
-	for _, name := range j.twins {
+	for _, name := range j.knownTwins() {
 		if !slices.Contains(j.names[:len(values)], name) && exactMember(text, name) == "" {
 			add(name, typesys.Value{})
 		}
 	}
 	return typesys.NewRow(j.names[:len(values):len(values)], values)
+}
+
+func (j *jsonScanner) knownTwins() []string {
+	if j.twins == nil {
+		j.twins = append([]string{}, twins(j.layout.Columns)...)
+	}
+	return j.twins
 }

@@ -1,6 +1,10 @@
 package expr
 
-import "github.com/weir/weir/typesys"
+import (
+	"strings"
+
+	"github.com/weir/weir/typesys"
+)
 
 // inlineNumbers is how many numbers a tuple holds in itself. Tuples are copied
 // from stage to stage, so the usual question should fit one cache line.
@@ -21,7 +25,10 @@ type spill struct {
 	high    [inlineNumbers]uint64
 	numbers []Number
 	values  []typesys.Value
-	row     *typesys.Row
+	// row, if set, makes the whole row from text and line.
+	row  func(text string, line int64) typesys.Row
+	text string
+	line int64
 }
 
 // KeepRow makes an extracted tuple carry its whole row too.
@@ -29,15 +36,15 @@ func (t *Tuple[H]) KeepRow(row typesys.Row) {
 	if t.more == nil {
 		t.more = new(spill)
 	}
-	t.more.row = &row
+	t.more.row = func(string, int64) typesys.Row { return row }
 }
 
-// Row returns what KeepRow was given, or an empty row.
+// Row returns the row that was kept, or an empty one.
 func (t *Tuple[H]) Row() typesys.Row {
 	if t.more == nil || t.more.row == nil {
 		return typesys.Row{}
 	}
-	return *t.more.row
+	return t.more.row(t.more.text, t.more.line)
 }
 
 // Number returns the number in a slot, such as one from [Aggregates.Measure].
@@ -60,6 +67,7 @@ type Extractor[H any] struct {
 	spills       slab[spill]
 	spareNumbers slab[Number]
 	spareValues  slab[typesys.Value]
+	texts        strings.Builder
 }
 
 // NewExtractor returns an extractor for aggregates that have all their columns.
@@ -109,6 +117,21 @@ func (e *Extractor[H]) Extract(values []typesys.Value, into *Tuple[H]) error {
 		}
 	}
 	return nil
+}
+
+// KeepText is [Tuple.KeepRow] for a row that is made only if it is asked for. The tuple
+// shares some kilobytes with its neighbours, so it should not long outlive them.
+func (e *Extractor[H]) KeepText(t *Tuple[H], text string, line int64, row func(text string, line int64) typesys.Row) {
+	const shared = 8 << 10
+	if t.more == nil {
+		t.more = &e.spills.take(1)[0]
+	}
+	if e.texts.Cap()-e.texts.Len() < len(text) {
+		e.texts.Reset()
+		e.texts.Grow(max(len(text), shared))
+	}
+	e.texts.WriteString(text)
+	t.more.row, t.more.text, t.more.line = row, e.texts.String()[e.texts.Len()-len(text):], line
 }
 
 func (e *Extractor[H]) newSpill() *spill {

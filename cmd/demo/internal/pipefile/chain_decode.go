@@ -146,7 +146,11 @@ func (d *decoder) decode(r *file.Record, t *packed) (err error) {
 		d.input = slices.Index(d.inputs, r.Input())
 	}
 	t.Head.origin = origin(d.input)<<lineBits | origin(r.Line())
-	if d.keepsRows {
+	switch {
+	case !d.keepsRows:
+	case d.spec.EventTime(): // such a window keeps no tuple
+		d.extractor.KeepText(t, r.Text(), r.Line(), r.RowMaker())
+	default:
 		t.KeepRow(r.Row())
 	}
 	return d.setKey(r, t, values)
