@@ -31,8 +31,8 @@ type Lane struct {
 	paused  bool
 
 	length atomic.Int32
-	// exhausted is set when the lane fills and cleared when a quarter is free. So the
-	// producer wakes once for several batches, and the consumer has work until it is awake.
+	// exhausted is set when the lane fills and cleared when it is half empty,
+	// so that the producer wakes once for many batches.
 	exhausted atomic.Bool
 }
 
@@ -87,7 +87,7 @@ func (l *Lane) Pop() {
 	l.consumer.mu.Lock()
 	done := l.parcels.pop()
 	l.length.Store(int32(l.parcels.size))
-	replenished := l.parcels.size <= l.Credits*3/4 && l.exhausted.Load()
+	replenished := l.parcels.size <= l.Credits/2 && l.exhausted.Load()
 	if replenished {
 		l.exhausted.Store(false)
 	}

@@ -45,7 +45,7 @@ func inRig(t *testing.T, configs []mailbox.LaneConfig, test func(*rig)) {
 		for _, config := range configs {
 			r.in = append(r.in, mailbox.Connect(mailbox.New(mailbox.NewActivity(), nil), r.box, config))
 		}
-		r.out = mailbox.Connect(r.box, mailbox.New(mailbox.NewActivity(), nil), mailbox.LaneConfig{Credits: 8})
+		r.out = mailbox.Connect(r.box, mailbox.New(mailbox.NewActivity(), nil), mailbox.LaneConfig{Credits: 4})
 		dispatcher := mailbox.NewDispatcher()
 		r.pid = system.Root.Spawn(actor.PropsFromFunc(r.receive, actor.WithDispatcher(dispatcher), actor.WithMailbox(func() actor.Mailbox { return r.box })))
 		r.expect("started", "idle")
@@ -128,9 +128,9 @@ func TestMailComesFirstThenFeedbackThenLanesInRotation(t *testing.T) {
 	})
 }
 
-func TestOutOfCreditOnlyControlIsServedUntilAQuarterIsBack(t *testing.T) {
+func TestOutOfCreditOnlyControlIsServedUntilHalfIsBack(t *testing.T) {
 	inRig(t, []mailbox.LaneConfig{{Credits: 9}, {Credits: 9, Control: true}}, func(r *rig) {
-		r.send(r.out, "1", "2", "3", "4", "5", "6", "7", "8")
+		r.send(r.out, "1", "2", "3", "4")
 		r.send(r.in[0], "data")
 		r.box.RequestTurn()
 		r.send(r.in[1], "control")
@@ -230,7 +230,7 @@ func TestACallThatOverfillsALaneWaits(t *testing.T) {
 		inRig(t, nil, func(r *rig) {
 			outcome := make(chan bool, 1)
 			r.meanwhile(func() {
-				r.send(r.out, "1", "2", "3", "4", "5", "6", "7", "8", "9", "10", "11")
+				r.send(r.out, "1", "2", "3", "4", "5", "6", "7")
 				outcome <- r.box.AwaitCredit()
 			})
 			if r.expect("busy"); len(outcome) > 0 {

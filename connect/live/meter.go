@@ -148,7 +148,7 @@ func (m *meter) inputHasEnded(op *graph.Operator) bool {
 
 func (m *meter) isFull(in *graph.Input) bool {
 	queue := m.queues[in]
-	// A producer that has been held back is released while the queue is still over half full.
+	// A producer that has been held back is released when the queue is half empty.
 	return queue.Queued > 0 && 2*queue.Queued*len(m.feeding[in]) >= queue.Credits
 }
 
