@@ -15,7 +15,7 @@ import (
 )
 
 // batchHasher hashes the keys of an input's tuples. For text that is much of a cheap window's work, so a producer that is ahead does it.
-// The key function must run only in its tuple's turn, so the producer hashes the field that held the last key. A wrong guess is not used.
+// The key function must run only in its tuple's turn, so the producer hashes the field that held a recent key. A wrong guess is not used.
 type batchHasher[K comparable, T any] struct {
 	keyed.Hasher[K]
 	in *actors.Inlet

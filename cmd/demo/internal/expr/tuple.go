@@ -39,7 +39,7 @@ func (t *Tuple[H]) KeepRow(row typesys.Row) {
 	t.more.row = func(string, int64) typesys.Row { return row }
 }
 
-// Row returns the row that was kept, or an empty one.
+// Row returns the row that was kept, or an empty one. Each call may parse it anew.
 func (t *Tuple[H]) Row() typesys.Row {
 	if t.more == nil || t.more.row == nil {
 		return typesys.Row{}

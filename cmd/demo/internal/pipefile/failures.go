@@ -79,7 +79,8 @@ func placeOf(f failure) cli.Place {
 	case tuple:
 		place.Input, place.Line = t.Head.Row.Input(), t.Head.Row.Line()
 	case packed:
-		place.Input, place.Line = t.Row().Input(), t.Row().Line()
+		whole := t.Row()
+		place.Input, place.Line = whole.Input(), whole.Line()
 	}
 	return place
 }
