@@ -88,6 +88,19 @@ func RowTexts(chunks []unsafe.Pointer, chunkBits uint, stride, offset uintptr, r
 	touch.Done()
 }
 
+// UnsharedTexts is for a comparison of some of those strings, by their places in rows, with others that lie spacing bytes apart.
+// It fetches both texts of each pair, unless they are the same memory, which a comparison does not read.
+func UnsharedTexts(chunks []unsafe.Pointer, chunkBits uint, stride, offset uintptr, rows []int32, places []uint8, others unsafe.Pointer, spacing uintptr) {
+	var touch Touch
+	for _, i := range places {
+		held, other := *(*string)(unsafe.Add(rowAt(chunks, chunkBits, stride, rows[i]), offset)), *(*string)(unsafe.Add(others, uintptr(i)*spacing))
+		if unsafe.StringData(held) != unsafe.StringData(other) {
+			touch = touch.Text(held).Text(other)
+		}
+	}
+	touch.Done()
+}
+
 // Texts fetches the text of n strings, which lie stride bytes apart.
 func Texts(first *string, stride uintptr, n int) {
 	var touch Touch

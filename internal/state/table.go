@@ -171,14 +171,13 @@ func (t *Table[K, V]) Warm(keys []K, slots []Slot) {
 // WarmKeys is a hint that the keys in some slots are about to be read.
 func (t *Table[K, V]) WarmKeys(slots []Slot) {
 	t.rows.Warm(slots)
-	t.warmTexts(slots)
-}
-
-func (t *Table[K, V]) warmTexts(slots []Slot) {
 	for i := 0; i < len(t.texts) && t.rows.Large(); i++ {
-		prefetch.RowTexts(t.rows.chunks, chunkBits, t.rows.stride, unsafe.Offsetof(row[K, V]{}.key)+t.texts[i], slots)
+		prefetch.RowTexts(t.rows.chunks, chunkBits, t.rows.stride, t.textOffset(i), slots)
 	}
 }
+
+// textOffset returns where a row has one of its key's strings.
+func (t *Table[K, V]) textOffset(i int) uintptr { return unsafe.Offsetof(row[K, V]{}.key) + t.texts[i] }
 
 // guess finds the slots of many keys. It may miss a key that is there, but seldom does.
 func (t *Table[K, V]) guess(keys []K, hashes []uint64, slots []Slot) (missed bool) {
@@ -197,11 +196,13 @@ func (t *Table[K, V]) guess(keys []K, hashes []uint64, slots []Slot) (missed boo
 	if far {
 		t.rows.Warm(slots)
 	}
-	t.warmTexts(slots)
 	rows := t.rows.Column
 	present := everyPlace[:len(slots)]
 	if missed {
 		present = t.places.present(slots)
+	}
+	for i := 0; i < len(t.texts) && len(present) > 0 && rows.Large(); i++ {
+		prefetch.UnsharedTexts(rows.chunks, chunkBits, rows.stride, t.textOffset(i), slots, present, unsafe.Add(unsafe.Pointer(&keys[0]), t.texts[i]), unsafe.Sizeof(keys[0]))
 	}
 	for _, i := range present {
 		if rows.At(slots[i]).key != keys[i] {
