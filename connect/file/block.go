@@ -3,6 +3,7 @@ package file
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -126,9 +127,12 @@ func (p *parser[T]) run(ctx context.Context, work <-chan *block[T], wake func())
 }
 
 func (p *parser[T]) parse(b *block[T]) {
-	if p.layout != b.from.Layout {
-		p.layout, p.record = b.from.Layout, newRecord(p.req, b.from.Layout, b.input)
-		p.record.interned = &p.interned
+	// The files of one job are mostly alike, and then share a record.
+	if lay := b.from.Layout; p.layout != lay {
+		if !reflect.DeepEqual(p.layout, lay) {
+			p.record = newRecord(p.req, lay, "")
+		}
+		p.layout, p.record.input, p.record.interned, p.record.maker = lay, b.input, &p.interned, nil
 	}
 	// Clearing here and at once brings the memory into this core's cache, so no row waits for it.
 	clear(b.values[:b.stale])

@@ -120,7 +120,8 @@ func (c *candidate) measure() {
 	}
 }
 
-func splitSample(scanner csvscan.Scanner, sample string, start int) (rows []sampleRow) {
+func splitSample(scanner csvscan.Scanner, sample string, start int) []sampleRow {
+	rows := make([]sampleRow, 0, headerSample)
 	for start < len(sample) && len(rows) < headerSample {
 		size, _, err := scanner.Split(sample[start:], true)
 		text := textio.UTF8(csvscan.TrimLineEnd(sample[start : start+size]))

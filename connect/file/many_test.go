@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -212,6 +213,27 @@ func TestAQuietInputHoldsNoOtherUp(t *testing.T) {
 					}
 				})
 			})
+		}
+	}
+}
+
+func TestFilesThatAreAlikeKeepTheirNames(t *testing.T) {
+	const files, rows = 9, 40
+	for _, form := range [][2]string{{"n,file\n", "1,%d\n"}, {"", `{"n":1,"file":%d}` + "\n"}} {
+		var paths []string
+		for i := range files {
+			paths = append(paths, write(t, "data", form[0]+strings.Repeat(fmt.Sprintf(form[1], i), rows)))
+		}
+		d := readAll(t, Project(nil, func() Decoder[[3]string] {
+			return func(r *Record, names *[3]string) error {
+				file, err := strconv.Atoi(r.Row().Get("file").String())
+				*names = [3]string{paths[file], r.Input(), r.RowMaker()(r.Text(), r.Line()).Input()}
+				return err
+			}
+		}, paths...))
+		same(t, len(d.values), files*rows)
+		for _, names := range d.values {
+			same(t, names[1:], []string{names[0], names[0]})
 		}
 	}
 }

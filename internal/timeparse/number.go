@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"math/bits"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/weir/weir/internal/jsonscan"
 )
 
 // number is a decimal held exactly: a float64 has too few digits for nanoseconds.
@@ -22,6 +25,9 @@ func readNumber(s string) (n number, ok bool) {
 		s = s[1:]
 	}
 	i := 0
+	if len(s) >= 8 {
+		n.whole, i = eightDigits(jsonscan.Word(s))
+	}
 	for ; i < len(s) && isDigit(s[i]); i++ {
 		if n.whole > math.MaxInt64/10 {
 			n.whole = math.MaxInt64
@@ -41,6 +47,18 @@ func readNumber(s string) (n number, ok bool) {
 		return n, false
 	}
 	return readNumber(strconv.FormatFloat(f, 'f', -1, 64))
+}
+
+// eightDigits returns the number that a word spells and 8, or zeros unless it is all digits.
+func eightDigits(word uint64) (value uint64, count int) {
+	const ones = 0x0101010101010101
+	digits := word - '0'*ones
+	if (digits|(digits+(0x7f-9)*ones))&(0x80*ones) != 0 {
+		return 0, 0
+	}
+	pairs := (digits*10 + digits>>8) & 0x00ff00ff00ff00ff
+	fours := (pairs*100 + pairs>>16) & 0x0000ffff0000ffff
+	return (fours*10_000 + fours>>32) & 0xffffffff, 8
 }
 
 // unit gives the unit in which n falls between 1973 and 5138, or seconds for less.
@@ -147,12 +165,16 @@ func (p *Parser) fromNumber(n number, text string) (int64, error) {
 		if own := n.unit(); own != unit && p.guessedUnit && n.isRecent() {
 			return 0, fmt.Errorf("looks like %s, but the input's times are %s", unitNames[own], unitNames[unit])
 		}
-		perSecond, size := uint64(powersOfTen[3*(unit-Seconds)]), uint64(powersOfTen[3*(Nanos-unit)])
-		t, err := nanoseconds(int64(min(n.whole/perSecond, math.MaxInt64)), int64(n.whole%perSecond*size+uint64(n.billionths)*size/1e9))
+		size := uint64(powersOfTen[3*(Nanos-unit)])
+		overflow, whole := bits.Mul64(n.whole, size)
+		if overflow != 0 || whole >= limit*1e9 {
+			return 0, ErrRange
+		}
+		t := int64(whole + uint64(n.billionths)*size/1e9)
 		if n.negative {
 			t = -t
 		}
-		return t, err
+		return t, nil
 	}
 }
 

@@ -3,6 +3,7 @@ package timeparse
 import (
 	"errors"
 	"fmt"
+	"math/big"
 	"math/rand/v2"
 	"testing"
 	"time"
@@ -218,6 +219,34 @@ func TestFixedZone(t *testing.T) {
 		case zone == nil && want == "":
 		case zone == nil, zone.String() != want, time.Unix(0, 0).In(zone).Format("-07:00") != want:
 			t.Errorf("%q: got %v, want %q", name, zone, want)
+		}
+	}
+}
+
+func TestEpochNumbersAgreeWithBigArithmetic(t *testing.T) {
+	random, bound := rand.New(rand.NewPCG(3, 4)), big.NewInt(limit*1e9)
+	for format, nanos := range map[string]int64{"s": 1e9, "ms": 1e6, "us": 1e3, "ns": 1} {
+		p, edge := newParser(t, format, "UTC"), limit*1e9/nanos
+		texts := []string{fmt.Sprint(edge - 1), fmt.Sprint(edge), fmt.Sprint(-edge + 1), fmt.Sprint(-edge)}
+		for range 5000 {
+			text := fmt.Appendf(nil, "%020d%020d", random.Uint64(), random.Uint64())[random.IntN(20):][:1+random.IntN(21)]
+			if random.IntN(4) == 0 {
+				text[random.IntN(len(text))] = "/:\x00\xb5\xff"[random.IntN(5)] // near the digits, or far enough to carry
+			}
+			texts = append(texts, string(text))
+		}
+		for _, text := range texts {
+			want, isNumber := new(big.Int).SetString(text, 10)
+			if _, read := readNumber(text); read != isNumber {
+				t.Fatalf("%q is read as a number: %v", text, read)
+			}
+			if !isNumber {
+				continue
+			}
+			got, err := p.Parse(text)
+			if inRange := want.Mul(want, big.NewInt(nanos)).CmpAbs(bound) < 0; inRange && (err != nil || got != want.Int64()) || !inRange && !errors.Is(err, ErrRange) {
+				t.Fatalf("%q in %s gives %d, %v; want %v", text, format, got, err, want)
+			}
 		}
 	}
 }
