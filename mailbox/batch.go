@@ -49,9 +49,11 @@ func (b *Batch[T]) Shared() bool { return b.readers.Load() > 1 }
 
 // Send hands the batch to every lane. They share it; the last to release it returns it to its pool.
 func (b *Batch[T]) Send(lanes []*Lane) {
+	const fewTuples = 64
 	b.readers.Store(int32(len(lanes)))
+	large := len(b.Values) > fewTuples
 	for _, lane := range lanes {
-		lane.push(b)
+		lane.push(b, large)
 	}
 	if len(lanes) == 0 {
 		b.Release()

@@ -53,10 +53,10 @@ func (l *Lane) Len() int { return int(l.length.Load()) }
 // Exhausted reports whether the lane holds its producer back.
 func (l *Lane) Exhausted() bool { return l.exhausted.Load() }
 
-func (l *Lane) push(parcel Parcel) {
+func (l *Lane) push(parcel Parcel, large bool) {
 	m := l.consumer
 	m.mu.Lock()
-	l.parcels.push(delivery{parcel, l.enclosed})
+	l.parcels.push(delivery{parcel, l.enclosed, large})
 	l.enclosed = nil
 	l.length.Store(int32(l.parcels.size))
 	if l.parcels.size >= l.Credits && !l.ClosesCycle {
@@ -69,7 +69,7 @@ func (l *Lane) push(parcel Parcel) {
 		defer l.producer.endHosting()
 		m.serveHere()
 	default:
-		m.wakeForWork()
+		m.wakeBeside(large)
 	}
 	m.mu.Unlock()
 }
@@ -102,7 +102,7 @@ func (l *Lane) Pop() {
 	}
 	if replenished {
 		l.producer.mu.Lock()
-		l.producer.wakeForWork()
+		l.producer.wakeBeside(done.large)
 		l.producer.mu.Unlock()
 	}
 }

@@ -395,6 +395,17 @@ func (m *Mailbox) wakeForWork() {
 	m.unpark()
 }
 
+// wakeBeside is wakeForWork for the other end of a lane, which after a large batch is likely to go on working.
+// Go saves the goroutine that was woken last for the waker's core, and an idle core sleeps
+// about 50 µs before it takes that one. So an empty goroutine takes the place.
+func (m *Mailbox) wakeBeside(large bool) {
+	parked := m.parked
+	m.wakeForWork()
+	if parked && large {
+		go func() {}()
+	}
+}
+
 func (m *Mailbox) uncount() {
 	if m.counted {
 		m.counted = false

@@ -1,7 +1,10 @@
 package mailbox
 
 // delivery is a parcel on a lane, with what its producer has prepared for the consumer, or nil. Both are released together.
-type delivery struct{ parcel, prepared Parcel }
+type delivery struct {
+	parcel, prepared Parcel
+	large            bool
+}
 
 // Enclose sends some prepared work with the next parcel of one of the mailbox's outgoing lanes.
 func (innerMailbox) Enclose(lane *Lane, prepared Parcel) { lane.enclosed = prepared }
