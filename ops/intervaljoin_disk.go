@@ -124,7 +124,7 @@ func (s *intervalSide[K, T]) oldestOnDisk() (time int64, found bool) {
 }
 
 // expireOnDisk lets go of that tuple, which nothing else takes. It is decoded only if it is sent on.
-func (s *intervalSide[K, T]) expireOnDisk() {
+func (s *intervalSide[K, T]) expireOnDisk() (dropped int) {
 	var oldest intervalTuple[T]
 	s.disk.stored.TakeFirstDue(func(entry []byte) {
 		oldest = s.disk.readHead(entry)
@@ -132,7 +132,7 @@ func (s *intervalSide[K, T]) expireOnDisk() {
 			oldest = s.disk.read(entry).held
 		}
 	})
-	s.leave(&oldest)
+	return s.leave(&oldest)
 }
 
 // notePartner follows a tuple that has become pending on the other side.

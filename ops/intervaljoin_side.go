@@ -10,6 +10,7 @@ import (
 	"github.com/weir/weir/internal/footprint"
 	"github.com/weir/weir/internal/graph"
 	"github.com/weir/weir/internal/keyed"
+	"github.com/weir/weir/internal/keyedop"
 	"github.com/weir/weir/internal/panics"
 	"github.com/weir/weir/internal/ring"
 	"github.com/weir/weir/internal/state"
@@ -51,6 +52,7 @@ type intervalSide[K comparable, T any] struct {
 	other     interface{ notePartner(key K) }
 	in        *weir.Input[T]
 	keyOf     func(T) K
+	hasher    *keyedop.BatchHasher[K, T]
 	unmatched sideOutput[T]
 	late      *weir.Output[T]
 	lateCount weir.Counter
@@ -93,6 +95,7 @@ func (s *intervalSide[K, T]) attach(input Keyed[K, T], name, suffix, interval st
 	op := s.op
 	op.Require(input.key != nil, "the %s key function is nil", name)
 	s.in, s.keyOf = weir.NewInput(op, name, input.stream).NeedsEventTime(), input.key
+	s.hasher = keyedop.NewBatchHasher[K, T](declared(op).Inputs[s.side].Inlet)
 	showKeys(op, input.key)
 	s.unmatched = newSideOutput[T](op, "unmatched"+suffix, weir.Free, "unmatched "+name)
 	s.late, s.lateCount = weir.NewOutput[T](op, "late"+suffix, weir.Free), op.LateCounter()
@@ -143,9 +146,10 @@ func (s *intervalSide[K, T]) takeUntilLate(batch *weir.Batch[T], marks []mailbox
 
 func (s *intervalSide[K, T]) holdArrived(batch *weir.Batch[T]) {
 	next := batch.Done - len(s.arrived)
+	hashes := s.hasher.Hashes(s.arrived, batch.Tuples, next)
 	for keys := range slices.Chunk(s.arrived, state.WarmedTogether) {
 		s.slots = slices.Grow(s.slots[:0], len(keys))[:len(keys)]
-		s.added = s.keys.InsertAll(keys, s.slots, s.added[:0])
+		s.added, hashes = s.keys.InsertHashed(keys, hashes, s.slots, s.added[:0]), hashes[len(keys):]
 		for _, key := range s.slots {
 			s.arrivals++
 			s.hold(key, &batch.Tuples[next], batch.Times[next], s.arrivals)
@@ -269,15 +273,19 @@ func (s *intervalSide[K, T]) matched(slot state.Slot) T {
 
 // expire moves the stored tuples that nothing from now on can match to those that are gone.
 func (s *intervalSide[K, T]) expire(now int64) {
+	dropped := 0
 	for time, found := s.oldestOnDisk(); found && s.tooOld(time, now); time, found = s.oldestOnDisk() {
-		s.expireOnDisk()
+		dropped += s.expireOnDisk()
 	}
 	for s.stored.Len() > 0 && s.tooOld(s.oldest().time, now) {
 		if s.stored.Len() > state.Step {
 			s.tuples.Prefetch(*s.stored.At(state.Step))
 		}
-		s.leave(s.oldest())
+		dropped += s.leave(s.oldest())
 		s.gone = append(s.gone, s.stored.PopFront())
+	}
+	if dropped > 0 {
+		s.unmatched.dropped.Add(dropped)
 	}
 }
 
@@ -288,12 +296,15 @@ func (s *intervalSide[K, T]) tooOld(time, now int64) bool {
 // oldest returns the oldest tuple that is stored in memory.
 func (s *intervalSide[K, T]) oldest() *intervalTuple[T] { return s.tuples.At(*s.stored.At(0)) }
 
-// leave notes that the oldest stored tuple has expired.
-func (s *intervalSide[K, T]) leave(oldest *intervalTuple[T]) {
-	if !oldest.matched {
-		s.unmatched.divert(oldest.tuple, oldest.time)
+// leave notes that the oldest stored tuple has expired. It returns 1 if that is dropped, as counting each alone is slow.
+func (s *intervalSide[K, T]) leave(oldest *intervalTuple[T]) (dropped int) {
+	if !s.unmatched.Connected() {
+		dropped = int(oneIf(!oldest.matched))
+	} else if !oldest.matched {
+		s.unmatched.SubmitAt(oldest.tuple, oldest.time)
 	}
 	s.expired = oldest.place()
+	return dropped
 }
 
 func (s *intervalSide[K, T]) freeExpired() {

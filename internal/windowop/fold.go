@@ -8,6 +8,7 @@ import (
 	"github.com/weir/weir/actors"
 	"github.com/weir/weir/internal/graph"
 	"github.com/weir/weir/internal/keyed"
+	"github.com/weir/weir/internal/keyedop"
 	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/internal/upgrade"
 	"github.com/weir/weir/mailbox"
@@ -42,7 +43,7 @@ type folder[K comparable, T, V, R any] struct {
 	echoes bool
 
 	shards              []*foldShard[K, T, V]
-	hasher              *batchHasher[K, T]
+	hasher              *keyedop.BatchHasher[K, T]
 	compare             func(a, b K) int
 	lateCount, gapCount graph.Counter
 	// work is what the shards do when next run: fold or fire.
@@ -69,7 +70,7 @@ func Fold[K comparable, T, V, R any](in *graph.TypedInput[T], out *graph.TypedOu
 	op := in.Op
 	upgrade.Give(&config.Aggregate, upgrade.Of(op.Node))
 	w := &folder[K, T, V, R]{
-		FoldConfig: config, op: op, in: in, out: out, spec: spec, hasher: newBatchHasher[K, T](in.Inlet), compare: keyed.Compare[K](),
+		FoldConfig: config, op: op, in: in, out: out, spec: spec, hasher: keyedop.NewBatchHasher[K, T](in.Inlet), compare: keyed.Compare[K](),
 		missed: missedBy(op), lateCount: op.LateCounter(), gapCount: op.DropCounter(droppedInGap),
 		fold: (*foldShard[K, T, V]).foldAndFire, fire: (*foldShard[K, T, V]).fire,
 	}
@@ -132,7 +133,7 @@ func (w *folder[K, T, V, R]) onBatch(batch *actors.Batch[T]) error {
 	}
 	keys, keyErr := keyed.Extract(w.keys, batch.Tuples, w.Key)
 	n := len(keys)
-	w.keys, w.hashes, w.watermarks, w.failed = keys, w.hasher.hashes(keys, batch.Tuples), batch.Marks, w.failed[:0]
+	w.keys, w.hashes, w.watermarks, w.failed = keys, w.hasher.Hashes(keys, batch.Tuples, 0), batch.Marks, w.failed[:0]
 	w.missed.See(batch.Times, w.op.Lag)
 	for more := true; more; more = batch.Done < n {
 		end := w.firstAffected(batch.Times[:n])

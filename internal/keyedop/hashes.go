@@ -1,4 +1,4 @@
-package windowop
+package keyedop
 
 import (
 	"reflect"
@@ -14,9 +14,9 @@ import (
 	"github.com/weir/weir/mailbox"
 )
 
-// batchHasher hashes the keys of an input's tuples. For text that is much of a cheap window's work, so a producer that is ahead does it.
+// BatchHasher hashes the keys of an input's tuples. For text that is much of a cheap operator's work, so a producer that is ahead does it.
 // The key function must run only in its tuple's turn, so the producer hashes the field that held a recent key. A wrong guess is not used.
-type batchHasher[K comparable, T any] struct {
+type BatchHasher[K comparable, T any] struct {
 	keyed.Hasher[K]
 	in *actors.Inlet
 	// texts has the offsets of a tuple's strings, if a key is one. Likely is an index in it, or -1.
@@ -36,8 +36,9 @@ type fieldHashes struct {
 // Release implements [mailbox.Parcel].
 func (f *fieldHashes) Release() { f.pool.Put(f) }
 
-func newBatchHasher[K comparable, T any](in *actors.Inlet) *batchHasher[K, T] {
-	b := &batchHasher[K, T]{Hasher: keyed.NewHasher[K](), in: in, spare: new(sync.Pool)}
+// NewBatchHasher is for an input with a handler of batches.
+func NewBatchHasher[K comparable, T any](in *actors.Inlet) *BatchHasher[K, T] {
+	b := &BatchHasher[K, T]{Hasher: keyed.NewHasher[K](), in: in, spare: new(sync.Pool)}
 	b.likely.Store(-1)
 	if isText := func(t reflect.Type) bool { return t.Kind() == reflect.String }; isText(reflect.TypeFor[K]()) {
 		b.texts = prefetch.Offsets(reflect.TypeFor[T](), isText)
@@ -47,7 +48,7 @@ func newBatchHasher[K comparable, T any](in *actors.Inlet) *batchHasher[K, T] {
 }
 
 // prepare runs on a producer's goroutine.
-func (b *batchHasher[K, T]) prepare(batch mailbox.Parcel) mailbox.Parcel {
+func (b *BatchHasher[K, T]) prepare(batch mailbox.Parcel) mailbox.Parcel {
 	tuples, likely := batch.(*mailbox.Batch[T]).Values, b.likely.Load()
 	if likely < 0 || len(tuples) == 0 {
 		return nil
@@ -56,25 +57,25 @@ func (b *batchHasher[K, T]) prepare(batch mailbox.Parcel) mailbox.Parcel {
 	if !reused {
 		f = &fieldHashes{pool: b.spare}
 	}
-	f.offset, f.hashes = b.texts[likely], withLength(f.hashes, len(tuples))
+	f.offset, f.hashes = b.texts[likely], slices.Grow(f.hashes[:0], len(tuples))[:len(tuples)]
 	b.HashSpaced((*K)(unsafe.Add(unsafe.Pointer(&tuples[0]), f.offset)), unsafe.Sizeof(tuples[0]), f.hashes)
 	return f
 }
 
-// hashes returns those of the keys of the first tuples that the input's handler has. They last until it returns.
-func (b *batchHasher[K, T]) hashes(keys []K, tuples []T) []uint64 {
+// Hashes returns those of the keys of the tuples that the input's handler has, from one on. They last until it returns, or calls again.
+func (b *BatchHasher[K, T]) Hashes(keys []K, tuples []T, from int) []uint64 {
 	if len(keys) == 0 {
 		return nil
 	}
 	heldAt := func(offset uintptr, count int) bool {
-		return sameTexts(unsafe.Slice((*string)(unsafe.Pointer(&keys[0])), count), unsafe.Add(unsafe.Pointer(&tuples[0]), offset), unsafe.Sizeof(tuples[0]))
+		return sameTexts(unsafe.Slice((*string)(unsafe.Pointer(&keys[0])), count), unsafe.Add(unsafe.Pointer(&tuples[from]), offset), unsafe.Sizeof(tuples[0]))
 	}
-	prepared, from := state.Held(b.in).Prepared()
+	prepared, first := state.Held(b.in).Prepared()
 	if f, given := prepared.(*fieldHashes); given && heldAt(f.offset, len(keys)) {
-		return f.hashes[from:][:len(keys)]
+		return f.hashes[first+from:][:len(keys)]
 	}
 	b.likely.Store(int64(slices.IndexFunc(b.texts, func(offset uintptr) bool { return heldAt(offset, 1) })))
-	b.own = withLength(b.own, len(keys))
+	b.own = slices.Grow(b.own[:0], len(keys))[:len(keys)]
 	b.HashAll(keys, b.own)
 	return b.own
 }
