@@ -85,9 +85,8 @@ func (r *roster) vacate(p *partition, handle int32) {
 func (r *roster) Fire(handles []int32) (done int, err error) {
 	warming := len(handles) > 1 && len(r.actors) > cachedActors
 	for warmed := 0; done < len(handles); {
-		if warming && warmed <= done {
-			warmed = min(done+state.Step, len(handles))
-			r.Warm(handles[done:warmed])
+		for ; warming && warmed <= done; warmed += prefetch.Stride {
+			r.hint(prefetch.Ahead(handles, warmed, 2), prefetch.Ahead(handles, warmed, 1))
 		}
 		handle, end := handles[done], done+1
 		for end < len(handles) && handles[end] == handle {
@@ -132,6 +131,19 @@ func (r *roster) fetch(handles []int32) {
 		touch = touch.Span(unsafe.Pointer(r.actor(handle)), unsafe.Offsetof(partition{}.child)+unsafe.Offsetof(child{}.failure))
 	}
 	touch.Done()
+}
+
+// hint asks for the actors behind some handles, and for the contexts of nearer ones, whose actors have come by now.
+func (r *roster) hint(far, near []int32) {
+	for _, handle := range far {
+		p := r.actor(handle)
+		prefetch.Lines(unsafe.Pointer(p), unsafe.Add(unsafe.Pointer(p), unsafe.Offsetof(partition{}.child)+unsafe.Offsetof(child{}.firstBox)))
+	}
+	for _, handle := range near {
+		if context := r.actor(handle).context; context != nil {
+			prefetch.Lines(context, unsafe.Add(context, r.shard.partitions.contextBytes-1))
+		}
+	}
 }
 
 // Warm fetches all that a message to each of up to [state.Step] actors will touch.
