@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/punctuation"
 	"github.com/weir/weir/window/agg"
 )
@@ -28,7 +29,8 @@ type firingBlock struct {
 	firings []storedFiring
 	keys    []keySlot
 	parts   []agg.Slot // of each firing, in time order
-	taken   int
+	// taken counts firings, and warmed the parts that have been asked for.
+	taken, warmed int
 }
 
 // begin sets the window of the firings that are added next.
@@ -54,7 +56,8 @@ func (w *openWindows[K]) waiting() int {
 	if b.taken < len(b.firings) {
 		return len(b.firings) - b.taken
 	}
-	b.windows, b.firings, b.keys, b.parts, b.taken = b.windows[:0], b.firings[:0], b.keys[:0], b.parts[:0], 0
+	b.windows, b.firings, b.keys, b.parts = b.windows[:0], b.firings[:0], b.keys[:0], b.parts[:0]
+	b.taken, b.warmed = 0, 0
 	for w.firingsWait() {
 		if !w.firing {
 			w.watermark, w.pool.ending = w.target, w.target == punctuation.EndOfTime && !w.onDisk()
@@ -62,7 +65,6 @@ func (w *openWindows[K]) waiting() int {
 		}
 		w.firing = w.windows.next(b)
 		if w.firing {
-			w.pool.table.Warm(b.parts)
 			break
 		}
 		if w.pool.ending {
@@ -86,6 +88,9 @@ func (w *openWindows[K]) describe(firings []Firing[K]) {
 func (w *openWindows[K]) parts(firing int) []agg.Slot {
 	b := &w.block
 	f, from := &b.firings[firing], int32(0)
+	for ; b.warmed < min(int(f.partsEnd)+state.Step, len(b.parts)); b.warmed += state.Step {
+		w.pool.table.Warm(b.parts[b.warmed:min(b.warmed+state.Step, len(b.parts))])
+	}
 	if f.long {
 		return w.windows.(*sliceStore).longParts(b.keys[firing], b.windows[f.window].pane) // no other store has long firings
 	}
