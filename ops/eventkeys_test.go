@@ -2,6 +2,7 @@ package ops_test
 
 import (
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -66,4 +67,40 @@ func TestAWindowBehindItsProducerAsksForEachKeyInTurn(t *testing.T) {
 			})
 		}
 	}
+}
+
+// Late tuples cut a batch into runs, each of which must get its own part of the producer's hashes.
+func TestAJoinBehindItsProducersFindsEveryPartner(t *testing.T) {
+	const lateEvery, within = 11, 9
+	var transfers []transfer
+	var want [][2]int
+	for i := 1; i <= 400; i++ {
+		transfers = append(transfers, transfer{i, "account " + strconv.Itoa(i%5), "account " + strconv.Itoa(i%7)})
+	}
+	for _, l := range transfers {
+		for _, r := range transfers[l.Number-1 : min(l.Number+within, len(transfers))] {
+			if l.To == r.From && l.Number%lateEvery != 0 && r.Number%lateEvery != 0 {
+				want = append(want, [2]int{l.Number, r.Number})
+			}
+		}
+	}
+	synctest.Test(t, func(t *testing.T) {
+		p := weir.New("behind", weir.WithBatchSize(16))
+		timed := weir.EventTimeUnix(weir.FromSlice(p, transfers), func(t transfer) int64 {
+			return int64(t.Number * min(t.Number%lateEvery, 1))
+		}, time.Second)
+		j := ops.IntervalJoin(ops.KeyBy(timed, func(t transfer) string {
+			time.Sleep(time.Second) // the bubble's clock moves only once the producer has filled the inputs
+			return t.To
+		}), ops.KeyBy(timed, func(t transfer) string { return t.From }), 0, within*time.Second, func(l, r transfer) [2]int { return [2]int{l.Number, r.Number} })
+		var got [][2]int
+		weir.ToSlice(j.Matches, &got)
+		runWindows(t, p)
+		// In the first batches, whether a tuple is late depends on how the inputs interleave.
+		got = slices.DeleteFunc(got, func(pair [2]int) bool { return pair[0]%lateEvery == 0 || pair[1]%lateEvery == 0 })
+		slices.SortFunc(got, func(a, b [2]int) int { return slices.Compare(a[:], b[:]) })
+		if !slices.Equal(got, want) {
+			t.Errorf("got %v, want %v", got, want)
+		}
+	})
 }
