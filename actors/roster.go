@@ -85,7 +85,8 @@ func (r *roster) vacate(p *partition, handle int32) {
 func (r *roster) Fire(handles []int32) (done int, err error) {
 	warming := len(handles) > 1 && len(r.actors) > cachedActors
 	for warmed := 0; done < len(handles); {
-		for ; warming && warmed <= done; warmed += prefetch.Stride {
+		// After a long run of one actor, only the hints that lie ahead are made up for.
+		for warmed = max(warmed, done-2*prefetch.Stride); warming && warmed <= done; warmed += prefetch.Stride {
 			r.hint(prefetch.Ahead(handles, warmed, 2), prefetch.Ahead(handles, warmed, 1))
 		}
 		handle, end := handles[done], done+1

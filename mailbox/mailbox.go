@@ -395,9 +395,9 @@ func (m *Mailbox) wakeForWork() {
 	m.unpark()
 }
 
-// wakeBeside is wakeForWork for the other end of a lane, which after a large batch is likely to go on working.
-// Go saves the goroutine that was woken last for the waker's core, and an idle core sleeps
-// about 50 µs before it takes that one. So an empty goroutine takes the place.
+// wakeBeside is wakeForWork from the other end of a lane. After a large batch the caller is likely to go on
+// working, so the actor should start on another core. Go saves the goroutine that became ready last for the
+// caller's core, and an idle core sleeps about 50 µs before it takes that one. So an empty goroutine becomes the last.
 func (m *Mailbox) wakeBeside(large bool) {
 	parked := m.parked
 	m.wakeForWork()

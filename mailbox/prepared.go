@@ -1,9 +1,11 @@
 package mailbox
 
-// delivery is a parcel on a lane, with what its producer has prepared for the consumer, or nil. Both are released together.
+// delivery is a parcel on a lane.
 type delivery struct {
+	// prepared is nil, or work that the producer has done for the consumer. It is released with the parcel.
 	parcel, prepared Parcel
-	large            bool
+	// large is for [Mailbox.wakeBeside].
+	large bool
 }
 
 // Enclose sends some prepared work with the next parcel of one of the mailbox's outgoing lanes.

@@ -62,7 +62,7 @@ func (b *BatchHasher[K, T]) prepare(batch mailbox.Parcel) mailbox.Parcel {
 	return f
 }
 
-// Hashes returns those of the keys of the tuples that the input's handler has, from one on. They last until it returns, or calls again.
+// Hashes is for the input's handler, where keys[i] is the key of tuples[from+i]. They last until the handler returns or calls again.
 func (b *BatchHasher[K, T]) Hashes(keys []K, tuples []T, from int) []uint64 {
 	if len(keys) == 0 {
 		return nil
