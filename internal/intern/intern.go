@@ -45,7 +45,7 @@ const (
 	mostShort     = 1 << 15
 	mostLongBytes = 4 << 20
 	// restPerMiss is how many texts go past a cache that did not pay, for each that it missed.
-	restPerMiss = 32
+	restPerMiss = 128
 )
 
 // Get returns the lasting string for s, and keeps no reference to s.

@@ -8,13 +8,12 @@ import (
 	"unsafe"
 
 	"github.com/weir/weir/internal/hugepage"
-	"github.com/weir/weir/internal/prefetch"
 )
 
 // Table keeps one copy of each text, for more texts than a [Cache] holds. The copies lie
 // packed in a few slabs, so a repeat leaves no garbage and the collector has little to mark.
 // One copy keeps its whole slab alive, so the table suits texts that die at about the same time.
-// Any goroutine may use it.
+// Goroutines share it, each through a [Queue].
 type Table struct {
 	seed     maphash.Seed
 	lifetime uint64
@@ -33,9 +32,6 @@ type bucket struct {
 }
 
 const (
-	// Batch is the most texts that [Table.Replace] takes at once.
-	Batch = 128
-
 	offsetBits    = 22
 	smallestSlab  = 1 << 20
 	mostSlabs     = 1 << (32 - offsetBits)
@@ -48,38 +44,8 @@ const (
 const Forever = math.MaxUint64
 
 // NewTable returns a table that starts again once it is older than lifetime, by the
-// clock that is given to [Table.Replace]. Copies that it has handed out stay valid.
+// clock that is given to [Queue.Add]. Copies that it has handed out stay valid.
 func NewTable(lifetime uint64) *Table { return &Table{seed: maphash.MakeSeed(), lifetime: lifetime} }
-
-// Replace puts a lasting copy in the place of each text, and keeps no reference to the originals.
-func (t *Table) Replace(texts []string, now int64) {
-	var room [Batch]uint32
-	tags := room[:len(texts)]
-	for i, text := range texts {
-		tags[i] = uint32(maphash.String(t.seed, text)) | 1<<31
-	}
-	t.mutex.Lock()
-	defer t.mutex.Unlock()
-	t.makeRoom(now)
-	// A search waits for memory twice. In passes over the batch, those waits overlap.
-	var touch prefetch.Touch
-	for _, tag := range tags {
-		touch = touch.Span(unsafe.Pointer(t.at(tag)), 1)
-	}
-	var copies [Batch]string
-	for i, tag := range tags {
-		if b := t.at(t.seek(tag, tag)); b.tag != 0 {
-			copies[i] = t.read(b.place, len(texts[i]))
-		}
-	}
-	for _, copied := range copies[:len(tags)] {
-		touch = touch.Text(copied)
-	}
-	touch.Done()
-	for i, tag := range tags {
-		texts[i] = t.get(texts[i], tag)
-	}
-}
 
 func (t *Table) at(i uint32) *bucket { return &t.buckets[int(i)&(len(t.buckets)-1)] }
 
@@ -115,20 +81,20 @@ func (t *Table) get(text string, tag uint32) string {
 	return t.read(place, len(text))
 }
 
-// makeRoom makes room for a batch.
+// makeRoom makes room for a step of texts.
 func (t *Table) makeRoom(now int64) {
 	age := uint64(max(now, t.born) - min(now, t.born))
-	if t.used == 0 || t.used >= leastForgotten && age > t.lifetime || len(t.slabs) == mostSlabs {
+	if t.slabs == nil || t.used >= leastForgotten && age > t.lifetime || len(t.slabs) == mostSlabs {
 		t.forget(now)
 	}
-	if last := t.slabs[len(t.slabs)-1]; cap(last)-len(last) <= Batch*longestPacked {
+	if last := t.slabs[len(t.slabs)-1]; cap(last)-len(last) <= step*longestPacked {
 		t.slabs = append(t.slabs, hugepage.Make[byte](min(2*cap(last), 1<<offsetBits))[:0])
 	}
-	if t.used+Batch <= len(t.buckets)/4*3 {
+	if t.used+step <= len(t.buckets)/4*3 {
 		return
 	}
 	old := t.buckets
-	t.buckets = hugepage.Make[bucket](max(2*len(old), 8*Batch))
+	t.buckets = hugepage.Make[bucket](max(2*len(old), 1<<10))
 	for _, b := range old {
 		if b.tag != 0 {
 			*t.at(t.seek(0, b.tag)) = b

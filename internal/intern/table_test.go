@@ -15,10 +15,12 @@ import (
 func replace(table *Table, now int64, originals ...string) []string {
 	memory, texts := []byte(strings.Join(originals, "")), make([]string, len(originals))
 	rest := unsafe.String(unsafe.SliceData(memory), len(memory))
+	queue := NewQueue(table)
 	for i, text := range originals {
-		texts[i], rest = rest[:len(text)], rest[len(text):]
+		queue.Add(&texts[i], rest[:len(text)], now)
+		rest = rest[len(text):]
 	}
-	table.Replace(texts, now)
+	queue.Flush()
 	clear(memory)
 	return texts
 }
@@ -33,7 +35,7 @@ func TestTableKeepsOneLastingCopy(t *testing.T) {
 		workers.Go(func() {
 			random := rand.New(rand.NewPCG(seed, 1))
 			for range 400 {
-				want := make([]string, random.IntN(Batch+1))
+				want := make([]string, random.IntN(5*step))
 				for i := range want {
 					id := random.IntN(30_000)
 					want[i] = fmt.Sprintf("%0*d", id%(longestPacked+20), id)[min(id%100, 1)^1:]
@@ -65,14 +67,14 @@ func TestTextsWithOneTagStayApart(t *testing.T) {
 }
 
 func TestTableForgetsWhatIsOld(t *testing.T) {
-	for _, step := range []int64{1, -1} {
-		table, want := NewTable(100), make([]string, Batch)
+	for _, direction := range []int64{1, -1} {
+		table, want := NewTable(100), make([]string, step)
 		var first, firstWanted []string
-		for batch := range int64(4 * leastForgotten / Batch) {
+		for batch := range int64(4 * leastForgotten / step) {
 			for i := range want {
 				want[i] = fmt.Sprint(batch, "/", i)
 			}
-			if got := replace(table, step*batch, want...); batch == 0 {
+			if got := replace(table, direction*batch, want...); batch == 0 {
 				first, firstWanted = got, slices.Clone(want)
 			}
 			if table.used > leastForgotten {
@@ -82,5 +84,16 @@ func TestTableForgetsWhatIsOld(t *testing.T) {
 		if !slices.Equal(first, firstWanted) {
 			t.Errorf("forgotten copies became %q", first)
 		}
+	}
+}
+
+func TestTextsTooLongToPackTakeNoSlabs(t *testing.T) {
+	queue, text, kept := NewQueue(NewTable(Forever)), strings.Repeat("x", longestPacked+1), ""
+	allocations := testing.AllocsPerRun(10, func() {
+		queue.Add(&kept, text, 0)
+		queue.Flush()
+	})
+	if kept != text || allocations != 1 {
+		t.Errorf("a copy of %d bytes took %v allocations", len(kept), allocations)
 	}
 }

@@ -7,3 +7,10 @@ import "unsafe"
 func Record[T any](record *T) {
 	Lines(unsafe.Pointer(record), unsafe.Add(unsafe.Pointer(record), unsafe.Sizeof(*record)-1))
 }
+
+// Text asks for both ends of a string.
+func Text(text string) {
+	if first := unsafe.Pointer(unsafe.StringData(text)); text != "" {
+		Lines(first, unsafe.Add(first, len(text)-1))
+	}
+}

@@ -130,10 +130,7 @@ func (s Strings[T]) Fetch(values []T) {
 // Hint asks for the strings of a value.
 func (s Strings[T]) Hint(value *T) {
 	for _, offset := range s {
-		if text := *(*string)(unsafe.Add(unsafe.Pointer(value), offset)); text != "" {
-			first := unsafe.Pointer(unsafe.StringData(text))
-			Lines(first, unsafe.Add(first, len(text)-1))
-		}
+		Text(*(*string)(unsafe.Add(unsafe.Pointer(value), offset)))
 	}
 }
 

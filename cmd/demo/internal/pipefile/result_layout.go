@@ -53,23 +53,28 @@ func (l *resultLayout) begin(values []typesys.Value, h *heading) []typesys.Value
 	return values
 }
 
-func (l *resultLayout) finish(values []typesys.Value, h *heading) row {
-	return typesys.NewRow(l.names, expr.ShowPartial(values, l.computed, h.partial, l.bounded, l.marked))
+// finish follows the computed values.
+func (l *resultLayout) finish(values []typesys.Value, partial bool) []typesys.Value {
+	return expr.ShowPartial(values, l.computed, partial, l.bounded, l.marked)
 }
 
 // rows returns a function that makes each row in memory of its own.
 func (l resultLayout) rows() func(heading, []typesys.Value) row {
 	return func(h heading, computed []typesys.Value) row {
-		return l.finish(append(l.begin(make([]typesys.Value, 0, len(l.names)), &h), computed...), &h)
+		values := append(l.begin(make([]typesys.Value, 0, len(l.names)), &h), computed...)
+		return typesys.NewRow(l.names, l.finish(values, h.partial))
 	}
 }
 
 // scratchRows returns a function that allocates nothing, and whose row is valid until its next call.
 func (l resultLayout) scratchRows() func(ops.Result[key, expr.Columns]) row {
-	values, text := make([]typesys.Value, 0, len(l.names)), []byte(nil)
+	values, text := make([]typesys.Value, len(l.names)), []byte(nil)
+	scratch := typesys.NewRow(l.names, values) // each result has a value for each name, and so overwrites these
 	return func(r ops.Result[key, expr.Columns]) row {
-		h := headingOf(&r)
+		var h heading // filled in place, as copying a struct that has just been written stalls the processor
+		h.start, h.end, h.key = r.Start, r.End, r.Key
 		values, text = r.Value.Append(l.begin(values[:0], &h), text[:0])
-		return l.finish(values, &h)
+		l.finish(values, r.Partial)
+		return scratch
 	}
 }

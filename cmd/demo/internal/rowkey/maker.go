@@ -16,18 +16,18 @@ type Maker struct {
 	recent          intern.Cache
 	joined, spelled []byte
 
-	table *intern.Table
-	// The keys that wait for the table lie in text. Each is to be stored where its pointer says.
-	text     []byte
-	waiting  []string
-	pointers []*Key
-	now      int64
+	// queue is nil without a table. The keys that wait in it lie in text.
+	queue *intern.Queue
+	text  []byte
 }
 
 // NewMaker returns a maker of keys from the values at the given indexes. It is for one
 // goroutine at a time. With a nil table each key has memory of its own, and none waits.
 func NewMaker(fields []int, table *intern.Table) *Maker {
-	m := &Maker{fields: fields, table: table}
+	m := &Maker{fields: fields}
+	if table != nil {
+		m.queue = intern.NewQueue(table)
+	}
 	m.recent.Spell = m.spell
 	return m
 }
@@ -36,7 +36,7 @@ func NewMaker(fields []int, table *intern.Table) *Maker {
 // Now is the row's time on the table's clock.
 func (m *Maker) Fill(key *Key, values []typesys.Value, now int64) (waits bool) {
 	switch {
-	case m.table != nil && m.recent.Skip():
+	case m.queue != nil && m.recent.Skip():
 		m.putOff(key, values, now)
 		return true
 	case len(m.fields) == 1:
@@ -48,27 +48,17 @@ func (m *Maker) Fill(key *Key, values []typesys.Value, now int64) (waits bool) {
 }
 
 func (m *Maker) putOff(key *Key, values []typesys.Value, now int64) {
-	if len(m.waiting) == intern.Batch {
-		m.Flush()
-	}
 	start := len(m.text)
 	for _, field := range m.fields {
 		m.text = appendKeyField(m.text, values[field].String())
 	}
-	m.waiting = append(m.waiting, unsafe.String(&m.text[start], len(m.text)-start))
-	m.pointers, m.now = append(m.pointers, key), now
+	m.queue.Add((*string)(key), unsafe.String(&m.text[start], len(m.text)-start), now)
 }
 
-// Flush sets the keys that wait.
+// Flush sets the keys that wait. It needs a table.
 func (m *Maker) Flush() {
-	if len(m.waiting) == 0 {
-		return
-	}
-	m.table.Replace(m.waiting, m.now)
-	for i, key := range m.pointers {
-		*key = Key(m.waiting[i])
-	}
-	m.text, m.waiting, m.pointers = m.text[:0], m.waiting[:0], m.pointers[:0]
+	m.queue.Flush()
+	m.text = m.text[:0]
 }
 
 func (m *Maker) ofSeveral(values []typesys.Value) Key {
