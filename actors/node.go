@@ -53,7 +53,9 @@ type Node struct {
 	own          *Shard
 	shards       []*Shard
 	shardsAtWork sync.WaitGroup
-	lastToFinish atomic.Int32
+	// ranSideBySide says that they did so in this message, and are likely to in the next; see [Node.wakeNeighbours].
+	ranSideBySide bool
+	lastToFinish  atomic.Int32
 
 	ledger  *supervisor.Ledger
 	outages *outage.Tracker

@@ -7,6 +7,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/state"
 )
 
 // Shard is the parent of a set of partition actors, which run on its goroutine.
@@ -136,11 +137,26 @@ func (s *Shard) attempt() { _ = s.self.attempt(runShard{}) }
 // The shard that finished last is woken last, as it has left the caller on the core whose cache has its state.
 func (n *Node) runSideBySide() {
 	n.shardsAtWork.Add(len(n.shards))
-	last := int(n.lastToFinish.Load())
+	last := int(n.lastToFinish.Swap(noShard))
+	n.ranSideBySide = true
 	for i := range n.shards {
 		n.shards[(last+1+i)%len(n.shards)].wake()
 	}
 	n.shardsAtWork.Wait()
+}
+
+// noShard is the last to finish while all are at work.
+const noShard = -1
+
+// wakeNeighbours runs on the first core that the shards leave, while the operator still waits. Its producers and consumers
+// then work while it merges the shards' results. Woken at the end of its message, they would take a core from the shards instead.
+func (n *Node) wakeNeighbours() {
+	state.Held(n.box).ReturnCredits()
+	for _, out := range n.outlets {
+		if out.postponed {
+			out.send()
+		}
+	}
 }
 
 func (s *Shard) wake() {
@@ -150,7 +166,9 @@ func (s *Shard) wake() {
 		s.node.tree.current().dispatcher.Schedule(func() {
 			for range woken {
 				s.attempt()
-				s.node.lastToFinish.Store(int32(s.index))
+				if s.node.lastToFinish.Swap(int32(s.index)) == noShard {
+					s.node.wakeNeighbours()
+				}
 				s.node.shardsAtWork.Done()
 			}
 		})

@@ -72,3 +72,15 @@ func (m *Mailbox) Blocked() time.Duration {
 	}
 	return m.blocked + time.Since(m.blockedSince)
 }
+
+// ReturnCredits wakes each producer that has any credit, without waiting for half of its lane to be free.
+func (m innerMailbox) ReturnCredits() {
+	for _, lane := range m.incoming {
+		m.mu.Lock()
+		replenished := lane.replenish(lane.Credits - 1)
+		m.mu.Unlock()
+		if replenished {
+			lane.wakeProducer(false)
+		}
+	}
+}

@@ -87,10 +87,7 @@ func (l *Lane) Pop() {
 	l.consumer.mu.Lock()
 	done := l.parcels.pop()
 	l.length.Store(int32(l.parcels.size))
-	replenished := l.parcels.size <= l.Credits/2 && l.exhausted.Load()
-	if replenished {
-		l.exhausted.Store(false)
-	}
+	replenished := l.replenish(l.Credits / 2)
 	l.consumer.mu.Unlock()
 	if done.prepared != nil {
 		done.prepared.Release()
@@ -101,10 +98,23 @@ func (l *Lane) Pop() {
 		done.parcel.Release()
 	}
 	if replenished {
-		l.producer.mu.Lock()
-		l.producer.wakeBeside(done.large)
-		l.producer.mu.Unlock()
+		l.wakeProducer(done.large)
 	}
+}
+
+// replenish ends the lane's exhaustion if it has at most so many parcels. It needs the consumer's lock.
+func (l *Lane) replenish(most int) bool {
+	replenished := l.parcels.size <= most && l.exhausted.Load()
+	if replenished {
+		l.exhausted.Store(false)
+	}
+	return replenished
+}
+
+func (l *Lane) wakeProducer(beside bool) {
+	l.producer.mu.Lock()
+	defer l.producer.mu.Unlock()
+	l.producer.wakeBeside(beside)
 }
 
 // Parcels returns what waits on the lane, oldest first.

@@ -31,6 +31,7 @@ type rig struct {
 	box      *mailbox.Mailbox
 	in       []*mailbox.Lane
 	out      *mailbox.Lane
+	consumer *mailbox.Mailbox
 	pool     *mailbox.Pool[string]
 	pid      *actor.PID
 	seen     []string
@@ -45,7 +46,8 @@ func inRig(t *testing.T, configs []mailbox.LaneConfig, test func(*rig)) {
 		for _, config := range configs {
 			r.in = append(r.in, mailbox.Connect(mailbox.New(mailbox.NewActivity(), nil), r.box, config))
 		}
-		r.out = mailbox.Connect(r.box, mailbox.New(mailbox.NewActivity(), nil), mailbox.LaneConfig{Credits: 4})
+		r.consumer = mailbox.New(mailbox.NewActivity(), nil)
+		r.out = mailbox.Connect(r.box, r.consumer, mailbox.LaneConfig{Credits: 4})
 		dispatcher := mailbox.NewDispatcher()
 		r.pid = system.Root.Spawn(actor.PropsFromFunc(r.receive, actor.WithDispatcher(dispatcher), actor.WithMailbox(func() actor.Mailbox { return r.box })))
 		r.expect("started", "idle")
@@ -144,6 +146,19 @@ func TestOutOfCreditOnlyControlIsServedUntilHalfIsBack(t *testing.T) {
 		if r.expect("turn", "data", "idle"); !r.box.FeltBackpressure() || r.box.FeltBackpressure() {
 			t.Error("the wait should be reported once")
 		}
+	})
+}
+
+func TestAConsumerMayReturnCreditsBeforeHalfAreFree(t *testing.T) {
+	inRig(t, nil, func(r *rig) {
+		r.send(r.out, "1", "2", "3", "4")
+		r.box.RequestTurn()
+		state.Held(r.consumer).ReturnCredits()
+		r.expect()
+		r.out.Pop()
+		r.expect()
+		state.Held(r.consumer).ReturnCredits()
+		r.expect("turn", "idle")
 	})
 }
 
