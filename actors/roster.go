@@ -87,7 +87,7 @@ func (r *roster) Fire(handles []int32) (done int, err error) {
 	for warmed := 0; done < len(handles); {
 		// After a long run of one actor, only the hints that lie ahead are made up for.
 		for warmed = max(warmed, done-2*prefetch.Stride); warming && warmed <= done; warmed += prefetch.Stride {
-			r.hint(prefetch.Ahead(handles, warmed, 2), prefetch.Ahead(handles, warmed, 1))
+			r.Hint(prefetch.Ahead(handles, warmed, 2), prefetch.Ahead(handles, warmed, 1))
 		}
 		handle, end := handles[done], done+1
 		for end < len(handles) && handles[end] == handle {
@@ -134,8 +134,8 @@ func (r *roster) fetch(handles []int32) {
 	touch.Done()
 }
 
-// hint asks for the actors behind some handles, and for the contexts of nearer ones, whose actors have come by now.
-func (r *roster) hint(far, near []int32) {
+// Hint asks for the actors behind some handles, and for the contexts of nearer ones, whose actors it waits for.
+func (r *roster) Hint(far, near []int32) {
 	for _, handle := range far {
 		p := r.actor(handle)
 		prefetch.Lines(unsafe.Pointer(p), unsafe.Add(unsafe.Pointer(p), unsafe.Offsetof(partition{}.child)+unsafe.Offsetof(child{}.firstBox)))
@@ -145,16 +145,4 @@ func (r *roster) hint(far, near []int32) {
 			prefetch.Lines(context, unsafe.Add(context, r.shard.partitions.contextBytes-1))
 		}
 	}
-}
-
-// Warm fetches all that a message to each of up to [state.Step] actors will touch.
-func (r *roster) Warm(handles []int32) {
-	var boxes, contexts [state.Step]unsafe.Pointer
-	r.fetch(handles)
-	for i, handle := range handles {
-		p := r.actor(handle)
-		boxes[i], contexts[i] = unsafe.Pointer(p.box), p.context
-	}
-	prefetch.Each(boxes[:len(handles)], 1)
-	prefetch.Each(contexts[:len(handles)], r.shard.partitions.contextBytes)
 }

@@ -46,16 +46,38 @@ func Rows(chunks []unsafe.Pointer, chunkBits uint, stride uintptr, rows []int32)
 	if stride == 0 {
 		return
 	}
-	var touch Touch
-	if len(rows) <= 2*Stride {
+	few := len(rows) <= 2*Stride
+	if stride > 2*line {
+		betweenEnds(chunks, chunkBits, stride, rows, few)
+	}
+	if few {
 		for _, row := range rows {
 			first := rowAt(chunks, chunkBits, stride, row)
 			Lines(first, unsafe.Add(first, stride-1))
 		}
 		return
 	}
+	var touch Touch
 	for _, row := range rows {
 		touch = touch.Span(rowAt(chunks, chunkBits, stride, row), stride)
+	}
+	touch.Done()
+}
+
+// line is the size of a cache line.
+const line = 64
+
+// betweenEnds fetches the middle of wide [Rows].
+func betweenEnds(chunks []unsafe.Pointer, chunkBits uint, stride uintptr, rows []int32, few bool) {
+	var touch Touch
+	for _, row := range rows {
+		for first, offset := rowAt(chunks, chunkBits, stride, row), uintptr(line); offset < stride; offset += line {
+			if few {
+				Line(unsafe.Add(first, offset))
+			} else {
+				touch = touch.Span(unsafe.Add(first, offset), 1)
+			}
+		}
 	}
 	touch.Done()
 }
@@ -63,20 +85,6 @@ func Rows(chunks []unsafe.Pointer, chunkBits uint, stride uintptr, rows []int32)
 func rowAt(chunks []unsafe.Pointer, chunkBits uint, stride uintptr, row int32) unsafe.Pointer {
 	row, chunkBits = max(row, 0), chunkBits&31
 	return unsafe.Add(chunks[row>>chunkBits], uintptr(row&(1<<chunkBits-1))*stride)
-}
-
-// Each fetches so many bytes at each address that is not nil. Other goroutines may be writing them, as what it reads is not used.
-// It does without [Touch.Span], which the race detector would watch.
-//
-//go:norace
-func Each(addresses []unsafe.Pointer, bytes uintptr) {
-	var touch Touch
-	for _, first := range addresses {
-		if first != nil {
-			touch += *(*Touch)(first) + *(*Touch)(unsafe.Add(first, bytes-1))
-		}
-	}
-	touch.Done()
 }
 
 // RowTexts fetches the text of the string at an offset in each of some [Rows].

@@ -30,6 +30,6 @@ func (s *summarizer[K, T, R]) warmSlots(slots []*summarySlot[K, T, R]) {
 		actors[i] = slot.actor.partition
 		chains[i], _ = slot.summary.(prefetch.Chain)
 	}
-	state.Held(s.port.actors).Roster.Warm(actors[:len(slots)])
+	state.Held(s.port.actors).Roster.Hint(actors[:len(slots)], actors[:len(slots)])
 	prefetch.Follow(chains[:len(slots)])
 }

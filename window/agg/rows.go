@@ -7,7 +7,6 @@ import (
 
 	"github.com/weir/weir/internal/footprint"
 	"github.com/weir/weir/internal/hugepage"
-	"github.com/weir/weir/internal/prefetch"
 )
 
 // row points to one slot's accumulators. They lie side by side, in a struct type
@@ -106,27 +105,6 @@ func (r *rows) newChunk() unsafe.Pointer {
 
 // wipe zeroes a plain row.
 func (r *rows) wipe(slot Slot) { clear(unsafe.Slice((*byte)(r.at(slot)), r.stride)) }
-
-// warm fetches both ends of each row, and of wide ones also what lies between.
-func (r *rows) warm(slots []Slot) {
-	const line = 64
-	prefetch.Rows(r.chunks, chunkBits, r.stride, slots)
-	if r.stride <= 2*line {
-		return
-	}
-	var touch prefetch.Touch
-	for _, slot := range slots {
-		first := unsafe.Pointer(r.at(max(slot, 0)))
-		for offset := uintptr(line); offset < r.stride; offset += line {
-			if len(slots) <= 2*prefetch.Stride {
-				prefetch.Line(unsafe.Add(first, offset))
-			} else {
-				touch = touch.Span(unsafe.Add(first, offset), 1)
-			}
-		}
-	}
-	touch.Done()
-}
 
 // resized returns a scratch slice of length n, whose contents are stale.
 func resized[E any](scratch []E, n int) []E {

@@ -1,6 +1,9 @@
 package agg
 
-import "github.com/weir/weir/internal/footprint"
+import (
+	"github.com/weir/weir/internal/footprint"
+	"github.com/weir/weir/internal/prefetch"
+)
 
 // slotTable is the part of a [Table] that does not depend on its tuples or results, and so is compiled once.
 type slotTable struct {
@@ -68,7 +71,7 @@ const cachedSlots = 1 << 12
 // negative slots and changes no result.
 func (t *slotTable) Warm(slots []Slot) {
 	if t.used > cachedSlots {
-		t.rows.warm(slots)
+		prefetch.Rows(t.rows.chunks, chunkBits, t.rows.stride, slots)
 	}
 }
 
