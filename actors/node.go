@@ -53,9 +53,7 @@ type Node struct {
 	own          *Shard
 	shards       []*Shard
 	shardsAtWork sync.WaitGroup
-	// ranSideBySide says that they did so in this message, and are likely to in the next; see [Node.wakeNeighbours].
-	ranSideBySide bool
-	lastToFinish  atomic.Int32
+	lastToFinish atomic.Int32
 
 	ledger  *supervisor.Ledger
 	outages *outage.Tracker

@@ -58,8 +58,6 @@ type Outlet struct {
 	lingers int
 	// thinSent counts the thin batches that have been sent since the last that was not.
 	thinSent atomic.Int64
-	// postponed says that the batch waits for [Node.wakeNeighbours], for at most one message. No call adds to it meanwhile.
-	postponed bool
 	// taken is how many marks of the node's open batch the port has had.
 	taken int
 	outletState
@@ -110,7 +108,7 @@ func (o *Outlet) scopeClosed() bool {
 // so that a call's submissions can be taken back, unless one call fills it.
 func (o *Outlet) prepare(count int) {
 	if n := o.node; o.call != n.call {
-		if o.postponed || o.count+count > o.size || len(o.marks) >= o.size {
+		if o.count+count > o.size || len(o.marks) >= o.size {
 			o.sendAndWait()
 		}
 		o.catchUp(n.batch.behind)
@@ -162,7 +160,6 @@ func (o *Outlet) sendAndWait() {
 func (o *Outlet) empty() bool { return o.count == 0 && len(o.marks) == 0 }
 
 func (o *Outlet) send() {
-	o.postponed = false
 	if o.empty() {
 		return
 	}
@@ -185,13 +182,9 @@ func (o *Outlet) sendIfWorthwhile() {
 	}
 	o.lingers++
 	starving := o.node.tree.thinning.Load() != nil || slices.ContainsFunc(o.lanes, func(lane *mailbox.Lane) bool { return lane.Len() == 0 })
-	if o.postponed || o.lingers >= maxLinger || 2*o.count > o.size || starving && (o.count > 0 || o.watermarksRead || o.markersRead) {
+	if o.lingers >= maxLinger || 2*o.count > o.size || starving && (o.count > 0 || o.watermarksRead || o.markersRead) {
 		o.node.Commit()
-		if o.node.ranSideBySide && !o.postponed && !o.fused {
-			o.postponed = true
-		} else {
-			o.send()
-		}
+		o.send()
 	}
 }
 

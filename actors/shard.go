@@ -138,7 +138,6 @@ func (s *Shard) attempt() { _ = s.self.attempt(runShard{}) }
 func (n *Node) runSideBySide() {
 	n.shardsAtWork.Add(len(n.shards))
 	last := int(n.lastToFinish.Swap(noShard))
-	n.ranSideBySide = true
 	for i := range n.shards {
 		n.shards[(last+1+i)%len(n.shards)].wake()
 	}
@@ -148,17 +147,6 @@ func (n *Node) runSideBySide() {
 // noShard is the last to finish while all are at work.
 const noShard = -1
 
-// wakeNeighbours runs on the first core that the shards leave, while the operator still waits. Its producers and consumers
-// then work while it merges the shards' results. Woken at the end of its message, they would take a core from the shards instead.
-func (n *Node) wakeNeighbours() {
-	state.Held(n.box).ReturnCredits()
-	for _, out := range n.outlets {
-		if out.postponed {
-			out.send()
-		}
-	}
-}
-
 func (s *Shard) wake() {
 	if s.woken == nil {
 		woken := make(chan struct{}, 1)
@@ -166,8 +154,10 @@ func (s *Shard) wake() {
 		s.node.tree.current().dispatcher.Schedule(func() {
 			for range woken {
 				s.attempt()
-				if s.node.lastToFinish.Swap(int32(s.index)) == noShard {
-					s.node.wakeNeighbours()
+				// The first to finish leaves its core to the producers, who then work while the operator merges
+				// the results. Woken after that, they would take a core from the shards' next run instead.
+				if first := s.node.lastToFinish.Swap(int32(s.index)) == noShard; first {
+					state.Held(s.node.box).ReturnCredits()
 				}
 				s.node.shardsAtWork.Done()
 			}

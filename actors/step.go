@@ -184,7 +184,7 @@ func (n *Node) Reject(failure *Failure) error {
 // handle does the work of one message.
 func (n *Node) handle(message any) (err error) {
 	defer fault.Into(&err)
-	n.yield, n.ranSideBySide, n.culprit = false, false, nil
+	n.yield, n.culprit = false, nil
 	switch message := message.(type) {
 	case *mailbox.Lane:
 		l := n.links[message.Index()]

@@ -73,7 +73,7 @@ func (m *Mailbox) Blocked() time.Duration {
 	return m.blocked + time.Since(m.blockedSince)
 }
 
-// ReturnCredits wakes each producer that has any credit, without waiting for half of its lane to be free.
+// ReturnCredits wakes each producer that has any credit, without waiting for half of its lane to be free. Any goroutine may call it.
 func (m innerMailbox) ReturnCredits() {
 	for _, lane := range m.incoming {
 		m.mu.Lock()

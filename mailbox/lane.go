@@ -32,7 +32,7 @@ type Lane struct {
 
 	length atomic.Int32
 	// exhausted is set when the lane fills and cleared when it is half empty,
-	// so that the producer wakes once for many batches.
+	// so that the producer wakes once for many batches, or sooner by ReturnCredits.
 	exhausted atomic.Bool
 }
 

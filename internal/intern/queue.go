@@ -16,7 +16,7 @@ type Queue struct {
 	table   *Table
 	now     int64
 	waiting []waiter
-	// The first few have been replaced. Up to sought their copies have been asked for, and up to hashed their buckets.
+	// Up to replaced they have their copies. Up to sought those have been asked for, and up to hashed their buckets.
 	replaced, sought, hashed int
 }
 

@@ -1,6 +1,7 @@
 package pipefile
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/weir/weir/cmd/demo/internal/expr"
@@ -53,7 +54,7 @@ func (l *resultLayout) begin(values []typesys.Value, h *heading) []typesys.Value
 	return values
 }
 
-// finish follows the computed values.
+// finish ends the values of a row: it marks a partial result, or else empties its computed columns.
 func (l *resultLayout) finish(values []typesys.Value, partial bool) []typesys.Value {
 	return expr.ShowPartial(values, l.computed, partial, l.bounded, l.marked)
 }
@@ -69,12 +70,15 @@ func (l resultLayout) rows() func(heading, []typesys.Value) row {
 // scratchRows returns a function that allocates nothing, and whose row is valid until its next call.
 func (l resultLayout) scratchRows() func(ops.Result[key, expr.Columns]) row {
 	values, text := make([]typesys.Value, len(l.names)), []byte(nil)
-	scratch := typesys.NewRow(l.names, values) // each result has a value for each name, and so overwrites these
+	scratch := typesys.NewRow(l.names, values) // making it anew for each result would stall the processor
 	return func(r ops.Result[key, expr.Columns]) row {
-		var h heading // filled in place, as copying a struct that has just been written stalls the processor
+		var h heading // so would a copy from headingOf
 		h.start, h.end, h.key = r.Start, r.End, r.Key
-		values, text = r.Value.Append(l.begin(values[:0], &h), text[:0])
-		l.finish(values, r.Partial)
+		var filled []typesys.Value
+		filled, text = r.Value.Append(l.begin(values[:0], &h), text[:0])
+		if count := len(l.finish(filled, r.Partial)); count != len(values) {
+			panic(fmt.Sprintf("a result has %d values for %d columns", count, len(values)))
+		}
 		return scratch
 	}
 }
