@@ -12,8 +12,10 @@ import (
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/internal/windowtrace"
+	"github.com/weir/weir/ops"
 	"github.com/weir/weir/weirtest"
 	"github.com/weir/weir/window"
+	"github.com/weir/weir/window/agg"
 )
 
 func TestIBMTracesThroughActors(t *testing.T) {
@@ -195,4 +197,29 @@ func ExampleNewWindow() {
 	_, err := p.Run(context.Background())
 	fmt.Println(medians, err)
 	// Output: [5 2 8] <nil>
+}
+
+// Batches are so large that results leave in parts while the shards' are merged.
+func TestManySessionsLeaveAlikeFromAnyNumberOfShards(t *testing.T) {
+	seen := func(options ...weir.Option) (log []string) {
+		p := newPipeline(options...)
+		numbers := weir.EventTimeUnix(weir.FromSlice(p, upTo(30_000)), func(n int) int64 { return int64(n - n%7) }, time.Millisecond, weir.Lag(10*time.Millisecond))
+		counts, _ := ops.Aggregate(ops.KeyBy(numbers, func(n int) int { return n * n % 5003 }), window.Session(time.Second), agg.Count[int]())
+		op := weir.NewOperator(p, "log")
+		in := weir.NewInput(op, "in", counts)
+		note := func(what ...any) error {
+			log = append(log, fmt.Sprint(what...))
+			return nil
+		}
+		in.OnTuple(func(r ops.Result[int, int64]) error { return note(r.Key, r.Start.UnixMilli(), r.Value) })
+		in.OnMarker(func(marker weir.Marker) error { return note("marker ", marker) })
+		op.OnWatermark(func(watermark int64) error { return note("watermark ", watermark) })
+		runToEnd(t, p)
+		return log
+	}
+	want := seen(weir.WithShards(1))
+	same(t, len(want) > 20_000, true)
+	for _, credits := range []int{1, 8} {
+		same(t, seen(weir.WithShards(3), weir.WithCredits(credits)), want)
+	}
 }

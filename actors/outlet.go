@@ -134,6 +134,16 @@ func (o *Outlet) sendEarly() {
 	o.sendAndWait()
 }
 
+// sendWhileMerging gives consumers that keep up a part of the shards' results. They then work while
+// the operator merges the rest, and do not take a core from the shards' next run.
+func (o *Outlet) sendWhileMerging() {
+	const worthWaking = 768
+	behind := func(lane *mailbox.Lane) bool { return lane.Len() >= backlog }
+	if len(o.node.shards) > 1 && o.count >= worthWaking && !slices.ContainsFunc(o.lanes, behind) {
+		o.sendEarly()
+	}
+}
+
 func (o *Outlet) truncate(tuples, marks int) {
 	o.typed.truncate(tuples)
 	o.count, o.marks = tuples, o.marks[:marks]

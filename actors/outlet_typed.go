@@ -126,6 +126,7 @@ func (o innerOutlet[T]) FillAmong(count int, marks []mailbox.Mark) {
 	o.outlet.Fill(count)
 	o.outlet.place(marks, first, nil, true, o.outlet.markersRead)
 	o.outlet.node.noteSubmitted(o.outlet.watermark)
+	o.outlet.sendWhileMerging()
 }
 
 func (o *TypedOutlet[T]) truncate(tuples int) { o.batch.Truncate(tuples, 0) }
