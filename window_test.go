@@ -204,7 +204,15 @@ func TestManySessionsLeaveAlikeFromAnyNumberOfShards(t *testing.T) {
 	seen := func(options ...weir.Option) (log []string) {
 		p := newPipeline(options...)
 		numbers := weir.EventTimeUnix(weir.FromSlice(p, upTo(30_000)), func(n int) int64 { return int64(n - n%7) }, time.Millisecond, weir.Lag(10*time.Millisecond))
-		counts, _ := ops.Aggregate(ops.KeyBy(numbers, func(n int) int { return n * n % 5003 }), window.Session(time.Second), agg.Count[int]())
+		failedAt := 0
+		keyOf := func(n int) int {
+			if n%7000 == 0 && n > failedAt {
+				failedAt = n
+				panic("once, after a part of the batch's results has left")
+			}
+			return n * n % 5003
+		}
+		counts, _ := ops.Aggregate(ops.KeyBy(numbers, keyOf), window.Session(time.Second), agg.Count[int]())
 		op := weir.NewOperator(p, "log")
 		in := weir.NewInput(op, "in", counts)
 		note := func(what ...any) error {
@@ -214,7 +222,7 @@ func TestManySessionsLeaveAlikeFromAnyNumberOfShards(t *testing.T) {
 		in.OnTuple(func(r ops.Result[int, int64]) error { return note(r.Key, r.Start.UnixMilli(), r.Value) })
 		in.OnMarker(func(marker weir.Marker) error { return note("marker ", marker) })
 		op.OnWatermark(func(watermark int64) error { return note("watermark ", watermark) })
-		runToEnd(t, p)
+		same(t, len(runToEnd(t, p).Restarts), 4)
 		return log
 	}
 	want := seen(weir.WithShards(1))
