@@ -64,17 +64,17 @@ func (b *BatchHasher[K, T]) prepare(batch mailbox.Parcel) mailbox.Parcel {
 
 // Hashes is for the input's handler, where keys[i] is the key of tuples[from+i]. They last until the handler returns or calls again.
 func (b *BatchHasher[K, T]) Hashes(keys []K, tuples []T, from int) []uint64 {
+	if len(keys) == 0 {
+		return nil
+	}
 	heldAt := func(offset uintptr, count int) bool {
 		return sameTexts(unsafe.Slice((*string)(unsafe.Pointer(&keys[0])), count), unsafe.Add(unsafe.Pointer(&tuples[from]), offset), unsafe.Sizeof(tuples[0]))
 	}
-	// Asking takes the mailbox's lock, which a few keys are not worth.
-	if len(keys) >= state.Step && len(b.texts) > 0 {
-		prepared, first := state.Held(b.in).Prepared()
-		if f, given := prepared.(*fieldHashes); given && heldAt(f.offset, len(keys)) {
-			return f.hashes[first+from:][:len(keys)]
-		}
-		b.likely.Store(int64(slices.IndexFunc(b.texts, func(offset uintptr) bool { return heldAt(offset, 1) })))
+	prepared, first := state.Held(b.in).Prepared()
+	if f, given := prepared.(*fieldHashes); given && heldAt(f.offset, len(keys)) {
+		return f.hashes[first+from:][:len(keys)]
 	}
+	b.likely.Store(int64(slices.IndexFunc(b.texts, func(offset uintptr) bool { return heldAt(offset, 1) })))
 	b.own = slices.Grow(b.own[:0], len(keys))[:len(keys)]
 	b.HashAll(keys, b.own)
 	return b.own
