@@ -1,12 +1,6 @@
 package state
 
-import (
-	"unsafe"
-
-	"github.com/weir/weir/internal/footprint"
-	"github.com/weir/weir/internal/hugepage"
-	"github.com/weir/weir/internal/prefetch"
-)
+import "unsafe"
 
 // Slot numbers a value. Slots are small, from zero up, and are reused once freed.
 type Slot = int32
@@ -40,112 +34,39 @@ func (p *Places) withSign(slots []Slot, other Slot) []uint8 {
 	return p[:count]
 }
 
-const (
-	// chunkBits makes a chunk of small values span several huge pages.
-	chunkBits = 17
-	chunkLen  = 1 << chunkBits
-	// cachedSlots is up to how many values are likely to stay in the processor's cache.
-	cachedSlots = 1 << 12
-)
-
-// Values reads a [Column] or a [Table] by slot. It does not check that a slot is in range.
-type Values[V any] struct {
-	chunks   []unsafe.Pointer
-	stride   uintptr
-	capacity int
-}
+// Values reads a [Table] by slot. It does not check that a slot is in range.
+type Values[V any] struct{ rows }
 
 // At returns a slot's value. Growth may move it.
-func (v *Values[V]) At(slot Slot) *V {
-	return (*V)(unsafe.Add(v.chunks[uint32(slot)/chunkLen], uintptr(uint32(slot)%chunkLen)*v.stride))
-}
+func (v *Values[V]) At(slot Slot) *V { return (*V)(rowAt(v.chunks, v.stride, slot)) }
 
-// Large reports whether the values are too many to stay in the cache.
-func (v *Values[V]) Large() bool { return v.capacity > cachedSlots }
-
-// Prefetch is a hint that a slot is about to be used.
-func (v *Values[V]) Prefetch(slot Slot) {
-	first := unsafe.Pointer(v.At(slot))
-	prefetch.Lines(first, unsafe.Add(first, max(v.stride, 1)-1))
-}
-
-// Warm fetches many slots at once, so that their cache misses overlap. It skips absent ones.
-func (v *Values[V]) Warm(slots []Slot) {
-	if v.Large() {
-		prefetch.Rows(v.chunks, chunkBits, v.stride, slots)
-	}
-}
-
-// Column is an array that leaves little garbage as it grows: only its first chunk
-// doubles. The zero value is empty.
-type Column[V any] struct{ Values[V] }
+// Column is an array by slot that leaves little garbage as it grows. The zero value is empty.
+type Column[V any] struct{ rows }
 
 // At is [Values.At] with a stride that the compiler knows.
-func (c *Column[V]) At(slot Slot) *V {
-	var value *V
-	return (*V)(unsafe.Add(c.chunks[uint32(slot)/chunkLen], uintptr(uint32(slot)%chunkLen)*unsafe.Sizeof(*value)))
+func (c *Column[V]) At(slot Slot) (value *V) {
+	return (*V)(rowAt(c.chunks, unsafe.Sizeof(*value), slot))
 }
-
-// Has reports whether a slot is in range.
-func (c *Column[V]) Has(slot Slot) bool { return uint(slot) < uint(c.capacity) }
 
 // Cover returns a slot's value, after growing to hold it. New values are zero.
 func (c *Column[V]) Cover(slot Slot) *V {
-	for int(slot) >= c.capacity {
-		c.grow()
+	if !c.Has(slot) {
+		cover(&c.rows, slot, allocate[V])
 	}
 	return c.At(slot)
 }
 
-// Bytes estimates the memory, without what values point to.
-func (c *Column[V]) Bytes() int64 { return footprint.Array[V](c.capacity) }
-
-func (c *Column[V]) grow() {
-	c.stride = unsafe.Sizeof(*new(V))
-	if c.capacity >= chunkLen {
-		c.chunks, c.capacity = append(c.chunks, unsafe.Pointer(&hugepage.Make[V](chunkLen)[0])), c.capacity+chunkLen
-		return
-	}
-	doubled := hugepage.Make[V](max(2*c.capacity, 2))
-	if c.capacity > 0 {
-		copy(doubled, unsafe.Slice(c.At(0), c.capacity))
-	}
-	c.chunks, c.capacity = append(c.chunks[:0], unsafe.Pointer(&doubled[0])), len(doubled)
-}
-
 // Slab is a [Column] that hands out its own slots. The zero value is empty.
-type Slab[V any] struct {
-	Column[V]
-	made Slot
-	free []Slot
-}
+type Slab[V any] struct{ slotRows }
+
+// At is [Column.At].
+func (s *Slab[V]) At(slot Slot) (value *V) { return (*V)(rowAt(s.chunks, unsafe.Sizeof(*value), slot)) }
 
 // New returns a slot whose value is zero.
-func (s *Slab[V]) New() Slot {
-	if last := len(s.free) - 1; last >= 0 {
-		slot := s.free[last]
-		s.free = s.free[:last]
-		if last >= prefetch.Stride && s.Large() {
-			s.Prefetch(s.free[last-prefetch.Stride])
-		}
-		return slot
-	}
-	s.Cover(s.made)
-	s.made++
-	return s.made - 1
-}
+func (s *Slab[V]) New() Slot { return take(&s.slotRows, allocate[V]) }
 
 // Free takes a slot back.
 func (s *Slab[V]) Free(slot Slot) {
 	*s.At(slot) = *new(V)
 	s.free = append(s.free, slot)
 }
-
-// Len returns the number of slots in use.
-func (s *Slab[V]) Len() int { return int(s.made) - len(s.free) }
-
-// Made returns a number above every slot that has been handed out.
-func (s *Slab[V]) Made() Slot { return s.made }
-
-// Bytes estimates the memory, without what values point to. Freed slots keep theirs.
-func (s *Slab[V]) Bytes() int64 { return s.Column.Bytes() + footprint.Slice(s.free) }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/prefetch"
 )
 
 // A loop that does much work for each item can hide its cache misses behind that work. After each
@@ -19,20 +20,21 @@ type foresight[K comparable] struct {
 	hashes                 [Step]uint64
 	slots                  [Step]Slot
 	fetched, hashed, found int
-	// leaving has the slots of the last [Table.ForeseeRemoval].
-	leaving []Slot
 }
 
 // Foresee is a hint that up to [Step] keys will be looked up, [Sight] keys from now.
 // It returns the likely slots of those that it was given two calls ago. Some may be absent.
-func (t *Table[K, V]) Foresee(keys []K) []Slot {
+func (t *keyTable[K]) Foresee(keys []K) []Slot {
 	if !t.rows.Large() {
 		return nil
 	}
-	f := t.foresight()
+	if t.ahead == nil {
+		t.ahead = new(foresight[K])
+	}
+	f, texts := t.ahead, prefetch.Strings[K](t.rowType.texts)
 	for _, slot := range f.slots[:f.found] {
 		if t.rows.Has(slot) {
-			t.texts.Hint(&t.rows.At(slot).key)
+			texts.Hint(t.KeyAt(slot))
 		}
 	}
 	t.directory.guess(f.hashes[:f.hashed], f.slots[:])
@@ -43,29 +45,22 @@ func (t *Table[K, V]) Foresee(keys []K) []Slot {
 	}
 	f.found, f.hashed, f.fetched = f.hashed, f.fetched, copy(f.keys[:], keys)
 	for i := range f.fetched {
-		t.texts.Hint(&f.keys[i])
+		texts.Hint(&f.keys[i])
 	}
 	return f.slots[:f.found]
 }
 
-func (t *Table[K, V]) foresight() *foresight[K] {
-	if t.ahead == nil {
-		t.ahead = new(foresight[K])
-	}
-	return t.ahead
-}
-
 // ForeseeRemoval is a hint that some slots will soon be removed, though they may have gone already.
 // The rows of the previous ones have come by now, and lead to their places in the directory.
-func (t *Table[K, V]) ForeseeRemoval(slots []Slot) {
-	gone, f := func(slot Slot) bool { return slot >= t.Made() }, t.foresight()
-	t.warmRemoval(slices.DeleteFunc(f.leaving, gone))
-	f.leaving = slices.DeleteFunc(append(f.leaving[:0], slots...), gone)
-	t.rows.Warm(f.leaving)
+func (t *slotTable) ForeseeRemoval(slots []Slot) {
+	gone, shared := func(slot Slot) bool { return slot >= t.Made() }, t.rowType
+	warmRemoval(t, slices.DeleteFunc(shared.leaving, gone))
+	shared.leaving = slices.DeleteFunc(append(shared.leaving[:0], slots...), gone)
+	t.rows.Warm(shared.leaving)
 }
 
 // ForeseeOnDisk has those of some keys that the table lacks read ahead from a set, which may be nil.
-func (t *Table[K, V]) ForeseeOnDisk(keys []K, cold *Cold, diskKey func(K) []byte) {
+func (t *keyTable[K]) ForeseeOnDisk(keys []K, cold *Cold, diskKey func(K) []byte) {
 	if cold.Len() == 0 {
 		return
 	}

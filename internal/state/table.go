@@ -1,35 +1,16 @@
 package state
 
 import (
-	"iter"
 	"slices"
 	"unsafe"
 
-	"github.com/weir/weir/internal/footprint"
 	"github.com/weir/weir/internal/keyed"
 	"github.com/weir/weir/internal/prefetch"
 )
 
 // Table gives each key a slot, and holds one value beside the key. All NaNs are one
 // key. Like a map, it panics on an interface that holds something that cannot be compared.
-type Table[K comparable, V any] struct {
-	*keyType[K]
-	directory directory
-	rows      Slab[row[K, V]]
-	_         prefetch.Apart
-}
-
-// keyType is what tables with the same type of key can share.
-type keyType[K comparable] struct {
-	hasher keyed.Hasher[K]
-	texts  prefetch.Strings[K]
-	sorter *keyed.Sorter[K]
-	keys   Sampler[K]
-	hashes [lookupBlock]uint64 // scratch
-	places Places              // scratch
-	ahead  *foresight[K]
-	_      prefetch.Apart
-}
+type Table[K comparable, V any] struct{ keyTable[K] }
 
 type row[K comparable, V any] struct {
 	value V   // first, for [Table.Values]
@@ -39,47 +20,29 @@ type row[K comparable, V any] struct {
 
 // NewTable returns an empty table.
 func NewTable[K comparable, V any]() *Table[K, V] {
-	return &Table[K, V]{keyType: &keyType[K]{hasher: keyed.NewHasher[K](), texts: prefetch.StringsOf[K](), sorter: keyed.NewSorter[K]()}}
+	var r *row[K, V]
+	t := &Table[K, V]{}
+	t.keyTable = newKeyTable[K](&rowType{
+		tag: unsafe.Offsetof(r.tag), key: unsafe.Offsetof(r.key),
+		allocate: allocate[row[K, V]], wipe: func(r unsafe.Pointer) { *(*row[K, V])(r) = row[K, V]{} },
+	})
+	return t
 }
 
 // Sibling is a cheaper [NewTable], for a table that the same goroutine uses.
-func (t *Table[K, V]) Sibling() *Table[K, V] { return &Table[K, V]{keyType: t.keyType} }
-
-// Clear removes every key and lets go of the memory.
-func (t *Table[K, V]) Clear() {
-	t.directory, t.rows = directory{}, Slab[row[K, V]]{}
-	t.sorter.Release()
+func (t *Table[K, V]) Sibling() *Table[K, V] {
+	sibling := &Table[K, V]{}
+	sibling.keyType, sibling.rowType = t.keyType, t.rowType
+	return sibling
 }
 
-// Len returns the number of keys.
-func (t *Table[K, V]) Len() int { return t.directory.used }
-
-// Made returns a number above every slot that has been handed out.
-func (t *Table[K, V]) Made() Slot { return t.rows.made }
-
-// Bytes estimates the memory, with what keys point to but not what values do. Only [Table.Clear] gives room back.
-func (t *Table[K, V]) Bytes() int64 { return t.Room() + t.KeyBytes(t.Len()) }
-
-// Room is the part of [Table.Bytes] that changes only when the table grows.
-func (t *Table[K, V]) Room() int64 { return t.rows.Bytes() + footprint.Slice(t.directory.buckets) }
-
-// KeyBytes estimates what so many keys of the table and its siblings point to.
-func (t *Table[K, V]) KeyBytes(count int) int64 { return t.keys.Pointed(count) }
-
-// OrderBytes estimates the scratch space of [Table.Order], once it has had so many slots.
-func (t *Table[K, V]) OrderBytes(count int) int64 { return t.sorter.Bytes(count) }
-
-// Key returns a slot's key.
-func (t *Table[K, V]) Key(slot Slot) K { return t.rows.At(slot).key }
-
-// KeyAt is [Table.Key] without a copy. The key must not be changed.
-func (t *Table[K, V]) KeyAt(slot Slot) *K { return &t.rows.At(slot).key }
-
 // At returns a slot's value. Adding a key may move it.
-func (t *Table[K, V]) At(slot Slot) *V { return &t.rows.At(slot).value }
+func (t *Table[K, V]) At(slot Slot) *V {
+	return (*V)(rowAt(t.rows.chunks, unsafe.Sizeof(row[K, V]{}), slot))
+}
 
 // Values returns a lasting view of the values, for code that does not know the type of the keys.
-func (t *Table[K, V]) Values() *Values[V] { return (*Values[V])(unsafe.Pointer(&t.rows.Values)) }
+func (t *Table[K, V]) Values() *Values[V] { return (*Values[V])(unsafe.Pointer(&t.rows.rows)) }
 
 // Get returns a key's value, or nil.
 func (t *Table[K, V]) Get(key K) *V {
@@ -89,29 +52,74 @@ func (t *Table[K, V]) Get(key K) *V {
 	return nil
 }
 
+// keyTable is the part of a [Table] that is the same for every type of value.
+type keyTable[K comparable] struct {
+	*keyType[K]
+	slotTable
+}
+
+// keyType is what tables with the same type of key can share.
+type keyType[K comparable] struct {
+	hasher keyed.Hasher[K]
+	sorter *keyed.Sorter[K]
+	keys   Sampler[K]
+	hashes [lookupBlock]uint64 // scratch
+	places Places              // scratch
+	ahead  *foresight[K]
+	_      prefetch.Apart
+}
+
+func newKeyTable[K comparable](rows *rowType) keyTable[K] {
+	rows.texts = prefetch.StringsOf[K]()
+	return keyTable[K]{&keyType[K]{hasher: keyed.NewHasher[K](), sorter: keyed.NewSorter[K]()}, slotTable{rowType: rows}}
+}
+
+// Clear removes every key and lets go of the memory.
+func (t *keyTable[K]) Clear() {
+	t.slotTable = slotTable{rowType: t.rowType}
+	t.sorter.Release()
+}
+
+// Bytes estimates the memory, with what keys point to but not what values do. Only Clear gives room back.
+func (t *keyTable[K]) Bytes() int64 { return t.Room() + t.KeyBytes(t.Len()) }
+
+// KeyBytes estimates what so many keys of the table and its siblings point to.
+func (t *keyTable[K]) KeyBytes(count int) int64 { return t.keys.Pointed(count) }
+
+// OrderBytes estimates the scratch space of Order, once it has had so many slots.
+func (t *keyTable[K]) OrderBytes(count int) int64 { return t.sorter.Bytes(count) }
+
+// Key returns a slot's key.
+func (t *keyTable[K]) Key(slot Slot) K { return *t.KeyAt(slot) }
+
+// KeyAt is Key without a copy. The key must not be changed.
+func (t *keyTable[K]) KeyAt(slot Slot) *K {
+	return (*K)(unsafe.Add(rowAt(t.rows.chunks, t.rows.stride, slot), t.rowType.key))
+}
+
 // Find returns a key's slot, or Absent.
-func (t *Table[K, V]) Find(key K) Slot { return t.FindHashed(key, t.Hash(key)) }
+func (t *keyTable[K]) Find(key K) Slot { return t.FindHashed(key, t.Hash(key)) }
 
 // Hash returns what FindHashed and AddHashed take.
-func (t *Table[K, V]) Hash(key K) uint64 { return t.hasher.Hash(key) }
+func (t *keyTable[K]) Hash(key K) uint64 { return t.hasher.Hash(key) }
 
-// HashAll puts the [Table.Hash] of each key in hashes.
-func (t *Table[K, V]) HashAll(keys []K, hashes []uint64) { t.hasher.HashAll(keys, hashes) }
+// HashAll puts the Hash of each key in hashes.
+func (t *keyTable[K]) HashAll(keys []K, hashes []uint64) { t.hasher.HashAll(keys, hashes) }
 
 // FindHashed is Find for a key that has been hashed.
-func (t *Table[K, V]) FindHashed(key K, hash uint64) Slot {
+func (t *keyTable[K]) FindHashed(key K, hash uint64) Slot {
 	slot, _ := t.search(key, hash)
 	return slot
 }
 
 // search returns a key's slot, or else the bucket that would take it, if there are any.
-func (t *Table[K, V]) search(key K, hash uint64) (Slot, *bucket) {
+func (t *keyTable[K]) search(key K, hash uint64) (Slot, *bucket) {
 	if len(t.directory.buckets) == 0 {
 		return Absent, nil
 	}
 	b, steps := t.directory.seek(hash, 0)
 	for ; b.tag != 0; b, steps = t.directory.seek(hash, steps+1) {
-		if held := &t.rows.At(b.slot).key; *held == key || keyed.Equal(*held, key) {
+		if held := t.KeyAt(b.slot); *held == key || keyed.Equal(*held, key) {
 			return b.slot, nil
 		}
 	}
@@ -119,12 +127,12 @@ func (t *Table[K, V]) search(key K, hash uint64) (Slot, *bucket) {
 }
 
 // AddHashed adds a key that the table does not hold, with a zero value.
-func (t *Table[K, V]) AddHashed(key K, hash uint64) Slot { return t.add(key, hash, nil) }
+func (t *keyTable[K]) AddHashed(key K, hash uint64) Slot { return t.add(key, hash, nil) }
 
-func (t *Table[K, V]) add(key K, hash uint64, free *bucket) Slot {
-	slot := t.rows.New()
-	r := t.rows.At(slot)
-	r.key, r.tag = key, t.directory.add(hash, slot, free)
+func (t *keyTable[K]) add(key K, hash uint64, free *bucket) Slot {
+	slot := take(&t.rows, t.rowType.allocate)
+	r := rowAt(t.rows.chunks, t.rows.stride, slot)
+	*(*K)(unsafe.Add(r, t.rowType.key)), *t.rowType.tagIn(r) = key, t.directory.add(hash, slot, free)
 	if t.keys.Due(1) { // Observe is not inlined
 		t.keys.Sample(key)
 	}
@@ -132,9 +140,9 @@ func (t *Table[K, V]) add(key K, hash uint64, free *bucket) Slot {
 }
 
 // Insert returns a key's slot, and adds the key if it has none.
-func (t *Table[K, V]) Insert(key K) (slot Slot, added bool) { return t.insert(key, t.Hash(key)) }
+func (t *keyTable[K]) Insert(key K) (slot Slot, added bool) { return t.insert(key, t.Hash(key)) }
 
-func (t *Table[K, V]) insert(key K, hash uint64) (slot Slot, added bool) {
+func (t *keyTable[K]) insert(key K, hash uint64) (slot Slot, added bool) {
 	slot, free := t.search(key, hash)
 	if slot != Absent {
 		return slot, false
@@ -142,8 +150,8 @@ func (t *Table[K, V]) insert(key K, hash uint64) (slot Slot, added bool) {
 	return t.add(key, hash, free), true
 }
 
-// InsertAll does [Table.Insert] for many keys, much faster. It appends the slots that it adds to added.
-func (t *Table[K, V]) InsertAll(keys []K, slots, added []Slot) []Slot {
+// InsertAll does Insert for many keys, much faster. It appends the slots that it adds to added.
+func (t *keyTable[K]) InsertAll(keys []K, slots, added []Slot) []Slot {
 	for len(keys) > 0 {
 		n := min(len(keys), lookupBlock)
 		t.HashAll(keys[:n], t.hashes[:])
@@ -153,66 +161,12 @@ func (t *Table[K, V]) InsertAll(keys []K, slots, added []Slot) []Slot {
 	return added
 }
 
-// InsertHashed is [Table.InsertAll] for up to 256 keys that have been hashed.
-func (t *Table[K, V]) InsertHashed(keys []K, hashes []uint64, slots, added []Slot) []Slot {
+// InsertHashed is InsertAll for up to 256 keys that have been hashed.
+func (t *keyTable[K]) InsertHashed(keys []K, hashes []uint64, slots, added []Slot) []Slot {
 	hashes, slots = hashes[:len(keys)], slots[:len(keys)]
-	if missed := t.guess(keys, hashes, slots); missed {
-		added = t.insertMissed(keys, hashes, slots, added)
+	if missed := t.guess(keys, hashes, slots); !missed {
+		return added
 	}
-	return added
-}
-
-// Warm is a hint that up to 256 keys are about to be looked up. It leaves in slots where they are likely to be.
-func (t *Table[K, V]) Warm(keys []K, slots []Slot) {
-	t.hasher.HashAll(keys, t.hashes[:])
-	t.guess(keys, t.hashes[:len(keys)], slots[:len(keys)])
-}
-
-// WarmKeys is a hint that the keys in some slots are about to be read.
-func (t *Table[K, V]) WarmKeys(slots []Slot) {
-	t.rows.Warm(slots)
-	for i := 0; i < len(t.texts) && t.rows.Large(); i++ {
-		prefetch.RowTexts(t.rows.chunks, chunkBits, t.rows.stride, t.textOffset(i), slots)
-	}
-}
-
-// textOffset returns where a row has one of its key's strings.
-func (t *Table[K, V]) textOffset(i int) uintptr { return unsafe.Offsetof(row[K, V]{}.key) + t.texts[i] }
-
-// guess finds the slots of many keys. It may miss a key that is there, but seldom does.
-func (t *Table[K, V]) guess(keys []K, hashes []uint64, slots []Slot) (missed bool) {
-	if t.Len() == 0 {
-		for i := range slots {
-			slots[i] = Absent
-		}
-		return true
-	}
-	// A pass of their own pays for buckets and rows only where they come from main memory.
-	far := len(t.directory.buckets) > largeDirectory
-	if far {
-		t.directory.fetch(hashes)
-	}
-	missed = t.directory.guess(hashes, slots)
-	if far {
-		t.rows.Warm(slots)
-	}
-	rows := t.rows.Column
-	present := everyPlace[:len(slots)]
-	if missed {
-		present = t.places.present(slots)
-	}
-	for i := 0; i < len(t.texts) && len(present) > 0 && rows.Large(); i++ {
-		prefetch.UnsharedTexts(rows.chunks, chunkBits, rows.stride, t.textOffset(i), slots, present, unsafe.Add(unsafe.Pointer(&keys[0]), t.texts[i]), unsafe.Sizeof(keys[0]))
-	}
-	for _, i := range present {
-		if rows.At(slots[i]).key != keys[i] {
-			slots[i], missed = Absent, true
-		}
-	}
-	return missed
-}
-
-func (t *Table[K, V]) insertMissed(keys []K, hashes []uint64, slots, added []Slot) []Slot {
 	for _, i := range t.places.Absent(slots) {
 		slot, isNew := t.insert(keys[i], hashes[i])
 		slots[i] = slot
@@ -223,74 +177,35 @@ func (t *Table[K, V]) insertMissed(keys []K, hashes []uint64, slots, added []Slo
 	return added
 }
 
-// Remove removes a slot's key. It neither hashes nor compares the key.
-func (t *Table[K, V]) Remove(slot Slot) {
-	t.directory.remove(t.rows.At(slot).tag, slot)
-	t.rows.Free(slot)
+// Warm is a hint that up to 256 keys are about to be looked up. It leaves in slots where they are likely to be.
+func (t *keyTable[K]) Warm(keys []K, slots []Slot) {
+	t.hasher.HashAll(keys, t.hashes[:])
+	t.guess(keys, t.hashes[:len(keys)], slots[:len(keys)])
 }
 
-// warmRemoval is a hint that some slots, which are in the cache, are about to be removed.
-func (t *Table[K, V]) warmRemoval(slots []Slot) {
-	if !t.rows.Large() {
-		return
-	}
-	for _, slot := range slots {
-		t.directory.hint(t.rows.At(slot).tag)
-	}
-}
-
-// RemoveAll does [Table.Remove] for many slots, faster.
-func (t *Table[K, V]) RemoveAll(slots []Slot) {
-	if len(slots) > max(t.Len()/2, int(t.Made())/4) {
-		t.removeMost(slots)
-		return
-	}
-	for i, slot := range slots {
-		if i%prefetch.Stride == 0 {
-			t.warmRemoval(prefetch.Ahead(slots, i, 1))
-		}
-		t.Remove(slot)
-	}
-}
-
-// removeMost makes the directory anew. New keys then get the free slots in rising order, so later passes over them run through memory.
-func (t *Table[K, V]) removeMost(slots []Slot) {
-	rows, free := t.rows.Column, t.rows.free[:0]
-	for _, slot := range slots {
-		*rows.At(slot) = row[K, V]{}
-	}
-	t.directory.empty()
-	for slot := t.Made() - 1; slot >= 0; slot-- {
-		if tag := rows.At(slot).tag; tag == 0 {
-			free = append(free, slot)
-		} else {
-			t.directory.add(uint64(tag)<<32, slot, nil)
+// guess finds the slots of many keys. It may miss a key that is there, but seldom does.
+func (t *keyTable[K]) guess(keys []K, hashes []uint64, slots []Slot) (missed bool) {
+	present := guessSlots(&t.slotTable, &t.places, hashes, slots, unsafe.Pointer(unsafe.SliceData(keys)), unsafe.Sizeof(keys[0]))
+	missed = len(present) < len(slots)
+	chunks, stride, offset := t.rows.chunks, t.rows.stride, t.rowType.key
+	for _, i := range present {
+		if *(*K)(unsafe.Add(rowAt(chunks, stride, slots[i]), offset)) != keys[i] {
+			slots[i], missed = Absent, true
 		}
 	}
-	t.rows.free = free
-}
-
-// Slots yields the slots in use, in rising order. The loop may remove them.
-func (t *Table[K, V]) Slots() iter.Seq[Slot] {
-	return func(yield func(Slot) bool) {
-		for slot := Slot(0); slot < t.rows.made; slot++ {
-			if t.rows.At(slot).tag != 0 && !yield(slot) {
-				return
-			}
-		}
-	}
+	return missed
 }
 
 // Order returns the positions of slots from the least key to the greatest. The result is valid until the next call.
-func (t *Table[K, V]) Order(slots []Slot) []int32 {
-	return t.sorter.OrderBy(len(slots), func(i int32) *K { return &t.rows.At(slots[i]).key })
+func (t *keyTable[K]) Order(slots []Slot) []int32 {
+	return t.sorter.OrderBy(len(slots), func(i int32) *K { return t.KeyAt(slots[i]) })
 }
 
 // Sorted returns the slots in use, in the order of their keys.
-func (t *Table[K, V]) Sorted() []Slot {
+func (t *keyTable[K]) Sorted() []Slot {
 	slots := slices.AppendSeq(make([]Slot, 0, t.Len()), t.Slots())
 	// A sorter of its own, or the table would keep its scratch space.
-	order := keyed.NewSorter[K]().OrderBy(len(slots), func(i int32) *K { return &t.rows.At(slots[i]).key })
+	order := keyed.NewSorter[K]().OrderBy(len(slots), func(i int32) *K { return t.KeyAt(slots[i]) })
 	for i, position := range order {
 		order[i] = slots[position]
 	}
