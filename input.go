@@ -1,6 +1,7 @@
 package weir
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/weir/weir/actors"
@@ -39,20 +40,22 @@ type Marker struct {
 func NewInput[T any](op *Operator, name string, streams ...Stream[T]) *Input[T] {
 	port := graph.NewInput[T](op.declared, name)
 	for _, stream := range streams {
-		if stream.pipeline != op.pipeline {
-			op.declared.Refuse(name, invalidConnection, errors.New("its stream belongs to another pipeline, or is the zero Stream"))
-			// An operator whose first stream is the zero one is in no pipeline that will ever be checked.
-			stream.pipeline.refuseConnection(op.node.Name, name, "it reads a stream of this pipeline, but was built on the zero Stream or in another pipeline")
-			continue
-		}
-		port.Origins = append(port.Origins, stream.origin)
-		if port.Check == nil && stream.keyOf != nil {
-			port.Check = keyCheck(op.pipeline.share, *stream.keyOf)
-		}
+		op.feed(&port.Input, stream.pipeline, stream.origin, stream.keyCheck)
 	}
 	in := &Input[T]{op: op, port: port}
 	*state.Held(in) = &port.Input
 	return in
+}
+
+// feed connects a stream, given by its parts, to one of the operator's inputs.
+func (op *Operator) feed(in *graph.Input, pipeline *Pipeline, origin *graph.Origin, keyCheck *graph.Check) {
+	if pipeline != op.pipeline {
+		op.declared.Refuse(in.Name, invalidConnection, errors.New("its stream belongs to another pipeline, or is the zero Stream"))
+		// An operator whose first stream is the zero one is in no pipeline that will ever be checked.
+		pipeline.refuseConnection(op.node.Name, in.Name, "it reads a stream of this pipeline, but was built on the zero Stream or in another pipeline")
+		return
+	}
+	in.Origins, in.Check = append(in.Origins, origin), cmp.Or(in.Check, keyCheck)
 }
 
 // Control declares that the port's handlers change state but submit nothing. It
@@ -103,9 +106,11 @@ func (in *Input[T]) Handled(count int) { in.port.Typed.Handled(count) }
 
 // OnMarker adds a handler for window markers. Without one they are dropped; a
 // Preserving output needs one that forwards them, such as [Operator.ForwardMarker].
-func (in *Input[T]) OnMarker(handler func(Marker) error) {
-	in.port.Op.Require(handler != nil, "the marker handler is nil")
-	in.port.OnMarker(func() error { return handler(Marker{in.port.Name}) })
+func (in *Input[T]) OnMarker(handler func(Marker) error) { onMarker(&in.port.Input, handler) }
+
+func onMarker(in *graph.Input, handler func(Marker) error) {
+	in.Op.Require(handler != nil, "the marker handler is nil")
+	in.OnMarker(func() error { return handler(Marker{in.Name}) })
 }
 
 // OnFinal adds a handler that runs once every connection of the port has ended. It may still submit.

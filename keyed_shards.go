@@ -21,7 +21,7 @@ func ShardByKey[K comparable, T, R any](in *Input[T], out *Output[R], keyOf func
 	if !portsOfOne(in, out, keyOf != nil && handler != nil, "ShardByKey needs a key function, a handler, and an input and an output of one operator") {
 		return &Sharded[K, R]{}
 	}
-	return &Sharded[K, R]{keyedop.ShardByKey(in.port, out.declared(), keyOf, handler)}
+	return &Sharded[K, R]{keyedop.ShardByKey(in.port, declaredPort(out), keyOf, handler)}
 }
 
 // Submit is [Output.Submit] for the handler that has the key.

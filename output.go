@@ -28,8 +28,8 @@ func NewOutput[T any](op *Operator, name string, mode punctuation.OutputMode) *O
 	return &Output[T]{op, graph.NewOutput[T](op.declared, name, mode)}
 }
 
-// declared returns nil for an optional port that was left out.
-func (out *Output[T]) declared() *graph.TypedOutput[T] {
+// declaredPort returns nil for an optional port that was left out.
+func declaredPort[T any](out *Output[T]) *graph.TypedOutput[T] {
 	if out == nil {
 		return nil
 	}
@@ -39,27 +39,34 @@ func (out *Output[T]) declared() *graph.TypedOutput[T] {
 // Preserves names the input whose markers a Preserving port passes on. An
 // operator with one input need not say.
 func (out *Output[T]) Preserves(in InputPort) *Output[T] {
-	if out.owns(in) {
-		out.port.Preserves = in.input()
-	}
+	preserve(&out.port.Output, in)
 	return out
+}
+
+func preserve(out *graph.Output, in InputPort) {
+	if requireSibling(out, in) {
+		out.Preserves = in.input()
+	}
 }
 
 // ClosesWith sets the port's final scope: it closes once these inputs have. The
 // default is all inputs. With none, only [Output.Close] closes it.
 func (out *Output[T]) ClosesWith(inputs ...InputPort) *Output[T] {
-	outlet := out.port.Outlet
-	outlet.Scope, outlet.ManualFinal = nil, len(inputs) == 0
-	for _, in := range inputs {
-		if out.owns(in) {
-			outlet.Scope = append(outlet.Scope, in.input().Inlet)
-		}
-	}
+	closeWith(&out.port.Output, inputs)
 	return out
 }
 
-func (out *Output[T]) owns(in InputPort) bool {
-	return out.op.Require(in != nil && in.input().Op == out.port.Op, "output %q refers to an input that is not this operator's", out.port.Name)
+func closeWith(out *graph.Output, inputs []InputPort) {
+	out.Outlet.Scope, out.Outlet.ManualFinal = nil, len(inputs) == 0
+	for _, in := range inputs {
+		if requireSibling(out, in) {
+			out.Outlet.Scope = append(out.Outlet.Scope, in.input().Inlet)
+		}
+	}
+}
+
+func requireSibling(out *graph.Output, in InputPort) bool {
+	return out.Op.Require(in != nil && in.input().Op == out.Op, "output %q refers to an input that is not this operator's", out.Name)
 }
 
 // Stream returns what the port sends, for other operators to read.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/actors"
+	"github.com/weir/weir/internal/graph"
 )
 
 // Share is the part of the keys that belongs to one of several instances of a
@@ -30,19 +31,15 @@ func (p *Pipeline) Share() Share {
 // the run on a tuple whose key is outside the pipeline's [Share]. Without a share
 // it costs nothing. ops.KeyBy calls it; an operator that takes keys otherwise should too.
 func CheckKeys[T any](stream Stream[T], keyOf func(T) string) Stream[T] {
-	if stream.pipeline.Share() != nil && keyOf != nil {
-		stream.keyOf = &keyOf
+	if share := stream.pipeline.Share(); share != nil && keyOf != nil {
+		stream.keyCheck = graph.NewCheck(func(tuple T) error {
+			if key, ok := tryKey(keyOf, tuple); ok {
+				return share.CheckKey(key)
+			}
+			return nil
+		})
 	}
 	return stream
-}
-
-func keyCheck[T any](share Share, keyOf func(T) string) func(T) error {
-	return func(tuple T) error {
-		if key, ok := tryKey(keyOf, tuple); ok {
-			return share.CheckKey(key)
-		}
-		return nil
-	}
 }
 
 // tryKey leaves a panic to the operator's own call of the key function, where it is charged to the right tuple.

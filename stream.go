@@ -13,11 +13,12 @@ import (
 // The zero Stream belongs to no pipeline, so what is built on it alone never runs.
 // For a stream whose producer comes later, use [Pending].
 type Stream[T any] struct {
+	_        [0]*T // keeps streams of different types from being converted to each other
 	pipeline *Pipeline
 	op       *Operator // nil if the stream is pending
 	origin   *graph.Origin
-	// keyOf is set where the inputs built on the stream must check its keys; see [CheckKeys].
-	keyOf *func(T) string
+	// keyCheck is set where the inputs built on the stream must check its keys; see [CheckKeys].
+	keyCheck *graph.Check
 }
 
 // Pending returns a stream whose producer comes later, by [Connect], or never,
@@ -51,7 +52,12 @@ func (s Stream[T]) Operator() *Operator {
 	if s.op != nil {
 		return s.op
 	}
-	s.pipeline.refuseConnection("", "", "a Pending stream has no operator to name or configure")
+	return s.pipeline.refusePendingOperator()
+}
+
+// refusePendingOperator returns a stand-in, which belongs to no pipeline.
+func (p *Pipeline) refusePendingOperator() *Operator {
+	p.refuseConnection("", "", "a Pending stream has no operator to name or configure")
 	return NewOperator(nil, "pending")
 }
 

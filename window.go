@@ -59,7 +59,7 @@ type Window[K comparable, T, S any] struct {
 func NewWindow[K comparable, T, S any](in *Input[T], spec window.Spec, config WindowConfig[K, T, S]) *Window[K, T, S] {
 	return &Window[K, T, S]{in.op, windowop.NewWindow(in.port, spec, windowop.Config[K, T, S]{
 		Options: windowop.Options[K, T]{
-			Key: config.Key, Accept: config.Accept, FlushAtEnd: config.FlushAtEnd, Late: config.Late.declared(), CheckState: config.CheckPersistent,
+			Key: config.Key, Accept: config.Accept, FlushAtEnd: config.FlushAtEnd, Late: declaredPort(config.Late), CheckState: config.CheckPersistent,
 		},
 		Handlers: config.Handlers, Summarized: config.Summarized, AfterStep: config.Settled,
 		Save: config.Save, Load: config.Load, TupleBytes: config.TupleBytes, Bytes: config.Bytes,

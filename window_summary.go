@@ -67,9 +67,9 @@ func Summarize[K comparable, T, R any](in *Input[T], out *Output[R], spec window
 	if !portsOfOne(in, out, valid, "Summarize needs a New function and a Generating output of the same operator") {
 		return &Summaries[K, R]{}
 	}
-	return &Summaries[K, R]{windowop.Summarize(in.port, out.declared(), spec, windowop.SummaryConfig[K, T, R]{
+	return &Summaries[K, R]{windowop.Summarize(in.port, declaredPort(out), spec, windowop.SummaryConfig[K, T, R]{
 		Options: windowop.Options[K, T]{
-			Key: config.Key, Accept: config.Accept, FlushAtEnd: config.FlushAtEnd, Late: config.Late.declared(), CheckState: config.CheckPersistent,
+			Key: config.Key, Accept: config.Accept, FlushAtEnd: config.FlushAtEnd, Late: declaredPort(config.Late), CheckState: config.CheckPersistent,
 		},
 		Bytes: config.Bytes, New: config.New, Slide: config.Slide,
 		IgnoresWatermark: config.IgnoresWatermark, FireIncomplete: config.FireIncomplete, FireEvicted: config.FireEvicted,
@@ -110,8 +110,8 @@ func Fold[K comparable, T, V, R any](in *Input[T], out *Output[R], spec window.S
 	if !portsOfOne(in, out, valid, "Fold needs a Results function, and an input and a Generating output of one operator") {
 		return &Summaries[K, R]{}
 	}
-	return &Summaries[K, R]{windowop.Fold(in.port, out.declared(), spec, windowop.FoldConfig[K, T, V, R]{
-		Key: config.Key, Late: config.Late.declared(), Aggregate: config.Aggregate, Results: config.Results,
+	return &Summaries[K, R]{windowop.Fold(in.port, declaredPort(out), spec, windowop.FoldConfig[K, T, V, R]{
+		Key: config.Key, Late: declaredPort(config.Late), Aggregate: config.Aggregate, Results: config.Results,
 		Early: state.Held(&config).Early, AsSummaries: state.Held(&config).AsSummaries,
 	})}
 }

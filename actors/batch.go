@@ -18,7 +18,7 @@ type Batch[T any] struct {
 
 // openBatch is the part of the batch in progress that does not depend on its tuple type.
 type openBatch struct {
-	inlet *Inlet
+	inlet *receiver
 	// marks are as the node sees them: merged with its other inputs, and placed from the first tuple.
 	marks []mailbox.Mark
 	// done is the Done of a handler of batches, while that runs.
@@ -57,7 +57,7 @@ func lastWatermark(marks []mailbox.Mark) int64 {
 }
 
 // watermarkDue returns the least watermark that must be handled by itself.
-func (n *Node) watermarkDue(in *Inlet) int64 {
+func (n *Node) watermarkDue(in *receiver) int64 {
 	// Where silence has moved the watermark, the node has one and passes on another.
 	if len(n.Hooks.watermarkDue) < in.watermarkSteps() || n.merger.Watermark() != n.merger.Merged() {
 		return punctuation.BeginningOfTime
@@ -102,12 +102,12 @@ func (n *Node) gatherMarks(l *link, marks []mailbox.Mark, end int) int {
 }
 
 // runsThroughMarks reports whether the input's next step may cover marks.
-func (in *Inlet) runsThroughMarks() bool {
+func (in *receiver) runsThroughMarks() bool {
 	return !in.Pausable && !in.node.stepsSingly() && (in.takesBatches || in.watermarkSteps() == 0)
 }
 
 // watermarkSteps counts the node's watermark handlers that cannot run between the input's tuples.
-func (in *Inlet) watermarkSteps() int {
+func (in *receiver) watermarkSteps() int {
 	hooks := &in.node.Hooks
 	if hooks.firstInPassing && !in.takesBatches {
 		return len(hooks.Watermark) - 1
@@ -116,7 +116,7 @@ func (in *Inlet) watermarkSteps() int {
 }
 
 // handleBatch hands over what is next on the link, unless that is a mark that needs a step of its own.
-func (in *Inlet) handleBatch(l *link) error {
+func (in *receiver) handleBatch(l *link) error {
 	n, ahead, covered := in.node, l.marks[l.mark:], 0
 	end := min(l.count, l.value+n.spanLimit())
 	n.batch.marks = n.batch.marks[:0]
@@ -142,7 +142,7 @@ func (in *Inlet) handleBatch(l *link) error {
 }
 
 // callOnce runs a handler of batches, and commits what it did, also if it failed.
-func (in *Inlet) callOnce(l *link, end int, covered []mailbox.Mark) error {
+func (in *receiver) callOnce(l *link, end int, covered []mailbox.Mark) error {
 	n, first := in.node, l.value
 	defer func() {
 		done := min(max(*n.batch.done, 0), end-first)
@@ -167,7 +167,7 @@ func (in *Inlet) callOnce(l *link, end int, covered []mailbox.Mark) error {
 }
 
 // callBetweenMarks runs a handler of tuples or spans on each stretch between two marks.
-func (in *Inlet) callBetweenMarks(l *link, end int, covered []mailbox.Mark) error {
+func (in *receiver) callBetweenMarks(l *link, end int, covered []mailbox.Mark) error {
 	n, batch, first, done := in.node, &in.node.batch, l.value, 0
 	defer func() { n.closeBatch(l, covered, first, done) }()
 	for marks := batch.marks; ; {

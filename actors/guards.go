@@ -79,4 +79,4 @@ func (c guardedCore) Write(entry zapcore.Entry, fields []zapcore.Field) error {
 }
 
 // Clock returns the run's clock, whose panics fail the run.
-func (n innerNode) Clock() Clock { return n.tree.config.Clock }
+func (n innerNode) Clock() Clock { return n.node.tree.config.Clock }

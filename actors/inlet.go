@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
+	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/mailbox"
 	"github.com/weir/weir/punctuation"
 )
@@ -25,13 +26,17 @@ type Inlet struct {
 	takesBatches bool
 	fusable      bool
 	// forwards lists the outputs that get the input's window markers without a handler.
-	forwards []*Outlet
+	forwards []*sender
 	arrived  func(mailbox.Parcel)
 	ahead    func(handled unsafe.Pointer)
 	prepare  func(mailbox.Parcel) mailbox.Parcel
 	inletState
 	inletHolder //nolint:unused // package state calls its promoted method
 }
+
+// receiver is an [Inlet] as its node drives it. [TypedInlet] embeds Inlet, so a
+// method of that is compiled again for each tuple type, and one of receiver is not.
+type receiver Inlet
 
 type inletState struct {
 	closed          bool
@@ -53,8 +58,10 @@ const (
 
 // typedInlet is all of a port that is compiled again for each tuple type.
 type typedInlet interface {
-	// load makes the lane's first parcel the link's head.
-	load(*link) error
+	// open returns a batch as a link's head, unless it is of another type.
+	open(mailbox.Parcel) (_ head, ok bool)
+	// convert makes a batch of the input's type from one of the link's output.
+	convert(*link, mailbox.Parcel) (mailbox.Parcel, error)
 	// handleTuples gives the link's next tuples, up to end, to the handler of tuples or spans.
 	handleTuples(l *link, end int) error
 	// callBatch gives them to the handler of batches, and sets the node's open batch.
@@ -64,8 +71,8 @@ type typedInlet interface {
 
 // link is one connection, as its consumer sees it.
 type link struct {
-	outlet      *Outlet
-	inlet       *Inlet
+	outlet      *sender
+	inlet       *receiver
 	convert     func(any) (any, error)
 	closesCycle bool
 	lane        *mailbox.Lane
@@ -94,10 +101,16 @@ func (l *link) String() string {
 	return fmt.Sprintf("%s.%s to %s.%s", from.node.Name, from.Name, l.inlet.node.Name, l.inlet.Name)
 }
 
+func (n *Node) addInlet(in *Inlet, name string, typed typedInlet) {
+	in.Name, in.node, in.typed = name, n, typed
+	*state.Held(in) = innerInlet{(*receiver)(in)}
+	n.inlets = append(n.inlets, (*receiver)(in))
+}
+
 // Connect joins two ports. Where their tuple types differ, convert makes the
 // input's from the output's.
 func Connect(from *Outlet, to *Inlet, convert func(any) (any, error), closesCycle bool) {
-	l := &link{outlet: from, inlet: to, convert: convert, closesCycle: closesCycle}
+	l := &link{outlet: (*sender)(from), inlet: (*receiver)(to), convert: convert, closesCycle: closesCycle}
 	to.links = append(to.links, l)
 	to.node.links = append(to.node.links, l)
 }
@@ -116,8 +129,8 @@ func (in *Inlet) SetPause(pause Pause) {
 }
 
 // readsMarkers counts a pausable input in, as a marker there holds back the watermarks behind it.
-func (in *Inlet) readsMarkers() bool {
-	return len(in.OnMarker) > 0 || in.Pausable || slices.ContainsFunc(in.forwards, (*Outlet).MarkersRead)
+func (in *receiver) readsMarkers() bool {
+	return len(in.OnMarker) > 0 || in.Pausable || slices.ContainsFunc(in.forwards, func(out *sender) bool { return out.markersRead })
 }
 
 // Closed reports whether every connection of the input has ended.
@@ -132,10 +145,26 @@ func (in *Inlet) Queued() (batches, credits int) {
 	return batches, credits
 }
 
+// load makes the lane's first parcel the link's head.
+func (in *receiver) load(l *link) (err error) {
+	parcel := l.lane.Head()
+	if l.convert != nil {
+		if parcel, err = in.typed.convert(l, parcel); err != nil {
+			return Fatal(fmt.Errorf("connection %v: %w", l, err))
+		}
+	}
+	first, ok := in.typed.open(parcel)
+	if !ok {
+		return Fatal(fmt.Errorf("connection %v carries another Go type than its input takes", l))
+	}
+	l.head = first
+	return nil
+}
+
 // consume works through the lane's head batch until it ends, the input pauses or credit runs out.
-func (in *Inlet) consume(l *link) (err error) {
+func (in *receiver) consume(l *link) (err error) {
 	if l.batch == nil {
-		err = in.typed.load(l)
+		err = in.load(l)
 		if in.arrived != nil && err == nil {
 			in.arrived(l.batch)
 		}
@@ -175,7 +204,7 @@ func (in *Inlet) consume(l *link) (err error) {
 }
 
 // beginTuples starts a step on the link's next tuple. It reports false, and passes over the tuple, if that has been given up.
-func (in *Inlet) beginTuples(l *link) bool {
+func (in *receiver) beginTuples(l *link) bool {
 	n := in.node
 	if l.merged >= 0 {
 		n.merger.Wake(l.merged)
@@ -190,7 +219,7 @@ func (in *Inlet) beginTuples(l *link) bool {
 	return true
 }
 
-func (in *Inlet) advance(l *link, to int) {
+func (in *receiver) advance(l *link, to int) {
 	in.tuples += int64(to - l.value)
 	l.value = to
 }

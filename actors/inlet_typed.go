@@ -1,8 +1,6 @@
 package actors
 
 import (
-	"errors"
-	"fmt"
 	"unsafe"
 
 	"github.com/weir/weir/internal/state"
@@ -26,9 +24,7 @@ type TypedInlet[T any] struct {
 // NewInlet adds an input port to the node.
 func NewInlet[T any](n *Node, name string) *TypedInlet[T] {
 	in := &TypedInlet[T]{converted: mailbox.NewPool[T]()}
-	in.Name, in.node, in.typed = name, n, in
-	*state.Held(in) = innerInlet{&in.Inlet}
-	n.inlets = append(n.inlets, &in.Inlet)
+	n.addInlet(&in.Inlet, name, in)
 	return in
 }
 
@@ -41,7 +37,7 @@ func (in *TypedInlet[T]) OnBatch(handler func(*Batch[T]) error) {
 // Handled commits the first count tuples of the current span.
 func (in *TypedInlet[T]) Handled(count int) {
 	if l := in.node.culprit; l != nil && !in.takesBatches && in.spanStart+count > l.value {
-		in.advance(l, in.spanStart+count)
+		(*receiver)(&in.Inlet).advance(l, in.spanStart+count)
 		in.node.Progressed()
 	}
 }
@@ -53,27 +49,22 @@ func (in *TypedInlet[T]) tupleAt(l *link) any {
 	return nil
 }
 
-func (in *TypedInlet[T]) load(l *link) error {
-	parcel := l.lane.Head()
-	if l.convert != nil {
-		b := in.converted.Get()
-		times, marks, err := l.outlet.typed.unpack(parcel, func(value any) error {
-			value, err := l.convert(value)
-			typed, _ := value.(T) // fails only for a nil interface, which is T's zero value
-			b.Values = append(b.Values, typed)
-			return err
-		})
-		if err != nil {
-			return Fatal(fmt.Errorf("connection %v: %w", l, err))
-		}
-		b.Times, b.Marks, parcel = append(b.Times, times...), append(b.Marks, marks...), b
-	}
+func (in *TypedInlet[T]) open(parcel mailbox.Parcel) (head, bool) {
 	b, ok := parcel.(*mailbox.Batch[T])
 	if !ok {
-		return Fatal(errors.New("connection " + l.String() + " carries another Go type than its input takes"))
+		return head{}, false
 	}
-	l.head = head{batch: b, count: len(b.Values), times: b.Times, marks: b.Marks}
-	return nil
+	return head{batch: parcel, count: len(b.Values), times: b.Times, marks: b.Marks}, true
+}
+
+func (in *TypedInlet[T]) convert(l *link, parcel mailbox.Parcel) (mailbox.Parcel, error) {
+	b := in.converted.Get()
+	times, marks, err := l.outlet.typed.unpack(parcel, l.convert, func(value any) {
+		typed, _ := value.(T) // fails only for a nil interface, which is T's zero value
+		b.Values = append(b.Values, typed)
+	})
+	b.Times, b.Marks = append(b.Times, times...), append(b.Marks, marks...)
+	return b, err
 }
 
 func (in *TypedInlet[T]) callBatch(l *link, end int) error {
@@ -91,7 +82,7 @@ func (in *TypedInlet[T]) handleTuples(l *link, end int) error {
 			return err
 		}
 		if in.pause == Flowing {
-			in.advance(l, end)
+			(*receiver)(&in.Inlet).advance(l, end)
 		}
 		if len(l.times) > 0 && l.value > 0 {
 			n.time = l.times[l.value-1]

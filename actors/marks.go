@@ -58,7 +58,7 @@ func (n *Node) isLast(l *link) bool {
 	return !slices.ContainsFunc(n.links, func(other *link) bool { return other != l && other.merged >= 0 && !other.ended && !other.timeEnded })
 }
 
-func (n *Node) handleMarker(in *Inlet) error {
+func (n *Node) handleMarker(in *receiver) error {
 	if !n.retrying() {
 		in.markers++
 	}
@@ -66,7 +66,7 @@ func (n *Node) handleMarker(in *Inlet) error {
 		return err
 	}
 	for _, out := range in.forwards {
-		out.Mark(punctuation.Mark{Kind: punctuation.Window})
+		out.mark(punctuation.Mark{Kind: punctuation.Window})
 	}
 	return nil
 }
@@ -165,7 +165,7 @@ func (n *Node) passSplitMark(mark punctuation.Mark) {
 	}
 	for _, out := range n.outlets {
 		if out.CarriesSplits {
-			out.Mark(mark)
+			out.mark(mark)
 		}
 	}
 }
@@ -193,6 +193,6 @@ func (n *Node) noteSubmitted(watermark int64) {
 // SubmitSilence tells every output that the node has had no input for so long.
 func (n *Node) SubmitSilence(length time.Duration) {
 	for _, out := range n.outlets {
-		out.Mark(punctuation.Mark{Kind: punctuation.Idle, Value: int64(length)})
+		out.mark(punctuation.Mark{Kind: punctuation.Idle, Value: int64(length)})
 	}
 }

@@ -43,8 +43,8 @@ type Node struct {
 	tree    *Tree
 	box     *mailbox.Mailbox
 	pid     atomic.Pointer[actor.PID]
-	inlets  []*Inlet
-	outlets []*Outlet
+	inlets  []*receiver
+	outlets []*sender
 	links   []*link // by lane index
 	alarms  []*Alarm
 	// longestSpan keeps what a span handler reserves for large tuples within a batch.

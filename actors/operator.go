@@ -118,7 +118,7 @@ func (n *Node) closeOutputs() {
 	for _, out := range n.outlets {
 		if !out.Errors {
 			if !out.closed && out.scopeClosed() {
-				out.Mark(punctuation.Mark{Kind: punctuation.Final})
+				out.mark(punctuation.Mark{Kind: punctuation.Final})
 			}
 			busy = busy || !out.closed
 		}
@@ -126,7 +126,7 @@ func (n *Node) closeOutputs() {
 	// Whatever can still produce output can still fail.
 	for _, out := range n.outlets {
 		if out.Errors && n.ended && !busy {
-			out.Mark(punctuation.Mark{Kind: punctuation.Final})
+			out.mark(punctuation.Mark{Kind: punctuation.Final})
 		}
 	}
 }

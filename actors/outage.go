@@ -26,7 +26,7 @@ func (n *Node) judge(s *streak, failure *Failure, essential bool) (givesUp bool)
 		cause = fault.CauseOf(failure.Err)
 	}
 	// Sources and sinks are there to call other systems, so an error of theirs gets the benefit of the doubt.
-	isSink := !slices.ContainsFunc(n.outlets, func(out *Outlet) bool { return !out.Errors })
+	isSink := !slices.ContainsFunc(n.outlets, func(out *sender) bool { return !out.Errors })
 	if cause == fault.Tuple || cause == fault.Unknown && !essential && !isSink {
 		n.endOutage(s)
 		s.strikes++

@@ -1,6 +1,7 @@
 package actors
 
 import (
+	"fmt"
 	"slices"
 	"sync/atomic"
 
@@ -48,14 +49,16 @@ type Outlet struct {
 	fused bool
 	// markersRead and watermarksRead say that some handler further down gets each of those.
 	markersRead, watermarksRead bool
-	forwardsFrom                *Inlet
+	forwardsFrom                *receiver
 	// size is the batch size, which is lower for a large tuple type.
 	size int
 
-	// The outgoing batch has so many tuples, which the typed part holds, and these marks.
-	count   int
-	marks   []mailbox.Mark
-	lingers int
+	// The outgoing batch has so many tuples. It gets these times and marks as it leaves.
+	outgoing typedBatch
+	count    int
+	times    []int64
+	marks    []mailbox.Mark
+	lingers  int
 	// thinSent counts the thin batches that have been sent since the last that was not.
 	thinSent atomic.Int64
 	// taken is how many marks of the node's open batch the port has had.
@@ -69,7 +72,13 @@ type Outlet struct {
 	// fails, its retry, which is numbered retryCall, has that many to skip.
 	sent, skip int
 	retryCall  uint64
+
+	outletHolder //nolint:unused // package state calls its promoted method
 }
+
+// sender is an [Outlet] as its node drives it. [TypedOutlet] embeds Outlet, so a
+// method of that is compiled again for each tuple type, and one of sender is not.
+type sender Outlet
 
 // outletState is what a failed call takes back, along with its submissions.
 type outletState struct {
@@ -85,28 +94,44 @@ type savepoint struct {
 
 // typedOutlet is all of a port that is compiled again for each tuple type.
 type typedOutlet interface {
-	truncate(tuples int)
-	outgoing() mailbox.Parcel
-	sendBatch()
-	unpack(parcel mailbox.Parcel, each func(any) error) (times []int64, marks []mailbox.Mark, err error)
+	Fill(count int)
+	// sendBatch replaces the outgoing batch with one that has room for as many tuples, which it may clear.
+	sendBatch(clearRoom bool)
+	// unpack gives add each of a batch's tuples, converted, and returns its times and marks.
+	unpack(parcel mailbox.Parcel, convert func(any) (any, error), add func(any)) (times []int64, marks []mailbox.Mark, err error)
 	saveHeld(*link) ([]byte, error)
 	restoreHeld(*link, []byte) error
+}
+
+// typedBatch is a [mailbox.Batch] of the port's tuple type.
+type typedBatch interface {
+	mailbox.Parcel
+	Truncate(values, marks int)
+}
+
+func (n *Node) addOutlet(o *Outlet, name string, typed typedOutlet, size int) {
+	o.Name, o.node, o.typed, o.size = name, n, typed, size
+	*state.Held(o) = innerOutlet{(*sender)(o)}
+	n.outlets, n.longestSpan = append(n.outlets, (*sender)(o)), min(size, n.longestSpan)
 }
 
 // MarkersRead reports whether a window marker could have an effect on any input
 // that the port feeds. If not, the port sends none, and tuples travel in longer spans.
 func (o *Outlet) MarkersRead() bool { return o.markersRead }
 
-func (o *Outlet) scopeClosed() bool {
+func (o *sender) scopeClosed() bool {
 	if o.Scope == nil || o.ManualFinal {
 		return o.node.ended && !o.ManualFinal
 	}
 	return !slices.ContainsFunc(o.Scope, func(in *Inlet) bool { return !in.closed })
 }
 
+// refusal is the error for a tuple that the port's check has refused.
+func (o *sender) refusal(err error) error { return fmt.Errorf("output %q: %w", o.Name, err) }
+
 // prepare makes room for count tuples. A full batch leaves only between calls,
 // so that a call's submissions can be taken back, unless one call fills it.
-func (o *Outlet) prepare(count int) {
+func (o *sender) prepare(count int) {
 	if n := o.node; o.call != n.call {
 		if o.count+count > o.size || len(o.marks) >= o.size {
 			o.sendAndWait()
@@ -123,7 +148,7 @@ func (o *Outlet) prepare(count int) {
 	}
 }
 
-func (o *Outlet) sendEarly() {
+func (o *sender) sendEarly() {
 	o.sent += o.count - o.saved.values
 	for _, mark := range o.marks[o.saved.marks:] {
 		if mark.Kind == punctuation.Window {
@@ -136,7 +161,7 @@ func (o *Outlet) sendEarly() {
 
 // sendWhileMerging gives consumers that keep up a part of the shards' results. They then work while
 // the operator merges the rest, and do not take a core from the shards' next run.
-func (o *Outlet) sendWhileMerging() {
+func (o *sender) sendWhileMerging() {
 	const worthWaking = 768
 	behind := func(lane *mailbox.Lane) bool { return lane.Len() >= backlog }
 	if len(o.node.shards) > 1 && o.count >= worthWaking && !slices.ContainsFunc(o.lanes, behind) {
@@ -144,12 +169,31 @@ func (o *Outlet) sendWhileMerging() {
 	}
 }
 
-func (o *Outlet) truncate(tuples, marks int) {
-	o.typed.truncate(tuples)
-	o.count, o.marks = tuples, o.marks[:marks]
+func (o *sender) truncate(tuples, marks int) {
+	o.outgoing.Truncate(tuples, 0)
+	o.count, o.times, o.marks = tuples, o.times[:min(tuples, len(o.times))], o.marks[:marks]
 }
 
-func (o *Outlet) rollBack() {
+// dropSkipped closes up the times over so many skipped tuples at a place. The values have been moved already.
+func (o *sender) dropSkipped(at, skipped int) {
+	if o.Timed {
+		copy(o.times[at:], o.times[at+skipped:])
+	}
+	o.skip -= skipped
+	o.truncate(o.count-skipped, len(o.marks))
+}
+
+func (o *sender) fillFor(before []int32) {
+	first, batch := o.count, &o.node.batch
+	if before == nil {
+		o.typed.Fill(*batch.done)
+	} else {
+		o.typed.Fill(int(before[*batch.done]))
+	}
+	o.place(upTo(batch.marks, *batch.done), first, before, !o.node.ManualWatermark, o.forwards(batch.inlet))
+}
+
+func (o *sender) rollBack() {
 	call := o.node.call
 	if o.call == call {
 		o.truncate(o.saved.values, o.saved.marks)
@@ -160,16 +204,16 @@ func (o *Outlet) rollBack() {
 	}
 }
 
-func (o *Outlet) sendAndWait() {
+func (o *sender) sendAndWait() {
 	o.send()
 	if o.node.yield && !o.node.box.AwaitCredit() {
 		Raise(errAborted)
 	}
 }
 
-func (o *Outlet) empty() bool { return o.count == 0 && len(o.marks) == 0 }
+func (o *sender) empty() bool { return o.count == 0 && len(o.marks) == 0 }
 
-func (o *Outlet) send() {
+func (o *sender) send() {
 	if o.empty() {
 		return
 	}
@@ -177,16 +221,23 @@ func (o *Outlet) send() {
 	o.noteSize()
 	for _, l := range o.delegating {
 		if l.lane.Len() >= backlog {
-			state.Held(o.node.box).Enclose(l.lane, l.inlet.prepare(o.typed.outgoing()))
+			state.Held(o.node.box).Enclose(l.lane, l.inlet.prepare(o.outgoing))
 		}
 	}
-	o.typed.sendBatch()
+	// The next batch is likely to be as long. Clearing it takes its memory back from
+	// the core that last read it much faster than writing tuple by tuple would.
+	times, clearRoom := len(o.times), len(o.lanes) > 0 && !o.fused
+	o.typed.sendBatch(clearRoom)
+	o.times = slices.Grow(o.times, times)
+	if clearRoom {
+		clear(o.times[:times])
+	}
 	o.count, o.lingers = 0, 0
 	o.node.yield = o.node.yield || slices.ContainsFunc(o.lanes, (*mailbox.Lane).Exhausted)
 }
 
 // sendIfWorthwhile runs after each message. What it keeps back leaves when the node falls idle.
-func (o *Outlet) sendIfWorthwhile() {
+func (o *sender) sendIfWorthwhile() {
 	if o.empty() {
 		return
 	}
@@ -198,7 +249,7 @@ func (o *Outlet) sendIfWorthwhile() {
 	}
 }
 
-func (o *Outlet) rewind() {
+func (o *sender) rewind() {
 	o.truncate(0, 0)
 	o.outletState = outletState{watermark: punctuation.BeginningOfTime}
 	o.retryCall, o.taken, o.size = 0, 0, min(o.size, o.node.tree.config.BatchSize)

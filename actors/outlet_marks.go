@@ -8,7 +8,9 @@ import (
 )
 
 // Mark adds a mark after the tuples so far.
-func (o *Outlet) Mark(mark punctuation.Mark) {
+func (o *Outlet) Mark(mark punctuation.Mark) { (*sender)(o).mark(mark) }
+
+func (o *sender) mark(mark punctuation.Mark) {
 	if o.closed || mark.Kind == punctuation.Window && !o.markersRead {
 		return
 	}
@@ -31,7 +33,7 @@ func (o *Outlet) Mark(mark punctuation.Mark) {
 // Forward passes on a window marker of the source input, and reports false if
 // all that it has received have been passed on.
 func (o *Outlet) Forward(source *Inlet) bool {
-	o.prepare(0)
+	(*sender)(o).prepare(0)
 	if o.forwarded >= source.markers {
 		return false
 	}
@@ -40,10 +42,10 @@ func (o *Outlet) Forward(source *Inlet) bool {
 	return true
 }
 
-func (o *Outlet) wants(watermark int64) bool { return watermark > o.watermark && o.Timed && !o.closed }
+func (o *sender) wants(watermark int64) bool { return watermark > o.watermark && o.Timed && !o.closed }
 
 // raise adds a watermark after the tuples so far, unless the port has reached it.
-func (o *Outlet) raise(watermark int64) {
+func (o *sender) raise(watermark int64) {
 	if !o.wants(watermark) {
 		return
 	}
@@ -53,7 +55,7 @@ func (o *Outlet) raise(watermark int64) {
 	o.addWatermark(watermark)
 }
 
-func (o *Outlet) addWatermark(watermark int64) {
+func (o *sender) addWatermark(watermark int64) {
 	if watermark > o.watermark && len(o.lanes) > 0 {
 		o.marks = append(o.marks, mailbox.Mark{})
 		added := &o.marks[len(o.marks)-1]
@@ -63,7 +65,7 @@ func (o *Outlet) addWatermark(watermark int64) {
 }
 
 // pass adds the watermarks among marks, less a delay, or the window markers, or both, after the tuples so far.
-func (o *Outlet) pass(marks []mailbox.Mark, delay int64, watermarks, markers bool) {
+func (o *sender) pass(marks []mailbox.Mark, delay int64, watermarks, markers bool) {
 	watermarks = watermarks && o.Timed
 	if o.closed || !watermarks && !markers {
 		return
@@ -83,7 +85,7 @@ func (o *Outlet) pass(marks []mailbox.Mark, delay int64, watermarks, markers boo
 }
 
 // catchUp passes on the first count marks of the node's open batch, but for those that the port has had.
-func (o *Outlet) catchUp(count int) {
+func (o *sender) catchUp(count int) {
 	if o.taken < count {
 		batch := &o.node.batch
 		o.pass(batch.marks[o.taken:count], 0, !o.node.ManualWatermark, o.forwards(batch.inlet))
@@ -91,10 +93,10 @@ func (o *Outlet) catchUp(count int) {
 	}
 }
 
-func (o *Outlet) forwards(in *Inlet) bool { return o.markersRead && o.forwardsFrom == in }
+func (o *sender) forwards(in *receiver) bool { return o.markersRead && o.forwardsFrom == in }
 
 // place adds marks among the tuples from first on.
-func (o *Outlet) place(marks []mailbox.Mark, first int, before []int32, watermarks, markers bool) {
+func (o *sender) place(marks []mailbox.Mark, first int, before []int32, watermarks, markers bool) {
 	if o.node.batch.done != nil {
 		o.taken = len(o.node.batch.marks)
 	}
@@ -145,7 +147,7 @@ func findReaders(nodes []*Node) {
 	for changed := true; changed; {
 		changed = false
 		for _, n := range nodes {
-			watermarks := len(n.Hooks.Watermark) > 0 || slices.ContainsFunc(n.outlets, func(out *Outlet) bool { return out.watermarksRead })
+			watermarks := len(n.Hooks.Watermark) > 0 || slices.ContainsFunc(n.outlets, func(out *sender) bool { return out.watermarksRead })
 			for _, l := range n.links {
 				from, markers := l.outlet, l.inlet.readsMarkers()
 				changed = changed || markers && !from.markersRead || watermarks && !from.watermarksRead

@@ -15,8 +15,8 @@ const keptRestarts = 32
 // keyedPartition is the actor of one key. It holds the key, the handle to the key's
 // state in its shard, and the key's restarts, all of which outlive a restart.
 type keyedPartition[K comparable] struct {
-	key K
-	partition
+	key       K
+	partition partition // not embedded, or its methods would be compiled again for each K
 }
 
 // partition is the part of a [keyedPartition] that does not depend on the type of its key.

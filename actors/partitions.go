@@ -114,16 +114,16 @@ func (p *Partitions[K]) adopt(actor *keyedPartition[K], key K) {
 		return
 	}
 	if slot := p.histories.Find(key); slot != state.Absent {
-		actor.restarts = new(*p.histories.At(slot))
+		actor.partition.restarts = new(*p.histories.At(slot))
 		p.histories.Remove(slot)
 	}
 }
 
 func (p *Partitions[K]) leave(actor *keyedPartition[K]) {
-	if actor.restarts != nil {
-		p.keepHistory(actor.key, *actor.restarts)
+	if actor.partition.restarts != nil {
+		p.keepHistory(actor.key, *actor.partition.restarts)
 	}
-	actor.key, actor.restarts = *new(K), nil
+	actor.key, actor.partition.restarts = *new(K), nil
 }
 
 // keepHistory makes room by forgetting the key that failed longest ago.

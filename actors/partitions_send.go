@@ -8,7 +8,7 @@ import (
 
 func (p *Partitions[K]) persist(to *partition, key K, slot int32) error {
 	if pooled := p.keyed[0]; to == &pooled.partition {
-		pooled.state = slot
+		pooled.partition.state = slot
 		p.adopt(pooled, key)
 		defer p.leave(pooled)
 	}
@@ -36,15 +36,22 @@ func (p *Partitions[K]) CallEach(handles []int32, keyOf func(i int) K, task func
 
 // Retry is Call for a task whose first attempt ran elsewhere and failed with cause.
 func (p *Partitions[K]) Retry(handle int32, key K, cause error, task func() error) error {
-	r := &p.roster
-	defer r.resume(r.mail)
+	defer p.roster.resume(p.roster.mail)
+	if to := p.roster.failWith(handle, cause, task); to != nil {
+		return p.persist(to, key, state.Absent)
+	}
+	return nil
+}
+
+// failWith makes an actor fail with cause, and leaves task as the work to try again. It returns nil if the actor did not fail.
+func (r *roster) failWith(handle int32, cause error, task func() error) *partition {
 	to := cmp.Or(r.resident(handle), r.actors[0])
 	r.mail = work{generation: to.generation, task: func() error { return cause }}
 	if to.attempt((*retry)(&r.mail)) == nil {
 		return nil
 	}
 	r.mail.task = task
-	return p.persist(to, key, state.Absent)
+	return to
 }
 
 // Query has a key's actor call read, and returns the key's latest restarts. It is for [Tree.Query].
@@ -52,12 +59,12 @@ func (p innerPartitions[K]) Query(key K, read func(key K, state int32) error) ([
 	handle, slot := p.set.locate(key)
 	to := p.set.keyed[handle&indexMask]
 	if handle == 0 {
-		to.state = slot
+		to.partition.state = slot
 		p.set.adopt(to, key)
 		defer p.set.leave(to)
 	}
-	q := &query{work: work{generation: generationOf(handle), task: func() error { return read(to.key, to.state) }}}
+	q := &query{work: work{generation: generationOf(handle), task: func() error { return read(to.key, to.partition.state) }}}
 	p.Roster.shard.start()
-	to.deliver(q)
+	to.partition.deliver(q)
 	return q.restarts, q.err
 }

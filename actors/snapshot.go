@@ -125,10 +125,10 @@ func (n *Node) restoreRuntime(saved savedNode) {
 		o.AfterFinal.Store(s.AfterFinal)
 		// Connections keep no state: each output says again where it stands.
 		if s.Watermark != punctuation.BeginningOfTime {
-			o.Mark(punctuation.Mark{Kind: punctuation.Watermark, Value: s.Watermark})
+			o.mark(punctuation.Mark{Kind: punctuation.Watermark, Value: s.Watermark})
 		}
 		if s.Closed {
-			o.Mark(punctuation.Mark{Kind: punctuation.Final})
+			o.mark(punctuation.Mark{Kind: punctuation.Final})
 		}
 	}
 	for i, at := range saved.Alarms[:min(len(saved.Alarms), len(n.alarms))] {

@@ -88,7 +88,7 @@ func (n *Node) WaitingFor() string {
 			split = origin.Stats.Split.Load()
 		}
 	}
-	if slices.ContainsFunc(origin.producers(), func(from *Outlet) bool { return from.Timed }) {
+	if slices.ContainsFunc(origin.producers(), func(from *sender) bool { return from.Timed }) {
 		return "" // all its inputs are silent
 	}
 	origin = origin.soleSource()
@@ -99,7 +99,7 @@ func (n *Node) WaitingFor() string {
 }
 
 // producers returns the ports that feed the node, but for control and feedback.
-func (n *Node) producers() (ports []*Outlet) {
+func (n *Node) producers() (ports []*sender) {
 	for _, l := range n.links {
 		if !l.inlet.Control && !l.closesCycle {
 			ports = append(ports, l.outlet)

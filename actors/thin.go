@@ -57,7 +57,7 @@ func (t *Tree) thickBatches() (count int) {
 }
 
 // noteSize comes before the outgoing batch is sent.
-func (o *Outlet) noteSize() {
+func (o *sender) noteSize() {
 	if o.count <= thinBatch {
 		o.thinSent.Add(1)
 	} else {
@@ -67,7 +67,7 @@ func (o *Outlet) noteSize() {
 
 // Thinned returns how many tuples a source should read at once, if that is otherwise so many.
 func (n innerNode) Thinned(tuples int) int {
-	if n.tree.thinning.Load() != nil {
+	if n.node.tree.thinning.Load() != nil {
 		return min(tuples, thinBatch)
 	}
 	return tuples

@@ -111,7 +111,7 @@ func (n *Node) upstream() []*Node {
 func (n *Node) missed() upgrade.Missed {
 	missed := upgrade.Missed{Until: punctuation.BeginningOfTime}
 	hasSent := func(n *Node) bool {
-		return len(n.links) == 0 && slices.ContainsFunc(n.outlets, func(o *Outlet) bool { return o.Tuples.Load() > 0 })
+		return len(n.links) == 0 && slices.ContainsFunc(n.outlets, func(o *sender) bool { return o.Tuples.Load() > 0 })
 	}
 	for _, from := range n.upstream() {
 		if !slices.ContainsFunc(from.upstream(), hasSent) {
@@ -228,4 +228,4 @@ func DryRun(ctx context.Context, config Config, nodes []*Node) ([]upgrade.Change
 }
 
 // Markers returns how many window markers the input has had, the one being handled included.
-func (in innerInlet) Markers() int64 { return in.markers }
+func (in innerInlet) Markers() int64 { return in.port.markers }

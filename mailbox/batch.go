@@ -24,7 +24,7 @@ type Batch[T any] struct {
 	Marks []Mark
 
 	readers atomic.Int32
-	pool    *Pool[T]
+	pool    *freeList
 }
 
 // Mark is a mark that stands just before Values[At].
@@ -63,52 +63,65 @@ func (b *Batch[T]) Send(lanes []*Lane) {
 // Release implements [Parcel].
 func (b *Batch[T]) Release() { b.release(false) }
 
-// release empties the pool's batches, so that they keep no tuple alive. A
-// reader that has more waiting is the slower side, and leaves that to the producer.
+// release is Release by a reader that may be busy, with more batches waiting.
 func (b *Batch[T]) release(busy bool) {
-	if b.readers.Add(-1) > 0 {
-		return
+	if b.readers.Add(-1) <= 0 {
+		b.pool.put(b, busy)
 	}
-	if !busy {
-		b.Truncate(0, 0)
-	}
-	p := b.pool
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for i := 0; !busy && i < len(p.free); i++ {
-		p.free[i].Truncate(0, 0)
-	}
-	p.free = append(p.free, b)
 }
 
 // Pool recycles the batches of one port. Credits bound how many it ever holds;
 // unlike a sync.Pool it keeps them across garbage collections.
-type Pool[T any] struct {
-	mu            sync.Mutex
-	free          []*Batch[T]
-	holdsPointers bool
-}
+type Pool[T any] struct{ free freeList }
 
 // NewPool returns an empty pool.
 func NewPool[T any]() *Pool[T] {
-	return &Pool[T]{holdsPointers: footprint.HoldsPointers(reflect.TypeFor[T]())}
+	return &Pool[T]{freeList{holdsPointers: footprint.HoldsPointers(reflect.TypeFor[T]())}}
 }
 
 // Get returns an empty batch.
 func (p *Pool[T]) Get() *Batch[T] {
-	b := p.take()
-	b.Truncate(0, 0)
-	return b
+	if b, ok := p.free.take().(*Batch[T]); ok {
+		return b
+	}
+	return &Batch[T]{pool: &p.free}
 }
 
-func (p *Pool[T]) take() *Batch[T] {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	last := len(p.free) - 1
-	if last < 0 {
-		return &Batch[T]{pool: p}
+// freeList is the part of a [Pool] that does not depend on its tuple type.
+type freeList struct {
+	mu            sync.Mutex
+	batches       []reusable
+	holdsPointers bool
+}
+
+// reusable is a [Batch] of the pool's tuple type.
+type reusable interface{ Truncate(values, marks int) }
+
+// put empties the list's batches, so that they keep no tuple alive. A
+// reader that is busy is the slower side, and leaves that to the producer.
+func (f *freeList) put(b reusable, busy bool) {
+	if !busy {
+		b.Truncate(0, 0)
 	}
-	b := p.free[last]
-	p.free = p.free[:last]
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for i := 0; !busy && i < len(f.batches); i++ {
+		f.batches[i].Truncate(0, 0)
+	}
+	f.batches = append(f.batches, b)
+}
+
+// take returns an empty batch, or nil if none is free.
+func (f *freeList) take() reusable {
+	f.mu.Lock()
+	last := len(f.batches) - 1
+	if last < 0 {
+		f.mu.Unlock()
+		return nil
+	}
+	b := f.batches[last]
+	f.batches = f.batches[:last]
+	f.mu.Unlock()
+	b.Truncate(0, 0)
 	return b
 }

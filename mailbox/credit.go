@@ -75,10 +75,10 @@ func (m *Mailbox) Blocked() time.Duration {
 
 // ReturnCredits wakes each producer that has any credit, without waiting for half of its lane to be free. Any goroutine may call it.
 func (m innerMailbox) ReturnCredits() {
-	for _, lane := range m.incoming {
-		m.mu.Lock()
+	for _, lane := range m.box.incoming {
+		m.box.mu.Lock()
 		replenished := lane.replenish(lane.Credits - 1)
-		m.mu.Unlock()
+		m.box.mu.Unlock()
 		if replenished {
 			lane.wakeProducer(false)
 		}

@@ -11,15 +11,15 @@ const cheapBatch = 250 * time.Microsecond
 func (innerMailbox) Fuse(lane *Lane) { lane.fusable = true }
 
 // Hosting reports whether the actor's goroutine is serving one of its consumers. Any goroutine may call it.
-func (m innerMailbox) Hosting() bool { return m.hosting.Load() }
+func (m innerMailbox) Hosting() bool { return m.box.hosting.Load() }
 
 // ReadWhileHosting runs read on the caller's goroutine if the actor is hosting, and
 // reports whether it did. The actor stands still meanwhile. A read that waited
 // in the mailbox would wait for ever if it came from that very consumer.
 func (m innerMailbox) ReadWhileHosting(read func()) bool {
-	m.standstill.Lock()
-	defer m.standstill.Unlock()
-	if !m.hosting.Load() {
+	m.box.standstill.Lock()
+	defer m.box.standstill.Unlock()
+	if !m.box.hosting.Load() {
 		return false
 	}
 	read()

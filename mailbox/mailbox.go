@@ -71,7 +71,7 @@ type Mailbox struct {
 }
 
 // innerMailbox has the methods that only package actors uses; see [state.Holder].
-type innerMailbox struct{ *Mailbox }
+type innerMailbox struct{ box *Mailbox }
 
 type innerHolder = state.Holder[innerMailbox] //nolint:unused // as in Mailbox
 
@@ -139,11 +139,11 @@ func (m *Mailbox) PostRead(message any) {
 // RunSoon runs a function on the actor's goroutine: between two messages, or while a call waits
 // for credit. It does not count as activity. There is one at a time, and none runs once aborted.
 func (m innerMailbox) RunSoon(chore func()) {
-	m.mu.Lock()
-	m.chore = chore
-	m.unpark()
-	m.mu.Unlock()
-	m.interrupt()
+	m.box.mu.Lock()
+	m.box.chore = chore
+	m.box.unpark()
+	m.box.mu.Unlock()
+	m.box.interrupt()
 }
 
 // runChore reports whether there was one. It lets go of the lock meanwhile.

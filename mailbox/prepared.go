@@ -13,7 +13,7 @@ func (innerMailbox) Enclose(lane *Lane, prepared Parcel) { lane.enclosed = prepa
 
 // Enclosed returns what came with [Lane.Head], or nil.
 func (m innerMailbox) Enclosed(lane *Lane) Parcel {
-	m.mu.Lock()
-	defer m.mu.Unlock()
+	m.box.mu.Lock()
+	defer m.box.mu.Unlock()
 	return lane.parcels.at(0).prepared
 }

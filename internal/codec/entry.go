@@ -10,22 +10,29 @@ import (
 )
 
 // Encoder writes many values of one type, whose shape is saved once.
-type Encoder[T any] struct{ compiled *compiled }
+type Encoder[T any] = *encoder[T]
+
+// encoder is used by pointer, as a method of a value is compiled for both the value and its pointer.
+type encoder[T any] compiled
 
 // NewEncoder returns an encoder. If T does not pass [Check], each Append fails.
-func NewEncoder[T any]() Encoder[T] { return Encoder[T]{compiledFor(reflect.TypeFor[T]())} }
+func NewEncoder[T any]() Encoder[T] { return Encoder[T](compiledFor(reflect.TypeFor[T]())) }
 
 // Shape returns what [NewDecoder] needs.
-func (e Encoder[T]) Shape() []byte { return e.compiled.shape }
+func (e *encoder[T]) Shape() []byte { return e.shape }
 
 // Append appends a value.
-func (e Encoder[T]) Append(dst []byte, v *T) ([]byte, error) {
-	if e.compiled.err != nil {
-		return dst, e.compiled.err
+func (e *encoder[T]) Append(dst []byte, v *T) ([]byte, error) {
+	return (*compiled)(e).appendValue(dst, unsafe.Pointer(v))
+}
+
+func (c *compiled) appendValue(dst []byte, at unsafe.Pointer) ([]byte, error) {
+	if c.err != nil {
+		return dst, c.err
 	}
-	dst, err := encodePieces(dst, e.compiled.pieces, unsafe.Pointer(v))
+	dst, err := encodePieces(dst, c.pieces, at)
 	if err != nil {
-		return dst, fmt.Errorf("cannot save %s: %w", e.compiled.root.typ, err)
+		return dst, fmt.Errorf("cannot save %s: %w", c.root.typ, err)
 	}
 	return dst, nil
 }
@@ -49,19 +56,23 @@ func NewDecoder[T any](shape []byte) (Decoder[T], error) { return UpgradeDecoder
 
 // UpgradeDecoder is [NewDecoder] for a shape that may differ as in [Upgrade].
 func UpgradeDecoder[T any](shape []byte, rules *upgrade.Rules) (Decoder[T], error) {
-	c := compiledFor(reflect.TypeFor[T]())
+	pieces, err := compiledFor(reflect.TypeFor[T]()).piecesToRead(shape, rules)
+	return Decoder[T]{pieces}, err
+}
+
+func (c *compiled) piecesToRead(shape []byte, rules *upgrade.Rules) ([]piece, error) {
 	if c.err != nil || bytes.Equal(shape, c.shape) {
-		return Decoder[T]{c.pieces}, c.err
+		return c.pieces, c.err
 	}
 	root, _, err := adaptToStored(c.root, shape, rules)
 	if err != nil {
-		return Decoder[T]{}, fmt.Errorf("cannot restore %s: %w", c.root.typ, err)
+		return nil, fmt.Errorf("cannot restore %s: %w", c.root.typ, err)
 	}
-	return Decoder[T]{[]piece{{kind: pieceByPlan, depth: 1, plan: root}}}, nil
+	return []piece{{kind: pieceByPlan, depth: 1, plan: root}}, nil
 }
 
 // Read replaces *v with the next value, and keeps no reference to the input.
-func (d Decoder[T]) Read(in *Input, v *T) {
+func (d *Decoder[T]) Read(in *Input, v *T) {
 	var zero T
 	*v = zero
 	in.decoder.decodePieces(d.pieces, unsafe.Pointer(v))

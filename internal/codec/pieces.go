@@ -85,11 +85,11 @@ func (d *decoder) decodePieces(pieces []piece, value unsafe.Pointer) {
 type Record struct{ pieces []piece }
 
 // AddTo adds a T at an offset to a record, and reports false if it cannot be saved.
-func (e Encoder[T]) AddTo(r *Record, offset uintptr) bool {
-	if e.compiled.err == nil {
-		r.pieces = appendPieces(r.pieces, e.compiled.root, offset, 1)
+func (e *encoder[T]) AddTo(r *Record, offset uintptr) bool {
+	if e.err == nil {
+		r.pieces = appendPieces(r.pieces, e.root, offset, 1)
 	}
-	return e.compiled.err == nil
+	return e.err == nil
 }
 
 // Append appends the values at an address. Its error does not say which failed.

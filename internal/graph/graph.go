@@ -93,10 +93,10 @@ func (g *Graph) resolveConnections() {
 	inputs, outputs := map[string]*Input{}, map[string]*Output{}
 	for _, op := range g.Operators {
 		for _, out := range op.Outputs {
-			outputs[out.address()] = out
+			outputs[address(&out.Port)] = out
 		}
 		for _, in := range op.Inputs {
-			inputs[in.address()] = in
+			inputs[address(&in.Port)] = in
 			for _, stream := range in.Origins {
 				for _, out := range stream.ports(map[*Origin]bool{}) {
 					g.Connections = append(g.Connections, &Connection{From: out, To: in})
@@ -164,12 +164,12 @@ func (g *Graph) checkOperators() {
 func (g *Graph) checkPortTypes() {
 	for _, c := range g.Connections {
 		var err error
-		c.convert, err = typesys.Adapt(c.From.endpoint(), c.To.endpoint(), c.conversion)
+		c.convert, err = typesys.Adapt(endpoint(&c.From.Port), endpoint(&c.To.Port), c.conversion)
 		if err != nil {
-			g.fault(c.To.Op, c.To.Name, "port-type", "from %s: %w", c.From.address(), err)
+			g.fault(c.To.Op, c.To.Name, "port-type", "from %s: %w", address(&c.From.Port), err)
 		} else if c.From.Type.Base() == "stream" && c.From.Op.Node.Group != c.To.Op.Node.Group {
 			g.fault(c.To.Op, c.To.Name, "stream-crosses-group", "the stream from %s would leave group %q for %q; put both operators in one group, or send messages",
-				c.From.address(), c.From.Op.Node.Group, c.To.Op.Node.Group)
+				address(&c.From.Port), c.From.Op.Node.Group, c.To.Op.Node.Group)
 		}
 	}
 }

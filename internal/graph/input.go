@@ -18,7 +18,9 @@ type Input struct {
 	Mode                              punctuation.InputMode
 	PunctWindow, Optional, NeedsTimes bool
 	// ReadFirst says that the operator pauses its other inputs until this one has ended.
-	ReadFirst                   bool
+	ReadFirst bool
+	// Check, if not nil, applies to the tuple handler that is set after it.
+	Check                       *Check
 	handlesTuples, takesBatches bool
 }
 
@@ -26,8 +28,6 @@ type Input struct {
 type TypedInput[T any] struct {
 	Input
 	Typed *actors.TypedInlet[T]
-	// Check, if not nil, sees each tuple before the handler. Its error ends the run.
-	Check func(T) error
 }
 
 // NewInput adds an input port to the operator.
@@ -40,57 +40,32 @@ func NewInput[T any](op *Operator, name string) *TypedInput[T] {
 
 // OnTuple sets the handler for each tuple.
 func (in *TypedInput[T]) OnTuple(handler func(T) error) {
-	in.claimTuples(handler != nil)
-	in.Typed.OnTuple = checked(in, handler, func(tuple T) error { return in.checkAll(tuple) })
+	in.Typed.OnTuple = handler
+	claimTuples(&in.Input, &in.Typed.OnTuple, handler != nil)
 }
 
 // OnSpan sets a handler for runs of tuples.
 func (in *TypedInput[T]) OnSpan(handler func(tuples []T, times []int64) error) {
-	in.claimTuples(handler != nil)
 	in.Typed.OnSpan = handler
-	if in.Check != nil {
-		in.Typed.OnSpan = func(tuples []T, times []int64) error {
-			if err := in.checkAll(tuples...); err != nil {
-				return err
-			}
-			return handler(tuples, times)
-		}
-	}
+	claimTuples(&in.Input, &in.Typed.OnSpan, handler != nil)
 }
 
 // OnBatch sets a handler for tuples with the marks among them.
 func (in *TypedInput[T]) OnBatch(handler func(*actors.Batch[T]) error) {
-	in.claimTuples(handler != nil)
+	claimTuples(&in.Input, &handler, handler != nil)
 	in.takesBatches = true
-	in.Typed.OnBatch(checked(in, handler, func(batch *actors.Batch[T]) error { return in.checkAll(batch.Tuples...) }))
+	in.Typed.OnBatch(handler)
 }
 
-func checked[T, A any](in *TypedInput[T], handler, check func(A) error) func(A) error {
-	if in.Check == nil {
-		return handler
-	}
-	return func(argument A) error {
-		if err := check(argument); err != nil {
-			return err
-		}
-		return handler(argument)
-	}
-}
-
-func (in *TypedInput[T]) checkAll(tuples ...T) error {
-	for i := range tuples {
-		if err := in.Check(tuples[i]); err != nil {
-			return &actors.Failure{Input: in.Name, Tuple: tuples[i], Err: actors.Fatal(err)}
-		}
-	}
-	return nil
-}
-
-func (in *Input) claimTuples(ok bool) {
+// claimTuples takes a pointer to the input's tuple handler, and puts the input's check before that handler.
+func claimTuples(in *Input, handler any, ok bool) {
 	if in.handlesTuples || !ok {
 		in.Op.Refuse(in.Name, InvalidOperator, errors.New("it needs exactly one tuple handler, which is not nil"))
 	}
 	in.handlesTuples = true
+	if in.Check != nil {
+		in.Check.wrap(in.Name, handler)
+	}
 }
 
 // Reject sends a tuple to the error output.

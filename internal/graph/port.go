@@ -9,7 +9,7 @@ import (
 	"github.com/weir/weir/typesys"
 )
 
-// Port is what inputs and outputs have in common.
+// Port is what inputs and outputs have in common. It has no methods, which the typed ports would each compile again.
 type Port struct {
 	Op     *Operator
 	Name   string
@@ -55,9 +55,9 @@ func (op *Operator) SetPortType(name, text string) {
 	p.Type = portType
 }
 
-func (p *Port) endpoint() typesys.Endpoint { return typesys.Endpoint{Type: p.Type, GoType: p.GoType} }
+func endpoint(p *Port) typesys.Endpoint { return typesys.Endpoint{Type: p.Type, GoType: p.GoType} }
 
-func (p *Port) address() string { return p.Op.Node.Name + "." + p.Name }
+func address(p *Port) string { return p.Op.Node.Name + "." + p.Name }
 
 // Origin is an output port, or for a pending stream whatever is later connected to it.
 type Origin struct {

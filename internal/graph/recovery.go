@@ -92,7 +92,7 @@ func (g *Graph) checkHeldTuples() {
 	for _, c := range g.Connections {
 		if holds(c) || c.ClosesCycle && !c.To.Inlet.Control {
 			if err := c.From.canSave(); err != nil {
-				g.fault(c.To.Op, c.To.Name, "unsavable-state", "tuples from %s may be waiting here during a checkpoint, and cannot be saved: %w", c.From.address(), err)
+				g.fault(c.To.Op, c.To.Name, "unsavable-state", "tuples from %s may be waiting here during a checkpoint, and cannot be saved: %w", address(&c.From.Port), err)
 			}
 		}
 	}

@@ -40,7 +40,7 @@ func (g *Graph) spreadEventTime() {
 				continue
 			}
 			if c := g.findUntimed(in, map[*Input]bool{}); c != nil {
-				g.fault(op, in.Name, "no-event-time", "it needs event time, which the tuples from %s do not have; %s", g.usersOutput(c).address(), timeAdvice(c))
+				g.fault(op, in.Name, "no-event-time", "it needs event time, which the tuples from %s do not have; %s", address(&g.usersOutput(c).Port), timeAdvice(c))
 			}
 		}
 	}

@@ -11,8 +11,8 @@ import (
 
 // Running is a graph with the actors that run it.
 type Running struct {
-	*Graph
-	Tree *actors.Tree
+	Graph *Graph
+	Tree  *actors.Tree
 }
 
 // Watcher hears what reports only count. It is called in the operators' actors,

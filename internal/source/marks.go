@@ -37,11 +37,25 @@ func Stamp[T any](in *graph.TypedInput[T], out *graph.TypedOutput[T], settings T
 				batch.Done, err = i, fault.BadTuple(TooFarAhead(time.Unix(0, times[i]), s.MaxAhead))
 			}
 		}
-		state.Held(out.Typed).Relay(in.Typed)
+		relay(in, out, batch.Tuples[:batch.Done])
 		state.Held(out.Typed).FillAmong(batch.Done, s.among(times[:batch.Done], batch.Marks))
 		s.finish()
 		return err
 	})
+}
+
+// relay puts tuples of the input's batch in the output's reserved room. If they are
+// all of a batch that nothing else reads, it takes their memory instead of copying them.
+func relay[T any](in *graph.TypedInput[T], out *graph.TypedOutput[T], tuples []T) {
+	if len(tuples) == 0 {
+		return
+	}
+	from, to := state.Held(in.Inlet).Incoming().(*mailbox.Batch[T]), state.Held(out.Outlet).Outgoing().(*mailbox.Batch[T])
+	if at := len(to.Values); at == 0 && len(tuples) == len(from.Values) && !from.Shared() {
+		to.Values, from.Values = from.Values[:0], to.Values
+	} else {
+		copy(to.Values[at:at+len(tuples)], tuples)
+	}
 }
 
 // TooFarAhead is the error for a time that is further ahead of the wall clock than a limit.
