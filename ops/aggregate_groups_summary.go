@@ -56,7 +56,7 @@ func (s *groupedSummary[K, G, T, R]) groupOf(key G) *tupleGroup[G, T, R] {
 	if group := s.groups.Get(key); group != nil {
 		return *group
 	}
-	group := &tupleGroup[G, T, R]{key: key, fold: s.source.newAccumulator()}
+	group := &tupleGroup[G, T, R]{key: key, fold: newAccumulator[K](s.source)}
 	slot, _ := s.groups.Insert(key)
 	*s.groups.At(slot) = group
 	return group

@@ -39,9 +39,9 @@ func aggregateByPolicy[K comparable, T, R any](a aggregation[K, T, R]) {
 	source := newAccumulators(a.aggregate, a.spec)
 	summarize(a, source, slideRuns[K](a.aggregate, a.spec.LastN()), func() weir.Summary[K, T, Result[K, R]] {
 		if source.table == nil {
-			return slidingSummary[K, T, R]{slidingAccumulator[T, R]{source.aggregate.NewSliding()}}
+			return slidingSummary[K, T, R]{source.aggregate.NewSliding()}
 		}
-		return tableSummary[K, T, R]{source.newSlot()}
+		return &tableSummary[K, T, R]{source.table, source.table.New()}
 	})
 }
 
@@ -57,7 +57,7 @@ func slideRuns[K comparable, T, R any](aggregate agg.Aggregate[T, R], size int) 
 		if len(values) < len(run.Places) {
 			values = make([]R, 2*len(run.Places))
 		}
-		queue := summary.(slidingSummary[K, T, R]) // the only kind in a sliding window
+		queue := summary.(slidingSummary[K, T, R]).queue // the only kind in a sliding window
 		done, err := queue.Slide(run.Span, run.Places, size, values)
 		for i, place := range run.Places[:done] {
 			result := &results[place]
@@ -116,63 +116,72 @@ func newAccumulators[T, R any](aggregate agg.Aggregate[T, R], spec window.Spec) 
 	return accumulators[T, R]{aggregate, aggregate.NewTable()}
 }
 
-func (s accumulators[T, R]) newSlot() *tableAccumulator[T, R] {
-	return &tableAccumulator[T, R]{s.table, s.table.New()}
-}
-
-func (s accumulators[T, R]) newAccumulator() accumulator[T, R] {
-	if s.table == nil {
-		return slidingAccumulator[T, R]{s.aggregate.NewSliding()}
+func newAccumulator[K comparable, T, R any](source accumulators[T, R]) accumulator[T, R] {
+	if source.table == nil {
+		return slidingSummary[K, T, R]{source.aggregate.NewSliding()}
 	}
-	return s.newSlot()
+	return &tableSummary[K, T, R]{source.table, source.table.New()}
 }
 
-type slidingAccumulator[T, R any] struct{ *agg.Sliding[T, R] }
+// slidingSummary is the summary of a partition, or the accumulator of a group, in a sliding window.
+type slidingSummary[K comparable, T, R any] struct{ queue *agg.Sliding[T, R] }
 
-func (a slidingAccumulator[T, R]) Add(tuple T, _ int64) error { return a.Push(tuple) }
+func (a slidingSummary[K, T, R]) Add(tuple T, _ int64) error { return a.queue.Push(tuple) }
 
-func (a slidingAccumulator[T, R]) Remove(index int) error {
+func (a slidingSummary[K, T, R]) Remove(index int) error {
 	if index > 0 {
-		return a.RemoveAt(index)
+		return a.queue.RemoveAt(index)
 	}
-	a.PopOldest()
+	a.queue.PopOldest()
 	return nil
 }
 
 // Hint implements [prefetch.Chain].
-func (a slidingAccumulator[T, R]) Hint(depth prefetch.Depth) bool {
+func (a slidingSummary[K, T, R]) Hint(depth prefetch.Depth) bool {
 	if depth == 0 {
-		prefetch.Record(a.Sliding)
+		prefetch.Record(a.queue)
 		return true
 	}
-	return (*state.Held(a.Sliding)).Hint(depth - 1)
+	return (*state.Held(a.queue)).Hint(depth - 1)
 }
 
-// Release leaves the queue to the garbage collector.
-func (slidingAccumulator[T, R]) Release() {}
+func (a slidingSummary[K, T, R]) Result() (R, error)            { return a.queue.Result() }
+func (a slidingSummary[K, T, R]) Partial() bool                 { return a.queue.Partial() }
+func (a slidingSummary[K, T, R]) Bytes() int64                  { return a.queue.Bytes() }
+func (a slidingSummary[K, T, R]) Snapshot() ([]byte, error)     { return a.queue.Snapshot() }
+func (a slidingSummary[K, T, R]) Restore(snapshot []byte) error { return a.queue.Restore(snapshot) }
 
-type tableAccumulator[T, R any] struct {
+// Release leaves the queue to the garbage collector.
+func (slidingSummary[K, T, R]) Release() {}
+
+func (a slidingSummary[K, T, R]) Fire(firing *weir.Firing[K], results []Result[K, R]) ([]Result[K, R], error) {
+	value, err := a.queue.Result()
+	return append(results, Result[K, R]{Key: firing.Key, Value: value, Partial: firing.Partial || a.queue.Partial()}), err
+}
+
+// tableSummary is the same in any other window.
+type tableSummary[K comparable, T, R any] struct {
 	table *agg.Table[T, R]
 	slot  agg.Slot
 }
 
-func (a *tableAccumulator[T, R]) Add(tuple T, eventTime int64) error {
+func (a *tableSummary[K, T, R]) Add(tuple T, eventTime int64) error {
 	return a.table.Add(a.slot, tuple, eventTime)
 }
 
-func (*tableAccumulator[T, R]) Remove(int) error {
+func (*tableSummary[K, T, R]) Remove(int) error {
 	return errors.New("only a sliding window can remove a tuple")
 }
 
-func (a *tableAccumulator[T, R]) Result() (R, error) { return a.table.Result(a.slot) }
+func (a *tableSummary[K, T, R]) Result() (R, error) { return a.table.Result(a.slot) }
 
-func (a *tableAccumulator[T, R]) Partial() bool { return a.table.Partial() }
+func (a *tableSummary[K, T, R]) Partial() bool { return a.table.Partial() }
 
 // Bytes leaves out the slot, because the table is measured as a whole.
-func (*tableAccumulator[T, R]) Bytes() int64 { return footprint.Each[tableAccumulator[T, R]](1) }
+func (*tableSummary[K, T, R]) Bytes() int64 { return footprint.Each[tableSummary[K, T, R]](1) }
 
 // Hint implements [prefetch.Chain].
-func (a *tableAccumulator[T, R]) Hint(depth prefetch.Depth) bool {
+func (a *tableSummary[K, T, R]) Hint(depth prefetch.Depth) bool {
 	if depth == 0 {
 		prefetch.Record(a)
 	} else {
@@ -181,13 +190,13 @@ func (a *tableAccumulator[T, R]) Hint(depth prefetch.Depth) bool {
 	return depth == 0
 }
 
-func (a *tableAccumulator[T, R]) Release() { a.table.Free(a.slot) }
+func (a *tableSummary[K, T, R]) Release() { a.table.Free(a.slot) }
 
-func (a *tableAccumulator[T, R]) Snapshot() ([]byte, error) {
+func (a *tableSummary[K, T, R]) Snapshot() ([]byte, error) {
 	return a.table.Snapshot([]agg.Slot{a.slot})
 }
 
-func (a *tableAccumulator[T, R]) Restore(snapshot []byte) error {
+func (a *tableSummary[K, T, R]) Restore(snapshot []byte) error {
 	slots, err := a.table.Restore(snapshot)
 	if err != nil {
 		return err
@@ -200,18 +209,7 @@ func (a *tableAccumulator[T, R]) Restore(snapshot []byte) error {
 	return nil
 }
 
-// The two summaries embed concrete types, which spares the hot path an indirect call.
-type (
-	slidingSummary[K comparable, T, R any] struct{ slidingAccumulator[T, R] }
-	tableSummary[K comparable, T, R any]   struct{ *tableAccumulator[T, R] }
-)
-
-func (s slidingSummary[K, T, R]) Fire(firing *weir.Firing[K], results []Result[K, R]) ([]Result[K, R], error) {
-	value, err := s.Result()
-	return append(results, Result[K, R]{Key: firing.Key, Value: value, Partial: firing.Partial || s.Partial()}), err
-}
-
-func (s tableSummary[K, T, R]) Fire(firing *weir.Firing[K], results []Result[K, R]) ([]Result[K, R], error) {
-	value, err := s.Result()
-	return append(results, Result[K, R]{Key: firing.Key, Value: value, Partial: firing.Partial || s.Partial()}), err
+func (a *tableSummary[K, T, R]) Fire(firing *weir.Firing[K], results []Result[K, R]) ([]Result[K, R], error) {
+	value, err := a.table.Result(a.slot)
+	return append(results, Result[K, R]{Key: firing.Key, Value: value, Partial: firing.Partial || a.table.Partial()}), err
 }

@@ -29,8 +29,8 @@ type Aggregate[T, R any] struct {
 	traits
 	// Each adds the aggregate's parts to a table or a queue. Running the
 	// readers that it adds, in order, leaves the result in out.
-	columns      func(to *columns[T], readers *rowReaders, out *R)
-	queueColumns func(to *queue[T], readers *queueReaders, out *R)
+	columns      func(to *tableParts[T], readers *rowReaders, out *R)
+	queueColumns func(to *queueInput[T], readers *queueReaders, out *R)
 }
 
 // traits is what a combination of aggregates inherits from its parts.
@@ -46,7 +46,8 @@ type traits struct {
 
 type rulesHolder = upgrade.Holder //nolint:unused // package upgrade calls its promoted method
 
-func (t *traits) include(part traits) {
+// include adds the traits of a part to t.
+func include(t *traits, part traits) {
 	t.err = errors.Join(t.err, part.err)
 	t.layout = append(t.layout, part.layout...)
 	t.saveChecks = append(t.saveChecks, part.saveChecks...)
@@ -54,8 +55,8 @@ func (t *traits) include(part traits) {
 	t.keepsValues = t.keepsValues || part.keepsValues
 }
 
-// inherited returns the traits of a, with the fault of a zero Aggregate.
-func (a Aggregate[T, R]) inherited() traits {
+// inheritedFrom returns the traits of a, with the fault of a zero Aggregate.
+func inheritedFrom[T, R any](a *Aggregate[T, R]) traits {
 	t := a.traits
 	t.err = a.Validate()
 	return t
@@ -67,19 +68,23 @@ func invalid[T, R any](name, fault string) Aggregate[T, R] {
 
 const nilFunction = "a function is nil"
 
+var errZeroAggregate = errors.New("agg: the zero Aggregate computes nothing; use a constructor such as agg.Count")
+
 // Validate reports every fault in how a was put together. A table or queue of
 // an invalid aggregate returns the same error from each method that can fail.
 func (a Aggregate[T, R]) Validate() error {
 	if a.err == nil && a.columns == nil {
-		return errors.New("agg: the zero Aggregate computes nothing; use a constructor such as agg.Count")
+		return errZeroAggregate
 	}
 	return a.err
 }
 
 // CheckPersistent reports why the accumulators of a cannot be saved, or nil if they can.
-func (a Aggregate[T, R]) CheckPersistent() error {
-	errs := []error{a.Validate()}
-	for _, check := range a.saveChecks {
+func (a Aggregate[T, R]) CheckPersistent() error { return joinChecks(a.Validate(), a.saveChecks) }
+
+func joinChecks(first error, checks []func() error) error {
+	errs := []error{first}
+	for _, check := range checks {
 		errs = append(errs, check())
 	}
 	return errors.Join(errs...)

@@ -21,14 +21,14 @@ func ApproxCountDistinct[T any, V cmp.Ordered](value func(T) V) Aggregate[T, int
 	if value == nil {
 		return invalid[T, int64](name, nilFunction)
 	}
-	a := kernel[T, uint64, cardinality, int64]{
-		name:    name,
-		extract: func(t T) uint64 { return stableHash(value(t)) },
-		add:     func(c *cardinality, hash uint64, _ int64) { c.add(hash) },
-		merge:   (*cardinality).merge,
-		result:  (*cardinality).estimate,
-		size:    (*cardinality).size,
-	}.aggregate()
+	extract := func(t T) uint64 { return stableHash(value(t)) }
+	a := aggregateOf(extract, &kernel[uint64, cardinality, int64]{
+		name:   name,
+		add:    func(c *cardinality, hash uint64, _ int64) { c.add(hash) },
+		merge:  (*cardinality).merge,
+		result: (*cardinality).estimate,
+		size:   (*cardinality).size,
+	})
 	a.layout = []string{name + "(" + reflect.TypeFor[V]().String() + ")"}
 	return a
 }

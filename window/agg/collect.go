@@ -58,16 +58,15 @@ func Collect[T, V any](value func(T) V) Aggregate[T, []V] { return collect("Coll
 
 func collect[T, V any](name string, value func(T) V) Aggregate[T, []V] {
 	weigh := footprint.Weigher[V]()
-	return kernel[T, V, collection[V], []V]{
-		name:    name,
-		extract: value,
-		add:     func(c *collection[V], v V, time int64) { c.add(v, time, weigh) },
-		merge:   (*collection[V]).merge,
-		result:  (*collection[V]).oldestFirst,
-		size:    (*collection[V]).size,
+	return aggregateOf(value, &kernel[V, collection[V], []V]{
+		name:   name,
+		add:    func(c *collection[V], v V, time int64) { c.add(v, time, weigh) },
+		merge:  (*collection[V]).merge,
+		result: (*collection[V]).oldestFirst,
+		size:   (*collection[V]).size,
 
 		keepsValues: true,
-	}.aggregate()
+	})
 }
 
 // Concat joins strings, oldest first. It is the sum of strings.
@@ -103,9 +102,8 @@ func (l *leaders[K, V]) admits(rank K, want direction) bool {
 
 func collectExtreme[T any, K cmp.Ordered, V any](name string, extract func(T) ranked[K, V], want direction) Aggregate[T, []V] {
 	weigh := footprint.Weigher[V]()
-	return kernel[T, ranked[K, V], leaders[K, V], []V]{
-		name:    name,
-		extract: extract,
+	return aggregateOf(extract, &kernel[ranked[K, V], leaders[K, V], []V]{
+		name: name,
 		add: func(l *leaders[K, V], r ranked[K, V], time int64) {
 			if l.admits(r.rank, want) {
 				l.values.add(r.value, time, weigh)
@@ -118,5 +116,5 @@ func collectExtreme[T any, K cmp.Ordered, V any](name string, extract func(T) ra
 		},
 		result: func(l *leaders[K, V]) ([]V, error) { return l.values.oldestFirst() },
 		size:   func(l *leaders[K, V]) int64 { return l.values.size() },
-	}.aggregate()
+	})
 }

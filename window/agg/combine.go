@@ -26,12 +26,12 @@ func Field[T, R, F any](field func(*R) *F, a Aggregate[T, F]) Binding[T, R] {
 		return Binding[T, R]{part: invalid[T, R]("Field", fmt.Sprintf(
 			"the function must return the address of a field of %v itself, not one behind a pointer, slice or map", reflect.TypeFor[R]()))}
 	}
-	inherited := a.inherited()
+	inherited := inheritedFrom(&a)
 	inherited.layout = inField(fieldPath(reflect.TypeFor[R](), start, reflect.TypeFor[F]()), a.layout)
 	return Binding[T, R]{start: start, end: start + reflect.TypeFor[F]().Size(), part: Aggregate[T, R]{
 		traits:       inherited,
-		columns:      func(to *columns[T], readers *rowReaders, out *R) { a.columns(to, readers, field(out)) },
-		queueColumns: func(to *queue[T], readers *queueReaders, out *R) { a.queueColumns(to, readers, field(out)) },
+		columns:      func(to *tableParts[T], readers *rowReaders, out *R) { a.columns(to, readers, field(out)) },
+		queueColumns: func(to *queueInput[T], readers *queueReaders, out *R) { a.queueColumns(to, readers, field(out)) },
 	}}
 }
 
@@ -56,7 +56,7 @@ func Into[T, R any](fields ...Binding[T, R]) Aggregate[T, R] {
 	fields = slices.Clone(fields)
 	var all traits
 	for i, f := range fields {
-		part := f.part.inherited()
+		part := inheritedFrom(&f.part)
 		for j, earlier := range fields[:i] {
 			if f.start < earlier.end && earlier.start < f.end {
 				part.err = fmt.Errorf("it writes to the same place as field %d", j+1)
@@ -65,16 +65,16 @@ func Into[T, R any](fields ...Binding[T, R]) Aggregate[T, R] {
 		if part.err != nil {
 			part.err = fmt.Errorf("agg.Into: field %d: %w", i+1, part.err)
 		}
-		all.include(part)
+		include(&all, part)
 	}
 	return Aggregate[T, R]{
 		traits: all,
-		columns: func(to *columns[T], readers *rowReaders, out *R) {
+		columns: func(to *tableParts[T], readers *rowReaders, out *R) {
 			for _, f := range fields {
 				f.part.columns(to, readers, out)
 			}
 		},
-		queueColumns: func(to *queue[T], readers *queueReaders, out *R) {
+		queueColumns: func(to *queueInput[T], readers *queueReaders, out *R) {
 			for _, f := range fields {
 				f.part.queueColumns(to, readers, out)
 			}
@@ -88,11 +88,11 @@ func All[T, R any](aggregates ...Aggregate[T, R]) Aggregate[T, []R] {
 	aggregates = slices.Clone(aggregates)
 	var all traits
 	for i, a := range aggregates {
-		part := a.inherited()
+		part := inheritedFrom(&a)
 		if part.err != nil {
 			part.err = fmt.Errorf("agg.All: aggregate %d: %w", i+1, part.err)
 		}
-		all.include(part)
+		include(&all, part)
 	}
 	publish := func(results []R, out *[]R) finisher {
 		return func() error {
@@ -102,16 +102,16 @@ func All[T, R any](aggregates ...Aggregate[T, R]) Aggregate[T, []R] {
 	}
 	return Aggregate[T, []R]{
 		traits: all,
-		columns: func(to *columns[T], readers *rowReaders, out *[]R) {
+		columns: func(to *tableParts[T], readers *rowReaders, out *[]R) {
 			results := make([]R, len(aggregates))
 			for i, a := range aggregates {
 				a.columns(to, readers, &results[i])
 			}
 			readers.add(publish(results, out))
 		},
-		queueColumns: func(to *queue[T], readers *queueReaders, out *[]R) {
+		queueColumns: func(to *queueInput[T], readers *queueReaders, out *[]R) {
 			results := make([]R, len(aggregates))
-			to.fixed += 2*footprint.Slice(results) + readerBytes
+			to.queue.fixed += 2*footprint.Slice(results) + readerBytes
 			for i, a := range aggregates {
 				a.queueColumns(to, readers, &results[i])
 			}
@@ -133,15 +133,15 @@ func Map[T, R, S any](a Aggregate[T, R], convert func(R) (S, error)) Aggregate[T
 	}
 	var none S
 	return asOne(none, false, Aggregate[T, S]{
-		traits: a.inherited(),
-		columns: func(to *columns[T], readers *rowReaders, out *S) {
+		traits: inheritedFrom(&a),
+		columns: func(to *tableParts[T], readers *rowReaders, out *S) {
 			in := new(R)
 			a.columns(to, readers, in)
 			readers.add(publish(in, out))
 		},
-		queueColumns: func(to *queue[T], readers *queueReaders, out *S) {
+		queueColumns: func(to *queueInput[T], readers *queueReaders, out *S) {
 			in := new(R)
-			to.fixed += footprint.Each[R](1) + readerBytes
+			to.queue.fixed += footprint.Each[R](1) + readerBytes
 			a.queueColumns(to, readers, in)
 			readers.add(publish(in, out))
 		},
@@ -165,12 +165,11 @@ type Maybe[R any] struct {
 // Optional tells an aggregate of no values from one whose result is zero. It
 // belongs inside the [Where] or [Present] that leaves values out.
 func Optional[T, R any](a Aggregate[T, R]) Aggregate[T, Maybe[R]] {
-	seen := kernel[T, struct{}, bool, bool]{
-		name:    "Optional",
-		extract: func(T) struct{} { return struct{}{} },
-		add:     func(seen *bool, _ struct{}, _ int64) { *seen = true },
-		merge:   func(dst, src *bool) { *dst = *dst || *src },
-		result:  func(seen *bool) (bool, error) { return *seen, nil },
+	flag := aggregateOf(func(T) struct{} { return struct{}{} }, &kernel[struct{}, bool, bool]{
+		name:   "Optional",
+		add:    func(seen *bool, _ struct{}, _ int64) { *seen = true },
+		merge:  func(dst, src *bool) { *dst = *dst || *src },
+		result: func(seen *bool) (bool, error) { return *seen, nil },
 		fold: func(acc cell[bool], rows []row, _ []struct{}) {
 			for _, r := range rows {
 				if r != nil {
@@ -179,8 +178,7 @@ func Optional[T, R any](a Aggregate[T, R]) Aggregate[T, Maybe[R]] {
 			}
 		},
 		ignoresTuple: true,
-	}
-	flag := seen.aggregate()
+	})
 	both := Into(
 		Field(func(m *Maybe[R]) *R { return &m.Value }, a),
 		Field(func(m *Maybe[R]) *bool { return &m.Valid }, flag),

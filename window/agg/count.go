@@ -2,9 +2,9 @@ package agg
 
 // Count counts tuples.
 func Count[T any]() Aggregate[T, int64] {
-	return kernel[T, struct{}, int64, int64]{
+	extract := func(T) struct{} { return struct{}{} }
+	return aggregateOf(extract, &kernel[struct{}, int64, int64]{
 		name:         "Count",
-		extract:      func(T) struct{} { return struct{}{} },
 		add:          func(count *int64, _ struct{}, _ int64) { *count++ },
 		merge:        func(dst, src *int64) { *dst += *src },
 		result:       func(count *int64) (int64, error) { return *count, nil },
@@ -16,10 +16,10 @@ func Count[T any]() Aggregate[T, int64] {
 			}
 			return count
 		},
-		fastReader: func(c *stackColumn[T, struct{}, int64, int64]) queueReader {
+		fastReader: func(c *stackColumn[struct{}, int64, int64]) queueReader {
 			return &countReader{span: c.span, out: c.out}
 		},
-	}.aggregate()
+	})
 }
 
 func foldCount(acc cell[int64], rows []row, _ []struct{}) {

@@ -32,11 +32,10 @@ func Custom[T, A, R any](add func(A, T) A, merge func(A, A) A, result func(A) R)
 		add: add, merge: merge, weigh: footprint.Weigher[A](),
 		shares: footprint.HoldsKind(accType, reflect.Slice, reflect.Map, reflect.Pointer, reflect.Interface),
 	}
-	k := kernel[T, customAcc[A], customAcc[A], R]{
-		name:    "Custom",
-		extract: func(t T) customAcc[A] { return f.added(customAcc[A]{}, t) },
-		add:     func(acc *customAcc[A], v customAcc[A], _ int64) { *acc = f.merged(*acc, v) },
-		merge:   func(dst, src *customAcc[A]) { *dst = f.merged(*dst, *src) },
+	k := &kernel[customAcc[A], customAcc[A], R]{
+		name:  "Custom",
+		add:   func(acc *customAcc[A], v customAcc[A], _ int64) { *acc = f.merged(*acc, v) },
+		merge: func(dst, src *customAcc[A]) { *dst = f.merged(*dst, *src) },
 		result: func(acc *customAcc[A]) (r R, _ error) {
 			if acc.seen {
 				r = result(f.copied(*acc).value)
@@ -47,13 +46,13 @@ func Custom[T, A, R any](add func(A, T) A, merge func(A, A) A, result func(A) R)
 	if f.shares {
 		k.size = func(acc *customAcc[A]) int64 { return acc.bytes }
 	}
-	a := k.aggregate()
+	a := aggregateOf(func(t T) customAcc[A] { return f.added(customAcc[A]{}, t) }, k)
 	a.custom = true
 	a.layout = []string{fmt.Sprintf("Custom(%v)", accType)}
-	a.columns = func(to *columns[T], readers *rowReaders, out *R) {
+	a.columns = func(to *tableParts[T], readers *rowReaders, out *R) {
 		c := &customColumn[T, A, R]{funcs: f}
-		c.kernel, c.out = &k, out
-		*to = append(*to, c)
+		c.kernel, c.out = k, out
+		to.feeders, to.columns = append(to.feeders, c), append(to.columns, c)
 		addLeaf[rowReader](readers, c, out)
 	}
 	return a
@@ -92,19 +91,20 @@ func (f *customFuncs[T, A]) copied(acc customAcc[A]) customAcc[A] {
 
 // customColumn computes the next accumulator aside, and stores it in the second phase.
 type customColumn[T, A, R any] struct {
-	kernelColumn[T, customAcc[A], customAcc[A], R]
+	kernelColumn[customAcc[A], customAcc[A], R]
 	funcs *customFuncs[T, A]
 }
 
-func (c *customColumn[T, A, R]) extractOne(T) {}
+func (*customColumn[T, A, R]) stage([]T) (int, error) { return 0, errCustomStaged }
+func (*customColumn[T, A, R]) extractOne(T)           {}
 
 func (c *customColumn[T, A, R]) tryAdd(r row, value T) {
-	c.pending = c.funcs.added(*c.cell.in(r), value)
+	c.in.pending = c.funcs.added(*c.cell.in(r), value)
 }
 
 // tryMerge works on a copy, so that a failed merge can be repeated.
 func (c *customColumn[T, A, R]) tryMerge(dst, src row) {
-	c.pending = c.funcs.merged(c.funcs.copied(*c.cell.in(dst)), *c.cell.in(src))
+	c.in.pending = c.funcs.merged(c.funcs.copied(*c.cell.in(dst)), *c.cell.in(src))
 }
 
 func (c *customColumn[T, A, R]) addOne(r row, _ int64) { c.store(r) }
@@ -112,8 +112,8 @@ func (c *customColumn[T, A, R]) mergeRows(dst, _ row)  { c.store(dst) }
 
 func (c *customColumn[T, A, R]) store(r row) {
 	if c.funcs.shares {
-		c.pending.bytes = c.funcs.weigh(&c.pending.value)
+		c.in.pending.bytes = c.funcs.weigh(&c.in.pending.value)
 	}
-	c.set(r, c.pending)
-	c.pending = customAcc[A]{}
+	c.set(r, c.in.pending)
+	c.in.pending = customAcc[A]{}
 }

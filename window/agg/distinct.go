@@ -36,20 +36,20 @@ func distinct[T any, V comparable, N, R any](name string, value func(T) V, t tal
 	if footprint.Points[V]() {
 		t.weigh = footprint.Weigher[V]()
 	}
-	return kernel[T, candidate[V], tally[V, N], R]{
-		name: name,
-		extract: func(tuple T) candidate[V] {
-			v := value(tuple)
-			// An interface that holds something incomparable panics here, and so never in add.
-			keyed.MustCompare(v)
-			return candidate[V]{value: v}
-		},
+	extract := func(tuple T) candidate[V] {
+		v := value(tuple)
+		// An interface that holds something incomparable panics here, and so never in add.
+		keyed.MustCompare(v)
+		return candidate[V]{value: v}
+	}
+	return aggregateOf(extract, &kernel[candidate[V], tally[V, N], R]{
+		name:      name,
 		add:       func(s *tally[V, N], c candidate[V], time int64) { t.add(s, c.value, t.hash(c.value), time) },
 		foldSized: t.fold,
 		merge:     t.merge,
 		result:    func(s *tally[V, N]) (R, error) { return result(s), nil },
 		size:      (*tally[V, N]).size,
-	}.aggregate()
+	})
 }
 
 // counting keeps each value's count, and the time and arrival of its oldest tuple.

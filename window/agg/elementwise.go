@@ -11,27 +11,27 @@ import (
 // its result is [ErrLength], as is that of the other element-wise aggregates.
 func SumEach[T any, N Number](list func(T) []N) Aggregate[T, []N] {
 	if isFloat[N]() {
-		return each(list, floatSumKernel(identity[N]))
+		return each(list, floatSumKernel[N]())
 	}
-	return each(list, intSumKernel(identity[N]))
+	return each(list, intSumKernel[N]())
 }
 
 // MeanEach is [Mean] for each position of a list.
 func MeanEach[T any, N Number](list func(T) []N) Aggregate[T, []float64] {
 	if isFloat[N]() {
-		return each(list, floatMeanKernel(identity[N]))
+		return each(list, floatMeanKernel[N]())
 	}
-	return each(list, intMeanKernel(identity[N]))
+	return each(list, intMeanKernel[N]())
 }
 
 // MinEach is [Min] for each position of a list.
 func MinEach[T any, N Number](list func(T) []N) Aggregate[T, []N] {
-	return each(list, extremeKernel("Min", identity[N], least))
+	return each(list, extremeKernel[N]("Min", least))
 }
 
 // MaxEach is [Max] for each position of a list.
 func MaxEach[T any, N Number](list func(T) []N) Aggregate[T, []N] {
-	return each(list, extremeKernel("Max", identity[N], greatest))
+	return each(list, extremeKernel[N]("Max", greatest))
 }
 
 // elements is an accumulator for each position of a list.
@@ -51,11 +51,10 @@ func (e *elements[A]) admits(shortest, longest int) bool {
 	return e.shortest == e.longest
 }
 
-func each[T any, N Number, A, R any](list func(T) []N, scalar kernel[N, N, A, R]) Aggregate[T, []R] {
+func each[T any, N Number, A, R any](list func(T) []N, scalar *kernel[N, A, R]) Aggregate[T, []R] {
 	name := scalar.name + "Each"
-	return kernel[T, []N, elements[A], []R]{
-		name:    name,
-		extract: list,
+	return aggregateOf(list, &kernel[[]N, elements[A], []R]{
+		name: name,
 		add: func(e *elements[A], values []N, time int64) {
 			if e.admits(len(values), len(values)) {
 				for i, v := range values {
@@ -84,5 +83,5 @@ func each[T any, N Number, A, R any](list func(T) []N, scalar kernel[N, N, A, R]
 		},
 		size:    func(e *elements[A]) int64 { return footprint.Slice(e.accs) },
 		bounded: true,
-	}.aggregate()
+	})
 }

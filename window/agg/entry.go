@@ -91,9 +91,9 @@ func (t tableRows) Reader(header []byte) (func(*codec.Input, Slot), error) {
 			read(in, row)
 		}
 		if t.table.gaps != nil {
-			t.table.closeGaps(slot)
+			t.table.gaps.close(slot)
 		}
-		t.table.addGaps(slot, r.gapsNow(readGaps(in)))
+		t.table.gaps.add(slot, r.gapsNow(readGaps(in)))
 	}, nil
 }
 
@@ -123,24 +123,21 @@ func readDecoder[V any](header *reader) (decoder codec.Decoder[V], err error) {
 	return codec.UpgradeDecoder[V](shape, header.rules)
 }
 
-func (c *kernelColumn[T, V, A, R]) describe(w *writer) { w.block(c.encoder.Shape()) }
+func (c *kernelColumn[V, A, R]) describe(w *writer) { w.block(c.encoder.Shape()) }
 
-func (c *kernelColumn[T, V, A, R]) addTo(r *codec.Record) bool {
+func (c *kernelColumn[V, A, R]) addTo(r *codec.Record) bool {
 	return c.encoder.AddTo(r, c.cell.offset)
 }
 
-func (c *kernelColumn[T, V, A, R]) appendCell(dst []byte, r row) ([]byte, error) {
+func (c *kernelColumn[V, A, R]) appendCell(dst []byte, r row) ([]byte, error) {
 	dst, err := c.encoder.Append(dst, c.cell.in(r))
-	if err != nil {
-		return dst, fmt.Errorf("agg.%s: %w", c.name, err)
-	}
-	return dst, nil
+	return dst, named(c.kernel.name, err)
 }
 
-func (c *kernelColumn[T, V, A, R]) cellReader(header *reader) (cellReader, error) {
+func (c *kernelColumn[V, A, R]) cellReader(header *reader) (cellReader, error) {
 	decoder, err := readDecoder[A](header)
 	if err != nil {
-		return nil, fmt.Errorf("agg.%s: %w", c.name, err)
+		return nil, named(c.kernel.name, err)
 	}
 	acc := new(A)
 	return func(in *codec.Input, r row) {

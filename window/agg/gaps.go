@@ -9,13 +9,13 @@ func Fallback[T, R any](a Aggregate[T, R], value R) Aggregate[T, R] { return asO
 // asOne gives blank in place of the whole result of a if any part of it has a gap.
 func asOne[T, R any](blank R, tells bool, a Aggregate[T, R]) Aggregate[T, R] {
 	return Aggregate[T, R]{
-		traits: a.inherited(),
-		columns: func(to *columns[T], readers *rowReaders, out *R) {
+		traits: inheritedFrom(&a),
+		columns: func(to *tableParts[T], readers *rowReaders, out *R) {
 			from := len(readers.list)
 			a.columns(to, readers, out)
 			addScope(readers, scope{from: from, tells: tells}, out, &blank)
 		},
-		queueColumns: func(to *queue[T], readers *queueReaders, out *R) {
+		queueColumns: func(to *queueInput[T], readers *queueReaders, out *R) {
 			from := len(readers.list)
 			a.queueColumns(to, readers, out)
 			addScope(readers, scope{from: from, tells: tells}, out, &blank)
@@ -114,27 +114,30 @@ func (r *readerList[X]) around(missed gaps) (rest []X) {
 	return rest
 }
 
-func (t *slotTable) gapsOf(slots []Slot) (all gaps) {
-	for i := 0; i < len(slots) && t.gaps != nil; i++ {
-		all = all.union(t.gaps[slots[i]])
+// slotGaps has the slots that an added aggregate came too late for. It is nil if there are none.
+type slotGaps map[Slot]gaps
+
+func (s slotGaps) of(slots []Slot) (all gaps) {
+	for i := 0; i < len(slots) && s != nil; i++ {
+		all = all.union(s[slots[i]])
 	}
 	return all
 }
 
-func (t *slotTable) addGaps(slot Slot, missed gaps) {
+func (s *slotGaps) add(slot Slot, missed gaps) {
 	if missed == "" {
 		return
 	}
-	if t.gaps == nil {
-		t.gaps = map[Slot]gaps{}
+	if *s == nil {
+		*s = slotGaps{}
 	}
-	t.gaps[slot] = t.gaps[slot].union(missed)
+	(*s)[slot] = (*s)[slot].union(missed)
 }
 
-func (t *slotTable) closeGaps(slot Slot) {
-	delete(t.gaps, slot)
-	if len(t.gaps) == 0 {
-		t.gaps = nil
+func (s *slotGaps) close(slot Slot) {
+	delete(*s, slot)
+	if len(*s) == 0 {
+		*s = nil
 	}
 }
 
@@ -153,13 +156,13 @@ func (g *queueGaps) removing(position int64) {
 	}
 }
 
-func (s *Sliding[T, R]) readersAroundGaps() []queueReader {
-	g := s.gaps
-	missed := gapsWhere(len(g.ends), func(leaf int) bool { return s.queue.head < g.ends[leaf] })
-	if missed == "" {
-		s.gaps = nil
+// around is [readerList.around] for a queue that starts at head. What is left is nil once the gaps have gone.
+func (g *queueGaps) around(head int64) (readers []queueReader, left *queueGaps) {
+	missed := gapsWhere(len(g.ends), func(leaf int) bool { return head < g.ends[leaf] })
+	if missed != "" {
+		left = g
 	}
-	return g.readers.around(missed)
+	return g.readers.around(missed), left
 }
 
 // loadQueueGaps reads what follows a queue of so many values. It returns nil if there are no gaps.

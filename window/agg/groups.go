@@ -26,12 +26,12 @@ func GroupBy[T any, G comparable, R any](key func(T) G, a Aggregate[T, R]) Aggre
 	if key == nil {
 		return invalid[T, []Group[G, R]]("GroupBy", nilFunction)
 	}
-	grouped := Aggregate[T, []Group[G, R]]{traits: a.inherited()}
+	grouped := Aggregate[T, []Group[G, R]]{traits: inheritedFrom(&a)}
 	grouped.layout = slices.Concat([]string{groupKind}, a.layout, []string{")"})
 	grouped.saveChecks = append(slices.Clip(a.saveChecks), codec.Check[G])
-	grouped.columns = func(to *columns[T], readers *rowReaders, out *[]Group[G, R]) {
+	grouped.columns = func(to *tableParts[T], readers *rowReaders, out *[]Group[G, R]) {
 		c := &groupColumn[T, G, R]{key: key, inner: a.NewTable(), noIndex: state.NewTable[G, int](), encoder: codec.NewEncoder[member[G]](), out: out}
-		*to, c.partial = append(*to, c), &readers.partial
+		to.feeders, to.columns, c.partial = append(to.feeders, c), append(to.columns, c), &readers.partial
 		addLeaf[rowReader](readers, c, out)
 	}
 	grouped.queueColumns = Map(Collect(identity[T]), func(tuples []T) ([]Group[G, R], error) {
@@ -174,19 +174,19 @@ func (c *groupColumn[T, G, R]) commit(rows []row, times []int64) {
 func (c *groupColumn[T, G, R]) extractOne(value T) {
 	c.pending = c.key(value)
 	keyed.MustCompare(c.pending) // the second phase must not panic
-	c.inner.columns.extractOne(value)
+	c.inner.feeders.extractOne(value)
 }
 
 // tryAdd borrows an empty slot for a new group, which must not exist until the add has succeeded.
 func (c *groupColumn[T, G, R]) tryAdd(r row, value T) {
 	set := c.cell.in(r)
 	if place := set.find(c.pending); place >= 0 {
-		c.inner.columns.tryAdd(c.inner.rows.at(set.members[place].slot), value)
+		c.inner.feeders.tryAdd(c.inner.rows.at(set.members[place].slot), value)
 		return
 	}
 	empty := c.inner.New()
 	defer c.inner.Free(empty)
-	c.inner.columns.tryAdd(c.inner.rows.at(empty), value)
+	c.inner.feeders.tryAdd(c.inner.rows.at(empty), value)
 }
 
 func (c *groupColumn[T, G, R]) addOne(r row, time int64) {

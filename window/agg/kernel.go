@@ -9,13 +9,12 @@ import (
 	"github.com/weir/weir/internal/state"
 )
 
-// kernel defines one aggregate: a tuple T gives a value V, values fold into an
+// kernel defines one aggregate, whatever its tuples: values V fold into an
 // accumulator A whose zero value is empty, and A gives the result R.
-// Except in Custom, only extract runs user code.
-type kernel[T, V, A, R any] struct {
-	name    string
-	extract func(T) V
-	add     func(acc *A, value V, time int64)
+// Except in Custom, it runs no user code.
+type kernel[V, A, R any] struct {
+	name string
+	add  func(acc *A, value V, time int64)
 	// merge folds in src, which is later. It neither changes nor aliases src.
 	merge func(dst, src *A)
 	// result neither changes nor aliases acc.
@@ -28,7 +27,7 @@ type kernel[T, V, A, R any] struct {
 	bounded bool
 	// keepsValues marks one that holds every value.
 	keepsValues bool
-	// ignoresTuple marks an extract that need not be called.
+	// ignoresTuple marks one that needs no value from a tuple.
 	ignoresTuple bool
 	// weigh estimates what a value points to. It is nil if a V cannot.
 	weigh func(*V) int64
@@ -39,49 +38,60 @@ type kernel[T, V, A, R any] struct {
 	// foldSized is fold for accumulators that own memory, which it counts in held.
 	foldSized func(acc cell[A], rows []row, values []V, times []int64, held *state.Arrays)
 	// fastReader wraps a column in a reader without a call per value.
-	fastReader func(*stackColumn[T, V, A, R]) queueReader
+	fastReader func(*stackColumn[V, A, R]) queueReader
 }
 
-func (k kernel[T, V, A, R]) aggregate() Aggregate[T, R] {
-	if k.extract == nil {
+// aggregateOf folds what extract makes of each tuple.
+func aggregateOf[T, V, A, R any](extract func(T) V, k *kernel[V, A, R]) Aggregate[T, R] {
+	if extract == nil {
 		return invalid[T, R](k.name, nilFunction)
 	}
 	if footprint.Points[V]() {
 		k.weigh = footprint.Weigher[V]()
 	}
 	return Aggregate[T, R]{
-		traits: traits{
-			layout:      []string{fmt.Sprintf("%s(%v)", k.name, reflect.TypeFor[V]())},
-			saveChecks:  []func() error{k.checkPersistent},
-			keepsValues: k.keepsValues,
-		},
-		columns: func(to *columns[T], readers *rowReaders, out *R) {
-			c := &kernelColumn[T, V, A, R]{kernel: &k, out: out, twin: twinOf(k.extract, *to)}
-			*to = append(*to, c)
+		traits: kernelTraits(k.name, reflect.TypeFor[V](), k.keepsValues, codec.Check[V], codec.Check[A]),
+		columns: func(to *tableParts[T], readers *rowReaders, out *R) {
+			c := &kernelColumn[V, A, R]{kernel: k, out: out}
+			to.feeders = append(to.feeders, &extractor[T, V]{extract, k.ignoresTuple, &c.in, twinOf(extract, to.feeders)})
+			to.columns = append(to.columns, c)
 			addLeaf[rowReader](readers, c, out)
 		},
-		queueColumns: func(to *queue[T], readers *queueReaders, out *R) {
-			c := &stackColumn[T, V, A, R]{kernel: &k, span: &to.span, out: out, twin: twinOf(k.extract, to.columns)}
-			to.fixed += footprint.Each[stackColumn[T, V, A, R]](1) + readerBytes
+		queueColumns: func(to *queueInput[T], readers *queueReaders, out *R) {
+			w := &stackWriter[T, V, A, R]{extract: extract, twin: twinOf(extract, to.writers)}
+			c := &w.column
+			c.kernel, c.span, c.out = k, &to.queue.span, out
+			to.queue.fixed += footprint.Each[stackWriter[T, V, A, R]](1) + readerBytes
 			if !k.ignoresTuple {
-				to.columns = append(to.columns, c)
+				to.writers, to.queue.columns = append(to.writers, w), append(to.queue.columns, c)
 			}
+			var reader queueReader = c
 			if k.fastReader != nil {
-				addLeaf(readers, k.fastReader(c), out)
-			} else {
-				addLeaf[queueReader](readers, c, out)
+				reader = k.fastReader(c)
 			}
+			addLeaf(readers, reader, out)
 		},
 	}
 }
 
-func (k *kernel[T, V, A, R]) checkPersistent() error {
-	err := codec.Check[V]()
-	if err == nil {
-		err = codec.Check[A]()
+func kernelTraits(name string, value reflect.Type, keepsValues bool, checkValue, checkAccumulator func() error) traits {
+	check := func() error {
+		err := checkValue()
+		if err == nil {
+			err = checkAccumulator()
+		}
+		if err != nil {
+			return fmt.Errorf("agg.%s cannot be saved: %w", name, err)
+		}
+		return nil
 	}
+	return traits{layout: []string{fmt.Sprintf("%s(%v)", name, value)}, saveChecks: []func() error{check}, keepsValues: keepsValues}
+}
+
+// named adds the name of an aggregate to an error, which may be nil.
+func named(name string, err error) error {
 	if err != nil {
-		return fmt.Errorf("agg.%s cannot be saved: %w", k.name, err)
+		return fmt.Errorf("agg.%s: %w", name, err)
 	}
 	return nil
 }

@@ -5,9 +5,9 @@ import "math"
 // Mean gives the arithmetic mean, from an exact sum of integers or a compensated sum of floats.
 func Mean[T any, N Number](value func(T) N) Aggregate[T, float64] {
 	if isFloat[N]() {
-		return floatMeanKernel(value).aggregate()
+		return aggregateOf(value, floatMeanKernel[N]())
 	}
-	return intMeanKernel(value).aggregate()
+	return aggregateOf(value, intMeanKernel[N]())
 }
 
 type mean[S any] struct {
@@ -15,27 +15,25 @@ type mean[S any] struct {
 	count int64
 }
 
-func intMeanKernel[T any, N Number](value func(T) N) kernel[T, N, mean[int128], float64] {
+func intMeanKernel[N Number]() *kernel[N, mean[int128], float64] {
 	type acc = mean[int128]
-	return kernel[T, N, acc, float64]{
-		name:    "Mean",
-		extract: value,
-		add:     func(m *acc, v N, _ int64) { *m = acc{m.sum.plus(widen(v)), m.count + 1} },
-		merge:   func(dst, src *acc) { *dst = acc{dst.sum.plus(src.sum), dst.count + src.count} },
-		result:  func(m *acc) (float64, error) { return m.sum.float() / float64(max(m.count, 1)), nil },
-		fold:    foldIntMean[N],
+	return &kernel[N, acc, float64]{
+		name:   "Mean",
+		add:    func(m *acc, v N, _ int64) { *m = acc{m.sum.plus(widen(v)), m.count + 1} },
+		merge:  func(dst, src *acc) { *dst = acc{dst.sum.plus(src.sum), dst.count + src.count} },
+		result: func(m *acc) (float64, error) { return m.sum.float() / float64(max(m.count, 1)), nil },
+		fold:   foldIntMean[N],
 	}
 }
 
-func floatMeanKernel[T any, N Number](value func(T) N) kernel[T, N, mean[floatSum], float64] {
+func floatMeanKernel[N Number]() *kernel[N, mean[floatSum], float64] {
 	type acc = mean[floatSum]
-	return kernel[T, N, acc, float64]{
-		name:    "Mean",
-		extract: value,
-		add:     func(m *acc, v N, _ int64) { *m = acc{m.sum.add(float64(v)), m.count + 1} },
-		merge:   func(dst, src *acc) { *dst = acc{dst.sum.plus(src.sum), dst.count + src.count} },
-		result:  func(m *acc) (float64, error) { return m.sum.float() / float64(max(m.count, 1)), nil },
-		fold:    foldFloatMean[N],
+	return &kernel[N, acc, float64]{
+		name:   "Mean",
+		add:    func(m *acc, v N, _ int64) { *m = acc{m.sum.add(float64(v)), m.count + 1} },
+		merge:  func(dst, src *acc) { *dst = acc{dst.sum.plus(src.sum), dst.count + src.count} },
+		result: func(m *acc) (float64, error) { return m.sum.float() / float64(max(m.count, 1)), nil },
+		fold:   foldFloatMean[N],
 	}
 }
 
@@ -110,9 +108,8 @@ func distance[N Number](from, to N) float64 {
 }
 
 func stdDev[T any, N Number](name string, value func(T) N, correction float64) Aggregate[T, float64] {
-	return kernel[T, N, moments[N], float64]{
-		name:    name,
-		extract: value,
+	return aggregateOf(value, &kernel[N, moments[N], float64]{
+		name: name,
 		add: func(m *moments[N], v N, _ int64) {
 			// squares is 0, or NaN if v is not finite.
 			m.merge(&moments[N]{origin: v, count: 1, squares: distance(v, v)})
@@ -121,5 +118,5 @@ func stdDev[T any, N Number](name string, value func(T) N, correction float64) A
 		result: func(m *moments[N]) (float64, error) {
 			return math.Sqrt(m.squares / max(m.count-correction, 1)), nil
 		},
-	}.aggregate()
+	})
 }

@@ -7,12 +7,12 @@ import (
 
 // Min gives the least value. As with the built-in min, a NaN makes the result NaN.
 func Min[T any, V cmp.Ordered](value func(T) V) Aggregate[T, V] {
-	return extremeKernel("Min", value, least).aggregate()
+	return aggregateOf(value, extremeKernel[V]("Min", least))
 }
 
 // Max gives the greatest value. As with the built-in max, a NaN makes the result NaN.
 func Max[T any, V cmp.Ordered](value func(T) V) Aggregate[T, V] {
-	return extremeKernel("Max", value, greatest).aggregate()
+	return aggregateOf(value, extremeKernel[V]("Max", greatest))
 }
 
 // direction says which extreme is wanted.
@@ -55,11 +55,10 @@ func (e extreme[V]) beats(v V, want direction) bool {
 	return v > e.value && e.seen
 }
 
-func extremeKernel[T any, V cmp.Ordered](name string, value func(T) V, want direction) kernel[T, V, extreme[V], V] {
-	return kernel[T, V, extreme[V], V]{
-		name:    name,
-		extract: value,
-		add:     func(e *extreme[V], v V, _ int64) { *e = e.with(v, want) },
+func extremeKernel[V cmp.Ordered](name string, want direction) *kernel[V, extreme[V], V] {
+	return &kernel[V, extreme[V], V]{
+		name: name,
+		add:  func(e *extreme[V], v V, _ int64) { *e = e.with(v, want) },
 		merge: func(dst, src *extreme[V]) {
 			if src.seen {
 				*dst = dst.with(src.value, want)
@@ -75,7 +74,7 @@ func extremeKernel[T any, V cmp.Ordered](name string, value func(T) V, want dire
 			}
 			return e
 		},
-		fastReader: func(c *stackColumn[T, V, extreme[V], V]) queueReader { return &extremeReader[T, V]{c, want} },
+		fastReader: func(c *stackColumn[V, extreme[V], V]) queueReader { return &extremeReader[V]{c, want} },
 	}
 }
 
@@ -110,12 +109,12 @@ func foldExtreme[V cmp.Ordered](acc cell[extreme[V]], rows []row, values []V, wa
 }
 
 // extremeReader is stackColumn.read with the comparison inlined.
-type extremeReader[T any, V cmp.Ordered] struct {
-	column *stackColumn[T, V, extreme[V], V]
+type extremeReader[V cmp.Ordered] struct {
+	column *stackColumn[V, extreme[V], V]
 	want   direction
 }
 
-func (fast *extremeReader[T, V]) read() error {
+func (fast *extremeReader[V]) read() error {
 	c, s, want := fast.column, fast.column.span, fast.want
 	if c.epoch != s.epoch {
 		fast.findSteps()
@@ -136,7 +135,7 @@ func (fast *extremeReader[T, V]) read() error {
 	return nil
 }
 
-func (fast *extremeReader[T, V]) findSteps() {
+func (fast *extremeReader[V]) findSteps() {
 	c, s, want := fast.column, fast.column.span, fast.want
 	c.restack()
 	steps, values := c.steps[:0], c.values

@@ -11,9 +11,8 @@ type picked[V any] struct {
 
 // pick keeps one value. replaces decides between the one kept and a later arrival.
 func pick[T, V, R any](name string, value func(T) V, replaces func(kept, later picked[V]) bool, result func(V) R) Aggregate[T, R] {
-	return kernel[T, V, picked[V], R]{
-		name:    name,
-		extract: value,
+	return aggregateOf(value, &kernel[V, picked[V], R]{
+		name: name,
 		add: func(kept *picked[V], v V, time int64) {
 			if later := (picked[V]{v, time, true}); !kept.seen || replaces(*kept, later) {
 				*kept = later
@@ -25,7 +24,7 @@ func pick[T, V, R any](name string, value func(T) V, replaces func(kept, later p
 			}
 		},
 		result: func(kept *picked[V]) (R, error) { return result(kept.value), nil },
-	}.aggregate()
+	})
 }
 
 func identity[V any](v V) V { return v }
@@ -118,11 +117,10 @@ func (t *ties[V]) merge(other ties[V], want direction) {
 }
 
 func extremeCount[T any, V cmp.Ordered](name string, value func(T) V, want direction) Aggregate[T, int64] {
-	return kernel[T, V, ties[V], int64]{
-		name:    name,
-		extract: value,
-		add:     func(t *ties[V], v V, _ int64) { t.merge(ties[V]{v, 1}, want) },
-		merge:   func(dst, src *ties[V]) { dst.merge(*src, want) },
-		result:  func(t *ties[V]) (int64, error) { return t.count, nil },
-	}.aggregate()
+	return aggregateOf(value, &kernel[V, ties[V], int64]{
+		name:   name,
+		add:    func(t *ties[V], v V, _ int64) { t.merge(ties[V]{v, 1}, want) },
+		merge:  func(dst, src *ties[V]) { dst.merge(*src, want) },
+		result: func(t *ties[V]) (int64, error) { return t.count, nil },
+	})
 }

@@ -21,28 +21,30 @@ func Present[T, V, R any](value func(T) (V, bool), a Aggregate[V, R]) Aggregate[
 	if value == nil {
 		return invalid[T, R]("Present", nilFunction)
 	}
-	inherited := a.inherited()
+	inherited := inheritedFrom(&a)
 	inherited.layout = slices.Concat([]string{whereKind}, a.layout, []string{")"})
 	return Aggregate[T, R]{
 		traits: inherited,
-		columns: func(to *columns[T], readers *rowReaders, out *R) {
-			c := &presentColumn[T, V]{value: value}
-			a.columns(&c.columns, readers, out)
-			*to = append(*to, c)
+		columns: func(to *tableParts[T], readers *rowReaders, out *R) {
+			var inner tableParts[V]
+			a.columns(&inner, readers, out)
+			c := &presentColumn[T, V]{columns: inner.columns, feeders: inner.feeders, value: value}
+			to.feeders, to.columns = append(to.feeders, c), append(to.columns, c)
 		},
-		queueColumns: func(to *queue[T], readers *queueReaders, out *R) {
-			c := &presentQueueColumn[T, V]{value: value, outer: &to.span}
+		queueColumns: func(to *queueInput[T], readers *queueReaders, out *R) {
+			c := &presentQueueColumn[T, V]{value: value, outer: &to.queue.span}
 			a.queueColumns(&c.inner, readers, out)
-			to.columns = append(to.columns, c)
-			to.followers = append(to.followers, c)
+			to.writers = append(to.writers, c)
+			to.queue.columns, to.queue.followers = append(to.queue.columns, c), append(to.queue.followers, c)
 		},
 	}
 }
 
 // presentColumn packs the values that are there into a batch for inner columns.
 type presentColumn[T, V any] struct {
-	columns[V]
-	value func(T) (V, bool)
+	columns
+	feeders feeders[V]
+	value   func(T) (V, bool)
 
 	staged  []V
 	origins []int // where in the outer batch each staged value came from
@@ -55,7 +57,7 @@ type presentColumn[T, V any] struct {
 
 func (c *presentColumn[T, V]) stage(values []T) (int, error) {
 	n, err := c.pack(values)
-	if inner, innerErr := c.columns.stage(c.staged); innerErr != nil {
+	if inner, innerErr := c.feeders.stage(c.staged); innerErr != nil {
 		return c.origins[inner], innerErr
 	}
 	return n, err
@@ -103,13 +105,13 @@ func gather[E any](scratch, from []E, indexes []int) []E {
 func (c *presentColumn[T, V]) extractOne(value T) {
 	c.pending, c.present = c.value(value)
 	if c.present {
-		c.columns.extractOne(c.pending)
+		c.feeders.extractOne(c.pending)
 	}
 }
 
 func (c *presentColumn[T, V]) tryAdd(r row, _ T) {
 	if c.present {
-		c.columns.tryAdd(r, c.pending)
+		c.feeders.tryAdd(r, c.pending)
 	}
 }
 
@@ -124,7 +126,7 @@ type presentQueueColumn[T, V any] struct {
 	value   func(T) (V, bool)
 	outer   *span
 	present ring[bool]
-	inner   queue[V]
+	inner   queueInput[V]
 }
 
 func (c *presentQueueColumn[T, V]) write(tuple T) {
@@ -137,19 +139,19 @@ func (c *presentQueueColumn[T, V]) write(tuple T) {
 
 func (c *presentQueueColumn[T, V]) pushed(position int64) {
 	if *c.present.at(position) {
-		c.inner.accept()
+		c.inner.queue.accept()
 	}
 }
 
 func (c *presentQueueColumn[T, V]) popped(position int64) {
 	if *c.present.at(position) {
-		c.inner.pop()
+		c.inner.queue.pop()
 	}
 }
 
 func (c *presentQueueColumn[T, V]) remove(position int64) {
 	if *c.present.at(position) {
-		c.inner.remove(c.presentBefore(position))
+		c.inner.queue.remove(c.presentBefore(position))
 	}
 	c.present.remove(c.outer, position)
 }
@@ -166,24 +168,24 @@ func (c *presentQueueColumn[T, V]) presentBefore(position int64) (count int) {
 func (c *presentQueueColumn[T, V]) resize(capacity int) { c.present.resize(c.outer, capacity) }
 
 func (c *presentQueueColumn[T, V]) bytes() int64 {
-	return footprint.Each[presentQueueColumn[T, V]](1) + footprint.Slice(c.present) + c.inner.bytes()
+	return footprint.Each[presentQueueColumn[T, V]](1) + footprint.Slice(c.present) + c.inner.queue.bytes()
 }
 
 func (c *presentQueueColumn[T, V]) save(w *writer) error {
 	if err := c.present.save(w, c.outer); err != nil {
 		return err
 	}
-	return c.inner.save(w)
+	return c.inner.queue.save(w)
 }
 
 func (c *presentQueueColumn[T, V]) load(r *reader, saved *part) error {
 	if err := c.present.load(r, c.outer); err != nil {
 		return err
 	}
-	if err := c.inner.load(r, saved.parts); err != nil {
+	if err := c.inner.queue.load(r, saved.parts); err != nil {
 		return err
 	}
-	if c.inner.len() != c.presentBefore(c.outer.tail) {
+	if c.inner.queue.len() != c.presentBefore(c.outer.tail) {
 		return errDamaged
 	}
 	return nil

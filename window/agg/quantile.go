@@ -18,16 +18,15 @@ func ExactQuantile[T any, N Number](value func(T) N, q float64) Aggregate[T, flo
 	if fault, bad := badQuantile(q); bad {
 		return invalid[T, float64]("ExactQuantile", fault)
 	}
-	return kernel[T, N, []N, float64]{
-		name:    "ExactQuantile",
-		extract: value,
-		add:     func(values *[]N, v N, _ int64) { *values = append(*values, v) },
-		merge:   func(dst, src *[]N) { *dst = append(*dst, *src...) },
-		result:  func(values *[]N) (float64, error) { return interpolate(slices.Clone(*values), q), nil },
-		size:    func(values *[]N) int64 { return footprint.Slice(*values) },
+	return aggregateOf(value, &kernel[N, []N, float64]{
+		name:   "ExactQuantile",
+		add:    func(values *[]N, v N, _ int64) { *values = append(*values, v) },
+		merge:  func(dst, src *[]N) { *dst = append(*dst, *src...) },
+		result: func(values *[]N) (float64, error) { return interpolate(slices.Clone(*values), q), nil },
+		size:   func(values *[]N) int64 { return footprint.Slice(*values) },
 
 		keepsValues: true,
-	}.aggregate()
+	})
 }
 
 func interpolate[N Number](values []N, q float64) float64 {
@@ -58,14 +57,13 @@ func Quantile[T any, N Number](value func(T) N, q float64) Aggregate[T, float64]
 	if fault, bad := badQuantile(q); bad {
 		return invalid[T, float64]("Quantile", fault)
 	}
-	return kernel[T, N, quantiles, float64]{
-		name:    "Quantile",
-		extract: value,
-		add:     func(s *quantiles, v N, _ int64) { s.add(float64(v)) },
-		merge:   (*quantiles).merge,
-		result:  func(s *quantiles) (float64, error) { return s.at(q), nil },
-		size:    func(s *quantiles) int64 { return s.bins.size() },
-	}.aggregate()
+	return aggregateOf(value, &kernel[N, quantiles, float64]{
+		name:   "Quantile",
+		add:    func(s *quantiles, v N, _ int64) { s.add(float64(v)) },
+		merge:  (*quantiles).merge,
+		result: func(s *quantiles) (float64, error) { return s.at(q), nil },
+		size:   func(s *quantiles) int64 { return s.bins.size() },
+	})
 }
 
 type quantiles struct {

@@ -21,11 +21,15 @@ func (s *span) len() int { return int(s.tail - s.head) }
 
 const minRing = 4
 
-// queueColumn stores one aggregate's share of each value in a queue.
-type queueColumn[T any] interface {
+// queueWriter is all of a column that needs the type of the tuples.
+type queueWriter[T any] interface {
 	prefetch.Chain
 	// write runs user code and stores the outcome at tail, outside the queue.
 	write(value T)
+}
+
+// queueColumn stores one aggregate's share of each value in a queue.
+type queueColumn interface {
 	// remove closes the gap at a position by moving older values up.
 	remove(position int64)
 	resize(capacity int)
@@ -48,32 +52,38 @@ type queueReader interface {
 }
 
 // queue moves all its columns together, by moving the span that they share.
-type queue[T any] struct {
+type queue struct {
 	span
-	columns   []queueColumn[T]
 	followers []follower
+	columns   []queueColumn
 	// fixed is the memory of the columns and readers themselves.
 	fixed int64
 }
 
-func (q *queue[T]) write(value T) {
-	if q.len() == q.capacity {
+// queueInput is a queue with the writers of its columns.
+type queueInput[T any] struct {
+	writers []queueWriter[T]
+	queue   queue
+}
+
+func (in *queueInput[T]) write(value T) {
+	if q := &in.queue; q.len() == q.capacity {
 		q.resize(max(minRing, 2*q.capacity))
 	}
-	for _, c := range q.columns {
-		c.write(value)
+	for _, w := range in.writers {
+		w.write(value)
 	}
 }
 
 // accept takes in the value last written.
-func (q *queue[T]) accept() {
+func (q *queue) accept() {
 	for _, f := range q.followers {
 		f.pushed(q.tail)
 	}
 	q.tail++
 }
 
-func (q *queue[T]) pop() {
+func (q *queue) pop() {
 	for _, f := range q.followers {
 		f.popped(q.head)
 	}
@@ -87,7 +97,7 @@ func (q *queue[T]) pop() {
 	}
 }
 
-func (q *queue[T]) remove(index int) {
+func (q *queue) remove(index int) {
 	if index == 0 {
 		q.pop()
 		return
@@ -103,7 +113,7 @@ func (q *queue[T]) remove(index int) {
 	q.epoch++
 }
 
-func (q *queue[T]) resize(capacity int) {
+func (q *queue) resize(capacity int) {
 	for _, c := range q.columns {
 		c.resize(capacity)
 	}
@@ -111,9 +121,9 @@ func (q *queue[T]) resize(capacity int) {
 }
 
 // readerBytes is the memory of a reader beside its column, with their places in the lists.
-const readerBytes = 96
+const readerBytes = 112
 
-func (q *queue[T]) bytes() int64 {
+func (q *queue) bytes() int64 {
 	total := q.fixed
 	for _, c := range q.columns {
 		total += c.bytes()
@@ -122,7 +132,7 @@ func (q *queue[T]) bytes() int64 {
 }
 
 // save leaves out the partial aggregates, as the values and the split determine them.
-func (q *queue[T]) save(w *writer) error {
+func (q *queue) save(w *writer) error {
 	w.number(q.len())
 	w.number(int(q.split - q.head))
 	for _, c := range q.columns {
@@ -134,7 +144,7 @@ func (q *queue[T]) save(w *writer) error {
 }
 
 // load fills a new queue from the saved parts, which have been matched to its columns.
-func (q *queue[T]) load(r *reader, saved []*part) error {
+func (q *queue) load(r *reader, saved []*part) error {
 	length, err := r.number()
 	if err != nil {
 		return err
@@ -156,7 +166,7 @@ func (q *queue[T]) load(r *reader, saved []*part) error {
 		default:
 			_, err = r.block()
 			if err == nil && p.kind == whereKind {
-				err = new(queue[T]).load(r, p.parts)
+				err = new(queue).load(r, p.parts)
 			}
 		}
 		if err != nil {

@@ -11,25 +11,25 @@ import (
 type queueHolder = state.Holder[prefetch.Chain] //nolint:unused // package state calls its promoted method
 
 // Hint implements [prefetch.Chain].
-func (q *queue[T]) Hint(depth prefetch.Depth) (deeper bool) {
+func (in *queueInput[T]) Hint(depth prefetch.Depth) (deeper bool) {
 	switch depth {
 	case 0:
-		prefetch.Record(q)
+		prefetch.Record(in)
 	case 1:
-		prefetch.Line(unsafe.Pointer(unsafe.SliceData(q.columns)))
+		prefetch.Line(unsafe.Pointer(unsafe.SliceData(in.writers)))
 	default:
-		for _, c := range q.columns {
-			deeper = c.Hint(depth-2) || deeper
+		for _, w := range in.writers {
+			deeper = w.Hint(depth-2) || deeper
 		}
 	}
 	return deeper || depth < 2
 }
 
 // Hint implements [prefetch.Chain].
-func (c *stackColumn[T, V, A, R]) Hint(depth prefetch.Depth) bool {
+func (w *stackWriter[T, V, A, R]) Hint(depth prefetch.Depth) bool {
 	if depth == 0 {
-		prefetch.Record(c)
-	} else if len(c.values) > 0 {
+		prefetch.Record(w)
+	} else if c := &w.column; len(c.values) > 0 {
 		prefetch.Line(unsafe.Pointer(c.values.at(c.span.tail)))
 	}
 	return depth == 0

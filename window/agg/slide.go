@@ -17,7 +17,7 @@ type stretch struct {
 	pops int64
 }
 
-// columnStager is a queueColumn that can write several values beyond the tail.
+// columnStager is a queueWriter that can write several values beyond the tail.
 type columnStager[T any] interface {
 	// stage runs user code on the values at places, and keeps its place in progress.
 	stage(values []T, places []int32, progress *int)
@@ -66,7 +66,7 @@ func (s *Sliding[T, R]) CanSlide() bool {
 	if s.err != nil || s.aggregate.custom {
 		return false
 	}
-	stagers, allStage := assertAll[columnStager[T]](s.queue.columns)
+	stagers, allStage := assertAll[columnStager[T]](s.input.writers)
 	sliders, allSlide := assertAll[columnSlider](s.readers)
 	if allStage && allSlide {
 		s.plan = slidePlan[T]{stagers: stagers, sliders: sliders}
@@ -101,7 +101,9 @@ func (s *Sliding[T, R]) Slide(values []T, places []int32, size int, results []R)
 			end, err = done+s.plan.staged, failure
 			continue
 		}
-		if !s.advance(next, results[done:done+next.pushes]) {
+		clear(results[done : done+next.pushes])
+		list := resultList{unsafe.Pointer(&results[done]), unsafe.Pointer(&s.out), unsafe.Sizeof(s.out)}
+		if !s.queue.advance(next, s.plan.sliders, list) {
 			if err != nil {
 				err = &panics.Ahead{Values: end - done, Err: err}
 			}
@@ -113,7 +115,7 @@ func (s *Sliding[T, R]) Slide(values []T, places []int32, size int, results []R)
 }
 
 // nextStretch makes room for as many of the pushes as can be one stretch.
-func (q *queue[T]) nextStretch(pushes, size int) stretch {
+func (q *queue) nextStretch(pushes, size int) stretch {
 	if q.capacity-q.len() < min(pushes, minRoom) {
 		q.resize(max(minRing, 2*q.capacity))
 	}
@@ -137,16 +139,14 @@ func (p *slidePlan[T]) stage(values []T, places []int32) (err error) {
 }
 
 // advance takes in a staged stretch, or none of it if one of its results fails.
-func (s *Sliding[T, R]) advance(by stretch, results []R) bool {
-	q, split := s.queue, s.queue.split
+func (q *queue) advance(by stretch, sliders []columnSlider, results resultList) bool {
+	split := q.split
 	if by.pops > 0 && q.head == split {
 		q.split = q.tail
 		q.epoch++
 	}
-	clear(results)
-	list := resultList{unsafe.Pointer(&results[0]), unsafe.Pointer(&s.out), unsafe.Sizeof(s.out)}
-	for _, c := range s.plan.sliders {
-		if !c.slide(by, list) {
+	for _, c := range sliders {
+		if !c.slide(by, results) {
 			q.split = split
 			q.epoch++ // the columns have folded values that are not in the queue
 			return false
@@ -156,10 +156,10 @@ func (s *Sliding[T, R]) advance(by stretch, results []R) bool {
 	return true
 }
 
-func (c *stackColumn[T, V, A, R]) stage(values []T, places []int32, progress *int) {
-	extract, stored, tail := c.extract, c.values, c.span.tail
-	if c.twin != nil {
-		for at, twin := tail, ring[V](*c.twin); at < tail+int64(len(places)); at++ {
+func (w *stackWriter[T, V, A, R]) stage(values []T, places []int32, progress *int) {
+	extract, stored, tail := w.extract, w.column.values, w.column.span.tail
+	if w.twin != nil {
+		for at, twin := tail, ring[V](*w.twin); at < tail+int64(len(places)); at++ {
 			*stored.at(at) = *twin.at(at)
 		}
 		return
@@ -170,12 +170,12 @@ func (c *stackColumn[T, V, A, R]) stage(values []T, places []int32, progress *in
 	}
 }
 
-func (c *stackColumn[T, V, A, R]) slide(by stretch, to resultList) bool {
+func (c *stackColumn[V, A, R]) slide(by stretch, to resultList) bool {
 	return c.slideReading(c, by, to)
 }
 
 // slideReading is slide by way of a reader of the column.
-func (c *stackColumn[T, V, A, R]) slideReading(reader queueReader, by stretch, to resultList) bool {
+func (c *stackColumn[V, A, R]) slideReading(reader queueReader, by stretch, to resultList) bool {
 	s, out := c.span, fieldOf(to, c.out)
 	head, tail, ok := s.head, s.tail, true
 	for i := 0; i < by.pushes && ok; i++ {
@@ -188,6 +188,6 @@ func (c *stackColumn[T, V, A, R]) slideReading(reader queueReader, by stretch, t
 }
 
 // behind reports that the column's partial aggregates need a read to bring them up to date.
-func (c *stackColumn[T, V, A, R]) behind() bool {
+func (c *stackColumn[V, A, R]) behind() bool {
 	return c.epoch != c.span.epoch || c.folded != c.span.tail
 }

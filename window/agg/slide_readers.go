@@ -11,7 +11,7 @@ func (c *countReader) slide(by stretch, to resultList) bool {
 	return true
 }
 
-func (fast intSumReader[T, N]) slide(by stretch, to resultList) bool {
+func (fast intSumReader[N]) slide(by stretch, to resultList) bool {
 	c, s := fast.column, fast.column.span
 	if c.behind() && fast.read() != nil || int64(len(c.packed)) < s.split-s.head {
 		return c.slideReading(fast, by, to)
@@ -34,7 +34,7 @@ func (fast intSumReader[T, N]) slide(by stretch, to resultList) bool {
 	return true
 }
 
-func (fast floatSumReader[T, N]) slide(by stretch, to resultList) bool {
+func (fast floatSumReader[N]) slide(by stretch, to resultList) bool {
 	c, s := fast.column, fast.column.span
 	if c.behind() && fast.read() != nil {
 		return false
@@ -54,7 +54,7 @@ func (fast floatSumReader[T, N]) slide(by stretch, to resultList) bool {
 	return true
 }
 
-func (fast *extremeReader[T, V]) slide(by stretch, to resultList) bool {
+func (fast *extremeReader[V]) slide(by stretch, to resultList) bool {
 	c, s, want := fast.column, fast.column.span, fast.want
 	if c.behind() && fast.read() != nil {
 		return false

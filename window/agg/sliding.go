@@ -17,7 +17,8 @@ import (
 // A panic in a user's function reaches the caller, and the call can be repeated.
 type Sliding[T, R any] struct {
 	queueHolder //nolint:unused // package state calls its promoted method
-	queue       *queue[T]
+	input       *queueInput[T]
+	queue       *queue // that of input
 	readers     []queueReader
 	plan        slidePlan[T] // made when first needed
 	gaps        *queueGaps   // nil unless an added aggregate came too late for some of the values
@@ -33,12 +34,12 @@ func (a Aggregate[T, R]) NewSliding() *Sliding[T, R] {
 	return s
 }
 
-func (s *Sliding[T, R]) newQueue(scoped bool) (*queue[T], *queueReaders) {
-	q, readers := new(queue[T]), &queueReaders{scoped: scoped}
+func (s *Sliding[T, R]) newQueue(scoped bool) (*queueInput[T], *queueReaders) {
+	in, readers := new(queueInput[T]), &queueReaders{scoped: scoped}
 	if s.err == nil {
-		s.aggregate.queueColumns(q, readers, &s.out)
+		s.aggregate.queueColumns(in, readers, &s.out)
 	}
-	return q, readers
+	return in, readers
 }
 
 // Push adds the newest value.
@@ -46,7 +47,7 @@ func (s *Sliding[T, R]) Push(value T) error {
 	if s.err != nil {
 		return s.err
 	}
-	s.queue.write(value)
+	s.input.write(value)
 	s.queue.accept()
 	return nil
 }
@@ -60,14 +61,16 @@ func (s *Sliding[T, R]) PopOldest() {
 
 // RemoveAt removes the value at index i, where the oldest is 0. Unless i is 0,
 // it and the next Result cost O(Len). It runs no user code, and fails only if i is out of range.
-func (s *Sliding[T, R]) RemoveAt(i int) error {
-	if i < 0 || i >= s.Len() {
-		return fmt.Errorf("agg: cannot remove value %d of %d", i, s.Len())
+func (s *Sliding[T, R]) RemoveAt(i int) error { return s.queue.removeAt(i, s.gaps) }
+
+func (q *queue) removeAt(i int, gaps *queueGaps) error {
+	if i < 0 || i >= q.len() {
+		return fmt.Errorf("agg: cannot remove value %d of %d", i, q.len())
 	}
-	if s.gaps != nil {
-		s.gaps.removing(s.queue.head + int64(i))
+	if gaps != nil {
+		gaps.removing(q.head + int64(i))
 	}
-	s.queue.remove(i)
+	q.remove(i)
 	return nil
 }
 
@@ -75,7 +78,7 @@ func (s *Sliding[T, R]) RemoveAt(i int) error {
 func (s *Sliding[T, R]) Result() (R, error) {
 	readers := s.readers
 	if s.gaps != nil {
-		readers = s.readersAroundGaps()
+		readers, s.gaps = s.gaps.around(s.queue.head)
 	}
 	for _, r := range readers {
 		if err := r.read(); err != nil {
@@ -94,20 +97,20 @@ func (s *Sliding[T, R]) Len() int { return s.queue.len() }
 
 // Bytes estimates the memory of the queue, with what its values point to.
 func (s *Sliding[T, R]) Bytes() int64 {
-	return footprint.Each[Sliding[T, R]](1) + footprint.Each[Aggregate[T, R]](1) + footprint.Each[queue[T]](1) + s.queue.bytes()
+	return footprint.Each[Sliding[T, R]](1) + footprint.Each[Aggregate[T, R]](1) + footprint.Each[queueInput[T]](1) + s.queue.bytes()
 }
 
 // Release empties the queue and gives up its memory. It can be used again.
 func (s *Sliding[T, R]) Release() {
 	var none R
 	s.out = none
-	q, readers := s.newQueue(false)
-	s.use(q, readers, nil)
+	in, readers := s.newQueue(false)
+	s.use(in, readers, nil)
 }
 
-func (s *Sliding[T, R]) use(q *queue[T], readers *queueReaders, gaps *queueGaps) {
-	s.queue, s.readers, s.plan, s.gaps = q, readers.list, slidePlan[T]{}, gaps
-	*state.Held(s) = q
+func (s *Sliding[T, R]) use(in *queueInput[T], readers *queueReaders, gaps *queueGaps) {
+	s.input, s.queue, s.readers, s.plan, s.gaps = in, &in.queue, readers.list, slidePlan[T]{}, gaps
+	*state.Held(s) = in
 }
 
 // Snapshot encodes the queue. Once restored it gives the same results, to the last bit.
@@ -115,13 +118,17 @@ func (s *Sliding[T, R]) Snapshot() ([]byte, error) {
 	if s.err != nil {
 		return nil, s.err
 	}
-	w := newWriter(slidingFormat, s.aggregate.layout)
-	if err := s.queue.save(w); err != nil {
+	return s.queue.snapshot(s.aggregate.layout, s.gaps)
+}
+
+func (q *queue) snapshot(layout []string, gaps *queueGaps) ([]byte, error) {
+	w := newWriter(slidingFormat, layout)
+	if err := q.save(w); err != nil {
 		return nil, err
 	}
-	if s.gaps != nil {
-		for _, end := range s.gaps.ends {
-			w.number(int(max(end-s.queue.head, 0)))
+	if gaps != nil {
+		for _, end := range gaps.ends {
+			w.number(int(max(end-q.head, 0)))
 		}
 	}
 	return w.finish(), nil
@@ -137,14 +144,14 @@ func (s *Sliding[T, R]) Restore(data []byte) error {
 	if err != nil {
 		return err
 	}
-	q, readers := s.newQueue(true)
-	if err := q.load(r, r.parts); err != nil {
+	in, readers := s.newQueue(true)
+	if err := in.queue.load(r, r.parts); err != nil {
 		return err
 	}
-	gaps, err := loadQueueGaps(r, q.tail, readers)
+	gaps, err := loadQueueGaps(r, in.queue.tail, readers)
 	if err != nil {
 		return err
 	}
-	s.use(q, readers, gaps)
+	s.use(in, readers, gaps)
 	return nil
 }

@@ -3,23 +3,32 @@ package agg
 import (
 	"github.com/weir/weir/internal/footprint"
 	"github.com/weir/weir/internal/prefetch"
+	"github.com/weir/weir/internal/state"
 )
 
 // slotTable is the part of a [Table] that does not depend on its tuples or results, and so is compiled once.
 type slotTable struct {
 	traits
-	// cells is the table's columns. Summaries is its only one, if that can read them.
-	cells interface {
-		reset(row)
-		heldBytes(used int) int64
-	}
+	columns columns
+	// summaries is the only column, if that can read them.
 	summaries summaryLoader
 	leaves    []leaf
-	// gaps has the slots that an added aggregate came too late for.
-	gaps map[Slot]gaps
-	rows rows
-	free []Slot
-	used int // slots ever handed out
+	gaps      slotGaps
+	rows      rows
+	free      []Slot
+	used      int // slots ever handed out
+
+	readers rowReaders
+	found   []row // scratch
+}
+
+// layOut gives each of a new table's columns its cell.
+func layOut(t *slotTable, all columns) state.Rows {
+	t.columns, t.rows, t.leaves = all, newRows(all.claim(nil)), all.leaves(nil)
+	if len(all) == 1 {
+		t.summaries, _ = all[0].(summaryLoader)
+	}
+	return newTableRows(t)
 }
 
 // New returns a slot with an empty accumulator.
@@ -42,11 +51,11 @@ func (t *slotTable) New() Slot {
 // Free releases a slot and what it holds.
 func (t *slotTable) Free(slot Slot) {
 	if t.gaps != nil {
-		t.closeGaps(slot)
+		t.gaps.close(slot)
 	}
 	// A plain row waits for New, which has to fetch it anyway.
 	if !t.rows.plain {
-		t.cells.reset(t.rows.at(slot))
+		t.columns.reset(t.rows.at(slot))
 	}
 	if len(t.free) == cap(t.free) {
 		// Slots tend to be freed all at once, and append would copy the list many times.
@@ -61,7 +70,7 @@ func (t *slotTable) Len() int { return t.used - len(t.free) }
 // Bytes estimates the memory, with the values that the slots have collected. A freed slot keeps its room.
 func (t *slotTable) Bytes() int64 {
 	room := int64(t.rows.capacity)*int64(t.rows.stride) + 8*int64(len(t.rows.slab))
-	return footprint.Heap(room) + footprint.Slice(t.free) + t.cells.heldBytes(t.Len()) + int64(len(t.gaps))*gapBytes
+	return footprint.Heap(room) + footprint.Slice(t.free) + t.columns.heldBytes(t.Len()) + int64(len(t.gaps))*gapBytes
 }
 
 // cachedSlots is the size up to which a table is likely to stay in the cache.
@@ -87,7 +96,7 @@ func (t *slotTable) Snapshot(slots []Slot) ([]byte, error) {
 			return nil, err
 		}
 	}
-	if t.gapsOf(slots) != "" {
+	if t.gaps.of(slots) != "" {
 		for _, slot := range slots {
 			w.block([]byte(t.gaps[slot]))
 		}
@@ -144,7 +153,7 @@ func (t *slotTable) load(r *reader, slots []Slot) (err error) {
 				return err
 			}
 		}
-		t.addGaps(slots[i], r.gapsNow(gaps(saved)))
+		t.gaps.add(slots[i], r.gapsNow(gaps(saved)))
 	}
 	return nil
 }

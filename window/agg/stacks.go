@@ -1,7 +1,6 @@
 package agg
 
 import (
-	"fmt"
 	"reflect"
 
 	"github.com/weir/weir/internal/footprint"
@@ -9,13 +8,11 @@ import (
 
 // stackColumn is a kernel's share of a queue. Its partial aggregates are a cache that
 // read brings up to date, so pushing and popping fold nothing.
-type stackColumn[T, V, A, R any] struct {
-	*kernel[T, V, A, R]
+type stackColumn[V, A, R any] struct {
+	kernel *kernel[V, A, R]
 	span   *span
 	values ring[V]
-	// twin, if set, is the ring of an earlier column with the same function.
-	twin *[]V
-	out  *R
+	out    *R
 
 	epoch  int64 // the span's epoch when the front was built
 	back   A     // aggregates [split, folded)
@@ -36,16 +33,26 @@ type step[V any] struct {
 	position int64
 }
 
-func (c *stackColumn[T, V, A, R]) extraction() (func(T) V, *[]V) { return c.extract, (*[]V)(&c.values) }
-
-func (c *stackColumn[T, V, A, R]) write(value T) {
-	extracted := c.extract(value)
-	*c.values.at(c.span.tail) = extracted
+// stackWriter holds its column, so that one fetch brings both.
+type stackWriter[T, V, A, R any] struct {
+	extract func(T) V
+	// twin, if set, is the ring of an earlier column with the same function.
+	twin   *[]V
+	column stackColumn[V, A, R]
 }
 
-func (c *stackColumn[T, V, A, R]) remove(position int64) { c.values.remove(c.span, position) }
+func (w *stackWriter[T, V, A, R]) extraction() (func(T) V, *[]V) {
+	return w.extract, (*[]V)(&w.column.values)
+}
 
-func (c *stackColumn[T, V, A, R]) resize(capacity int) {
+func (w *stackWriter[T, V, A, R]) write(value T) {
+	extracted := w.extract(value)
+	*w.column.values.at(w.column.span.tail) = extracted
+}
+
+func (c *stackColumn[V, A, R]) remove(position int64) { c.values.remove(c.span, position) }
+
+func (c *stackColumn[V, A, R]) resize(capacity int) {
 	c.values.resize(c.span, capacity)
 	if max(cap(c.front), cap(c.packed), cap(c.steps)) > 2*capacity {
 		c.front, c.packed, c.steps, c.epoch = nil, nil, nil, -1
@@ -53,87 +60,82 @@ func (c *stackColumn[T, V, A, R]) resize(capacity int) {
 }
 
 // bytes weighs the newest value, and takes the running mean for all that the ring has not yet overwritten.
-func (c *stackColumn[T, V, A, R]) bytes() int64 {
+func (c *stackColumn[V, A, R]) bytes() int64 {
 	const meanOf = 256
 	s := c.span
 	bytes := footprint.Slice(c.values) + footprint.Slice(c.packed) + footprint.Slice(c.front) + footprint.Slice(c.steps)
-	if c.weigh != nil && s.len() > 0 {
+	if c.kernel.weigh != nil && s.len() > 0 {
 		c.weighed = min(c.weighed+1, meanOf)
-		c.weight += (float32(c.weigh(c.values.at(s.tail-1))) - c.weight) / c.weighed
+		c.weight += (float32(c.kernel.weigh(c.values.at(s.tail-1))) - c.weight) / c.weighed
 		bytes += int64(c.weight) * min(s.tail, int64(len(c.values)))
 	}
 	switch {
-	case c.bounded && len(c.front) > 0:
-		bytes += int64(len(c.front)+1) * c.size(&c.front[0])
-	case c.size != nil && reflect.TypeFor[R]().Kind() == reflect.Slice:
+	case c.kernel.bounded && len(c.front) > 0:
+		bytes += int64(len(c.front)+1) * c.kernel.size(&c.front[0])
+	case c.kernel.size != nil && reflect.TypeFor[R]().Kind() == reflect.Slice:
 		bytes += footprint.Array[V](s.len()) // the last result
 	}
 	return bytes
 }
 
-func (c *stackColumn[T, V, A, R]) save(w *writer) error { return c.named(c.values.save(w, c.span)) }
-func (c *stackColumn[T, V, A, R]) pad()                 { c.values = make(ring[V], c.span.capacity) }
-
-func (c *stackColumn[T, V, A, R]) load(r *reader, _ *part) error {
-	return c.named(c.values.load(r, c.span))
+func (c *stackColumn[V, A, R]) save(w *writer) error {
+	return named(c.kernel.name, c.values.save(w, c.span))
 }
+func (c *stackColumn[V, A, R]) pad() { c.values = make(ring[V], c.span.capacity) }
 
-func (c *stackColumn[T, V, A, R]) named(err error) error {
-	if err != nil {
-		return fmt.Errorf("agg.%s: %w", c.name, err)
-	}
-	return nil
+func (c *stackColumn[V, A, R]) load(r *reader, _ *part) error {
+	return named(c.kernel.name, c.values.load(r, c.span))
 }
 
 // restack empties the back and returns the length of the front to be built.
-func (c *stackColumn[T, V, A, R]) restack() int {
+func (c *stackColumn[V, A, R]) restack() int {
 	var empty A
 	c.back, c.folded = empty, c.span.split
 	return int(c.span.split - c.span.head)
 }
 
-func (c *stackColumn[T, V, A, R]) valueAt(position int64) (value V) {
-	if c.ignoresTuple {
+func (c *stackColumn[V, A, R]) valueAt(position int64) (value V) {
+	if c.kernel.ignoresTuple {
 		return value
 	}
 	return *c.values.at(position)
 }
 
-func (c *stackColumn[T, V, A, R]) read() (err error) {
+func (c *stackColumn[V, A, R]) read() (err error) {
 	var empty A
 	c.scratch = empty
-	if c.size != nil && !c.bounded {
+	if c.kernel.size != nil && !c.kernel.bounded {
 		// A front stack of growing accumulators would take quadratic memory.
 		for p := c.span.head; p < c.span.tail; p++ {
-			c.add(&c.scratch, c.valueAt(p), 0)
+			c.kernel.add(&c.scratch, c.valueAt(p), 0)
 		}
 	} else {
 		c.mergeStacks()
 	}
-	*c.out, err = c.result(&c.scratch)
+	*c.out, err = c.kernel.result(&c.scratch)
 	c.scratch = empty
 	return err
 }
 
-func (c *stackColumn[T, V, A, R]) mergeStacks() {
+func (c *stackColumn[V, A, R]) mergeStacks() {
 	s := c.span
 	if c.epoch != s.epoch {
 		c.front = resized(c.front, c.restack())
 		front := c.front
 		clear(front)
 		for i := range front {
-			c.add(&front[i], c.valueAt(s.split-1-int64(i)), 0)
+			c.kernel.add(&front[i], c.valueAt(s.split-1-int64(i)), 0)
 			if i > 0 {
-				c.merge(&front[i], &front[i-1])
+				c.kernel.merge(&front[i], &front[i-1])
 			}
 		}
 		c.epoch = s.epoch
 	}
 	for ; c.folded < s.tail; c.folded++ {
-		c.add(&c.back, c.valueAt(c.folded), 0)
+		c.kernel.add(&c.back, c.valueAt(c.folded), 0)
 	}
 	if s.head < s.split {
-		c.merge(&c.scratch, &c.front[s.split-s.head-1])
+		c.kernel.merge(&c.scratch, &c.front[s.split-s.head-1])
 	}
-	c.merge(&c.scratch, &c.back)
+	c.kernel.merge(&c.scratch, &c.back)
 }

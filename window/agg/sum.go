@@ -18,38 +18,36 @@ func isFloat[N Number]() bool { return N(1)/2 != 0 }
 // For strings, see [Concat].
 func Sum[T any, N Number](value func(T) N) Aggregate[T, N] {
 	if isFloat[N]() {
-		return floatSumKernel(value).aggregate()
+		return aggregateOf(value, floatSumKernel[N]())
 	}
-	return intSumKernel(value).aggregate()
+	return aggregateOf(value, intSumKernel[N]())
 }
 
-func intSumKernel[T any, N Number](value func(T) N) kernel[T, N, int128, N] {
-	return kernel[T, N, int128, N]{
-		name:    "Sum",
-		extract: value,
-		add:     func(sum *int128, v N, _ int64) { *sum = sum.plus(widen(v)) },
-		merge:   func(dst, src *int128) { *dst = dst.plus(*src) },
-		result:  func(sum *int128) (N, error) { return narrow[N](*sum) },
-		fold:    foldIntSum[N],
+func intSumKernel[N Number]() *kernel[N, int128, N] {
+	return &kernel[N, int128, N]{
+		name:   "Sum",
+		add:    func(sum *int128, v N, _ int64) { *sum = sum.plus(widen(v)) },
+		merge:  func(dst, src *int128) { *dst = dst.plus(*src) },
+		result: func(sum *int128) (N, error) { return narrow[N](*sum) },
+		fold:   foldIntSum[N],
 		merged: func(acc cell[int128], rows []row) (sum int128) {
 			for _, r := range rows {
 				sum = sum.plus(*acc.in(r))
 			}
 			return sum
 		},
-		fastReader: func(c *stackColumn[T, N, int128, N]) queueReader { return intSumReader[T, N]{c} },
+		fastReader: func(c *stackColumn[N, int128, N]) queueReader { return intSumReader[N]{c} },
 	}
 }
 
-func floatSumKernel[T any, N Number](value func(T) N) kernel[T, N, floatSum, N] {
-	return kernel[T, N, floatSum, N]{
+func floatSumKernel[N Number]() *kernel[N, floatSum, N] {
+	return &kernel[N, floatSum, N]{
 		name:       "Sum",
-		extract:    value,
 		add:        func(sum *floatSum, v N, _ int64) { *sum = sum.add(float64(v)) },
 		merge:      func(dst, src *floatSum) { *dst = dst.plus(*src) },
 		result:     func(sum *floatSum) (N, error) { return N(sum.float()), nil },
 		fold:       foldFloatSum[N],
-		fastReader: func(c *stackColumn[T, N, floatSum, N]) queueReader { return floatSumReader[T, N]{c} },
+		fastReader: func(c *stackColumn[N, floatSum, N]) queueReader { return floatSumReader[N]{c} },
 	}
 }
 
@@ -133,9 +131,9 @@ func foldFloatSum[N Number](acc cell[floatSum], rows []row, values []N) {
 
 // intSumReader is stackColumn.read with the arithmetic inlined. Where a partial sum of
 // the front does not fit N, it leaves the work to stackColumn.read.
-type intSumReader[T any, N Number] struct{ column *stackColumn[T, N, int128, N] }
+type intSumReader[N Number] struct{ column *stackColumn[N, int128, N] }
 
-func (fast intSumReader[T, N]) read() (err error) {
+func (fast intSumReader[N]) read() (err error) {
 	c, s := fast.column, fast.column.span
 	if c.epoch != s.epoch {
 		fast.pack()
@@ -159,7 +157,7 @@ func (fast intSumReader[T, N]) read() (err error) {
 }
 
 // pack builds as much of the front as fits N. It is up to date only if that is all.
-func (fast intSumReader[T, N]) pack() {
+func (fast intSumReader[N]) pack() {
 	c, newest := fast.column, fast.column.span.split-1
 	packed, values := resized(c.packed, c.restack()), c.values
 	var sum int128
@@ -175,11 +173,11 @@ func (fast intSumReader[T, N]) pack() {
 }
 
 // floatSumReader is stackColumn.read with the arithmetic inlined.
-type floatSumReader[T any, N Number] struct {
-	column *stackColumn[T, N, floatSum, N]
+type floatSumReader[N Number] struct {
+	column *stackColumn[N, floatSum, N]
 }
 
-func (fast floatSumReader[T, N]) read() error {
+func (fast floatSumReader[N]) read() error {
 	c, s := fast.column, fast.column.span
 	if c.epoch != s.epoch {
 		var sum floatSum

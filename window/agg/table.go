@@ -16,9 +16,7 @@ type Slot = int32
 // Its methods take only slots that New or Restore gave and Free has not taken back.
 type Table[T, R any] struct {
 	slotTable
-	columns columns[T]
-	readers rowReaders
-	found   []row // scratch
+	feeders feeders[T]
 	out     R
 
 	rowsHolder //nolint:unused // package state calls its promoted method
@@ -27,21 +25,20 @@ type Table[T, R any] struct {
 
 // NewTable returns a table with no slots.
 func (a Aggregate[T, R]) NewTable() *Table[T, R] {
-	t := &Table[T, R]{slotTable: slotTable{traits: a.inherited()}, readers: rowReaders{scoped: true}}
+	t, parts := new(Table[T, R]), new(tableParts[T])
+	t.traits, t.readers.scoped = inheritedFrom(&a), true
 	if t.err == nil {
-		a.columns(&t.columns, &t.readers, &t.out)
+		a.columns(parts, &t.readers, &t.out)
 	}
-	t.rows, t.leaves, t.cells = newRows(t.columns.claim(nil)), t.columns.leaves(nil), t.columns
-	if len(t.columns) == 1 {
-		t.summaries, _ = t.columns[0].(summaryLoader)
-	}
-	*state.Held(t) = newTableRows(&t.slotTable)
+	t.feeders, *state.Held(t) = parts.feeders, layOut(&t.slotTable, parts.columns)
 	return t
 }
 
 // Staging reports whether Stage and Commit can be used. If the table holds a
 // [Custom] aggregate they cannot, and values go through Add.
-func (t *Table[T, R]) Staging() bool { return !t.custom }
+func (t *slotTable) Staging() bool { return !t.custom }
+
+var errCustomStaged = errors.New("agg: a Custom aggregate cannot be staged; use Add")
 
 // Stage runs the user's functions on values and keeps what they return for
 // Commit, changing no slot. The first n values are staged. If that is not all,
@@ -51,15 +48,15 @@ func (t *Table[T, R]) Stage(values []T) (n int, err error) {
 		return 0, t.err
 	}
 	if t.custom {
-		return 0, errors.New("agg: a Custom aggregate cannot be staged; use Add")
+		return 0, errCustomStaged
 	}
-	return t.columns.stage(values)
+	return t.feeders.stage(values)
 }
 
 // Commit folds staged value i, with event time times[i], into slots[i], and
 // skips it if that slot is negative. There may be fewer slots than staged
 // values. With nil times, arrival decides the order. It runs no user code.
-func (t *Table[T, R]) Commit(slots []Slot, times []int64) {
+func (t *slotTable) Commit(slots []Slot, times []int64) {
 	if len(slots) > 0 {
 		t.found = t.rows.find(slots, t.found)
 		t.columns.commit(t.found, times)
@@ -72,9 +69,9 @@ func (t *Table[T, R]) Add(slot Slot, value T, time int64) error {
 	if t.err != nil {
 		return t.err
 	}
-	t.columns.extractOne(value)
+	t.feeders.extractOne(value)
 	if t.custom {
-		t.columns.tryAdd(t.rows.at(slot), value)
+		t.feeders.tryAdd(t.rows.at(slot), value)
 	}
 	t.columns.addOne(t.rows.at(slot), time)
 	return nil
@@ -82,7 +79,7 @@ func (t *Table[T, R]) Add(slot Slot, value T, time int64) error {
 
 // Merge folds src, whose values count as later arrivals, into dst. The two
 // share nothing afterwards. A panic in a user's function leaves both as they were.
-func (t *Table[T, R]) Merge(dst, src Slot) error {
+func (t *slotTable) Merge(dst, src Slot) error {
 	if t.err != nil {
 		return t.err
 	}
@@ -94,7 +91,7 @@ func (t *Table[T, R]) Merge(dst, src Slot) error {
 	}
 	t.columns.mergeRows(t.rows.at(dst), t.rows.at(src))
 	if t.gaps != nil {
-		t.addGaps(dst, t.gaps[src])
+		t.gaps.add(dst, t.gaps[src])
 	}
 	return nil
 }
@@ -109,7 +106,7 @@ func (t *Table[T, R]) Result(slots ...Slot) (R, error) {
 	t.found, t.readers.partial = t.rows.find(slots, t.found), false
 	readers := t.readers.list
 	if t.gaps != nil {
-		readers = t.readers.around(t.gapsOf(slots))
+		readers = t.readers.around(t.gaps.of(slots))
 	}
 	for _, r := range readers {
 		if err := r.readRows(t.found); err != nil {
@@ -121,4 +118,4 @@ func (t *Table[T, R]) Result(slots ...Slot) (R, error) {
 
 // Partial reports whether the last Result holds a zero value for an aggregate
 // that has missed values, because an upgrade added it. See [Fallback].
-func (t *Table[T, R]) Partial() bool { return t.readers.partial }
+func (t *slotTable) Partial() bool { return t.readers.partial }
