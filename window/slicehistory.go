@@ -106,7 +106,13 @@ type keyHistories struct {
 
 // warm is for a loop over the histories of some keys, which has reached one.
 func (hs *keyHistories) warm(keys []keySlot, reached int) {
-	if reached%prefetch.Stride != 0 || !hs.byKey.Large() {
+	if reached%prefetch.Stride == 0 {
+		hs.hint(keys, reached)
+	}
+}
+
+func (hs *keyHistories) hint(keys []keySlot, reached int) {
+	if !hs.byKey.Large() {
 		return
 	}
 	hs.byKey.Warm(prefetch.Ahead(keys, reached, 2))

@@ -21,6 +21,13 @@ func Equal[K comparable](a, b K) bool {
 	return a == b || hasNaN(a) && sameEncoding(a, b)
 }
 
+// Identical reports that two keys are the same because they have the same two words, such as
+// strings that share their text. It spares the call that == makes, but false says nothing.
+func Identical[K comparable](a, b *K) bool {
+	type words = [2]uintptr
+	return unsafe.Sizeof(*a) == unsafe.Sizeof(words{}) && *(*words)(unsafe.Pointer(a)) == *(*words)(unsafe.Pointer(b))
+}
+
 // HasSpellings reports whether equal keys of a type can differ, as 0 and -0 do.
 func HasSpellings[K comparable]() bool {
 	return footprint.HoldsKind(reflect.TypeFor[K](), reflect.Float32, reflect.Float64, reflect.Complex64, reflect.Complex128, reflect.Interface)

@@ -107,3 +107,17 @@ func TestPointersGoByContentButStayDistinct(t *testing.T) {
 		t.Error("pointers are in the wrong order")
 	}
 }
+
+func TestIdenticalKeysAreEqualAndHaveTheSameWords(t *testing.T) {
+	text := strings.Repeat("key", 2)
+	same, copied, shorter := text, strings.Clone(text), text[:3]
+	if !Identical(&text, &same) || Identical(&text, &copied) || Identical(&text, &shorter) {
+		t.Error("only a string with the same memory and length is identical")
+	}
+	if a, b := [3]int{1, 2, 3}, [3]int{1, 2, 4}; Identical(&a, &b) {
+		t.Error("longer keys were compared by their first words")
+	}
+	if nan := [2]float64{math.NaN(), 1}; !Identical(&nan, &nan) || !Equal(nan, nan) {
+		t.Error("a NaN is the same key as itself")
+	}
+}

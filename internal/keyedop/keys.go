@@ -194,6 +194,9 @@ func (space *keySpace[K]) visitAll() {
 
 func (s *keyShard[K]) find(key K) state.Slot {
 	last := &s.last
+	if last.known && keyed.Identical(&last.key, &key) {
+		return last.slot
+	}
 	if !last.known || last.key != key {
 		last.hash = s.table.Hash(key)
 		last.slot, last.known = s.table.FindHashed(key, last.hash), true

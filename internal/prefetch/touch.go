@@ -83,30 +83,8 @@ func betweenEnds(chunks []unsafe.Pointer, chunkBits uint, stride uintptr, rows [
 }
 
 func rowAt(chunks []unsafe.Pointer, chunkBits uint, stride uintptr, row int32) unsafe.Pointer {
-	row, chunkBits = max(row, 0), chunkBits&31
-	return unsafe.Add(chunks[row>>chunkBits], uintptr(row&(1<<chunkBits-1))*stride)
-}
-
-// RowTexts fetches the text of the string at an offset in each of some [Rows].
-func RowTexts(chunks []unsafe.Pointer, chunkBits uint, stride, offset uintptr, rows []int32) {
-	var touch Touch
-	for _, row := range rows {
-		touch = touch.Text(*(*string)(unsafe.Add(rowAt(chunks, chunkBits, stride, row), offset)))
-	}
-	touch.Done()
-}
-
-// UnsharedTexts is for a comparison of some of those strings, by their places in rows, with others that lie spacing bytes apart.
-// It fetches both texts of each pair, unless they are the same memory, which a comparison does not read.
-func UnsharedTexts(chunks []unsafe.Pointer, chunkBits uint, stride, offset uintptr, rows []int32, places []uint8, others unsafe.Pointer, spacing uintptr) {
-	var touch Touch
-	for _, i := range places {
-		held, other := *(*string)(unsafe.Add(rowAt(chunks, chunkBits, stride, rows[i]), offset)), *(*string)(unsafe.Add(others, uintptr(i)*spacing))
-		if unsafe.StringData(held) != unsafe.StringData(other) {
-			touch = touch.Text(held).Text(other)
-		}
-	}
-	touch.Done()
+	at, chunkBits := uintptr(max(row, 0)), chunkBits&31
+	return unsafe.Add(chunks[at>>chunkBits], at&(1<<chunkBits-1)*stride)
 }
 
 // Texts fetches the text of n strings, which lie stride bytes apart.

@@ -17,9 +17,10 @@ type directory struct {
 	hasRemoved bool
 }
 
+// A bucket holds the complement of its slot, so that an empty one has Absent.
 type bucket struct {
-	tag  tag // zero if empty
-	slot Slot
+	tag     tag // zero if empty
+	notSlot Slot
 }
 
 // tag is the part of a hash that a directory keeps. Its low bits are its home bucket, and its top bit is set.
@@ -63,9 +64,9 @@ func (d *directory) add(hash uint64, slot Slot, free *bucket) tag {
 		}
 	}
 	if free != nil {
-		*free = bucket{tagOf(hash), slot}
+		*free = bucket{tagOf(hash), ^slot}
 	} else {
-		d.place(bucket{tagOf(hash), slot})
+		d.place(bucket{tagOf(hash), ^slot})
 	}
 	d.used++
 	return tagOf(hash)
@@ -84,7 +85,7 @@ func (d *directory) place(b bucket) {
 func (d *directory) remove(t tag, slot Slot) {
 	buckets, mask := d.buckets, d.mask()
 	hole := t & mask
-	for buckets[hole] != (bucket{t, slot}) {
+	for buckets[hole] != (bucket{t, ^slot}) {
 		hole = (hole + 1) & mask
 	}
 	for i := (hole + 1) & mask; buckets[i].tag != 0; i = (i + 1) & mask {
@@ -132,9 +133,11 @@ func (d *directory) guess(hashes []uint64, slots []Slot) (someAbsent bool) {
 	var pending [lookupBlock]uint8
 	left, signs := 0, Slot(0)
 	for n, hash := range hashes {
-		b := buckets[tagOf(hash)&mask]
-		pending[uint8(left)], slots[n] = uint8(n), b.slotOrAbsent()
-		left, signs = left+passesBy(b.tag, tagOf(hash)), signs|b.slotOrAbsent()
+		wanted := tagOf(hash)
+		b := &buckets[wanted&mask]
+		slot := ^b.notSlot
+		pending[uint8(left)], slots[n], signs = uint8(n), slot, signs|slot
+		left += passesBy(b.tag, wanted)
 	}
 	for step := uint32(1); left > 0; step++ {
 		round := pending[:left]
@@ -142,17 +145,15 @@ func (d *directory) guess(hashes []uint64, slots []Slot) (someAbsent bool) {
 		for _, n := range round {
 			wanted := tagOf(hashes[n])
 			b := buckets[(wanted+step)&mask]
-			pending[uint8(left)], slots[n] = n, b.slotOrAbsent()
-			left, signs = left+passesBy(b.tag, wanted), signs|b.slotOrAbsent()
+			pending[uint8(left)], slots[n] = n, ^b.notSlot
+			left, signs = left+passesBy(b.tag, wanted), signs|^b.notSlot
 		}
 	}
 	return signs < 0
 }
 
-func (b bucket) slotOrAbsent() Slot { return b.slot | ^(int32(b.tag) >> 31) }
-
 // passesBy is 1 if a search for the wanted tag must go past a bucket with this one, and otherwise 0.
 func passesBy(t, wanted tag) int {
-	differs := t ^ wanted
-	return int((differs | -differs) & t >> 31)
+	differs := t ^ wanted // its top bit is set only for an empty bucket
+	return int(-differs &^ differs >> 31)
 }

@@ -119,8 +119,8 @@ func (t *keyTable[K]) search(key K, hash uint64) (Slot, *bucket) {
 	}
 	b, steps := t.directory.seek(hash, 0)
 	for ; b.tag != 0; b, steps = t.directory.seek(hash, steps+1) {
-		if held := t.KeyAt(b.slot); *held == key || keyed.Equal(*held, key) {
-			return b.slot, nil
+		if held := t.KeyAt(^b.notSlot); keyed.Identical(held, &key) || *held == key || keyed.Equal(*held, key) {
+			return ^b.notSlot, nil
 		}
 	}
 	return Absent, b
@@ -186,10 +186,9 @@ func (t *keyTable[K]) Warm(keys []K, slots []Slot) {
 // guess finds the slots of many keys. It may miss a key that is there, but seldom does.
 func (t *keyTable[K]) guess(keys []K, hashes []uint64, slots []Slot) (missed bool) {
 	present := guessSlots(&t.slotTable, &t.places, hashes, slots, unsafe.Pointer(unsafe.SliceData(keys)), unsafe.Sizeof(keys[0]))
-	missed = len(present) < len(slots)
-	chunks, stride, offset := t.rows.chunks, t.rows.stride, t.rowType.key
+	missed, keys = len(present) < len(slots), keys[:len(slots)]
 	for _, i := range present {
-		if *(*K)(unsafe.Add(rowAt(chunks, stride, slots[i]), offset)) != keys[i] {
+		if held := t.KeyAt(slots[i]); !keyed.Identical(held, &keys[i]) && *held != keys[i] {
 			slots[i], missed = Absent, true
 		}
 	}

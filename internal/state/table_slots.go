@@ -58,8 +58,17 @@ func (t *slotTable) Slots() iter.Seq[Slot] {
 func (t *slotTable) WarmKeys(slots []Slot) {
 	t.rows.Warm(slots)
 	for i := 0; i < len(t.rowType.texts) && t.rows.Large(); i++ {
-		prefetch.RowTexts(t.rows.chunks, chunkBits, t.rows.stride, t.rowType.key+t.rowType.texts[i], slots)
+		var touch prefetch.Touch
+		for _, slot := range slots {
+			touch = touch.Text(textAt(t, max(slot, 0), t.rowType.texts[i]))
+		}
+		touch.Done()
 	}
+}
+
+// textAt returns the string at an offset in a slot's key.
+func textAt(t *slotTable, slot Slot, offset uintptr) string {
+	return *(*string)(unsafe.Add(rowAt(t.rows.chunks, t.rows.stride, slot), t.rowType.key+offset))
 }
 
 // guessSlots finds the likely slots of some keys, which lie spacing bytes apart, and fetches
@@ -85,9 +94,21 @@ func guessSlots(t *slotTable, scratch *Places, hashes []uint64, slots []Slot, ke
 		present = scratch.present(slots)
 	}
 	for texts := t.rowType.texts; len(texts) > 0 && len(present) > 0 && t.rows.Large(); texts = texts[1:] {
-		prefetch.UnsharedTexts(t.rows.chunks, chunkBits, t.rows.stride, t.rowType.key+texts[0], slots, present, unsafe.Add(keys, texts[0]), spacing)
+		fetchUnshared(t, texts[0], slots, present, keys, spacing)
 	}
 	return present
+}
+
+// fetchUnshared fetches both texts of each comparison, unless they are the same memory, which a comparison does not read.
+func fetchUnshared(t *slotTable, offset uintptr, slots []Slot, places []uint8, keys unsafe.Pointer, spacing uintptr) {
+	var touch prefetch.Touch
+	for _, i := range places {
+		held, other := textAt(t, slots[i], offset), (*string)(unsafe.Add(keys, uintptr(i)*spacing+offset))
+		if unsafe.StringData(held) != unsafe.StringData(*other) {
+			touch = touch.Text(held).Text(*other)
+		}
+	}
+	touch.Done()
 }
 
 // Remove removes a slot's key. It neither hashes nor compares the key.

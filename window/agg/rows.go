@@ -63,12 +63,12 @@ func (r *rows) at(slot Slot) row {
 // find lists the rows of slots in scratch, with nil for a negative slot.
 func (r *rows) find(slots []Slot, scratch []row) []row {
 	found, chunks, stride := resized(scratch, len(slots)), r.chunks, r.stride
-	for i, slot := range slots {
-		if slot < 0 {
-			found[i] = nil
-		} else {
-			found[i] = row(unsafe.Add(chunks[slot>>chunkBits], uintptr(slot&(chunkLen-1))*stride))
+	for i, slot := range slots[:len(found)] {
+		var at row
+		if slot >= 0 {
+			at = row(unsafe.Add(chunks[uintptr(slot)/chunkLen], uintptr(slot)%chunkLen*stride))
 		}
+		found[i] = at
 	}
 	return found
 }
