@@ -15,3 +15,8 @@ func Line(address unsafe.Pointer)
 //
 //go:noescape
 func Lines(first, second unsafe.Pointer)
+
+// hintSpans is Lines for each address and the one so many bytes after it.
+//
+//go:noescape
+func hintSpans(firsts []unsafe.Pointer, last uintptr)

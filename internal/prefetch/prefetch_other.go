@@ -9,3 +9,5 @@ func Line(unsafe.Pointer) {}
 
 // Lines does nothing on this architecture.
 func Lines(_, _ unsafe.Pointer) {}
+
+func hintSpans([]unsafe.Pointer, uintptr) {}

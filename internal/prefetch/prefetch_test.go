@@ -20,6 +20,30 @@ func TestLineChangesNothingAndNeverFaults(t *testing.T) {
 	}
 }
 
+func TestRowsChangesNothingForAnyCountOrWidth(t *testing.T) {
+	const chunkBits, chunkCount = 4, 3
+	for _, stride := range []int{1, 24, line, 5 * line} {
+		var memory [chunkCount][]byte
+		var chunks []unsafe.Pointer
+		for i := range memory {
+			memory[i] = slices.Repeat([]byte{7}, stride<<chunkBits)
+			chunks = append(chunks, unsafe.Pointer(&memory[i][0]))
+		}
+		for _, count := range []int{0, 1, 2*Stride + 1, len(Burst{}), 2*len(Burst{}) + 1} {
+			rows := make([]int32, count)
+			for i := range rows {
+				rows[i] = int32(i%(chunkCount<<chunkBits+1) - 1)
+			}
+			Rows(chunks, chunkBits, uintptr(stride), rows)
+		}
+		for _, chunk := range memory {
+			if slices.Min(chunk) != 7 || slices.Max(chunk) != 7 {
+				t.Errorf("rows of %d bytes were changed", stride)
+			}
+		}
+	}
+}
+
 func TestAheadGivesEachItemOnceAndBeforeItsTurn(t *testing.T) {
 	for count := range 5 * Stride {
 		for strides := 1; strides <= 2; strides++ {

@@ -40,6 +40,21 @@ func Ahead[T any](items []T, reached, strides int) []T {
 	return items[min(from, len(items)):min(to, len(items))]
 }
 
+// Burst has room for the addresses of a call of [Spans].
+type Burst [256]unsafe.Pointer
+
+// Spans fetches so many bytes, at least one, at each of many addresses, and waits for them.
+// The addresses are worked out first because a processor looks only a few hundred instructions
+// ahead. The shorter the loop that misses the cache, the more of its misses overlap.
+func Spans(firsts []unsafe.Pointer, bytes uintptr) {
+	hintSpans(firsts, bytes-1)
+	var touch Touch
+	for _, first := range firsts {
+		touch = touch.Span(first, bytes)
+	}
+	touch.Done()
+}
+
 // Rows fetches rows of an array that is cut into chunks of 1<<chunkBits. A negative number stands for the first.
 // It waits for many rows. For a few it only gives hints, as they are likely to be [Ahead] of other work.
 func Rows(chunks []unsafe.Pointer, chunkBits uint, stride uintptr, rows []int32) {
@@ -57,11 +72,15 @@ func Rows(chunks []unsafe.Pointer, chunkBits uint, stride uintptr, rows []int32)
 		}
 		return
 	}
-	var touch Touch
-	for _, row := range rows {
-		touch = touch.Span(rowAt(chunks, chunkBits, stride, row), stride)
+	var firsts Burst
+	for len(rows) > 0 {
+		block := rows[:min(len(rows), len(firsts))]
+		for i, row := range block {
+			firsts[i] = rowAt(chunks, chunkBits, stride, row)
+		}
+		Spans(firsts[:len(block)], stride)
+		rows = rows[len(block):]
 	}
-	touch.Done()
 }
 
 // line is the size of a cache line.

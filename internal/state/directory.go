@@ -106,14 +106,14 @@ func (d *directory) empty() {
 // hint asks for a tag's home.
 func (d *directory) hint(t tag) { prefetch.Line(unsafe.Pointer(&d.buckets[t&d.mask()])) }
 
-// fetch reads the homes of many hashes at once.
+// fetch reads the homes of up to lookupBlock hashes at once.
 func (d *directory) fetch(hashes []uint64) {
-	var touch prefetch.Touch
+	var homes prefetch.Burst
 	buckets, mask := d.buckets, d.mask()
-	for _, hash := range hashes {
-		touch = touch.Span(unsafe.Pointer(&buckets[tagOf(hash)&mask]), 1)
+	for i, hash := range hashes {
+		homes[i] = unsafe.Pointer(&buckets[tagOf(hash)&mask])
 	}
-	touch.Done()
+	prefetch.Spans(homes[:len(hashes)], 1)
 }
 
 // seek returns the first bucket with a hash's tag or none, so many steps or more from its home, and the steps to it.
