@@ -91,6 +91,7 @@ type Shards[K comparable] struct {
 // NewShards divides the operator as [WithShards] says; call it once. Each shard
 // is an actor that runs work with its index. With one shard, the operator's own
 // actor is that shard. Work that fails is run again, so it must keep its place.
+// Work that runs in parallel must not submit: the handler does, after [Shards.Run].
 func NewShards[K comparable](op *Operator, work func(shard int) error) *Shards[K] {
 	shards := &Shards[K]{op: op}
 	for _, shard := range op.declared.Shards(false, work) {

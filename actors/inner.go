@@ -52,6 +52,7 @@ func (in innerInlet) OnArrival(see func(mailbox.Parcel)) { in.port.arrived = see
 
 // Delegate sets work on a batch that its producer does instead, on its own goroutine, whenever
 // the input has fallen behind. The work must call no user's code, and may return nil to decline.
+// The batch has only its values by then: no times and no marks.
 func (in innerInlet) Delegate(prepare func(batch mailbox.Parcel) mailbox.Parcel) {
 	in.port.prepare = prepare
 }
@@ -71,7 +72,7 @@ func (in innerInlet) LookAhead(see func(handled unsafe.Pointer)) { in.port.ahead
 // Incoming returns the batch that holds the tuples in progress.
 func (in innerInlet) Incoming() mailbox.Parcel { return in.port.node.culprit.batch }
 
-// Outgoing returns the batch that holds the reserved room.
+// Outgoing returns the batch that holds the reserved room. It gets its times and marks when it is sent.
 func (o innerOutlet) Outgoing() mailbox.Parcel { return o.port.outgoing }
 
 // FillAmong is [TypedOutlet.Fill] with watermarks and window markers among the
