@@ -20,12 +20,12 @@ import (
 )
 
 // join starts a worker in this process.
-func (r *rig) join(build func(*weir.Pipeline)) *jetstream.Worker {
+func (r *rig) join(build func(*weir.Pipeline), options ...jetstream.GroupOption) *jetstream.Worker {
 	r.Helper()
 	worker, err := r.client.Join(r.ctx, "group", "events", func(p *weir.Pipeline) error {
 		build(p)
 		return nil
-	}, jetstream.Lease(10*time.Second), jetstream.CheckpointEvery(50*time.Millisecond))
+	}, append(options, jetstream.Lease(10*time.Second), jetstream.CheckpointEvery(50*time.Millisecond))...)
 	r.ok(err)
 	r.Cleanup(func() { <-worker.Done() })
 	return worker
